@@ -1,0 +1,1 @@
+"""Reproduce, bisect and verify reported bugs. Only `strategies` and `pytest_plugin` are public."""

@@ -1,0 +1,3 @@
+from bugrepro.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Where environments live and scripts run: this machine, or containers."""

@@ -1,0 +1,56 @@
+"""Keywords for main(): as data that any Python can rebuild, and as a call to paste."""
+
+import math
+
+from bugrepro.cases.model import Keywords
+
+
+def to_wire(value: object) -> object:
+    """JSON alone would turn tuples into lists, and has no bytes, NaN or infinity."""
+    value = _plain(value)
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, int):
+        return ["int", str(int(value))]
+    if isinstance(value, float):
+        return ["float", repr(float(value))]
+    if isinstance(value, complex):
+        return ["complex", [to_wire(value.real), to_wire(value.imag)]]
+    if isinstance(value, str):
+        return ["text", [ord(character) for character in value]]
+    if isinstance(value, bytes):
+        return ["bytes", list(value)]
+    if isinstance(value, dict):
+        return ["dict", [[to_wire(key), to_wire(item)] for key, item in value.items()]]
+    for kind in (tuple, list, set, frozenset):
+        if isinstance(value, kind):
+            return [kind.__name__, [to_wire(item) for item in value]]
+    raise ValueError(
+        f"a {type(value).__name__} cannot be sent to another Python. "
+        "Use numbers, text, bytes, None, and tuples, lists or dicts of them."
+    )
+
+
+def as_call(keywords: Keywords) -> str:
+    return f"main({', '.join(f'{name}={literal(value)}' for name, value in keywords.items())})"
+
+
+def literal(value: object) -> str:
+    value = _plain(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return f"float('{value}')"
+    if isinstance(value, complex):
+        return f"complex({literal(value.real)}, {literal(value.imag)})"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{literal(k)}: {literal(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, tuple):
+        return "(" + ", ".join(map(literal, value)) + ("," if len(value) == 1 else "") + ")"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(literal, value)) + "]"
+    return repr(value)
+
+
+def _plain(value: object) -> object:
+    """NumPy's scalars, as Python's own."""
+    is_scalar = type(value).__module__ == "numpy" and getattr(value, "shape", None) == ()
+    return value.item() if is_scalar and hasattr(value, "item") else value

@@ -1,0 +1,180 @@
+"""Reads a case directory or a lone script."""
+
+import re
+from dataclasses import fields, replace
+from pathlib import Path
+
+from bugrepro.cases import scripts, values
+from bugrepro.cases.keywords import to_wire
+from bugrepro.cases.model import REMEDY, REPORTED, Case, History, Needs, Pin, Spec, Symptom, Verdict
+from bugrepro.cases.table import Table
+from bugrepro.errors import UsageError, suggest
+from bugrepro.files import read_text
+
+FORMAT = 1
+CAUSES = ("framework", "dependency", "model", "usage", "data")
+_CASE_KEYS = (
+    *("format", "title", "report", "cause", "tags", "symptoms", "pins", "histories"),
+    *("repeat", "timeout", "needs"),
+)
+_INHERITED_KEYS = ("requires", "variables", "overrides", "without_repairs")
+_SPEC_KEYS = ("python", "date", *_INHERITED_KEYS)
+_PIN_KEYS = (*_SPEC_KEYS, "expect", "symptom", "inputs")
+_HISTORY_KEYS = (*_SPEC_KEYS, "package", "name", "releases", "affected", "unjudged")
+_EXPECTABLE = (Verdict.REPRODUCED, Verdict.PASSED, Verdict.DIFFERENT)
+_SCRIPT_BLOCK = re.compile(r"(?m)^# /// script[ \t]*\n((?:#(?:[ \t].*)?\n)*?)# ///[ \t]*$")
+
+
+def load_case(path: Path) -> Case:
+    case = _directory(path) if path.is_dir() else _lone_script(path)
+    for pin in case.pins.values():
+        if pin.inputs is not None:
+            remedy = case.has(REMEDY) and pin.expect is Verdict.REPRODUCED
+            for script in (case.script, REMEDY) if remedy else (case.script,):
+                where = f"{case.source}: pins.{pin.name}.inputs"
+                scripts.check_takes(case.folder / script, pin.inputs, where)
+    return case
+
+
+def _directory(path: Path) -> Case:
+    file = path / "case.toml"
+    table = Table.parse(file, read_text(file))
+    _check_keys(table, _CASE_KEYS)
+    table.need("format", values.count, str(FORMAT))
+    if not (path / "repro.py").is_file():
+        raise UsageError(f"{path / 'repro.py'}: missing. Put the case's script there.")
+    if not table.tables("symptoms"):
+        table.fail("symptoms", 'missing. Add [[symptoms]] with, say, raises = "ValueError".')
+    return _case(table, Case(path.resolve().name, path, {}))
+
+
+def _lone_script(path: Path) -> Case:
+    source = read_text(path)
+    blocks = _SCRIPT_BLOCK.findall(source)
+    if len(blocks) != len(re.findall(r"(?m)^\s*#\s*/// script\s*$", source)) or len(blocks) > 1:
+        raise UsageError(
+            f"{path}: needs one block from '# /// script' to '# ///', each line starting with '# '."
+        )
+    block = Table.parse(path, re.sub(r"(?m)^#[ \t]?", "", "".join(blocks)))
+    block.allow(("dependencies", "requires-python", "tool"))
+    table = block.table("tool").table("repro")
+    _check_keys(table, (*_CASE_KEYS, *_PIN_KEYS))
+    # The block, and the pin keys of [tool.repro], together make the reported pin.
+    reported = {
+        "requires": list(block.each("dependencies", values.requirement)),
+        "expect": "reproduced",
+        **{key: value for key, value in table.data.items() if key in _PIN_KEYS},
+        **table.table("pins").table(REPORTED).data,
+    }
+    pins = {**table.table("pins").data, REPORTED: reported}
+    case = _case(replace(table, data={**table.data, "pins": pins}), Case(path.stem, path, {}, True))
+    pin = case.pin()
+    spec = replace(pin.spec, python_range=block.get("requires-python", values.specifier) or "")
+    return replace(case, pins={**case.pins, REPORTED: replace(pin, spec=spec)})
+
+
+def _check_keys(table: Table, keys: tuple[str, ...]) -> None:
+    # First, because a newer format will have keys that look like typos here.
+    if (found := table.get("format", values.count) or FORMAT) > FORMAT:
+        table.fail("format", f"{found} is newer than this bugrepro reads ({FORMAT}). Upgrade it.")
+    table.allow(keys)
+
+
+def _case(table: Table, blank: Case) -> Case:
+    symptoms = tuple(map(_symptom, table.tables("symptoms")))
+    pins = table.table("pins")
+    if REPORTED not in pins.data:
+        pins.fail(REPORTED, f"missing. Every case needs a [pins.{REPORTED}].")
+    reported = pins.table(REPORTED)
+    histories = tuple(_history(history, reported) for history in table.tables("histories"))
+    named = [history.get("name", values.text) for history in table.tables("histories")]
+    if twice := [name for name in named if name and named.count(name) > 1]:
+        table.fail("histories", f"two are named '{twice[0]}'. Rename one.")
+    needs = table.table("needs")
+    needs.allow([field.name for field in fields(Needs)])
+    order = sorted(pins.data, key=lambda name: name != REPORTED)
+    return replace(
+        blank,
+        title=table.get("title", values.text) or blank.name,
+        report=table.get("report", values.text),
+        cause=table.choice("cause", CAUSES),
+        tags=tuple(tag.strip().lower() for tag in table.each("tags", values.text)),
+        symptoms=symptoms,
+        pins={name: _pin(name, pins.table(name), symptoms) for name in order},
+        histories=histories,
+        repeat=table.get("repeat", values.count) or 1,
+        timeout=table.get("timeout", values.seconds),
+        needs=Needs(
+            needs.get("cores", values.count) or 1,
+            tuple(flag.lower() for flag in needs.each("cpu_flags", values.text)),
+            needs.get("gpu", values.flag) or False,
+        ),
+    )
+
+
+def _symptom(table: Table) -> Symptom:
+    table.allow([field.name for field in fields(Symptom)])
+    if sum(key in table.data for key in ("raises", "signal", "hangs")) != 1:
+        table.fail("", "needs exactly one of 'raises', 'signal' and 'hangs'.")
+    for key in ("contains", "match"):
+        if key in table.data and "raises" not in table.data:
+            table.fail(key, "only an exception has a message. Use 'at' for a crash or a hang.")
+    return Symptom(
+        raises=table.get("raises", values.identifier),
+        signal=table.get("signal", values.signal_name),
+        hangs=table.get("hangs", values.seconds),
+        contains=table.get("contains", values.text),
+        match=table.get("match", values.regex),
+        at=table.get("at", values.identifier),
+        line=table.get("line", values.text),
+        during=table.choice("during", ["import"]),
+        name=table.get("name", values.text),
+    )
+
+
+def _spec(table: Table) -> Spec:
+    return Spec(
+        requires=table.each("requires", values.requirement),
+        python=table.get("python", values.python),
+        date=table.get("date", values.when) or "release",
+        overrides=table.each("overrides", values.requirement),
+        without_repairs=table.each("without_repairs", values.text),
+        variables=table.variables("variables"),
+    )
+
+
+def _pin(name: str, table: Table, symptoms: tuple[Symptom, ...]) -> Pin:
+    try:
+        values.label(name)
+    except ValueError as error:
+        table.fail("", str(error))
+    for key, value in table.data.items():
+        if key not in _PIN_KEYS and isinstance(value, dict) and "expect" in value:
+            table.fail(key, f'a name with a dot needs quotes: [pins."{name}.{key}"].')
+    table.allow(_PIN_KEYS)
+    table.need("expect", values.text, '"reproduced" or "passed"')
+    symptom = table.get("symptom", values.text)
+    names = [each.name for each in symptoms if each.name]
+    if symptom and symptom not in names:
+        table.fail("symptom", f"no symptom is named '{symptom}'. {suggest(symptom, names)}")
+    inputs = table.table("inputs").data if "inputs" in table.data else None
+    table.get("inputs", to_wire)
+    return Pin(
+        name, _spec(table), Verdict(str(table.choice("expect", _EXPECTABLE))), symptom, inputs
+    )
+
+
+def _history(table: Table, reported: Table) -> History:
+    table.allow(_HISTORY_KEYS)
+    _spec(reported)  # so that a mistake there is reported there
+    inherited = {key: reported.data[key] for key in _INHERITED_KEYS if key in reported.data}
+    table = replace(table, data={**inherited, **table.data})
+    package = table.need("package", values.package, '"keras", the package to walk')
+    return History(
+        package=package,
+        spec=_spec(table),
+        name=table.get("name", values.text) or package,
+        releases=table.get("releases", values.specifier) or "",
+        affected=table.each("affected", values.specifier) if "affected" in table.data else None,
+        unjudged=table.each("unjudged", values.specifier),
+    )

@@ -1,0 +1,157 @@
+"""A case and its parts, as plain values."""
+
+import datetime
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Literal
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from bugrepro.errors import UsageError, suggest
+
+REPORTED = "reported"
+REMEDY = "fixed.py"
+
+When = datetime.date | Literal["release", "today"]
+Keywords = dict[str, Any]
+
+
+class Verdict(StrEnum):
+    REPRODUCED = "reproduced"
+    PASSED = "passed"
+    DIFFERENT = "different"
+    UNTESTABLE = "untestable"
+    FLAKY = "flaky"
+
+
+@dataclass(frozen=True)
+class Symptom:
+    raises: str | None = None
+    signal: str | None = None
+    hangs: float | None = None
+    contains: str | None = None
+    match: str | None = None
+    at: str | None = None
+    line: str | None = None
+    during: str | None = None
+    name: str | None = None
+
+    def __str__(self) -> str:
+        parts = [
+            self.raises or self.signal or f"a hang of {self.hangs:g} s",
+            self.contains and f'containing "{self.contains}"',
+            self.match and f"matching /{self.match}/",
+            self.at and f"in {self.at}()",
+            self.line and f"at the line '{self.line}'",
+            self.during and "during the import",
+        ]
+        return " ".join(filter(None, parts))
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What a pin or a history asks of its environment."""
+
+    requires: tuple[str, ...] = ()
+    python: str | None = None
+    python_range: str = ""
+    date: When = "release"
+    overrides: tuple[str, ...] = ()
+    without_repairs: tuple[str, ...] = ()
+    variables: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Pin:
+    name: str
+    spec: Spec
+    expect: Verdict = Verdict.REPRODUCED
+    symptom: str | None = None
+    inputs: Keywords | None = None
+
+
+@dataclass(frozen=True)
+class History:
+    package: str
+    spec: Spec
+    name: str
+    releases: str = ""
+    affected: tuple[str, ...] | None = None  # None where nothing is claimed
+    unjudged: tuple[str, ...] = ()
+
+    def expects(self, release: Version) -> Verdict | None:
+        if self.affected is None or within(release, self.unjudged):
+            return None
+        return Verdict.REPRODUCED if within(release, self.affected) else Verdict.PASSED
+
+
+@dataclass(frozen=True)
+class Needs:
+    cores: int = 1
+    cpu_flags: tuple[str, ...] = ()
+    gpu: bool = False
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    path: Path  # the directory, or the lone script
+    pins: dict[str, Pin]
+    lone: bool = False
+    title: str = ""
+    report: str | None = None
+    cause: str | None = None
+    tags: tuple[str, ...] = ()
+    symptoms: tuple[Symptom, ...] = ()
+    histories: tuple[History, ...] = ()
+    repeat: int = 1
+    timeout: float | None = None
+    needs: Needs = Needs()
+    learnt_on: str | None = None  # the release on which an undeclared symptom was seen
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent if self.lone else self.path
+
+    @property
+    def script(self) -> str:
+        return self.path.name if self.lone else "repro.py"
+
+    @property
+    def source(self) -> Path:
+        """The file that declares the case."""
+        return self.path if self.lone else self.path / "case.toml"
+
+    def has(self, name: str) -> bool:
+        return not self.lone and (self.path / name).is_file()
+
+    def lock_path(self, pin: Pin) -> Path:
+        folder = self.path.with_suffix(".locks") if self.lone else self.path / "locks"
+        return folder / f"{pin.name}.txt"
+
+    def pin(self, name: str | None = None) -> Pin:
+        name = name or REPORTED
+        if name not in self.pins:
+            raise UsageError(f"{self.source}: no pin '{name}'. {suggest(name, self.pins)}")
+        return self.pins[name]
+
+    def symptoms_on(self, pin: Pin) -> tuple[Symptom, ...]:
+        return tuple(s for s in self.symptoms if pin.symptom in (None, s.name))
+
+
+def within(release: Version, specifiers: Iterable[str]) -> bool:
+    return any(SpecifierSet(text).contains(release, prereleases=True) for text in specifiers)
+
+
+def name_of(requirement: str) -> str:
+    return canonicalize_name(Requirement(requirement).name)
+
+
+def exact_version(requirement: Requirement) -> Version | None:
+    exact = [s for s in requirement.specifier if s.operator == "==" and "*" not in s.version]
+    return Version(exact[0].version) if exact else None

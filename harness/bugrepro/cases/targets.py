@@ -1,0 +1,122 @@
+"""From the words on a command line to cases."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from bugrepro.cases.load import load_case
+from bugrepro.cases.model import REPORTED, Case, Spec, When, name_of
+from bugrepro.errors import UsageError, suggest
+from bugrepro.files import bundled
+
+
+@dataclass(frozen=True)
+class Amendments:
+    """Flags that stand in for a script's metadata."""
+
+    requires: tuple[str, ...] = ()
+    python: str | None = None
+    date: When | None = None
+    variables: dict[str, str] = field(default_factory=dict)
+    overrides: tuple[str, ...] = ()
+    without_repairs: tuple[str, ...] = ()
+
+    def apply(self, spec: Spec) -> Spec:
+        replaced = set(map(name_of, self.requires))
+        return replace(
+            spec,
+            requires=(*(r for r in spec.requires if name_of(r) not in replaced), *self.requires),
+            python=self.python or spec.python,
+            date=self.date or spec.date,
+            variables={**spec.variables, **self.variables},
+            overrides=(*spec.overrides, *self.overrides),
+            without_repairs=(*spec.without_repairs, *self.without_repairs),
+        )
+
+    def apply_to_pins(self, case: Case) -> Case:
+        """A directory's pins are held to their locks, so they take only the variables."""
+        variables = Amendments(variables=self.variables)
+        pins = {
+            name: replace(
+                pin, spec=(self if case.lone and name == REPORTED else variables).apply(pin.spec)
+            )
+            for name, pin in case.pins.items()
+        }
+        return replace(case, pins=pins)
+
+
+def find_cases(targets: Sequence[str], tags: Sequence[str] = ()) -> list[Case]:
+    """With no target: the working directory's cases if it has any, or else the bundled ones."""
+    if not targets:
+        targets = [next(str(p) for p in (Path("cases"), Path(), bundled("cases")) if _near(p))]
+    paths = {path.resolve(): path for target in targets for path in _paths(target)}
+    cases = [load_case(path) for path in paths.values()]
+    named: dict[str, Case] = {}
+    for case in cases:
+        if (other := named.setdefault(case.name, case)) is not case:
+            raise UsageError(f"{other.path} and {case.path} have the same name. Rename one.")
+    known = {tag for case in cases for tag in case.tags}
+    for tag in tags:
+        if tag.lower() not in known:
+            raise UsageError(f"--tag: no case is tagged '{tag}'. {suggest(tag, known)}")
+    return [case for case in cases if not tags or {t.lower() for t in tags} & set(case.tags)]
+
+
+def find_case(target: str) -> Case:
+    first, *others = find_cases([target])
+    if others:
+        raise UsageError(f"{target} holds {len(others) + 1} cases. Name one, like {first.path}.")
+    return first
+
+
+def target_of(case: Case) -> str:
+    """The shortest TARGET that finds the case again."""
+    is_bundled = case.path.resolve().parent == bundled("cases").resolve()
+    return case.name if is_bundled and not Path(case.name).exists() else str(case.path)
+
+
+def _near(folder: Path) -> bool:
+    return (folder / "case.toml").exists() or any(folder.glob("*/case.toml"))
+
+
+def _paths(target: str) -> list[Path]:
+    path = Path(target)
+    if not os.path.exists(path):
+        names = [file.parent.name for file in bundled("cases").glob("*/case.toml")]
+        if target in names:
+            return [bundled("cases") / target]
+        remedy = "Check the path." if path.suffix or len(path.parts) > 1 else suggest(target, names)
+        raise UsageError(f"{target}: no such file, folder or bundled case. {remedy}")
+    if path.is_dir():
+        if found := _below(path):
+            return found
+        raise UsageError(f"{path}: holds no case.toml. Name a case, a folder of them or a script.")
+    if path.name in ("case.toml", "repro.py") and path.with_name("case.toml").exists():
+        return [path.parent]
+    if path.suffix.lower() != ".py":
+        raise UsageError(f"{path}: neither a case directory nor a .py script. Name one of those.")
+    return [path]
+
+
+def _below(folder: Path) -> list[Path]:
+    # A case whose case.toml is lost or misnamed must be an error, not one case fewer.
+    if (folder / "case.toml").exists() or (folder / "repro.py").exists():
+        return [folder]
+    found = []
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith(".") or (path / "pyvenv.cfg").exists():
+            continue
+        if path.is_dir() and (not path.is_symlink() or (path / "case.toml").exists()):
+            found += _below(path)
+        elif is_lone_case(path):
+            found.append(path)
+    return found
+
+
+def is_lone_case(path: Path) -> bool:
+    """In a folder, a script counts as a case if it has a PEP 723 block."""
+    if path.suffix != ".py" or not path.is_file():
+        return False
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    return any(line.rstrip() == "# /// script" for line in lines)

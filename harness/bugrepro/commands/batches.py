@@ -1,0 +1,5 @@
+RUN_EXAMPLES = 0
+
+
+def batch_tasks(*a, **k):
+    return []

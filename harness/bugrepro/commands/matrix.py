@@ -1,0 +1,92 @@
+"""repro matrix: cases by releases, held against each history."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from packaging.version import Version
+
+from bugrepro.cases.model import Case, Verdict
+from bugrepro.commands.pins import not_reproduced, with_symptom
+from bugrepro.commands.walks import Walk, WalkRequest, walks_of
+from bugrepro.errors import Exit, UsageError, most_urgent
+from bugrepro.history.ranges import boundary_sides, newest_patches, spans
+from bugrepro.lab import Trial
+from bugrepro.output.cells import explain, tally
+from bugrepro.output.histories import describe_spans, grids
+from bugrepro.session import Session, cell_task
+
+
+def matrix(
+    session: Session,
+    cases: Sequence[Case],
+    request: WalkRequest,
+    *,
+    latest: bool = False,
+    minors: bool = False,
+    shard: tuple[int, int] | None = None,
+) -> Exit:
+    walks = []
+    for case in cases:
+        session.introduce(case)
+        own = walks_of(session, case, request)
+        walks += [_taught(walk, request) for walk in (own[:1] if latest else own)]
+    trials = [
+        trial
+        for walk in walks
+        for trial in ([_latest(walk)] if latest else _chosen(walk, request, minors))
+    ]
+    tasks = session.own_share(list(map(cell_task, trials)), shard)
+    cells = [finding.cell for finding in session.perform(tasks, session.record)]
+    session.results.cells, session.results.ranges = cells, []
+    for cell in cells:
+        if cell.exit_code is Exit.SURPRISE:
+            explain(session.document, cell)
+    grids(session.document, cells)
+    for walk in walks:
+        mine = [c for c in cells if (c.case, c.history) == (walk.case.name, walk.history.name)]
+        verdicts = {Version(str(cell.release)): cell.verdict for cell in mine}
+        found = spans(walk.case.name, walk.history, [r.version for r in walk.releases], verdicts)
+        session.results.ranges += found
+        if not latest:
+            describe_spans(session.document, found, mine, len(walk.releases))
+    session.document.say(tally(cells))
+    if cells and all(cell.verdict is Verdict.UNTESTABLE for cell in cells):
+        return Exit.NO_ANSWER
+    return most_urgent(cell.exit_code for cell in cells)
+
+
+def _taught(walk: Walk, request: WalkRequest) -> Walk:
+    """With a symptom: the declared one, or the one on the known-bad release."""
+    session = walk.session
+    if walk.case.symptoms:
+        return walk
+    if not request.bad:
+        if not walk.case.pin().spec.requires:
+            raise UsageError(f"{walk.case.source}: has no symptom. Name a release with --bad.")
+        return replace(walk, case=with_symptom(session, walk.case))
+    [finding] = session.examine([walk.trial(walk.known_bad(request.bad))], record=False)
+    if not finding.learnt:
+        session.record(finding)
+        raise not_reproduced(finding)
+    return replace(walk, case=session.learnt(walk.case, finding))
+
+
+def _chosen(walk: Walk, request: WalkRequest, minors: bool) -> list[Trial]:
+    releases = walk.releases
+    if not releases:
+        raise UsageError(
+            f"{walk.case.source}: no release of {walk.history.package} matches '{walk.bounds}'. "
+            "Widen it, or add --pre."
+        )
+    if minors or not request.releases:
+        usable = [release.version for release in releases if release.files]
+        wanted = newest_patches(usable) | boundary_sides(walk.history, usable)
+        wanted |= {walk.known_bad(request.bad).version} if request.bad else set()
+        releases = [release for release in releases if release.version in wanted] or releases
+    return list(map(walk.trial, releases))
+
+
+def _latest(walk: Walk) -> Trial:
+    """Nothing is expected of it if the history's range ends before it."""
+    usable = [r for r in replace(walk, bounds="").releases if r.files and not r.yanked]
+    return walk.trial((usable or walk.published)[-1])

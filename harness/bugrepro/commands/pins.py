@@ -1,0 +1,78 @@
+"""The trials of a case's pins, which several commands and the pytest plugin start from."""
+
+from dataclasses import replace
+
+from bugrepro.cases.model import REMEDY, Case, Pin, Verdict
+from bugrepro.cases.targets import target_of
+from bugrepro.errors import NoAnswer
+from bugrepro.lab import Finding, Trial
+from bugrepro.planning.locks import Lock, read_lock
+from bugrepro.planning.profiles import Profiles
+from bugrepro.results import Cell
+from bugrepro.session import Session
+
+
+def scripts_on(case: Case, pin: Pin) -> list[str]:
+    remedy = case.has(REMEDY) and pin.expect is Verdict.REPRODUCED
+    return [case.script, REMEDY] if remedy else [case.script]
+
+
+def stored_lock(case: Case, pin: Pin, profiles: Profiles) -> Lock | None:
+    path = case.lock_path(pin)
+    mend = f"Run `repro lock {target_of(case)}` to lock pins.{pin.name} again."
+    return read_lock(path, pin.spec, profiles, mend) if path.exists() else None
+
+
+def subject_of(case: Case, pin: Pin, profiles: Profiles) -> str | None:
+    """The package that a case is about: one that it walks, a framework, or the first it names."""
+    named = list(map(profiles.family, pin.spec.requires))
+    walked = [profiles.of(history.package).name for history in case.histories]
+    frameworks = [name for name in named if profiles.of(name) in profiles.known]
+    return next(iter([*(name for name in walked if name in named), *frameworks, *named]), None)
+
+
+def pin_trial(
+    session: Session, case: Case, pin: Pin, script: str | None = None, *, locked: bool = True
+) -> Trial:
+    script = script or case.script
+    lock = stored_lock(case, pin, session.lab.profiles) if locked else None
+    if locked and lock is None:
+        session.progress.note(
+            f"{case.name} has no lock for pin '{pin.name}', so it is resolved now; "
+            "`repro lock` writes one"
+        )
+    blank = Cell(
+        case=case.name,
+        script=script,
+        verdict=Verdict.UNTESTABLE,
+        pin=pin.name,
+        expected=pin.expect if script == case.script else Verdict.PASSED,
+        package=subject_of(case, pin, session.lab.profiles),
+        replay=session.replay("run", case, "--pin", pin.name),
+    )
+    return Trial(case, pin.spec, blank, case.symptoms_on(pin), lock, keywords=pin.inputs)
+
+
+def with_symptom(session: Session, case: Case) -> Case:
+    """For a script that declares no symptom: learns one on the reported pin."""
+    if case.symptoms:
+        return case
+    trial = replace(pin_trial(session, case, case.pin()), reuse=True)
+    [finding] = session.examine([trial], record=False)
+    if not finding.learnt:
+        session.record(finding)
+        raise not_reproduced(finding)
+    return session.learnt(case, finding)
+
+
+def not_reproduced(finding: Finding, advice: str = "") -> NoAnswer:
+    cell = finding.cell
+    if cell.repairs and cell.verdict is Verdict.PASSED:
+        advice += (
+            f" These repairs were applied: {', '.join(cell.repairs)}. "
+            "If one hides the bug, leave it out with --without-repair."
+        )
+    return NoAnswer(
+        f"{cell.case} does not reproduce on {cell.place}, so there is nothing to go by. "
+        f"The verdict there is {cell.verdict}: {cell.detail.rstrip('.')}.{advice}"
+    )

@@ -1,0 +1,72 @@
+"""repro run: every pin of every case, and a small batch of generated inputs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from bugrepro.cases.model import REPORTED, Case, Pin
+from bugrepro.commands.batches import RUN_EXAMPLES, batch_tasks
+from bugrepro.commands.pins import pin_trial, scripts_on, with_symptom
+from bugrepro.errors import Exit, UsageError, most_urgent, suggest
+from bugrepro.lab import Finding
+from bugrepro.output.cells import explain, table_of, tally
+from bugrepro.results import Batch, Cell
+from bugrepro.session import Session, Task, cell_task
+
+
+def run(
+    session: Session,
+    cases: Sequence[Case],
+    *,
+    pins: Sequence[str] = (),
+    examples: int = RUN_EXAMPLES,
+    seed: int = 0,
+    shard: tuple[int, int] | None = None,
+) -> Exit:
+    chosen = choose_pins(cases, pins)
+    # Every file is checked before the first cell runs.
+    for case, own in chosen:
+        session.introduce(case)
+        for pin in own:
+            pin_trial(session, case, pin)
+    tasks: list[Task[Any]] = []
+    for case, own in chosen:
+        if [pin.name for pin in own] != [REPORTED]:
+            case = with_symptom(session, case)
+        for pin in own:
+            trials = [pin_trial(session, case, pin, script) for script in scripts_on(case, pin)]
+            tasks += map(cell_task, trials)
+            if examples and case.has("inputs.py"):
+                tasks += batch_tasks(
+                    session, case, pin, examples=examples, seed=seed, thorough=False
+                )
+    tasks = session.own_share(tasks, shard)
+    found = session.perform(tasks, session.record)
+    for task, result in zip(tasks, found, strict=True):
+        if isinstance(result, Finding):
+            session.learnt(task.trial.case, result)
+    return summarise(session, [f.cell if isinstance(f, Finding) else f for f in found])
+
+
+def choose_pins(cases: Sequence[Case], names: Sequence[str]) -> list[tuple[Case, list[Pin]]]:
+    known = {name for case in cases for name in case.pins}
+    for name in names:
+        if name not in known:
+            raise UsageError(f"--pin: no pin is named '{name}'. {suggest(name, known)}")
+    chosen = [(c, [p for p in c.pins.values() if not names or p.name in names]) for c in cases]
+    return [(case, pins) for case, pins in chosen if pins]
+
+
+def summarise(session: Session, found: Sequence[Cell | Batch]) -> Exit:
+    # They were recorded as they finished; the files get them in the order of the cases.
+    session.results = replace(session.results, cells=[], batches=None, inputs=None)
+    for result in found:
+        session.results.add(result)
+        if result.exit_code:
+            explain(session.document, result)
+    for about in session.results.cases:
+        if about.learnt:
+            session.document.say(f"{about.case} declares no symptom. Learnt: {about.learnt}")
+    table_of(session.document, found)
+    session.document.say(tally(found))
+    return most_urgent(result.exit_code for result in found)

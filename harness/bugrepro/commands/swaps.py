@@ -1,0 +1,105 @@
+"""Tests blame by running the script in mixtures of a boundary's two environments."""
+
+from dataclasses import replace
+
+from bugrepro.errors import Untestable
+from bugrepro.history.blame import Units, blame
+from bugrepro.lab import Finding, Trial
+from bugrepro.planning.locks import Lock, Locked
+from bugrepro.planning.planner import Plan
+from bugrepro.planning.releases import is_compiled
+from bugrepro.results import Change
+from bugrepro.session import Session
+
+PYTHON = "python"
+
+
+def find_culprits(
+    session: Session, trial: Trial, before: Finding, after: Finding, suspect: str | None
+) -> tuple[tuple[Change, ...], bool]:
+    """The smallest set of changes that flips the verdict, and whether that was confirmed."""
+    old, new = before.lock, after.lock
+    assert old and new
+    sides = [_by_family(session, lock) for lock in (old, new)]
+    changes = {
+        family: _change(*(side.get(family, []) for side in sides))
+        for family in sides[0].keys() | sides[1].keys()
+        if _versions(sides[0].get(family, [])) != _versions(sides[1].get(family, []))
+    }
+    if old.python != new.python:
+        changes[PYTHON] = Change(PYTHON, before.cell.python, after.cell.python)
+
+    def flips(units: Units) -> bool | None:
+        blank = replace(
+            trial.blank, commit=None, date=None, release=None, pin=f"swap of {_listed(units)}"
+        )
+        try:
+            mixed = _mixture(session, old, new, units)
+        except Untestable:
+            return None
+        [found] = session.examine([replace(trial, lock=mixed, blank=blank)], record=False)
+        session.progress.finished(found.cell)
+        return {after.cell.verdict: True, before.cell.verdict: False}.get(found.cell.verdict)
+
+    added = frozenset(sides[1].keys() - sides[0].keys())
+    result = blame(changes, suspect and session.lab.profiles.of(suspect).name, added, flips)
+    return tuple(changes[unit] for unit in sorted(result.culprits)), result.confirmed
+
+
+def _by_family(session: Session, lock: Lock) -> dict[str, list[Locked]]:
+    """A framework that changed its distribution's name is still one thing to swap."""
+    found: dict[str, list[Locked]] = {}
+    for package in lock.packages:
+        found.setdefault(session.lab.profiles.of(package.name).name, []).append(package)
+    return found
+
+
+def _versions(packages: list[Locked]) -> list[tuple[str, str]]:
+    return [(package.name, package.version) for package in packages]
+
+
+def _change(before: list[Locked], after: list[Locked]) -> Change:
+    versions = (side[0].version if side else None for side in (before, after))
+    return Change((after or before)[0].name, next(versions), next(versions))
+
+
+def _listed(units: Units) -> str:
+    return ", ".join(sorted(units)) if len(units) <= 3 else f"{len(units)} packages"
+
+
+def _mixture(session: Session, old: Lock, new: Lock, units: Units) -> Lock:
+    """Declared requirements are ignored: whether the mixture works is for the run to say."""
+    lab = session.lab
+    home = new if PYTHON in units else old
+    wanted = [
+        (lock, package)
+        for lock in (old, new)
+        for package in lock.packages
+        if (lab.profiles.of(package.name).name in units) == (lock is new)
+    ]
+    at_home = {(package.name, package.version): package for package in home.packages}
+    packages, foreign = [], []
+    for lock, package in wanted:
+        own = (
+            package if lock.python == home.python else at_home.get((package.name, package.version))
+        )
+        packages += [own] if own else []
+        foreign += [] if own else [package]
+    date = max(old.date, new.date) if old.date and new.date else None
+    if foreign:
+        # Their hashes are those of another Python's wheels.
+        plan = Plan(
+            home.python,
+            None,
+            tuple(f"{package.name}=={package.version}" for package in foreign),
+            wheels_only=tuple(p.name for p in foreign if _has_compiled_wheels(session, p)),
+            dependencies=False,
+        )
+        with session.progress.task(f"swap of {_listed(units)}") as say:
+            packages += lab.resolve_plan(plan, say).packages
+    return Lock(home.python, date, tuple(sorted(packages)))
+
+
+def _has_compiled_wheels(session: Session, package: Locked) -> bool:
+    files = session.lab.index.files(package.name)
+    return any(is_compiled(file) and f"-{package.version}-" in file.name for file in files)

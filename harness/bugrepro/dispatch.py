@@ -1,0 +1,190 @@
+"""From parsed options to the workflow of each command. Each is imported only when it is used."""
+
+import dataclasses
+from argparse import Namespace
+from collections.abc import Callable
+
+from bugrepro.cases.model import Case
+from bugrepro.cases.targets import Amendments, find_case, find_cases
+from bugrepro.errors import UsageError
+from bugrepro.output.document import Document
+from bugrepro.results import Results
+from bugrepro.session import Session
+from bugrepro.settings import parse_size, redact
+
+
+def dispatch(session: Session, options: Namespace) -> int:
+    if hasattr(options, "without_repair"):
+        session.lab.profiles.check_repair_names(options.without_repair, "--without-repair")
+    return _COMMANDS[options.command](session, options)
+
+
+def merge_reports(options: Namespace) -> tuple[int, Results, Document]:
+    from bugrepro.commands.report import report
+
+    return report(options.files, options.html)
+
+
+def replay_flags(options: Namespace) -> list[str]:
+    """The flags that a command needs in order to see the same again."""
+    flags = []
+    for name in (
+        *("requires", "python", "date", "env", "override", "without_repair"),
+        *("timeout", "repeat", "backend", "base_image", "index_url", "find_links"),
+    ):
+        given = getattr(options, name, None)
+        for value in given if isinstance(given, list) else filter(None, [given]):
+            text = (
+                "=".join(value) if name == "env" else f"{value:g}" if name == "timeout" else value
+            )
+            flags += [f"--{name.replace('_', '-')}", redact(str(text))]
+    return flags
+
+
+def _amendments(options: Namespace) -> Amendments:
+    return Amendments(
+        tuple(options.requires),
+        options.python,
+        options.date,
+        dict(options.env),
+        tuple(options.override),
+        tuple(options.without_repair),
+    )
+
+
+def _cases(options: Namespace, *, walking: bool = False) -> list[Case]:
+    """A walk applies the amendments to any case. Otherwise they are for lone scripts alone."""
+    one = getattr(options, "target", None)
+    cases = [find_case(one)] if one else find_cases(options.targets, options.tag)
+    amendments = _amendments(options)
+    for case in cases:
+        if (
+            not (case.lone or walking)
+            and dataclasses.replace(amendments, variables={}) != Amendments()
+        ):
+            raise UsageError(
+                f"{case.source}: its pins say what to install, so --requires, --python, --date, "
+                "--override and --without-repair do not apply. Add a pin there."
+            )
+    return [amendments.apply_to_pins(case) for case in cases]
+
+
+def _given(options: Namespace, *names: str) -> dict[str, int]:
+    return {name: getattr(options, name) for name in names if getattr(options, name) is not None}
+
+
+def _run(session: Session, options: Namespace) -> int:
+    from bugrepro.commands.run import run
+
+    counts = _given(options, "examples", "seed")
+    return run(session, _cases(options), pins=options.pin, shard=options.shard, **counts)
+
+
+def _lock(session: Session, options: Namespace) -> int:
+    from bugrepro.commands.lock import lock
+
+    return lock(session, _cases(options), pins=options.pin)
+
+
+def _shell(session: Session, options: Namespace) -> int:
+    from bugrepro.commands.shell import shell
+
+    return shell(session, _cases(options)[0], pin=options.pin)
+
+
+def _matrix(session: Session, options: Namespace) -> int:
+    from bugrepro.commands.matrix import matrix
+    from bugrepro.commands.walks import WalkRequest
+
+    request = WalkRequest.of(options, _amendments(options))
+    cases = _cases(options, walking=True)
+    return matrix(
+        session, cases, request, latest=options.latest, minors=options.minors, shard=options.shard
+    )
+
+
+def _bisect(session: Session, options: Namespace) -> int:
+    from bugrepro.commands.bisect import bisect, bisect_dates
+    from bugrepro.commands.walks import WalkRequest
+
+    request = WalkRequest.of(options, _amendments(options))
+    [case] = _cases(options, walking=True)
+    if options.by == "release":
+        return bisect(
+            session, case, request, good=options.good, repo=options.repo, save=options.save
+        )
+    for name in ("package", "history", "releases", "repo", "save", "date"):
+        if getattr(options, name):
+            raise UsageError(f"--{name} does not go with --by date. Leave it out.")
+    return bisect_dates(session, case, request, good=options.good)
+
+
+def _shapes(session: Session, options: Namespace) -> int:
+    from bugrepro.commands.shapes import shapes
+    from bugrepro.commands.walks import WalkRequest
+
+    if options.release and options.pin or options.package and not options.release:
+        raise UsageError("give either --pin NAME, or --package P with --release VERSION.")
+    return shapes(
+        session,
+        _cases(options, walking=bool(options.release)),
+        WalkRequest(package=options.package, amendments=_amendments(options)),
+        pin=options.pin,
+        release=options.release,
+        **_given(options, "examples", "seed"),
+    )
+
+
+def _verify(session: Session, options: Namespace) -> int:
+    from bugrepro.commands.verify import verify
+    from bugrepro.fixes.candidates import Offer
+
+    amend = _amendments(options).apply_to_pins
+    cases = list(map(amend, find_cases([options.target])))
+    return verify(
+        session,
+        cases,
+        Offer(options.wheel, options.source, options.patch, options.package),
+        suite=find_cases([options.suite]) if options.suite else [],
+        pin=options.pin,
+        script_only=options.bisect,
+        **_given(options, "examples", "seed"),
+    )
+
+
+def _new(session: Session, options: Namespace) -> int:
+    from bugrepro.commands.new import Labels, new_from_report, new_from_script
+
+    make = new_from_script if options.script else new_from_report
+    labels = Labels(options.title, options.url, tuple(options.tag))
+    return make(
+        session, options.folder, options.script or options.report, _amendments(options), labels
+    )
+
+
+def _export(session: Session, options: Namespace) -> int:
+    from bugrepro.commands.export import export
+
+    return export(session, _cases(options)[0], options.folder, pin=options.pin)
+
+
+def _cache(session: Session, options: Namespace) -> int:
+    from bugrepro.commands.cache import info, prune
+
+    if options.action == "info":
+        return info(session)
+    return prune(session, keep=parse_size(options.keep, "--keep"))
+
+
+_COMMANDS: dict[str, Callable[[Session, Namespace], int]] = {
+    "run": _run,
+    "lock": _lock,
+    "shell": _shell,
+    "matrix": _matrix,
+    "bisect": _bisect,
+    "shapes": _shapes,
+    "verify": _verify,
+    "new": _new,
+    "export": _export,
+    "cache": _cache,
+}

@@ -1,0 +1,52 @@
+"""What can go wrong, and the exit code that each kind leads to."""
+
+import difflib
+from collections.abc import Iterable
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    OK = 0
+    SURPRISE = 1
+    USAGE = 2
+    NO_ANSWER = 125
+    INTERRUPTED = 130
+
+
+class ReproError(Exception):
+    exit_code = Exit.NO_ANSWER
+
+
+class UsageError(ReproError):
+    """A wrong call or a bad file. The message names the file, the key and the remedy."""
+
+    exit_code = Exit.USAGE
+
+
+class NoAnswer(ReproError):
+    """The question cannot be answered: the known-bad run did not reproduce, say."""
+
+
+class Untestable(ReproError):
+    """No working environment can be had."""
+
+
+class Conflict(Untestable):
+    """The requirements have no solution, and will have none on another try."""
+
+
+class Fault(Untestable):
+    """The network, the disk or the engine failed. Another try may work, so it is never stored."""
+
+
+def most_urgent(codes: Iterable[Exit]) -> Exit:
+    seen = set(codes)
+    return next((c for c in (Exit.USAGE, Exit.SURPRISE, Exit.NO_ANSWER) if c in seen), Exit.OK)
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The remedy for a word that is not among the choices."""
+    known = sorted(choices)
+    if close := difflib.get_close_matches(word.lower(), known, n=1):
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from: {', '.join(known)}." if known else "There are none."

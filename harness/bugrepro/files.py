@@ -1,0 +1,64 @@
+"""Reading users' text files, and writing files that are never seen half-made."""
+
+import hashlib
+import os
+import uuid
+from pathlib import Path
+
+import msgspec
+
+from bugrepro.errors import UsageError
+
+MAX_TEXT_BYTES = 5_000_000
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise UsageError(f"{path}: larger than {MAX_TEXT_BYTES // 10**6} MB. Shorten it.")
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path}: not UTF-8 (byte {error.start}). Save it as UTF-8.") from None
+    except OSError as error:
+        raise UsageError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        draft.write_bytes(data)
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def digest(*values: object) -> str:
+    """A short key for any plain data or dataclasses."""
+    return hashlib.sha256(msgspec.json.encode(values, order="deterministic")).hexdigest()[:20]
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def bundled(name: str) -> Path:
+    """`cases` or `envs`: beside the package in a checkout, inside it in a wheel."""
+    package = Path(__file__).parent
+    checkout = package.parent.parent
+    in_checkout = package.parent.name == "harness" and (checkout / "pyproject.toml").exists()
+    return checkout / name if in_checkout else package / "bundled" / name
+
+
+def save(path: Path, data: bytes) -> None:
+    """For a file that the user asked for."""
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)  # a pipe or a device must not be replaced
+        else:
+            write_atomically(path.resolve(), data)
+    except OSError as error:
+        raise UsageError(
+            f"{path}: cannot be written ({error.strerror}). Choose another place."
+        ) from None

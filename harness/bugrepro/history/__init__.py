@@ -1,0 +1,1 @@
+"""Searching a package's history. Nothing here does I/O."""

@@ -1,0 +1,124 @@
+"""Where to look next, given what is known. Having no state, a search can always be resumed.
+
+Positions count the releases in version order. An unknown release is never taken as good or bad.
+"""
+
+import datetime
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from itertools import pairwise
+
+# Past the last bad release, where all is unknown: every release is tried if there are this few,
+FEW = 12
+# and otherwise only the nearest. The rest are reported as untried.
+NEAREST = 4
+NEXT_BRANCHES = 2
+
+
+class Answer(Enum):
+    BAD = "bad"
+    GOOD = "good"
+    UNKNOWN = "unknown"
+
+
+Known = Mapping[int, Answer]
+
+
+@dataclass(frozen=True)
+class Point:
+    branch: Hashable
+    uploaded: datetime.datetime | None = None
+
+
+@dataclass(frozen=True)
+class Edge:
+    """The bug came or went somewhere after `before`, up to `after`."""
+
+    introduced: bool
+    before: int | None
+    after: int | None
+
+    def between(self, size: int) -> range:
+        first = 0 if self.before is None else self.before + 1
+        return range(first, size if self.after is None else self.after)
+
+    @property
+    def closed(self) -> bool:
+        return self.before is not None and self.after is not None
+
+
+def edges(known: Known) -> list[Edge]:
+    """In order. A bug that reaches either end has an open edge there."""
+    judged = sorted(position for position in known if known[position] is not Answer.UNKNOWN)
+    ends: list[int | None] = [None, *judged, None]
+    bad = {position for position in judged if known[position] is Answer.BAD}
+    return [Edge(b in bad, a, b) for a, b in pairwise(ends) if (a in bad) != (b in bad)]
+
+
+def next_positions(known: Known, size: int, start: int) -> list[int]:
+    """Positions that can be tried at the same time; none once every edge is as narrow as it gets."""
+    found = edges(known)
+    wanted = []
+    for number, edge in enumerate(found):
+        untried = [position for position in edge.between(size) if position not in known]
+        if edge.closed:
+            wanted += untried[len(untried) // 2 :][:1]
+        elif edge.after is not None:
+            inner = found[number + 1].before
+            assert inner is not None
+            wanted += _outward(untried[::-1], edge.after, min(start, inner), 0)
+        elif edge.before is not None:
+            inner = found[number - 1].after
+            assert inner is not None
+            wanted += _outward(untried, edge.before, max(start, inner), size - 1)
+    return wanted
+
+
+def _outward(untried: list[int], last_bad: int, origin: int, end: int) -> list[int]:
+    """Doubles its stride from `origin` towards `end`. `untried` runs the same way."""
+    step = 1 if end > last_bad else -1
+    strides = {origin + step * 2**power for power in range(abs(end - origin).bit_length())}
+    if ahead := [position for position in untried if position in strides or position == end]:
+        return ahead[:1]
+    # Only unknown releases were met. First find where the bad ones stop, then look just past them.
+    adjacent = [p for n, p in enumerate(untried, 1) if p == last_bad + step * n]
+    if adjacent:
+        return [adjacent[len(adjacent) // 2]]
+    if len(untried) <= FEW:
+        return untried[:2]
+    return [position for position in untried if abs(position - last_bad) <= NEAREST]
+
+
+def backport_positions(known: Known, points: Sequence[Point]) -> list[int]:
+    """Version order is not the order of fixes. These are the places where the two may differ."""
+    firsts = {point.branch: position for position, point in reversed(list(enumerate(points)))}
+    tips = {point.branch: position for position, point in enumerate(points)}
+
+    def suspects(edge: Edge, previous: Edge | None) -> Iterator[int]:
+        assert edge.before is not None and edge.after is not None
+        before, after = points[edge.before], points[edge.after]
+        if edge.introduced:
+            # The last good release may be a later backport, on a branch that began with the bug.
+            if before.branch != after.branch and not _earlier(before, after):
+                yield firsts[before.branch]
+            return
+        yield len(points) - 1
+        later = sorted(position for position in firsts.values() if position > edge.after)
+        yield from later[:NEXT_BRANCHES]
+        yield from (position for position in later if _earlier(points[position], after))
+        # Older branches that had a release about as late as the fix may have got it too.
+        began = (previous.after if previous else None) or 0
+        for tip in tips.values():
+            if began <= tip < edge.before and not _earlier(points[tip], before):
+                yield tip
+
+    found = edges(known)
+    pairs = zip(found, [None, *found], strict=False)
+    return sorted(
+        {p for e, previous in pairs if e.closed for p in suspects(e, previous)} - known.keys()
+    )
+
+
+def _earlier(one: Point, other: Point) -> bool:
+    return bool(one.uploaded and other.uploaded and one.uploaded < other.uploaded)

@@ -1,0 +1,65 @@
+"""Cells and batches, in words."""
+
+from collections.abc import Sequence
+
+from bugrepro.cases.model import Verdict
+from bugrepro.errors import Exit
+from bugrepro.output.document import Document
+from bugrepro.results import Batch, Cell
+
+STATUS = {Exit.OK: "ok", Exit.SURPRISE: "SURPRISE", Exit.NO_ANSWER: "NO ANSWER"}
+_SHOWN_LINES = 25
+
+
+def counts(batch: Batch) -> str:
+    parts = [f"{batch.counts[verdict]} {verdict}" for verdict in Verdict if verdict in batch.counts]
+    return ", ".join(parts) or "no inputs were run"
+
+
+def table_of(document: Document, results: Sequence[Cell | Batch]) -> None:
+    rows = [("", "case", "pin", "script", "verdict", "detail")]
+    for found in results:
+        if isinstance(found, Cell):
+            detail = "" if found.verdict is Verdict.PASSED and found.runs == 1 else found.detail
+            rest = (found.place, found.script, found.verdict.value, detail)
+        else:
+            calls = [f"{each.role} {each.call}" for each in found.inputs]
+            detail = found.no_answer or "; ".join([counts(found), *calls])
+            total = f"{sum(found.counts.values())} inputs"
+            rest = (found.pin or found.release or "", found.script, total, detail)
+        rows.append((STATUS[found.exit_code], found.case, *rest))
+    document.table(rows)
+
+
+def tally(results: Sequence[Cell | Batch]) -> str:
+    codes = [found.exit_code for found in results]
+    words = {Exit.OK: "as expected", Exit.SURPRISE: "unexpected", Exit.NO_ANSWER: "with no answer"}
+    return (
+        ", ".join(f"{codes.count(c)} {words[c]}" for c in words if c in codes or c is Exit.OK) + "."
+    )
+
+
+def explain(document: Document, found: Cell | Batch) -> None:
+    """What was expected beside what was seen, and how to see it again."""
+    if isinstance(found, Batch):
+        document.heading(
+            f"{found.case}: {found.script} on {found.pin or found.release}, with inputs"
+        )
+        wrong = [each for each in found.inputs if each.role == "counterexample"]
+        lines = [f"counterexample: {each.call}: {each.why}; seen: {each.detail}" for each in wrong]
+        document.items(lines or [f"no answer: {found.no_answer}"])
+    else:
+        document.heading(f"{found.case}: {found.script} on {found.place}")
+        symptoms = " or ".join(found.symptoms) if found.expected is Verdict.REPRODUCED else ""
+        expected = f"expected: {found.expected or 'any verdict'}{symptoms and f', {symptoms}'}"
+        log = [f"full log: {found.log}"] if found.log else []
+        document.items([expected, f"seen:     {found.verdict}, {found.detail}", *log])
+        show_failure(document, found)
+    document.code(found.replay)
+
+
+def show_failure(document: Document, cell: Cell) -> None:
+    last = cell.traceback.strip().rpartition("\n")[2]
+    repeated = last and last in cell.output
+    for text in (cell.traceback,) if repeated else (cell.output, cell.traceback):
+        document.code("\n".join(line[:300] for line in text.splitlines()[-_SHOWN_LINES:]))

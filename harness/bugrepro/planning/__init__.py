@@ -1,0 +1,1 @@
+"""From what a case asks for to what the resolver is told."""

@@ -1,0 +1,124 @@
+"""A resolved environment, and its file: requirements with hashes, which any pip reads."""
+
+import datetime
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from bugrepro.cases import values
+from bugrepro.cases.model import Spec, exact_version, name_of
+from bugrepro.errors import UsageError
+from bugrepro.files import read_text
+from bugrepro.planning.profiles import Profiles
+
+FORMAT = 1
+_ENTRY = re.compile(r"([\w.-]+)\s*==\s*(\S+)((?:\s+--hash=sha256:[0-9a-fA-F]{64})+)")
+
+
+@dataclass(frozen=True, order=True)
+class Locked:
+    name: str
+    version: str
+    hashes: tuple[str, ...]
+    wheel: str | None = None  # the path of a candidate's wheel, where the store can see it
+
+
+@dataclass(frozen=True)
+class Lock:
+    python: str
+    date: datetime.date | None
+    packages: tuple[Locked, ...]
+    repairs: tuple[str, ...] = ()
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return {package.name: package.version for package in self.packages}
+
+    def requirements(self) -> str:
+        entries = []
+        for package in self.packages:
+            source = (
+                f" @ {Path(package.wheel).as_uri()}" if package.wheel else f"=={package.version}"
+            )
+            hashes = (f"--hash=sha256:{value}" for value in package.hashes)
+            entries.append(" \\\n    ".join([package.name + source, *hashes]) + "\n")
+        return "".join(entries)
+
+
+def render_lock(lock: Lock, spec: Spec) -> str:
+    header = {
+        "format": FORMAT,
+        "pin": _asked(spec),
+        "python": lock.python,
+        "date": lock.date or "none",
+        "repairs": " ".join(lock.repairs) or "none",
+    }
+    lines = "".join(f"# {key}: {value}\n" for key, value in header.items())
+    return f"# Written by `repro lock`, for Linux on x86-64.\n{lines}{lock.requirements()}"
+
+
+def read_lock(path: Path, spec: Spec, profiles: Profiles, mend: str) -> Lock:
+    """Raises UsageError, ending with `mend`, unless the file is whole and fits the spec."""
+    text = read_text(path)
+    header = dict(re.findall(r"(?m)^\s*# (\w+): (.*?)\s*$", text))
+    try:
+        if missing := sorted({"format", "pin", "python", "date"} - header.keys()):
+            raise ValueError(f"its '# {missing[0]}:' line is missing.")
+        if values.count(header["format"]) > FORMAT:
+            raise UsageError(f"{path}: format {header['format']} needs a newer bugrepro. Upgrade.")
+        if header["pin"] != _asked(spec):
+            raise ValueError(
+                f"stale: locked for '{header['pin']}', but the pin is '{_asked(spec)}'."
+            )
+        body = re.sub(r"\\\s*\n", " ", re.sub(r"(?m)(^|\s)#.*", "", text))
+        lock = Lock(
+            python=values.python(header["python"]),
+            date=None if header["date"] == "none" else values.day(header["date"]),
+            packages=tuple(
+                sorted(_entry(line.strip()) for line in body.split("\n") if line.strip())
+            ),
+            repairs=tuple(name for name in header.get("repairs", "").split() if name != "none"),
+        )
+        _check_satisfies(lock, spec, profiles)
+    except ValueError as error:
+        raise UsageError(f"{path}: {error} {mend}") from None
+    return lock
+
+
+def _asked(spec: Spec) -> str:
+    """All that a resolution depends on. Stored locks hold this text, so its form is fixed."""
+    parts = {
+        "python": spec.python or spec.python_range,
+        "date": "" if spec.date == "release" else str(spec.date),
+        "requires": " ".join(sorted(spec.requires)),
+        "overrides": " ".join(sorted(spec.overrides)),
+        "without": " ".join(sorted(spec.without_repairs)),
+    }
+    return " | ".join(f"{key} {value}" for key, value in parts.items() if value) or "nothing"
+
+
+def _entry(line: str) -> Locked:
+    if not (found := _ENTRY.fullmatch(line)):
+        raise ValueError(f"'{line[:60]}' is not name==version with hashes.")
+    hashes = sorted(re.findall(r"sha256:(\w+)", found[3].lower()))
+    return Locked(canonicalize_name(found[1]), str(values.version(found[2])), tuple(hashes))
+
+
+def _check_satisfies(lock: Lock, spec: Spec, profiles: Profiles) -> None:
+    if spec.python not in (None, lock.python):
+        raise ValueError(f"stale: it has Python {lock.python}, but the pin asks for {spec.python}.")
+    forced = set(map(name_of, spec.overrides))
+    for text in (*spec.overrides, *(r for r in spec.requires if name_of(r) not in forced)):
+        requirement = Requirement(text)
+        if requirement.marker:
+            continue
+        own = lock.versions.get(requirement.name)
+        stand_in = profiles.installed(requirement.name, lock.versions)
+        if own and requirement.specifier.contains(Version(own), prereleases=True):
+            continue
+        if not stand_in or stand_in[1] != exact_version(requirement):
+            raise ValueError(f"stale: it does not satisfy {text}.")

@@ -1,0 +1,112 @@
+"""A package's releases, under all its distribution names, and the Pythons that each runs on."""
+
+import datetime
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from packaging import tags
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import parse_sdist_filename, parse_wheel_filename
+from packaging.version import Version
+
+from bugrepro.planning.index import File
+from bugrepro.planning.profiles import Profile
+
+Listing = Callable[[str], list[File]]
+_LINUX = re.compile(r"(many)?linux\w*_x86_64")
+
+
+@dataclass(frozen=True)
+class Release:
+    version: Version  # the profile's plain version
+    distribution: str
+    exact: Version
+    files: tuple[File, ...]  # those that may be installed; none if it would take a long build
+
+    @property
+    def requirement(self) -> str:
+        return f"{self.distribution}=={self.exact}"
+
+    @property
+    def yanked(self) -> bool:
+        return bool(self.files) and all(file.yanked for file in self.files)
+
+    def files_for(self, python: str) -> list[File]:
+        fitting = [file for file in self.files if _fits(file, python)]
+        return [file for file in fitting if file.name.endswith(".whl")] or fitting
+
+    def uploaded(self, python: str | None = None) -> datetime.datetime | None:
+        files = self.files_for(python) if python else self.files
+        return min((file.uploaded for file in files if file.uploaded), default=None)
+
+
+def distribution_releases(listing: Listing, profile: Profile, distribution: str) -> list[Release]:
+    files = listing(distribution)
+    # A package that ships compiled wheels takes long to build, so only those wheels count.
+    wheels_only = any(map(is_compiled, files))
+    by_version: dict[Version, list[File]] = defaultdict(list)
+    for file in files:
+        if version := version_of(file):
+            usable = (
+                bool(_interpreters(file.name)) if file.name.endswith(".whl") else not wheels_only
+            )
+            by_version[version] += [file] if usable else []
+    return [
+        Release(profile.plain(distribution, version), distribution, version, tuple(found))
+        for version, found in sorted(by_version.items())
+    ]
+
+
+def all_releases(listing: Listing, profile: Profile, asked: str) -> list[Release]:
+    """One for each plain version, in PEP 440 order, from the most preferred distribution."""
+    names = sorted(profile.names, key=lambda name: not (name == asked != profile.name))
+    chosen: dict[Version, Release] = {}
+    for name in names:
+        for release in distribution_releases(listing, profile, name):
+            if release.version not in chosen or not chosen[release.version].files:
+                chosen[release.version] = release
+    return [chosen[version] for version in sorted(chosen)]
+
+
+def is_compiled(file: File) -> bool:
+    return file.name.endswith(".whl") and bool(_LINUX.search(file.name))
+
+
+def version_of(file: File) -> Version | None:
+    parse = parse_wheel_filename if file.name.endswith(".whl") else parse_sdist_filename
+    try:
+        return parse(file.name)[1]
+    except ValueError:
+        return None
+
+
+def _fits(file: File, python: str) -> bool:
+    major, minor = map(int, python.split(".")[:2])
+    if file.name.endswith(".whl") and not _interpreters(file.name) & _accepted(major, minor):
+        return False
+    try:
+        # conda-forge gives the newest patch of a minor.
+        return SpecifierSet(file.requires_python or "").contains(f"{major}.{minor}.99")
+    except InvalidSpecifier:
+        return True
+
+
+@functools.cache
+def _interpreters(wheel: str) -> frozenset[tuple[str, str]]:
+    found = parse_wheel_filename(wheel)[3]
+    usable = (tag for tag in found if tag.platform == "any" or _LINUX.fullmatch(tag.platform))
+    return frozenset((tag.interpreter, tag.abi) for tag in usable)
+
+
+@functools.cache
+def _accepted(major: int, minor: int) -> frozenset[tuple[str, str]]:
+    name = f"cp{major}{minor}"
+    abi = name + ("mu" if major == 2 else "m" if minor < 8 else "")
+    accepted = (
+        *tags.cpython_tags((major, minor), [abi], ["any"]),
+        *tags.compatible_tags((major, minor), name, ["any"]),
+    )
+    return frozenset((tag.interpreter, tag.abi) for tag in accepted)

@@ -1,0 +1,68 @@
+"""All that is needed to run a script, and all that comes of it."""
+
+from dataclasses import dataclass
+
+from bugrepro.cases.model import Keywords, Needs, Spec
+from bugrepro.planning.locks import Lock
+from bugrepro.planning.profiles import Profiles, Repair
+from bugrepro.running.outcome import Outcome
+from bugrepro.store.model import Recipe
+
+DEFAULT_TIMEOUT = 120
+IMPORT_SECONDS = 90
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float = DEFAULT_TIMEOUT
+    import_seconds: float = IMPORT_SECONDS
+
+
+@dataclass(frozen=True)
+class Setting:
+    """An environment, and how scripts are started in it."""
+
+    recipe: Recipe
+    variables: dict[str, str]
+    repairs: tuple[Repair, ...]
+    probes: dict[str, str | None]  # package -> its profile's probe, or None to import it
+
+    @property
+    def image(self) -> str | None:
+        return next((repair.image for repair in self.repairs if repair.image), None)
+
+
+@dataclass(frozen=True)
+class Job:
+    setting: Setting
+    files: dict[str, bytes]
+    script: str
+    keywords: Keywords | None = None
+    limits: Limits = Limits()
+    needs: Needs = Needs()
+    watch: tuple[str, ...] = ()  # modules whose files are to be reported
+
+
+@dataclass(frozen=True)
+class Evidence:
+    outcomes: list[Outcome]
+    python: str
+    unhealthy: str | None = None
+
+
+def setting_for(
+    spec: Spec,
+    lock: Lock,
+    profiles: Profiles,
+    subject: str | None = None,
+    patched: dict[str, bytes | None] | None = None,
+) -> Setting:
+    repairs = profiles.repairs(spec, lock.python, lock.versions)
+    libraries = {name: package for repair in repairs for name, package in repair.libraries.items()}
+    families = dict.fromkeys(map(profiles.family, (*spec.requires, *filter(None, [subject]))))
+    probes = {
+        found[0]: profiles.of(family).probe
+        for family in families
+        if (found := profiles.installed(family, lock.versions))
+    }
+    return Setting(Recipe(lock, libraries, patched or {}), spec.variables, tuple(repairs), probes)

@@ -1,0 +1,157 @@
+"""Runs jobs in borrowed environments, on any backend."""
+
+import contextlib
+import functools
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from packaging.version import Version
+
+from bugrepro.backends.base import Backend, Say
+from bugrepro.cases.model import Keywords, Needs, within
+from bugrepro.errors import Untestable
+from bugrepro.files import digest
+from bugrepro.records import Records
+from bugrepro.running.conversation import Conversation
+from bugrepro.running.job import Evidence, Job, Limits, Setting
+from bugrepro.running.outcome import Outcome
+from bugrepro.settings import Settings
+from bugrepro.store.model import Environment, Host
+
+_PROBE_LIMITS = Limits(120, 300)
+
+
+class Spoilt(Untestable):
+    """The environment changed while it was in use, so what ran in it proves nothing."""
+
+
+class Runner:
+    def __init__(self, settings: Settings, backend: Backend) -> None:
+        self.backend = backend
+        self.logs = settings.root / "logs"
+        self._settings = settings
+        self._healthy = Records(settings.root / "probes", bool)
+        self._probing: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    @functools.cached_property
+    def host(self) -> Host:
+        with self.backend.store(lambda _: None) as store:
+            return store.host()
+
+    @property
+    def memory(self) -> int:
+        return self._settings.memory or self.host.memory // 2
+
+    def execute(self, job: Job, runs: int, say: Say) -> Evidence:
+        # The write may have been another cell's, so each gets a second try in a new environment.
+        with contextlib.suppress(Spoilt):
+            return self._execute(job, runs, say)
+        return self._execute(job, runs, say)
+
+    def _execute(self, job: Job, runs: int, say: Say) -> Evidence:
+        with self.bench(job, say) as bench:
+            outcomes = []
+            for number in range(1, runs + 1):
+                say(f"running {number} of {runs}" if runs > 1 else "running")
+                outcomes.append(bench.run(job.keywords))
+            failed = any(not outcome.finished for outcome in outcomes)
+            unhealthy = self.probe(bench, say) if failed else None
+        return Evidence(outcomes, bench.environment.python_version, unhealthy)
+
+    @contextlib.contextmanager
+    def bench(self, job: Job, say: Say) -> Iterator["Bench"]:
+        self._check_host(job.needs, job.setting)
+        with self.backend.store(say) as store:
+            environment = store.borrow(job.setting.recipe)
+            try:
+                bench = Bench(self, job, environment)
+                if self.backend.read_only:
+                    # The probe is no stranger's script, so it may write the bytecode.
+                    self.probe(bench, say)
+                yield bench
+            finally:
+                changed = store.give_back(environment, not self.backend.read_only)
+        if changed:
+            raise Spoilt(f"the environment was written to ({changed[0]}), and has been discarded")
+
+    def probe(self, bench: "Bench", say: Say) -> str | None:
+        """How the health probe fails in this environment, if it does."""
+        setting, environment = bench.job.setting, bench.environment
+        code = "".join(
+            f"{probe}\n"
+            if probe
+            else "".join(f"import {m}\n" for m in environment.modules.get(name, [])[:1])
+            for name, probe in setting.probes.items()
+        )
+        system = self.backend.system(setting.image)
+        key = digest(environment.path, code, bench.variables, system, self.host)
+        with self._probing[key]:
+            if not code or self._healthy.get(key):
+                return None
+            say("probing its health")
+            job = Job(setting, {"_probe.py": code.encode()}, "_probe.py", limits=_PROBE_LIMITS)
+            outcome = Bench(self, job, environment, writable=True).run(None)
+            if outcome.finished:
+                self._healthy.put(key, True)
+        return None if outcome.finished else outcome.describe()
+
+    def _check_host(self, needs: Needs, setting: Setting) -> None:
+        host = self.host
+        if host.cores < needs.cores:
+            raise Untestable(f"the case needs {needs.cores} cores, and this host has {host.cores}")
+        if lacking := sorted(set(needs.cpu_flags) - set(host.cpu_flags)):
+            raise Untestable(f"the case needs a CPU with {', '.join(lacking)}")
+        if needs.gpu and not host.gpu:
+            raise Untestable("the case needs a GPU, and none is visible here")
+        for repair in setting.repairs if self._settings.backend == "local" else ():
+            if not within(Version(host.glibc or "0"), [repair.glibc]):
+                raise Untestable(
+                    f"it needs glibc {repair.glibc} and this system has {host.glibc}: "
+                    f"{repair.reason}. Use the Docker backend: --backend docker"
+                )
+
+
+@dataclass(frozen=True)
+class Bench:
+    """A job, with its environment at hand."""
+
+    runner: Runner
+    job: Job
+    environment: Environment
+    writable: bool = False
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """All that a script sees of the world. The worker adds an empty HOME and TMPDIR."""
+        environment, setting = self.environment, self.job.setting
+        inside = [folder for repair in setting.repairs for folder in repair.library_folders]
+        libraries = [f"{environment.site_packages}/{folder}" for folder in inside]
+        libraries += [environment.libraries] if setting.recipe.libraries else []
+        return {
+            "PATH": f"{environment.path}/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
+            "VIRTUAL_ENV": environment.path,
+            "LANG": "C.UTF-8",
+            "PYTHONNOUSERSITE": "1",
+            "PYTHONUNBUFFERED": "1",
+            **({"LD_LIBRARY_PATH": ":".join(libraries)} if libraries else {}),
+            **self.runner.backend.passed_on,
+            **setting.variables,
+        }
+
+    def converse(self, *, preload: bool = False) -> Conversation:
+        memory = self.runner.memory
+        channel = self.runner.backend.spawn(
+            self.environment,
+            self.variables,
+            self.job.setting.image,
+            memory=memory,
+            writable=self.writable,
+        )
+        return Conversation(channel, self.job, memory, preload=preload)
+
+    def run(self, keywords: Keywords | None, *, seed: int | None = None) -> Outcome:
+        """In a fresh process."""
+        with self.converse() as worker:
+            return worker.run(keywords, self.job.limits, seed=seed, logs=self.runner.logs)

@@ -1,0 +1,112 @@
+"""One command under way: its lab, its progress, and the results so far."""
+
+import shlex
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from bugrepro.backends.base import Say
+from bugrepro.cases.model import Case
+from bugrepro.cases.targets import target_of
+from bugrepro.lab import Finding, Lab, Trial
+from bugrepro.output.document import Document
+from bugrepro.output.progress import Progress
+from bugrepro.results import About, Batch, Results
+from bugrepro.scheduling import run_grouped, shard_of
+
+if TYPE_CHECKING:
+    from bugrepro.cluster import Cluster
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Task(Generic[R]):
+    """Work in one environment. It can be pickled, and so be done on another machine."""
+
+    label: str
+    work: Callable[[Lab, Trial, Say], R]
+    trial: Trial
+
+
+class Session:
+    def __init__(self, lab: Lab, progress: Progress, flags: Sequence[str] = ()) -> None:
+        self.lab = lab
+        self.progress = progress
+        self.results = Results()
+        self.document = Document()
+        self._flags = flags
+        self._slots = threading.Semaphore(lab.settings.jobs)
+        self._recording = threading.Lock()
+        self._cluster: Cluster | None = None
+        if lab.settings.scheduler:
+            from bugrepro import cluster
+
+            self._cluster = cluster.Cluster(lab.settings)
+
+    def close(self) -> None:
+        self.lab.backend.close()
+        if self._cluster:
+            self._cluster.close()
+
+    def replay(self, command: str, case: Case, *arguments: str) -> str:
+        return shlex.join(["repro", command, target_of(case), *arguments, *self._flags])
+
+    def introduce(self, case: Case) -> None:
+        """Records what a report needs to know of a case, and refuses unknown repairs."""
+        for kind, parts in (("pins", case.pins.values()), ("histories", case.histories)):
+            for part in parts:
+                where = f"{case.source}: {kind}.{part.name}.without_repairs"
+                self.lab.profiles.check_repair_names(part.spec.without_repairs, where)
+        about = About(case.name, case.title, case.report, case.cause, case.tags)
+        self.results.cases.append(about)
+
+    def learnt(self, case: Case, finding: Finding) -> Case:
+        """The case, with the symptom that this finding taught, if it taught one."""
+        if not finding.learnt:
+            return case
+        self.progress.note(f"{case.name} declares no symptom; learnt: {finding.learnt}")
+        self.results.cases = [
+            replace(about, learnt=str(finding.learnt)) if about.case == case.name else about
+            for about in self.results.cases
+        ]
+        return replace(case, symptoms=(finding.learnt,), learnt_on=finding.cell.release)
+
+    def own_share(self, tasks: list[Task[R]], shard: tuple[int, int] | None) -> list[Task[R]]:
+        if not shard:
+            return tasks
+        self.results.shard = f"{shard[0]}/{shard[1]}"
+        groups = shard_of([task.trial.group for task in tasks], *shard)
+        return [task for task in tasks if task.trial.group in groups]
+
+    def perform(self, tasks: Sequence[Task[R]], done: Callable[[R], None] | None = None) -> list[R]:
+        """`done` hears of each result as it comes, so that an interruption loses none."""
+
+        def finish(result: R) -> R:
+            if done:
+                with self._recording:
+                    done(result)
+            return result
+
+        def here(task: Task[R]) -> R:
+            with self._slots, self.progress.task(task.label) as say:
+                result = task.work(self.lab, task.trial, say)
+            return finish(result)
+
+        if self._cluster:
+            return self._cluster.perform([(t.work, t.trial) for t in tasks], finish)
+        return run_grouped(here, tasks, lambda task: task.trial.group, self.lab.settings.jobs)
+
+    def examine(self, trials: Sequence[Trial], *, record: bool = True) -> list[Finding]:
+        return self.perform([cell_task(trial) for trial in trials], self.record if record else None)
+
+    def record(self, found: Finding | Batch) -> None:
+        result = found.cell if isinstance(found, Finding) else found
+        self.results.add(result)
+        self.progress.finished(result)
+
+
+def cell_task(trial: Trial) -> Task[Finding]:
+    cell = trial.blank
+    return Task(f"{cell.case} {cell.place} {cell.script}", Lab.examine, trial)

@@ -1,0 +1,69 @@
+"""Keeps the cache within its size, by evicting what was used least recently."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from bugrepro.records import Records
+from bugrepro.store.integrity import disk_use
+from bugrepro.store.locking import locked
+from bugrepro.store.shelf import Shelf
+from bugrepro.store.uv import Uv
+
+_LOG_SECONDS = 7 * 86_400
+# Bytecode comes after an environment is measured.
+_GROWTH = 1.15
+
+
+@dataclass(frozen=True)
+class _Measured:
+    size: int
+    keys: list[str]
+
+
+@dataclass(frozen=True)
+class Budget:
+    root: Path
+    shelf: Shelf
+    uv: Uv
+
+    def make_room(self, limit: int, builds: int) -> None:
+        """Leaves room for that many more environments as large as the largest so far."""
+        stored = self.shelf.stored()
+        reserve = int(_GROWTH * builds * max((each.size for each in stored), default=0))
+        # Measuring takes seconds, so it waits until an upper estimate no longer fits.
+        last = Records(self.root, _Measured).get("measured") or _Measured(0, [])
+        new = sum(each.size for each in stored if each.key not in last.keys)
+        if not last.keys or last.size + _GROWTH * new + reserve > limit:
+            self.shrink(limit - reserve)
+
+    def shrink(self, limit: int) -> None:
+        with locked(self.root / "leases" / "budget"):
+            self._remove_litter()
+            size = disk_use(str(self.root))
+            waiting = self.shelf.stored()
+            while size > limit and waiting:
+                evicted: set[tuple[str, str]] = set()
+                hoped = 0
+                while size - hoped > limit and waiting:
+                    if self.shelf.remove((oldest := waiting.pop(0)).key):
+                        evicted |= oldest.packages.items()
+                        hoped += oldest.size
+                kept = {item for each in self.shelf.stored() for item in each.packages.items()}
+                if unused := sorted({name for name, _ in evicted - kept}):
+                    self.uv.forget(unused)
+                size = disk_use(str(self.root))
+            if size > limit:
+                self.uv.forget()
+                size = disk_use(str(self.root))
+            keys = [each.key for each in self.shelf.stored()]
+            Records(self.root, _Measured).put("measured", _Measured(size, keys))
+
+    def _remove_litter(self) -> None:
+        self.shelf.remove_spoilt()
+        for key in self.shelf.keys():  # noqa: SIM118
+            if not self.shelf.get(key):
+                self.shelf.remove(key)
+        for path in (*self.root.glob("logs/*"), *self.root.glob("wheels/*/*")):
+            if time.time() - path.stat().st_mtime > _LOG_SECONDS:
+                path.unlink(missing_ok=True)

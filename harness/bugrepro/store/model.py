@@ -1,0 +1,64 @@
+"""What a store is asked for, and what it gives."""
+
+from dataclasses import dataclass, field
+
+from bugrepro.files import digest
+from bugrepro.planning.locks import Lock
+
+
+@dataclass(frozen=True)
+class Recipe:
+    lock: Lock
+    libraries: dict[str, str] = field(default_factory=dict)
+    patched: dict[str, bytes | None] = field(default_factory=dict)  # None deletes the file
+
+    @property
+    def key(self) -> str:
+        packages = sorted((p.name, p.version, p.hashes) for p in self.lock.packages)
+        return digest(self.lock.python, packages, self.libraries, self.patched)
+
+
+@dataclass(frozen=True)
+class Environment:
+    key: str
+    path: str
+    site_packages: str
+    python_version: str
+    packages: dict[str, str]
+    modules: dict[str, list[str]]  # what each package is imported as, the main name first
+    size: int
+
+    @property
+    def python(self) -> str:
+        return f"{self.path}/bin/python"
+
+    @property
+    def libraries(self) -> str:
+        return f"{self.path}/libraries"
+
+
+@dataclass(frozen=True)
+class Host:
+    cores: int
+    cpu: str
+    cpu_flags: tuple[str, ...]
+    gpu: bool
+    glibc: str
+    memory: int
+
+
+@dataclass(frozen=True)
+class Stored:
+    key: str
+    python: str
+    packages: dict[str, str]
+    size: int
+    last_used: float
+
+
+@dataclass(frozen=True)
+class Usage:
+    place: str
+    size: int
+    budget: int
+    environments: list[Stored]

@@ -1,0 +1,144 @@
+"""From a plan to a lock."""
+
+import re
+import tempfile
+import tomllib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from bugrepro.cases.model import exact_version, name_of
+from bugrepro.errors import Conflict, Fault
+from bugrepro.files import file_sha256
+from bugrepro.planning.index import File, Index
+from bugrepro.planning.locks import Lock, Locked
+from bugrepro.planning.planner import Plan
+from bugrepro.planning.profiles import Profile
+from bugrepro.planning.releases import distribution_releases, is_compiled
+from bugrepro.processes import Finished
+from bugrepro.store.uv import Uv, check
+from bugrepro.store.wheels import lenient_requirements
+
+MAX_ROUNDS = 12
+_BAD_METADATA = re.compile(
+    r"invalid metadata|[Ff]ailed to parse (the )?metadata|could not be parsed"
+)
+# To read a source distribution's requirements, nothing long may be compiled.
+_NO_COMPILER = {"CC": "false", "CXX": "false", "FC": "false"}
+
+
+@dataclass(frozen=True)
+class Resolver:
+    uv: Uv
+    index: Index
+
+    def resolve(self, plan: Plan, interpreter: Path) -> Lock:
+        aside: list[Locked] = []
+        for _ in range(MAX_ROUNDS):
+            done, entries = self._compile(plan, interpreter)
+            if long_builds := self._long_builds(plan, done, entries) - set(plan.wheels_only):
+                plan = replace(plan, wheels_only=(*plan.wheels_only, *sorted(long_builds)))
+            elif done.code and (rejected := self._rejected(plan, done)):
+                plan, locked = self._set_aside(plan, rejected)
+                aside.append(locked)
+            else:
+                self._check(plan, done)
+                packages = sorted([*aside, *map(self._locked, entries)])
+                return Lock(plan.python, plan.date, tuple(packages), plan.repairs)
+        raise Conflict(f"too many packages have no wheel for Python {plan.python}")
+
+    def _compile(self, plan: Plan, interpreter: Path) -> tuple[Finished, list[dict[str, Any]]]:
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            lists = {
+                "constraints": plan.constraints,
+                "overrides": plan.overrides,
+                "excludes": plan.excludes,
+            }
+            for kind, lines in {**lists, "requires": plan.requires}.items():
+                (folder / kind).write_text("\n".join(lines), encoding="utf-8")
+            result = folder / "pylock.toml"
+            done = self.uv.run(
+                *("pip", "compile", folder / "requires", "--python", interpreter, "-o", result),
+                *(f"--{kind}={folder / kind}" for kind, lines in lists.items() if lines),
+                *(f"--only-binary={package}" for package in plan.wheels_only),
+                *([] if plan.dependencies else ["--no-deps"]),
+                *self.uv.sources(plan.date, plan.later),
+                variables=_NO_COMPILER,
+            )
+            if done.code:
+                return done, []
+            return done, tomllib.loads(result.read_text(encoding="utf-8")).get("packages", [])
+
+    def _long_builds(self, plan: Plan, done: Finished, entries: list[dict[str, Any]]) -> set[str]:
+        """Packages that would be compiled here, although their makers ship wheels."""
+        if done.code:
+            failed = re.findall(r"Failed to (?:download and )?build `([\w.-]+)==", done.output)
+            return set() if "Failed to fetch" in done.output else set(failed[:1])
+        return {
+            entry["name"]
+            for entry in entries
+            if not entry.get("wheels")
+            for file in self.index.files(entry["name"])
+            if is_compiled(file)
+            and not (plan.date and file.uploaded and file.uploaded.date() > plan.date)
+        }
+
+    def _check(self, plan: Plan, done: Finished) -> None:
+        try:
+            check(done)
+        except Conflict:
+            # A login page or an outage looks like a conflict to uv.
+            missing = re.findall(r"([\w.-]+) was not found in the", " ".join(done.output.split()))
+            for package in {*missing, *map(name_of, plan.requires[:1])}:
+                self.index.refresh(package)
+            if found := [package for package in missing if self.index.files(package)]:
+                raise Fault(f"the index hid {found[0]} from uv, and then listed it") from None
+            raise
+
+    def _rejected(self, plan: Plan, done: Finished) -> Requirement | None:
+        """The exact requirement whose metadata uv refuses, if that is the trouble."""
+        words = " ".join(done.output.split())
+        for requirement in map(Requirement, plan.requires):
+            mention = rf"(?<![\w-]){re.escape(requirement.name)}(==\S+| \(v\S+|`[^.]*)? "
+            if exact_version(requirement) and re.search(
+                rf"{mention}.{{0,40}}({_BAD_METADATA.pattern})", words
+            ):
+                return requirement
+        return None
+
+    def _set_aside(self, plan: Plan, rejected: Requirement) -> tuple[Plan, Locked]:
+        """Locks one wheel directly, and leaves only its requirements to uv."""
+        name, version = rejected.name, exact_version(rejected)
+        releases = distribution_releases(self.index.files, Profile(name), name)
+        wheel = next(r for r in releases if r.exact == version).files_for(plan.python)[0]
+        with tempfile.TemporaryDirectory() as folder:
+            path = self.index.download(wheel, Path(folder))
+            needed = lenient_requirements(path) if plan.dependencies else []
+            locked = Locked(name, str(version), (file_sha256(path),))
+        requires = (*(text for text in plan.requires if name_of(text) != name), *needed)
+        return replace(plan, requires=requires, excludes=(*plan.excludes, name)), locked
+
+    def _locked(self, entry: dict[str, Any]) -> Locked:
+        name = canonicalize_name(entry["name"])
+        # A wheel's source distribution is left out, so that no other machine falls back on it.
+        files = entry.get("wheels") or [entry.get("sdist") or entry["archive"]]
+        hashes = {file.get("hashes", {}).get("sha256") or self._hash(name, file) for file in files}
+        candidate = unquote(urlsplit(_address(files[0])).path) if "archive" in entry else None
+        return Locked(name, entry["version"], tuple(sorted(hashes)), candidate)
+
+    def _hash(self, package: str, entry: dict[str, Any]) -> str:
+        """For --find-links, and for a mirror that gives no SHA-256."""
+        name = Path(unquote(urlsplit(_address(entry)).path)).name
+        listed = [file for file in self.index.files(package) if file.name == name]
+        file = listed[-1] if listed else File(name, _address(entry), local="path" in entry)
+        with tempfile.TemporaryDirectory() as folder:
+            return file_sha256(self.index.download(file, Path(folder)))
+
+
+def _address(entry: dict[str, Any]) -> str:
+    return str(entry.get("url") or entry["path"])

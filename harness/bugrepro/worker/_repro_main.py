@@ -1,0 +1,124 @@
+"""The worker: runs a script inside an environment, and reports what happened as data.
+
+It uses only the standard library of Python 2.7 and up. It reads JSON lines: one to set up, then
+one for each run, and answers each with one. Three processes take part:
+
+    guard -> supervisor -> script
+
+The guard only waits. When the harness hangs up, even through kill -9, it ends all below it.
+The odd module names keep clear of whatever a script may import.
+"""
+
+import sys
+
+# Many Pythons share this folder, and it may be read-only.
+writes_bytecode, sys.dont_write_bytecode = not sys.dont_write_bytecode, True
+
+import base64  # noqa: E402
+import json  # noqa: E402
+import os  # noqa: E402
+import select  # noqa: E402
+import shutil  # noqa: E402
+import tempfile  # noqa: E402
+
+import _repro_family  # noqa: E402
+import _repro_script  # noqa: E402
+import _repro_watch  # noqa: E402
+
+sys.dont_write_bytecode = not writes_bytecode
+
+MYPY = False
+if MYPY:
+    from typing import Dict
+
+PEER_CLOSED = 0x2000  # POLLRDHUP, which old Pythons do not name
+
+
+def guard(private, supervisor_alive):
+    # type: (str, int) -> None
+    os.close(1)
+    waiting = select.poll()
+    waiting.register(0, PEER_CLOSED)
+    waiting.register(supervisor_alive, 0)
+    waiting.poll()
+    _repro_family.kill_descendants()
+    shutil.rmtree(private, ignore_errors=True)
+    os._exit(0)
+
+
+def unpack(files, scratch):
+    # type: (Dict[str, str], str) -> str
+    for name, variable in (("home", "HOME"), ("tmp", "TMPDIR")):
+        os.environ[variable] = os.path.join(scratch, name)
+        os.makedirs(os.environ[variable])
+    tempfile.tempdir = None
+    folder = os.path.join(scratch, "case")
+    for name, content in files.items():
+        path = os.path.join(folder, name)
+        if not os.path.isdir(os.path.dirname(path)):
+            os.makedirs(os.path.dirname(path))
+        with open(path, "wb") as file:
+            file.write(base64.b64decode(content))
+    os.chdir(folder)
+    return folder
+
+
+def supervise(private, lifeline):
+    # type: (str, int) -> None
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    nothing = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nothing, 0)
+    os.dup2(nothing, 1)
+
+    def answer(message):
+        # type: (object) -> None
+        answers.write(json.dumps(message).encode("ascii") + b"\n")
+        answers.flush()
+
+    setup = json.loads(requests.readline().decode("utf-8"))
+    scratch, pristine = os.path.join(private, "scratch"), os.path.join(private, "pristine")
+    folder = unpack(setup.pop("files"), scratch)
+    script = _repro_script.Script(folder, setup["script"], private)
+    if setup["preload"]:
+        os.dup2(nothing, 2)
+        script.preload()
+        shutil.copytree(scratch, pristine, symlinks=True)
+    answer({})
+    for line in iter(requests.readline, b""):
+        request = json.loads(line.decode("utf-8"))
+        script.reset()
+        output, script_output = os.pipe()
+        child = os.fork()
+        if child == 0:
+            requests.close()
+            answers.close()
+            os.dup2(script_output, 1)
+            os.dup2(script_output, 2)
+            for descriptor in (output, script_output, lifeline, nothing):
+                os.close(descriptor)
+            script.run(request)
+            return
+        os.close(script_output)
+        answer(_repro_watch.watch(child, output, script, request, setup["memory"]))
+        if setup["preload"]:
+            shutil.rmtree(scratch, ignore_errors=True)
+            shutil.copytree(pristine, scratch, symlinks=True)
+            os.chdir(folder)
+    os._exit(0)
+
+
+def main():
+    # type: () -> None
+    private = os.path.realpath(tempfile.mkdtemp(prefix="repro-"))
+    _repro_family.adopt_orphans()
+    supervisor_alive, lifeline = os.pipe()
+    if os.fork():
+        os.close(lifeline)
+        guard(private, supervisor_alive)
+    os.close(supervisor_alive)
+    _repro_family.adopt_orphans()
+    supervise(private, lifeline)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,145 @@
+"""The supervisor's side of one run: the clock, the memory, the output and how it ended."""
+
+import base64
+import json
+import os
+import re
+import select
+import signal
+import time
+
+import _repro_family
+import _repro_script
+
+MYPY = False
+if MYPY:
+    from typing import Any, Dict, List, Optional
+
+HEAD_BYTES = 8 * 1000 * 1000
+TAIL_BYTES = 64 * 1000
+TICK = 0.02
+FRAME = re.compile(r'\s+File "(.*)", line (\d+|\?+),? in (.*)')
+
+now = getattr(time, "monotonic", time.time)
+
+
+class Output(object):
+    """Keeps the start and the end of what a script prints."""
+
+    def __init__(self, descriptor):
+        # type: (int) -> None
+        self.descriptor = descriptor
+        self.head, self.tail, self.size = bytearray(), b"", 0
+
+    def take(self, seconds):
+        # type: (float) -> bool
+        if not select.select([self.descriptor], [], [], seconds)[0]:
+            return False
+        chunk = os.read(self.descriptor, 1 << 16)
+        if not chunk:
+            time.sleep(min(seconds, 0.001))
+        self.size += len(chunk)
+        room = HEAD_BYTES - len(self.head)
+        self.head += chunk[:room]
+        self.tail = (self.tail + chunk[room:])[-TAIL_BYTES:]
+        return bool(chunk)
+
+    def finish(self):
+        # type: () -> str
+        while self.take(0):
+            pass
+        os.close(self.descriptor)
+        dropped = self.size - len(self.head) - len(self.tail)
+        gap = ("\n[%d bytes left out]\n" % dropped).encode("ascii") if dropped else b""
+        return base64.b64encode(bytes(self.head) + gap + self.tail).decode("ascii")
+
+
+def watch(child, descriptor, script, request, memory):
+    # type: (int, int, _repro_script.Script, Dict[str, Any], int) -> Dict[str, Any]
+    output = Output(descriptor)
+    kills_before = _repro_family.out_of_memory_kills()
+    started = last = weighed = now()
+    spent = {False: 0.0, True: 0.0}  # by whether an import was under way
+    limits = {False: request["seconds"], True: request["import_seconds"]}
+    waited = 0.0
+    facts = {}  # type: Dict[str, Any]
+    while not facts:
+        output.take(TICK)
+        importing = script.importing()
+        done, status = os.waitpid(child, os.WNOHANG)
+        # Time spent queueing for a busy core is no sign of a hang.
+        moment, waiting = now(), _repro_family.seconds_waiting_for_cpu(child) or waited
+        spent[importing] += (moment - last) - (waiting - waited)
+        last, waited = moment, waiting
+        if done:
+            facts = ended(status, script, kills_before)
+        elif spent[importing] >= limits[importing]:
+            facts = {"ending": "timeout", "importing": importing, "waited": limits[importing]}
+            facts["stacks"] = ask_for_stacks(child, script, output)
+        elif moment - weighed > 0.2:
+            weighed = moment
+            if max([0] + [size for _, size in _repro_family.descendants()]) > memory:
+                facts = {"ending": "memory"}
+    _repro_family.kill_descendants()
+    return {"outcome": dict(facts, seconds=now() - started), "output": output.finish()}
+
+
+def ended(status, script, kills_before):
+    # type: (int, _repro_script.Script, int) -> Dict[str, Any]
+    try:
+        told = json.loads(_repro_family.read(script.report).decode("ascii"))  # type: Dict[str, Any]
+    except ValueError:
+        told = {}
+    # An exception stands, even if the interpreter then crashed on its way out.
+    if told.get("ending") == "raised":
+        return told
+    if os.WIFSIGNALED(status):
+        number = os.WTERMSIG(status)
+        if number == signal.SIGKILL and _repro_family.out_of_memory_kills() > kills_before:
+            return {"ending": "memory"}
+        return {
+            "ending": "signal",
+            "signal": signal_name(number),
+            "importing": script.importing(),
+            "stacks": read_stacks(script, crashed=True),
+        }
+    if told and os.WEXITSTATUS(status) == 0:
+        return told
+    return {"ending": "exited", "code": os.WEXITSTATUS(status), "importing": script.importing()}
+
+
+def signal_name(number):
+    # type: (int) -> str
+    names = [name for name in dir(signal) if re.match("SIG[A-Z0-9]+$", name)]
+    return next((n for n in names if getattr(signal, n) == number), "signal %d" % number)
+
+
+def ask_for_stacks(child, script, output):
+    # type: (int, _repro_script.Script, Output) -> List[List[Dict[str, Any]]]
+    os.kill(child, _repro_script.DUMP_SIGNAL)
+    deadline, seen = now() + 2, b""
+    while now() < deadline:
+        output.take(0)
+        time.sleep(0.05)
+        dump = _repro_family.read(script.dump)
+        if dump and dump == seen:
+            break
+        seen = dump
+    return read_stacks(script, crashed=False)
+
+
+def read_stacks(script, crashed):
+    # type: (_repro_script.Script, bool) -> List[List[Dict[str, Any]]]
+    """Parses faulthandler's dump. For a crash, only the thread that crashed counts."""
+    stacks = []  # type: List[List[Dict[str, Any]]]
+    current = None  # type: Optional[List[Dict[str, Any]]]
+    for line in _repro_family.read(script.dump).decode("ascii", "replace").splitlines():
+        found = FRAME.match(line)
+        if "(most recent call first)" in line and "C stack" not in line:
+            stacks.append([])
+            current = stacks[-1] if line.startswith("Current") else current
+        elif found and stacks:
+            path = found.group(1).encode("ascii", "replace").decode("unicode_escape")
+            number = int(found.group(2)) if found.group(2).isdigit() else 0
+            stacks[-1][:0] = script.frames([(path, number, found.group(3))])
+    return [current] if crashed and current else [stack for stack in stacks if stack]
