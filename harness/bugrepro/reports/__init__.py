@@ -1,0 +1,1 @@
+"""Reads a saved issue. No I/O, and every regex is bounded or anchored, so time stays linear."""
