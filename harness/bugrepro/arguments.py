@@ -132,7 +132,7 @@ def _verify(parser: Parser) -> None:
     add("--patch", type=Path, metavar="FILE", help="from git diff or git format-patch")
     add = parser.add_argument
     add("--package", type=_checked("package"), metavar="P", help="the package that it replaces")
-    add("--suite", metavar="DIR", help="a folder of other cases, which must not break")
+    add("suite", nargs="*", metavar="OTHERS", help="folders of other cases, which must not break")
     add("--bisect", action="store_true", help="judge only the script, for git bisect run")
 
 

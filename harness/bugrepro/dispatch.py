@@ -145,7 +145,7 @@ def _verify(session: Session, options: Namespace) -> int:
         session,
         cases,
         Offer(options.wheel, options.source, options.patch, options.package),
-        suite=find_cases([options.suite]) if options.suite else [],
+        suite=find_cases(options.suite) if options.suite else [],
         pin=options.pin,
         script_only=options.bisect,
         **_given(options, "examples", "seed"),

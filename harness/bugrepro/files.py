@@ -3,6 +3,7 @@
 import hashlib
 import os
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -62,3 +63,22 @@ def save(path: Path, data: bytes) -> None:
         raise UsageError(
             f"{path}: cannot be written ({error.strerror}). Choose another place."
         ) from None
+
+
+def write_tree(folder: Path, files: Mapping[str, bytes]) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def check_vacant(folder: Path) -> None:
+    if os.path.lexists(folder) and not (folder.is_dir() and not any(folder.iterdir())):
+        raise UsageError(f"{folder}: already exists, and is never overwritten. Name a new folder.")
+
+
+def create_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    check_vacant(folder)
+    try:
+        write_tree(folder, files)
+    except OSError as error:
+        raise UsageError(f"{folder}: cannot be made ({error.strerror}). Choose another.") from None

@@ -51,6 +51,8 @@ def _attempt(options: Namespace) -> tuple[int, Results, Document]:
         return merge_reports(options)
     wanted = inspect.signature(load_settings).parameters
     settings = load_settings(**{k: v for k, v in vars(options).items() if k in wanted})
+    # Hypothesis would otherwise leave a folder in the working directory.
+    os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(settings.root / "hypothesis"))
     session, error, complete = None, None, True
     try:
         with Progress() as progress:

@@ -98,7 +98,12 @@ class Lab:
     def job(self, trial: Trial, lock: Lock) -> Job:
         return Job(
             setting=setting_for(
-                trial.spec, lock, self.profiles, trial.blank.package, trial.patched
+                trial.spec,
+                lock,
+                self.profiles,
+                self.backend.suits,
+                trial.blank.package,
+                trial.patched,
             ),
             files=case_files(trial.case),
             script=trial.blank.script,
@@ -152,7 +157,7 @@ class Lab:
             python=lock.python,
             packages=lock.versions,
             package_release=found and str(found[1]),
-            date=cell.date or (lock.date and str(lock.date)),
+            date=cell.date or (str(lock.date) if lock.date else None),
             repairs=lock.repairs,
         )
 
@@ -173,7 +178,7 @@ class Lab:
         if known and len(earlier) >= runs:
             return known, True
         new = self.runner.execute(job, runs - len(earlier), say)
-        unhealthy = new.unhealthy or (known and known.unhealthy)
+        unhealthy = new.unhealthy or (known.unhealthy if known else None)
         evidence = Evidence([*earlier, *new.outcomes], new.python, unhealthy)
         if not any(map(_is_circumstance, new.outcomes)):
             self._evidence.put(key, evidence)

@@ -125,7 +125,6 @@ class Batch:
     counts: dict[Verdict, int] = field(default_factory=dict)
     inputs: tuple[Input, ...] = ()
     smallest_other: Input | None = None
-    excused: int = 0
     map: tuple[tuple[str, ...], ...] = ()
     forked: bool = False
     no_answer: str | None = None
@@ -147,6 +146,10 @@ class Check:
     name: str
     holds: bool | None
     detail: str
+
+    @property
+    def exit_code(self) -> Exit:
+        return {True: Exit.OK, False: Exit.SURPRISE, None: Exit.NO_ANSWER}[self.holds]
 
 
 @dataclass(frozen=True)

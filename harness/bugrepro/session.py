@@ -12,7 +12,7 @@ from bugrepro.cases.targets import target_of
 from bugrepro.lab import Finding, Lab, Trial
 from bugrepro.output.document import Document
 from bugrepro.output.progress import Progress
-from bugrepro.results import About, Batch, Results
+from bugrepro.results import About, Batch, Cell, Results
 from bugrepro.scheduling import run_grouped, shard_of
 
 if TYPE_CHECKING:
@@ -43,15 +43,16 @@ class Session:
         if lab.settings.scheduler:
             from bugrepro import cluster
 
-            self._cluster = cluster.Cluster(lab.settings)
+            self._cluster = cluster.Cluster(lab.settings, lab.profiles)
 
     def close(self) -> None:
         self.lab.backend.close()
         if self._cluster:
             self._cluster.close()
 
-    def replay(self, command: str, case: Case, *arguments: str) -> str:
-        return shlex.join(["repro", command, target_of(case), *arguments, *self._flags])
+    def replay(self, command: str, case: Case, *arguments: str, flags: bool = True) -> str:
+        given = self._flags if flags else ()
+        return shlex.join(["repro", command, target_of(case), *arguments, *given])
 
     def introduce(self, case: Case) -> None:
         """Records what a report needs to know of a case, and refuses unknown repairs."""
@@ -101,7 +102,7 @@ class Session:
     def examine(self, trials: Sequence[Trial], *, record: bool = True) -> list[Finding]:
         return self.perform([cell_task(trial) for trial in trials], self.record if record else None)
 
-    def record(self, found: Finding | Batch) -> None:
+    def record(self, found: Finding | Cell | Batch) -> None:
         result = found.cell if isinstance(found, Finding) else found
         self.results.add(result)
         self.progress.finished(result)

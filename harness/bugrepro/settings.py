@@ -13,6 +13,7 @@ import platformdirs
 from bugrepro.errors import UsageError, suggest
 
 BACKENDS = ("local", "docker")
+DEFAULT_IMAGE = "debian:bookworm-slim"
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 
 
@@ -37,6 +38,10 @@ class Settings:
     @property
     def root(self) -> Path:
         return Path(self.cache)
+
+    def image_for(self, asked: str | None) -> str:
+        asked = asked or DEFAULT_IMAGE
+        return self.images.get(asked) or self.images.get("") or asked
 
 
 def load_settings(

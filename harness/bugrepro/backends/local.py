@@ -10,8 +10,13 @@ import threading
 from collections.abc import Mapping
 from pathlib import Path
 
+from packaging.version import Version
+
 from bugrepro.backends.base import WORKER, Channel, Say, StoreAccess
+from bugrepro.cases.model import within
 from bugrepro.errors import Fault, NoAnswer
+from bugrepro.files import write_tree
+from bugrepro.planning.profiles import Repair
 from bugrepro.settings import Settings
 from bugrepro.store.model import Environment
 
@@ -42,6 +47,9 @@ class LocalBackend:
     def system(self, image: str | None) -> str:
         return " ".join(platform.libc_ver())
 
+    def suits(self, repair: Repair) -> bool:
+        return within(Version(platform.libc_ver()[1] or "0"), [repair.glibc])
+
     def spawn(
         self,
         environment: Environment,
@@ -67,10 +75,7 @@ class LocalBackend:
         memory: int,
     ) -> int:
         with tempfile.TemporaryDirectory(prefix="repro-") as scratch:
-            folder = Path(scratch, "case")
-            for name, content in files.items():
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / name).write_bytes(content)
+            write_tree(folder := Path(scratch, "case"), files)
             own = {"HOME": scratch, "TERM": os.environ.get("TERM", "dumb")}
             command = ["/bin/bash", "--norc"] if os.path.exists("/bin/bash") else ["/bin/sh"]
             # Ctrl-C belongs to what runs in the shell.

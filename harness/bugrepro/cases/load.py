@@ -22,7 +22,7 @@ _SPEC_KEYS = ("python", "date", *_INHERITED_KEYS)
 _PIN_KEYS = (*_SPEC_KEYS, "expect", "symptom", "inputs")
 _HISTORY_KEYS = (*_SPEC_KEYS, "package", "name", "releases", "affected", "unjudged")
 _EXPECTABLE = (Verdict.REPRODUCED, Verdict.PASSED, Verdict.DIFFERENT)
-_SCRIPT_BLOCK = re.compile(r"(?m)^# /// script[ \t]*\n((?:#(?:[ \t].*)?\n)*?)# ///[ \t]*$")
+SCRIPT_BLOCK = re.compile(r"(?m)^# /// script[ \t]*\n((?:#(?:[ \t].*)?\n)*?)# ///[ \t]*$")
 
 
 def load_case(path: Path) -> Case:
@@ -50,7 +50,7 @@ def _directory(path: Path) -> Case:
 
 def _lone_script(path: Path) -> Case:
     source = read_text(path)
-    blocks = _SCRIPT_BLOCK.findall(source)
+    blocks = SCRIPT_BLOCK.findall(source)
     if len(blocks) != len(re.findall(r"(?m)^\s*#\s*/// script\s*$", source)) or len(blocks) > 1:
         raise UsageError(
             f"{path}: needs one block from '# /// script' to '# ///', each line starting with '# '."

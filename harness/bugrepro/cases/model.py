@@ -16,6 +16,7 @@ from bugrepro.errors import UsageError, suggest
 
 REPORTED = "reported"
 REMEDY = "fixed.py"
+INPUTS = "inputs.py"
 
 When = datetime.date | Literal["release", "today"]
 Keywords = dict[str, Any]

@@ -84,6 +84,15 @@ def main_defaults(path: Path) -> Keywords:
     return defaults
 
 
+def inferable_defaults(path: Path) -> Keywords:
+    """Those for which other values can be made up: booleans, integers and shapes."""
+
+    def is_shape(value: object) -> bool:
+        return isinstance(value, tuple | list) and all(type(n) is int and n >= 0 for n in value)
+
+    return {k: v for k, v in main_defaults(path).items() if isinstance(v, int) or is_shape(v)}
+
+
 def statements_at(source: bytes, line: int) -> list[str]:
     """The statements around a line, outermost first, each as the first line of its code.
 

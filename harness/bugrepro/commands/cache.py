@@ -42,8 +42,8 @@ def prune(session: Session, *, keep: int = 0) -> Exit:
 
 def _totals(usage: Usage) -> str:
     return (
-        f"{usage.place}: {len(usage.environments)} environments; {_size(usage.size)} of a budget of "
-        f"{_size(usage.budget)}, with downloads and interpreters, and shared files counted once."
+        f"{usage.place}: {len(usage.environments)} environments; {_size(usage.size)} of a budget "
+        f"of {_size(usage.budget)}, with downloads and interpreters, and shared files counted once."
     )
 
 

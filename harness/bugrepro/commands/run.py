@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from bugrepro.cases.model import REPORTED, Case, Pin
-from bugrepro.commands.batches import RUN_EXAMPLES, batch_tasks
+from bugrepro.commands.batches import RUN_EXAMPLES, batch_task, batched_scripts
 from bugrepro.commands.pins import pin_trial, scripts_on, with_symptom
 from bugrepro.errors import Exit, UsageError, most_urgent, suggest
 from bugrepro.lab import Finding
@@ -36,10 +36,10 @@ def run(
         for pin in own:
             trials = [pin_trial(session, case, pin, script) for script in scripts_on(case, pin)]
             tasks += map(cell_task, trials)
-            if examples and case.has("inputs.py"):
-                tasks += batch_tasks(
-                    session, case, pin, examples=examples, seed=seed, thorough=False
-                )
+            batched = [
+                t for t in trials if examples and t.blank.script in batched_scripts(case, pin)
+            ]
+            tasks += (batch_task(session, trial, examples=examples, seed=seed) for trial in batched)
     tasks = session.own_share(tasks, shard)
     found = session.perform(tasks, session.record)
     for task, result in zip(tasks, found, strict=True):

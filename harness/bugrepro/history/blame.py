@@ -37,6 +37,10 @@ def blame(changed: Collection[str], suspect: str | None, added: Units, flips: Fl
                 if ask(alone | beside):
                     return Blame(alone, True)
     culprits = _minimise(everything - beside, lambda units: ask(units | beside))
+    # A new package that another merely cannot start without is no culprit.
+    required = frozenset(u for u in culprits & added if ask((culprits - {u}) | beside) is None)
+    if required and ask(required | beside) is False:
+        culprits, beside = culprits - required, beside | required
     needed = [ask((culprits - {unit}) | beside) is False for unit in sorted(culprits)]
     return Blame(culprits, bool(culprits) and all(needed))
 

@@ -57,7 +57,7 @@ def edges(known: Known) -> list[Edge]:
 
 
 def next_positions(known: Known, size: int, start: int) -> list[int]:
-    """Positions that can be tried at the same time; none once every edge is as narrow as it gets."""
+    """Positions that can be tried at once; none when every edge is as narrow as it gets."""
     found = edges(known)
     wanted = []
     for number, edge in enumerate(found):

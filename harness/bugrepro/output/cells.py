@@ -58,6 +58,30 @@ def explain(document: Document, found: Cell | Batch) -> None:
     document.code(found.replay)
 
 
+def describe_batch(document: Document, batch: Batch) -> None:
+    document.heading(f"{batch.case}: {batch.script} on {batch.pin or batch.release}")
+    manner = (
+        ""
+        if batch.forked or not batch.counts
+        else " Each ran in a fresh process: forks were unsafe."
+    )
+    document.say(f"{counts(batch)}; seed {batch.seed}.{manner}")
+    titles = {
+        "smallest": "The smallest input that shows the symptom",
+        "counterexample": "COUNTEREXAMPLE",
+        "other": "The smallest input that fails in another way",
+    }
+    for found in filter(None, (*batch.inputs, batch.smallest_other)):
+        document.say(f"{titles[found.role]}{found.why and f', as {found.why}'}:")
+        document.code(f"{found.call}  # {found.detail}")
+    if batch.map:
+        document.table(batch.map)
+    if batch.no_answer:
+        document.say(f"No answer: {batch.no_answer}")
+    if batch.exit_code:
+        document.code(batch.replay)
+
+
 def show_failure(document: Document, cell: Cell) -> None:
     last = cell.traceback.strip().rpartition("\n")[2]
     repeated = last and last in cell.output

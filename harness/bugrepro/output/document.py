@@ -2,6 +2,7 @@
 
 import os
 import re
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TextIO
@@ -15,6 +16,7 @@ class _Block:
     kind: str
     text: str = ""
     rows: tuple[tuple[str, ...], ...] = ()
+    wrap: bool = False
 
 
 @dataclass
@@ -35,9 +37,10 @@ class Document:
         if text.strip():
             self.blocks.append(_Block("code", printable(text).strip("\n")))
 
-    def table(self, rows: Sequence[Sequence[str]]) -> None:
-        """The first row is the header."""
-        self.blocks.append(_Block("table", rows=tuple(tuple(map(one_line, row)) for row in rows)))
+    def table(self, rows: Sequence[Sequence[str]], *, wrap: bool = False) -> None:
+        """The first row is the header. In a narrow terminal, the last column is cut or wrapped."""
+        cleaned = tuple(tuple(map(one_line, row)) for row in rows)
+        self.blocks.append(_Block("table", rows=cleaned, wrap=wrap))
 
     def markdown(self) -> str:
         return "\n\n".join(map(_markdown, self.blocks)) + "\n"
@@ -68,7 +71,11 @@ def _text(block: _Block, width: int | None, colour: bool) -> str:
                 _painted(cell, _COLOURS.get(cell) if colour else None) + " " * (size - len(cell))
                 for cell, size in zip(first, widths, strict=False)
             ]
-            last = last if len(last) <= room else last[: room - 3] + "..."
+            if len(last) > room and block.wrap:
+                indent = "\n" + " " * (sum(widths[:-1]) + 2 * len(first))
+                last = indent.join(textwrap.wrap(last, room))
+            elif len(last) > room:
+                last = last[: room - 3] + "..."
             lines.append("  ".join([*cells, last]).rstrip())
         return "\n".join(lines)
     if block.kind == "heading":

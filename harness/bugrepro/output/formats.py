@@ -57,8 +57,7 @@ def to_junit(results: Results) -> bytes:
         message = batch.no_answer or counts(batch)
         add(batch.case, name, batch.exit_code, message, explanation(batch), batch.seconds)
     for check in results.checks or ():
-        code = {True: Exit.OK, False: Exit.SURPRISE, None: Exit.NO_ANSWER}[check.holds]
-        add(check.case, check.name, code, check.detail)
+        add(check.case, check.name, check.exit_code, check.detail)
     if results.error:
         add("bugrepro", "complete", Exit.NO_ANSWER, results.error)
     suite.set("tests", str(len(suite)))

@@ -34,6 +34,7 @@ class Plan:
     wheels_only: tuple[str, ...] = ()
     later: dict[str, datetime.date] = field(default_factory=dict)  # pinned past the date
     repairs: tuple[str, ...] = ()
+    preferred: tuple[str, ...] = ()  # kept wherever the requirements allow
     dependencies: bool = True
 
 
@@ -177,8 +178,8 @@ class Planner:
         for release in exact:
             if not release.uploaded() and not any(file.local for file in release.files):
                 raise Untestable(
-                    f"the index gives no upload times for {release.distribution}, so nothing can be "
-                    "resolved as of a date. Use a lock, another index, or --date today"
+                    f"the index gives no upload times for {release.distribution}, so nothing can "
+                    "be resolved as of a date. Use a lock, another index, or --date today"
                 )
         return self._fixed_day(spec) or self._day_after(exact, python)
 

@@ -28,6 +28,7 @@ class Repair(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     library_folders: tuple[str, ...] = ()  # within site-packages
     glibc: str = ""
     image: str | None = None
+    loader: str | None = None  # a conda-forge sysroot, for a system whose glibc does not fit
 
     def __post_init__(self) -> None:
         for specifier in filter(None, (self.releases, self.python, self.glibc)):

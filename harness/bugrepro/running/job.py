@@ -1,5 +1,6 @@
 """All that is needed to run a script, and all that comes of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from bugrepro.cases.model import Keywords, Needs, Spec
@@ -54,6 +55,7 @@ def setting_for(
     spec: Spec,
     lock: Lock,
     profiles: Profiles,
+    suits: Callable[[Repair], bool],
     subject: str | None = None,
     patched: dict[str, bytes | None] | None = None,
 ) -> Setting:
@@ -65,4 +67,6 @@ def setting_for(
         for family in families
         if (found := profiles.installed(family, lock.versions))
     }
-    return Setting(Recipe(lock, libraries, patched or {}), spec.variables, tuple(repairs), probes)
+    loader = next((r.loader for r in repairs if r.loader and not suits(r)), None)
+    recipe = Recipe(lock, libraries, patched or {}, loader)
+    return Setting(recipe, spec.variables, tuple(repairs), probes)

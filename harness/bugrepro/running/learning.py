@@ -40,6 +40,17 @@ def learn(outcome: Outcome, script: Script) -> Symptom:
     raise ValueError("only an exception, a crash or a hang can be a symptom")
 
 
+def fails_alike(one: Outcome, other: Outcome, script: Script | None = None) -> bool:
+    """Wording changes between releases, so with `script`, which both ran, the place may do."""
+    if one.kind != other.kind or not (one.exception and other.exception):
+        return one.kind == other.kind
+    messages = {_pattern(outcome.message) for outcome in (one.exception, other.exception)}
+    # Any wrong number is an AssertionError, so only its words can tell two apart.
+    if len(messages) == 1 or not script or one.kind == "AssertionError":
+        return len(messages) == 1
+    return script.statements(one)[-1:] == script.statements(other)[-1:]
+
+
 def _refuse_own_mistakes(outcome: Outcome, raised: Raised, script: Script) -> None:
     if any(frame.file != script.name and "importlib" not in frame.file for frame in outcome.frames):
         return
@@ -65,6 +76,11 @@ def _generalised(text: str) -> str:
     parts, done = [], 0
     for found in _VARYING.finditer(text):
         stand_in = " " if found[0] == " " else _STANDS_FOR[str(found.lastgroup)]
-        parts += [re.escape(text[done : found.start()]), stand_in]
+        parts += [_escaped(text[done : found.start()]), stand_in]
         done = found.end()
-    return "".join(parts) + re.escape(text[done:])
+    return "".join(parts) + _escaped(text[done:])
+
+
+def _escaped(text: str) -> str:
+    """Less than re.escape, since people read and edit these patterns."""
+    return re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", text)

@@ -7,10 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from packaging.version import Version
-
 from bugrepro.backends.base import Backend, Say
-from bugrepro.cases.model import Keywords, Needs, within
+from bugrepro.cases.model import Keywords, Needs
 from bugrepro.errors import Untestable
 from bugrepro.files import digest
 from bugrepro.records import Records
@@ -106,7 +104,7 @@ class Runner:
         if needs.gpu and not host.gpu:
             raise Untestable("the case needs a GPU, and none is visible here")
         for repair in setting.repairs if self._settings.backend == "local" else ():
-            if not within(Version(host.glibc or "0"), [repair.glibc]):
+            if not (self.backend.suits(repair) or repair.loader):
                 raise Untestable(
                     f"it needs glibc {repair.glibc} and this system has {host.glibc}: "
                     f"{repair.reason}. Use the Docker backend: --backend docker"

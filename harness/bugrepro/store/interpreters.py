@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from shlex import quote
 
 from bugrepro.errors import Untestable
 from bugrepro.files import digest
@@ -43,6 +44,16 @@ class Interpreters:
                 shutil.rmtree(draft / "all")
         return folder / name
 
+    def c_library(self, sysroot: str) -> Path:
+        folder = self.folder / f"library-{digest(sysroot)}"
+        with self._making(folder, sysroot) as draft:
+            if draft:
+                install_prefix([sysroot], draft / "all", str(folder), self.channel)
+                for library in draft.glob("all/*/sysroot/lib64/*.so.*"):
+                    shutil.copy(library, draft)
+                shutil.rmtree(draft / "all")
+        return folder
+
     @contextlib.contextmanager
     def _making(self, target: Path, label: str) -> Iterator[Path | None]:
         """Yields a draft to fill, or None if the target exists. It appears only when whole."""
@@ -59,6 +70,20 @@ class Interpreters:
                 draft.rename(target)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
+
+
+def use_c_library(environment: Path, folder: Path) -> None:
+    """Makes `python` start through that library's loader. Other programs keep the system's."""
+    python = environment / "bin" / "python"
+    real = python.resolve()
+    (plain := python.with_name("python-on-system-libc")).symlink_to(real)
+    loader, path = folder / "ld-linux-x86-64.so.2", f"{folder}:{real.parent.parent}/lib"
+    python.unlink()
+    python.write_text(
+        f"#!/bin/sh\nexec {quote(str(loader))} --library-path "
+        f'{quote(path)}"${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}" {quote(str(plain))} "$@"\n'
+    )
+    python.chmod(0o755)
 
 
 def is_legacy(python: str) -> bool:

@@ -60,7 +60,7 @@ class LegacyPip:
         own = {"PIP_CONFIG_FILE": os.devnull, "PIP_NO_CACHE_DIR": "1", "no_proxy": "127.0.0.1"}
         with self._dated_index(plan) as (address, faults):
             done = run_tool(
-                [interpreter, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+                [str(interpreter), "-m", "pip", "--quiet", "--disable-pip-version-check"]
                 + ["--no-python-version-warning", "--timeout=900", "--retries=0"]
                 + [word for group in arguments for word in group]
                 + [f"--index-url={address}"],

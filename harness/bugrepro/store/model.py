@@ -11,11 +11,13 @@ class Recipe:
     lock: Lock
     libraries: dict[str, str] = field(default_factory=dict)
     patched: dict[str, bytes | None] = field(default_factory=dict)  # None deletes the file
+    loader: str | None = None  # a conda-forge sysroot, whose C library replaces the system's
 
     @property
     def key(self) -> str:
         packages = sorted((p.name, p.version, p.hashes) for p in self.lock.packages)
-        return digest(self.lock.python, packages, self.libraries, self.patched)
+        loader = filter(None, [self.loader])
+        return digest(self.lock.python, packages, self.libraries, self.patched, *loader)
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,16 @@ class Environment:
     @property
     def libraries(self) -> str:
         return f"{self.path}/libraries"
+
+
+@dataclass(frozen=True)
+class Wheel:
+    path: str  # where the store keeps it
+    name: str
+    version: str
+    sha256: str
+    requires: tuple[str, ...]
+    requires_python: str | None
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,10 @@ from bugrepro.planning.index import File, Index
 from bugrepro.planning.locks import Lock, Locked
 from bugrepro.planning.planner import Plan
 from bugrepro.planning.profiles import Profile
-from bugrepro.planning.releases import distribution_releases, is_compiled
+from bugrepro.planning.releases import distribution_releases, is_compiled, version_of
 from bugrepro.processes import Finished
 from bugrepro.store.uv import Uv, check
-from bugrepro.store.wheels import lenient_requirements
+from bugrepro.store.wheels import read_wheel
 
 MAX_ROUNDS = 12
 _BAD_METADATA = re.compile(
@@ -61,7 +61,10 @@ class Resolver:
             }
             for kind, lines in {**lists, "requires": plan.requires}.items():
                 (folder / kind).write_text("\n".join(lines), encoding="utf-8")
-            result = folder / "pylock.toml"
+            # uv takes the versions in an existing output file as preferences.
+            result = folder / ("preferred.txt" if plan.preferred else "pylock.toml")
+            if plan.preferred:
+                result.write_text("\n".join(plan.preferred), encoding="utf-8")
             done = self.uv.run(
                 *("pip", "compile", folder / "requires", "--python", interpreter, "-o", result),
                 *(f"--{kind}={folder / kind}" for kind, lines in lists.items() if lines),
@@ -70,12 +73,16 @@ class Resolver:
                 *self.uv.sources(plan.date, plan.later),
                 variables=_NO_COMPILER,
             )
+            if plan.preferred and not done.code:
+                chosen = tuple(re.findall(r"(?m)^\w\S*==\S+", result.read_text(encoding="utf-8")))
+                exact = replace(plan, requires=chosen, preferred=(), dependencies=False)
+                return self._compile(exact, interpreter)
             if done.code:
                 return done, []
             return done, tomllib.loads(result.read_text(encoding="utf-8")).get("packages", [])
 
     def _long_builds(self, plan: Plan, done: Finished, entries: list[dict[str, Any]]) -> set[str]:
-        """Packages that would be compiled here, although their makers ship wheels."""
+        """Packages that would be compiled here, although that release has wheels for others."""
         if done.code:
             failed = re.findall(r"Failed to (?:download and )?build `([\w.-]+)==", done.output)
             return set() if "Failed to fetch" in done.output else set(failed[:1])
@@ -84,8 +91,8 @@ class Resolver:
             for entry in entries
             if not entry.get("wheels")
             for file in self.index.files(entry["name"])
-            if is_compiled(file)
-            and not (plan.date and file.uploaded and file.uploaded.date() > plan.date)
+            if is_compiled(file) and str(version_of(file)) == entry["version"]
+            if not (plan.date and file.uploaded and file.uploaded.date() > plan.date)
         }
 
     def _check(self, plan: Plan, done: Finished) -> None:
@@ -117,19 +124,18 @@ class Resolver:
         releases = distribution_releases(self.index.files, Profile(name), name)
         wheel = next(r for r in releases if r.exact == version).files_for(plan.python)[0]
         with tempfile.TemporaryDirectory() as folder:
-            path = self.index.download(wheel, Path(folder))
-            needed = lenient_requirements(path) if plan.dependencies else []
-            locked = Locked(name, str(version), (file_sha256(path),))
+            read = read_wheel(self.index.download(wheel, Path(folder)))
+        needed = read.requires if plan.dependencies else ()
+        locked = Locked(name, str(version), (read.sha256,))
         requires = (*(text for text in plan.requires if name_of(text) != name), *needed)
         return replace(plan, requires=requires, excludes=(*plan.excludes, name)), locked
 
     def _locked(self, entry: dict[str, Any]) -> Locked:
         name = canonicalize_name(entry["name"])
         # A wheel's source distribution is left out, so that no other machine falls back on it.
-        files = entry.get("wheels") or [entry.get("sdist") or entry["archive"]]
+        files = entry.get("wheels") or [entry["sdist"]]
         hashes = {file.get("hashes", {}).get("sha256") or self._hash(name, file) for file in files}
-        candidate = unquote(urlsplit(_address(files[0])).path) if "archive" in entry else None
-        return Locked(name, entry["version"], tuple(sorted(hashes)), candidate)
+        return Locked(name, entry["version"], tuple(sorted(hashes)))
 
     def _hash(self, package: str, entry: dict[str, Any]) -> str:
         """For --find-links, and for a mirror that gives no SHA-256."""

@@ -16,16 +16,17 @@ from bugrepro.planning.locks import Lock
 from bugrepro.planning.planner import Plan
 from bugrepro.processes import run_tool
 from bugrepro.settings import Settings
+from bugrepro.store import bytecode
 from bugrepro.store.budget import Budget
 from bugrepro.store.host import this_host
 from bugrepro.store.integrity import disk_use, fingerprint
-from bugrepro.store.interpreters import Interpreters, is_legacy
+from bugrepro.store.interpreters import Interpreters, is_legacy, use_c_library
 from bugrepro.store.locking import locked
-from bugrepro.store.model import Environment, Host, Recipe, Usage
+from bugrepro.store.model import Environment, Host, Recipe, Usage, Wheel
 from bugrepro.store.resolver import Resolver
 from bugrepro.store.shelf import Shelf
 from bugrepro.store.uv import Uv, check, tool_variables
-from bugrepro.store.wheels import import_names, installed_files
+from bugrepro.store.wheels import import_names, installed_files, read_wheel
 
 
 class Store:
@@ -80,17 +81,25 @@ class Store:
             self._shelf.remove_spoilt()
         return changed
 
-    def files_of(self, environment: Environment, distribution: str) -> list[str]:
-        return installed_files(Path(environment.site_packages)).get(distribution, [])
+    def files_of(self, environment: Environment) -> dict[str, list[str]]:
+        return installed_files(Path(environment.site_packages))
 
     def read(self, environment: Environment, paths: list[str]) -> dict[str, bytes]:
         return {path: Path(environment.site_packages, path).read_bytes() for path in paths}
 
-    def build_wheel(self, source: str, python: str, date: datetime.date | None) -> str:
+    def build_wheel(
+        self, source: str, inside: str, python: str, date: datetime.date | None
+    ) -> Wheel:
         """The source folder is written to, so it must be a copy."""
         with _disk_faults(), tempfile.TemporaryDirectory() as folder:
             interpreter = self._interpreters.python(python)
-            build = ["build", "--wheel", source, f"--python={interpreter}", f"--out-dir={folder}"]
+            build = [
+                "build",
+                "--wheel",
+                f"{source}/{inside}",
+                f"--python={interpreter}",
+                f"--out-dir={folder}",
+            ]
             # A checkout may be newer than the pin, and need newer build tools.
             done = self._uv.run(*build, *self._uv.sources(None))
             if done.code and date:
@@ -100,13 +109,13 @@ class Store:
             check(done)
             return self.keep_wheel(str(next(Path(folder).glob("*.whl"))))
 
-    def keep_wheel(self, path: str) -> str:
+    def keep_wheel(self, path: str) -> Wheel:
         """Files it under its hash: uv would take a changed wheel at an old path for the old one."""
         kept = self._settings.root / "wheels" / file_sha256(Path(path))[:20] / Path(path).name
         with _disk_faults(), locked(self._settings.root / "leases" / "wheels"):
             kept.parent.mkdir(parents=True, exist_ok=True)
             os.replace(shutil.copyfile(path, kept.with_suffix(".part")), kept)
-        return str(kept)
+        return read_wheel(kept)
 
     def usage(self) -> Usage:
         root = self._settings.cache
@@ -146,6 +155,8 @@ class Store:
                 if content is not None:
                     (site_packages / name).parent.mkdir(parents=True, exist_ok=True)
                     (site_packages / name).write_bytes(content)
+            if recipe.loader:
+                use_c_library(path, self._interpreters.c_library(recipe.loader))
             owned = installed_files(site_packages)
             asked = run_tool([path / "bin" / "python", "--version"], variables=tool_variables())
             if asked.code:
@@ -160,6 +171,8 @@ class Store:
                 modules={name: import_names(name, owned[name]) for name in owned},
                 size=sum(size for size, _, _ in files.values()),
             )
+            others = filter(None, (self._shelf.get(each.key) for each in self._shelf.stored()))
+            bytecode.inherit(environment, owned, list(others))
             self._shelf.publish(environment, files)
         return environment
 

@@ -52,13 +52,8 @@ class Uv:
         self, date: datetime.date | None, later: Mapping[str, datetime.date] | None = None
     ) -> list[str]:
         """The flags that say where files may come from, and until when."""
-        flags = [f"--find-links={folder}" for folder in self.settings.find_links]
-        if date is None:
-            return flags
-        tools = ("setuptools", "wheel") if date < _OLDEST_BUILD_TOOLS else ()
-        days = {**dict.fromkeys(tools, _OLDEST_BUILD_TOOLS), **(later or {})}
-        flags += [f"--exclude-newer-package={name}={_end_of(day)}" for name, day in days.items()]
-        return [*flags, f"--exclude-newer={_end_of(date)}"]
+        links = [f"--find-links={folder}" for folder in self.settings.find_links]
+        return [*links, *date_flags(date, later)]
 
     def create(self, path: Path, interpreter: Path, lock: Lock) -> None:
         check(self.run("venv", "--quiet", "--no-project", "--python", interpreter, path))
@@ -98,6 +93,17 @@ def tool_variables() -> dict[str, str]:
     kept = ("PATH", "HOME", "TMPDIR", "SYSTEMROOT")
     passed = {k: v for k, v in os.environ.items() if k in kept or NETWORK_VARIABLES.fullmatch(k)}
     return {**passed, "LANG": "C.UTF-8", "PYTHONNOUSERSITE": "1"}
+
+
+def date_flags(
+    date: datetime.date | None, later: Mapping[str, datetime.date] | None = None
+) -> list[str]:
+    if date is None:
+        return []
+    tools = ("setuptools", "wheel") if date < _OLDEST_BUILD_TOOLS else ()
+    days = {**dict.fromkeys(tools, _OLDEST_BUILD_TOOLS), **(later or {})}
+    flags = [f"--exclude-newer-package={name}={_end_of(day)}" for name, day in days.items()]
+    return [*flags, f"--exclude-newer={_end_of(date)}"]
 
 
 def _end_of(day: datetime.date) -> str:

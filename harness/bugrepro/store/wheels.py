@@ -7,16 +7,30 @@ import zipfile
 from pathlib import Path, PurePosixPath
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
+from packaging.utils import canonicalize_name, parse_wheel_filename
+
+from bugrepro.errors import Untestable
+from bugrepro.files import file_sha256
+from bugrepro.store.model import Wheel
 
 _SELDOM_THE_POINT = ("test", "tests", "doc", "docs", "examples", "benchmarks")
 
 
-def lenient_requirements(wheel: Path) -> list[str]:
+def read_wheel(path: Path) -> Wheel:
+    try:
+        name, version, _, _ = parse_wheel_filename(path.name)
+        with zipfile.ZipFile(path) as archive:
+            inner = next(n for n in archive.namelist() if re.fullmatch(r"[^/]+-info/METADATA", n))
+            metadata = email.message_from_bytes(archive.read(inner))
+    except (ValueError, StopIteration, zipfile.BadZipFile) as error:
+        raise Untestable(f"{path.name} is not a whole wheel: {error or 'no METADATA'}") from None
+    requires = tuple(_readable(metadata.get_all("Requires-Dist", [])))
+    python = metadata.get("Requires-Python")
+    return Wheel(str(path), name, str(version), file_sha256(path), requires, python)
+
+
+def _readable(lines: list[str]) -> list[str]:
     """As much of each requirement as today's rules can read: at the least, its name."""
-    with zipfile.ZipFile(wheel) as archive:
-        name = next(n for n in archive.namelist() if re.fullmatch(r"[^/]+-info/METADATA", n))
-        lines = email.message_from_bytes(archive.read(name)).get_all("Requires-Dist", [])
     found = []
     for line in map(str, lines):
         wanted, _, marker = line.partition(";")

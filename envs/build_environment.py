@@ -1,0 +1,56 @@
+"""Builds ./env from environment.json and requirements.txt. It needs py-rattler and uv."""
+
+import asyncio
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import rattler
+
+HERE = Path(__file__).resolve().parent
+ENV = HERE / "env"
+
+
+async def from_conda_forge(prefix: Path, *specs: str) -> None:
+    records = await rattler.solve(
+        ["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect()
+    )
+    await rattler.install(records, prefix, show_progress=False)
+
+
+def run(*command: object) -> None:
+    subprocess.run([str(word) for word in command], check=True, cwd=HERE)
+
+
+async def main() -> None:
+    recipe = json.loads((HERE / "environment.json").read_text(encoding="utf-8"))
+    python = f"python {recipe['python']}.*"
+    install = ["install", "--no-deps", "--require-hashes", "-r", "requirements.txt"]
+    install += ["--index-url", recipe["index_url"]] if recipe["index_url"] else []
+    install += ["--find-links", "wheels"] if (HERE / "wheels").exists() else []
+    if recipe["python"].startswith("2."):
+        await from_conda_forge(ENV, python, "pip")
+        run(ENV / "bin/python", "-m", "pip", *install)
+    else:
+        await from_conda_forge(HERE / "python", python)
+        uv = [sys.executable, "-m", "uv", "--no-config"]
+        run(*uv, "venv", "--clear", "--python", HERE / "python/bin/python", ENV)
+        try:
+            # The date gives source distributions the build tools of their time.
+            run(*uv, "pip", *install, "--python", ENV, *recipe["date_flags"])
+        except subprocess.CalledProcessError:
+            run(*uv, "pip", *install, "--python", ENV)
+    for name, package in recipe["libraries"].items():
+        await from_conda_forge(HERE / "unpacked", package)
+        (ENV / "libraries").mkdir(exist_ok=True)
+        shutil.copy(HERE / "unpacked/lib" / name, ENV / "libraries")
+        shutil.rmtree(HERE / "unpacked")
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
+    # Skips the interpreter's shutdown, which races with rattler's own threads.
+    os._exit(0)

@@ -1,0 +1,167 @@
+"""Containers as channels, through the Docker SDK alone: no path of the host is ever mounted."""
+
+import contextlib
+import functools
+import tarfile
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import docker
+import requests
+from docker.errors import APIError, DockerException, NotFound
+from docker.utils.socket import SocketError, frames_iter
+
+from bugrepro.backends.base import Say
+from bugrepro.errors import Fault, NoAnswer
+from bugrepro.settings import redact
+
+PLATFORM = "linux/amd64"
+LABEL = "bugrepro"
+_STANDARD_ERROR = 2
+
+
+class Engine:
+    def __init__(self, note: Say) -> None:
+        self._note = note
+        self._pulling = threading.Lock()
+        try:
+            self.api: Any = docker.from_env(version="auto", timeout=600, max_pool_size=64).api
+        except DockerException:
+            raise NoAnswer(
+                "no Docker engine answers. Start one or set DOCKER_HOST, or use --backend local."
+            ) from None
+
+    @functools.cache  # noqa: B019  (an engine lives as long as the command)
+    def image_id(self, name: str) -> str:
+        with self._pulling, engine_faults():
+            with contextlib.suppress(NotFound):
+                return str(self.api.inspect_image(name)["Id"])
+            self._note(f"pulling {name}")
+            try:
+                self.api.pull(name, platform=PLATFORM)
+                return str(self.api.inspect_image(name)["Id"])
+            except APIError as error:
+                raise Fault(
+                    f"the image {name} could not be pulled ({error.explanation}). "
+                    f"Name one of your own with --base-image {name}=YOURS"
+                ) from None
+
+    def has_bridge(self) -> bool:
+        with engine_faults():
+            return bool(self.api.networks(names=["bridge"]))
+
+
+class Container:
+    """It removes itself when its standard input closes, so not even kill -9 leaves it behind."""
+
+    def __init__(self, engine: Engine, image: str, host: Mapping[str, Any], **config: Any) -> None:
+        self._api = engine.api
+        self._socket: Any = None
+        self._pending, self._errors = bytearray(), b""
+        with engine_faults():
+            self.id = self._api.create_container(
+                engine.image_id(image),
+                host_config=self._api.create_host_config(
+                    auto_remove=True, log_config={"type": "none"}, **host
+                ),
+                stdin_open=True,
+                labels=[LABEL],
+                use_config_proxy=False,
+                **config,
+            )["Id"]
+        self._terminal = bool(config.get("tty"))
+
+    def start(self) -> None:
+        streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+        with engine_faults():
+            self._socket = self._api.attach_socket(self.id, params=streams)
+            self.frames = frames_iter(self._socket, self._terminal)
+            self._api.start(self.id)
+
+    def has(self, path: str) -> bool:
+        with engine_faults():
+            try:
+                list(self._api.get_archive(self.id, path)[0])
+            except NotFound:
+                return False
+        return True
+
+    def upload(self, into: str, sources: Mapping[str, Path], owner: int = 0) -> None:
+        """`sources` maps names below `into` to files and folders, which arrive in that order."""
+
+        def readable(member: tarfile.TarInfo) -> tarfile.TarInfo:
+            member.uid = member.gid = owner
+            member.uname = member.gname = ""
+            member.mode |= 0o755 if member.isdir() else 0o644
+            if member.name.endswith(".whl"):
+                member.mtime = time.time()  # the store drops wheels by their age
+            return member
+
+        with tempfile.TemporaryFile() as file, engine_faults():
+            with tarfile.open(fileobj=file, mode="w") as archive:
+                for name, source in sources.items():
+                    archive.add(source.resolve(), name, filter=readable)
+            file.seek(0)
+            self._api.put_archive(self.id, into, file)
+
+    def send(self, line: bytes) -> None:
+        with contextlib.suppress(OSError):
+            self._raw.sendall(line)
+
+    def end_input(self) -> None:
+        with contextlib.suppress(OSError):
+            self._raw.shutdown(1)
+
+    def receive(self) -> bytes:
+        searched = 0
+        with contextlib.suppress(StopIteration, OSError, SocketError):
+            while self._pending.find(b"\n", searched) < 0:
+                searched = len(self._pending)
+                stream, data = next(self.frames)
+                if stream == _STANDARD_ERROR:
+                    self._errors = (self._errors + data)[-10_000:]
+                else:
+                    self._pending += data
+        line, end, self._pending = self._pending.partition(b"\n")
+        return bytes(line + end)
+
+    def hang_up(self) -> None:
+        with contextlib.suppress(DockerException, requests.RequestException):
+            self._api.remove_container(self.id, force=True, v=True)
+
+    def close(self) -> str:
+        self.hang_up()
+        with contextlib.suppress(DockerException, requests.RequestException):
+            self._api.wait(self.id, timeout=30, condition="removed")
+        if self._socket:
+            with contextlib.suppress(AttributeError):
+                self._socket._response.close()
+            self._socket.close()
+        return redact(self._errors.decode("utf-8", "replace"))
+
+    @property
+    def _raw(self) -> Any:
+        # The SDK hands out a read-only wrapper around a Unix or TCP socket.
+        return getattr(self._socket, "_sock", self._socket)
+
+
+@contextlib.contextmanager
+def closed_on_failure(container: Container) -> Iterator[Container]:
+    try:
+        yield container
+    except BaseException:
+        container.close()
+        raise
+
+
+@contextlib.contextmanager
+def engine_faults() -> Iterator[None]:
+    try:
+        yield
+    except (DockerException, requests.RequestException) as error:
+        reason = getattr(error, "explanation", None) or error
+        raise Fault(f"the Docker engine failed: {reason}") from None

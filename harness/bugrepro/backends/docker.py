@@ -1,0 +1,162 @@
+"""Builds environments in a volume, and runs each script in a sealed container of its own."""
+
+import contextlib
+import os
+import ssl
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import certifi
+
+from bugrepro.backends.base import Channel, Say, StoreAccess
+from bugrepro.backends.containers import Container, Engine, closed_on_failure
+from bugrepro.backends.remote_store import RemoteStore
+from bugrepro.backends.terminal import interact
+from bugrepro.backends.toolbox import MOUNT, Toolbox
+from bugrepro.files import write_tree
+from bugrepro.planning.profiles import Repair
+from bugrepro.settings import DEFAULT_IMAGE, Settings
+from bugrepro.store.messages import Greeting
+from bugrepro.store.model import Environment
+from bugrepro.store.uv import NETWORK_VARIABLES
+
+NOBODY = 65534
+MAX_PROCESSES = 2048
+
+
+class DockerBackend:
+    read_only = True
+
+    def __init__(self, settings: Settings, note: Say) -> None:
+        self.passed_on: Mapping[str, str] = {}
+        self._settings = settings
+        self._engine = Engine(note)
+        self._toolbox = Toolbox(settings)
+        self._idle: list[RemoteStore] = []
+
+    @contextlib.contextmanager
+    def store(self, say: Say) -> Iterator[StoreAccess]:
+        try:
+            store = self._idle.pop()
+        except IndexError:
+            store = self._start_store(say)
+        store.say = say
+        try:
+            yield store
+        finally:
+            if store.usable:
+                self._idle.append(store)
+            else:
+                store.container.close()
+
+    def system(self, image: str | None) -> str:
+        return self._engine.image_id(self._settings.image_for(image))
+
+    def suits(self, repair: Repair) -> bool:
+        images = self._settings.images
+        return not repair.glibc or bool(
+            repair.image and (repair.image in images or "" not in images)
+        )
+
+    def spawn(
+        self,
+        environment: Environment,
+        variables: Mapping[str, str],
+        image: str | None,
+        *,
+        memory: int,
+        writable: bool = False,
+    ) -> Channel:
+        command = [environment.python, self._toolbox.worker]
+        with closed_on_failure(self._sealed(command, variables, image, memory, writable)) as cell:
+            cell.start()
+        return cell
+
+    def shell(
+        self,
+        environment: Environment,
+        variables: Mapping[str, str],
+        image: str | None,
+        files: Mapping[str, bytes],
+        *,
+        memory: int,
+    ) -> int:
+        own = {"HOME": "/tmp", "TERM": os.environ.get("TERM", "dumb"), **variables}
+        place = {"working_dir": "/scratch/case", "volumes": ["/scratch"], "tty": sys.stdin.isatty()}
+        cell = self._sealed(["/bin/bash", "--norc"], own, image, memory, False, **place)
+        with contextlib.closing(cell), tempfile.TemporaryDirectory() as folder:
+            write_tree(Path(folder), files)
+            cell.upload("/scratch", {"case": Path(folder)}, owner=NOBODY)
+            return interact(self._engine, cell)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().container.close()
+
+    def _sealed(
+        self,
+        command: list[str],
+        variables: Mapping[str, str],
+        image: str | None,
+        memory: int,
+        writable: bool,
+        **config: Any,
+    ) -> Container:
+        host = {
+            "binds": [f"{self._settings.volume}:{MOUNT}:{'rw' if writable else 'ro'}"],
+            "network_mode": "none",
+            "read_only": True,
+            "tmpfs": {"/tmp": "exec,mode=1777"},
+            "cap_drop": ["ALL"],
+            "security_opt": ["no-new-privileges"],
+            "mem_limit": memory,
+            "memswap_limit": memory,
+            "shm_size": memory,
+            "pids_limit": MAX_PROCESSES,
+        }
+        return Container(
+            self._engine,
+            self._settings.image_for(image),
+            host,
+            entrypoint=command,
+            environment=dict(variables),
+            user="0" if writable else f"{NOBODY}:{NOBODY}",
+            **config,
+        )
+
+    def _start_store(self, say: Say) -> RemoteStore:
+        toolbox, settings = self._toolbox, self._settings
+        container = Container(
+            self._engine,
+            settings.image_for(DEFAULT_IMAGE),
+            {"binds": [f"{settings.volume}:{MOUNT}"], "network_mode": self._network()},
+            entrypoint=toolbox.command,
+            environment=toolbox.variables,
+            user="0",
+        )
+        with closed_on_failure(container):
+            toolbox.provide(container, say)
+            container.start()
+        inside = replace(settings, cache=f"{MOUNT}/cache", find_links=toolbox.find_links)
+        variables = {k: v for k, v in os.environ.items() if NETWORK_VARIABLES.fullmatch(k)}
+        paths = {"SSL_CERT_DIR", "NETRC"}
+        portable = {name: value for name, value in variables.items() if name not in paths}
+        return RemoteStore(container, Greeting(inside, portable, _certificates()))
+
+    def _network(self) -> str:
+        on_loopback = urlsplit(self._settings.index_url or "").hostname in (
+            "127.0.0.1",
+            "localhost",
+        )
+        usual = "host" if on_loopback or not self._engine.has_bridge() else "bridge"
+        return self._settings.network or usual
+
+
+def _certificates() -> bytes:
+    """The host's, since a slim image has none, and a company's proxy needs the company's."""
+    return Path(ssl.get_default_verify_paths().cafile or certifi.where()).read_bytes()

@@ -1,0 +1,96 @@
+"""Writes case.toml: a new one, or one history into an existing file, keeping its comments."""
+
+from dataclasses import asdict
+from typing import Any
+
+import tomlkit
+
+from bugrepro.cases.load import FORMAT
+from bugrepro.cases.model import Case, History, Needs, Spec, Symptom
+from bugrepro.errors import UsageError
+from bugrepro.files import read_text, save
+
+
+def case_document(case: Case) -> tomlkit.TOMLDocument:
+    document = tomlkit.document()
+    head = {"format": FORMAT, "title": case.title, "report": case.report, "cause": case.cause}
+    needs = {
+        key: value for key, value in asdict(case.needs).items() if value != getattr(Needs(), key)
+    }
+    rest = {"tags": case.tags, "repeat": case.repeat > 1 and case.repeat, "timeout": case.timeout}
+    document.update(_present({**head, **rest, "needs": needs}))
+    if case.symptoms:
+        document["symptoms"] = [_symptom(symptom) for symptom in case.symptoms]
+    pins = tomlkit.table(is_super_table=True)
+    for pin in case.pins.values():
+        own = {"inputs": pin.inputs, "symptom": pin.symptom, "expect": pin.expect.value}
+        pins[pin.name] = _present({**_spec(pin.spec), **own})
+    document["pins"] = pins
+    if case.histories:
+        document["histories"] = [_history(history, case) for history in case.histories]
+    return document
+
+
+def save_history(case: Case, history: History) -> None:
+    document = tomlkit.parse(read_text(case.source))
+    names = [each.name for each in case.histories]
+    keys = _history(history, case)
+    if history.name not in names and "histories" not in document:
+        document["histories"] = [keys]
+    elif not isinstance(tables := document["histories"], list):
+        raise UsageError(
+            f"{case.source}: histories: head it [[histories]], so that it can be saved."
+        )
+    elif history.name not in names:
+        tables.append(keys)
+    else:
+        table = tables[names.index(history.name)]
+        for key, value in keys.items():
+            if table.get(key) != value:
+                table[key] = value
+        if "unjudged" not in keys:
+            table.pop("unjudged", None)
+    windows = b"\r\n" in case.source.read_bytes()
+    save(case.source, tomlkit.dumps(document).replace("\n", "\r\n" if windows else "\n").encode())
+
+
+def _symptom(symptom: Symptom) -> dict[str, Any]:
+    keys = _present(asdict(symptom))
+    if symptom.match and "'" not in symptom.match and symptom.match.isprintable():
+        keys["match"] = tomlkit.string(symptom.match, literal=True)
+    return keys
+
+
+def _spec(spec: Spec) -> dict[str, Any]:
+    return {
+        "python": spec.python,
+        "requires": spec.requires,
+        "date": None if spec.date == "release" else spec.date,
+        "overrides": spec.overrides,
+        "without_repairs": spec.without_repairs,
+        "variables": spec.variables,
+    }
+
+
+def _history(history: History, case: Case) -> dict[str, Any]:
+    """What a history would take over from the reported pin anyway is left out."""
+    inherited = {**_spec(case.pin().spec), "python": None, "date": None}
+    own = {key: value for key, value in _spec(history.spec).items() if value != inherited[key]}
+    name = history.name != history.package and history.name
+    keys = {"name": name, "package": history.package, **own, "releases": history.releases}
+    return {
+        **_present(keys),
+        "affected": list(history.affected or ()),
+        **_present({"unjudged": history.unjudged}),
+    }
+
+
+def _present(keys: dict[str, Any]) -> dict[str, Any]:
+    def item(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return list(value) if isinstance(value, tuple) else value
+        inline = tomlkit.inline_table()
+        inline.update(value)
+        return inline
+
+    return {key: item(value) for key, value in keys.items() if value}

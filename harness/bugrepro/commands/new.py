@@ -1,0 +1,178 @@
+"""repro new: a case from a script that fails, or a draft of one from a saved report."""
+
+import ast
+import re
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import tomlkit
+
+from bugrepro.cases import scripts
+from bugrepro.cases.load import SCRIPT_BLOCK, load_case
+from bugrepro.cases.model import REPORTED, Case, Pin, Spec, Symptom, Verdict
+from bugrepro.cases.saving import case_document
+from bugrepro.cases.targets import Amendments
+from bugrepro.commands.pins import not_reproduced, pin_trial
+from bugrepro.errors import Exit, UsageError
+from bugrepro.files import check_vacant, create_folder, read_text, write_tree
+from bugrepro.output.document import Document, one_line
+from bugrepro.planning.locks import render_lock
+from bugrepro.reports.drafting import draft_pin
+from bugrepro.reports.reading import read_report
+from bugrepro.session import Session
+
+
+@dataclass(frozen=True)
+class Labels:
+    title: str | None = None
+    url: str | None = None
+    tags: tuple[str, ...] = ()
+
+
+def new_from_script(
+    session: Session, folder: Path, script: Path, amendments: Amendments, labels: Labels
+) -> Exit:
+    check_vacant(folder)
+    if script.is_dir():
+        raise UsageError(f"--script: {script} is a folder. Name the script in it.")
+    lone = amendments.apply_to_pins(load_case(script))
+    session.introduce(lone)
+    [first] = session.examine([pin_trial(session, lone, lone.pin(), locked=False)], record=False)
+    if first.cell.verdict is not Verdict.REPRODUCED or not first.lock:
+        session.record(first)
+        raise not_reproduced(first, " No case was written.")
+
+    source = SCRIPT_BLOCK.sub("", read_text(script)).lstrip("\n")
+    lock, pin = first.lock, lone.pin()
+    # Fixed, so that the pin means the same on any later day.
+    spec = replace(
+        pin.spec, python=lock.python, python_range="", date=lock.date or session.lab.today
+    )
+    case = replace(
+        session.learnt(lone, first),
+        title=labels.title
+        or (lone.title != lone.name and lone.title)
+        or _summary(source)
+        or folder.name,
+        report=labels.url or lone.report,
+        tags=(*lone.tags, *labels.tags),
+        repeat=session.lab.runs(lone),
+        pins={**lone.pins, REPORTED: replace(pin, spec=spec, expect=Verdict.REPRODUCED)},
+    )
+    files = {
+        "case.toml": tomlkit.dumps(case_document(case)).encode(),
+        "repro.py": source.encode(),
+        "README.md": _readme(case, first.cell.detail),
+        f"locks/{REPORTED}.txt": render_lock(lock, spec).encode(),
+    }
+    _try_out(session, folder, files)
+    create_folder(folder, files)
+    session.document.say(
+        f"Wrote {folder}, on Python {lock.python} with {len(lock.packages)} packages locked."
+    )
+    session.document.items([f"symptom: {symptom}" for symptom in case.symptoms])
+    session.document.say("Next, fill in its README.md, and find the releases that have the bug:")
+    session.document.code(
+        session.replay("bisect", replace(case, path=folder), "--save", flags=False)
+    )
+    return Exit.OK
+
+
+def new_from_report(
+    session: Session, folder: Path, report: Path, amendments: Amendments, labels: Labels
+) -> Exit:
+    """Nothing is run or installed: the code is a stranger's."""
+    check_vacant(folder)
+    frameworks = [name for profile in session.lab.profiles.known for name in profile.names]
+    reading = read_report(read_text(report), frameworks)
+    draft = draft_pin(reading, frameworks)
+    symptoms = [Symptom(signal=reading.signal)] if reading.signal else []
+    if reading.exception:
+        symptoms = [Symptom(raises=reading.exception[0], contains=reading.exception[1] or None)]
+    case = Case(
+        name=folder.name,
+        path=folder,
+        pins={REPORTED: Pin(REPORTED, amendments.apply(Spec(draft.requires, draft.python)))},
+        title=labels.title or reading.title or folder.name,
+        report=labels.url or reading.url,
+        tags=labels.tags,
+        symptoms=tuple(symptoms),
+    )
+    found = [*(f"symptom: {symptom}" for symptom in symptoms), *draft.found]
+    found += [f"{len(reading.code.splitlines())} lines of code, in repro.py"] * bool(reading.code)
+    left = [
+        "repro.py: read the code before you run it, and make it fail by itself"
+        if reading.code
+        else "repro.py: the report has no code, so write it",
+        *(
+            ["symptoms: the report shows no exception or crash, so add [[symptoms]]"]
+            * (not symptoms)
+        ),
+        *(["report: add its address"] * (not case.report)),
+        *draft.left,
+        *reading.doubts,
+    ]
+    notes = "".join(
+        f"# {one_line(line)}\n" for line in ("Left to fill in:", *(f"- {each}" for each in left))
+    )
+    unused = "".join(f"#   {requirement}\n" for requirement in draft.unused)
+    text = f"{notes}\n{tomlkit.dumps(case_document(case))}"
+    text += (
+        f"\n# Also installed, says the report. Add those that matter to 'requires'.\n{unused}"
+        * bool(unused)
+    )
+    # An empty script would pass, which is no verdict on the report.
+    code = reading.code or 'raise NotImplementedError("write the reproduction here")'
+    seen = str(symptoms[0]) if symptoms else ""
+    create_folder(
+        folder,
+        {
+            "case.toml": text.encode(),
+            "repro.py": f"{code.rstrip()}\n".encode(),
+            "README.md": _readme(case, seen),
+        },
+    )
+    document = session.document
+    document.say(
+        f"Drafted {folder}. Nothing was run. Found:"
+        if found
+        else f"Drafted {folder}, but found nothing."
+    )
+    document.items(found)
+    document.say("Left to fill in:")
+    document.items(left)
+    document.say("Then:")
+    steps = (("run",), ("lock",), ("bisect", "--save"))
+    document.code(
+        "\n".join(session.replay(verb, case, *rest, flags=False) for verb, *rest in steps)
+    )
+    return Exit.OK
+
+
+def _try_out(session: Session, folder: Path, files: dict[str, bytes]) -> None:
+    """As it will be read and run: a symptom that fitted only the first run must not be saved."""
+    with tempfile.TemporaryDirectory() as scratch:
+        write_tree(draft := Path(scratch, folder.resolve().name), files)
+        case = load_case(draft)
+        trial = pin_trial(session, case, case.pin())
+        replay = session.replay("run", replace(case, path=folder), flags=False)
+        [second] = session.examine([replace(trial, blank=replace(trial.blank, replay=replay))])
+    if second.cell.verdict is not Verdict.REPRODUCED:
+        advice = " It failed once, but not alike twice. Pass --repeat, or declare the symptom."
+        raise not_reproduced(second, advice)
+
+
+def _summary(source: str) -> str | None:
+    docstring = (tree := scripts.parse(source)) and ast.get_docstring(tree)
+    return re.sub(r"\.$", "", docstring.splitlines()[0]) if docstring else None
+
+
+def _readme(case: Case, seen: str) -> bytes:
+    document = Document()
+    document.heading(case.title)
+    document.code(seen)
+    if case.report:
+        document.say(f"Reported in {case.report}")
+    document.say("To be written: the cause, the remedy, and how this case differs from the report.")
+    return document.markdown().removeprefix("##").encode()

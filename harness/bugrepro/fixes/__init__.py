@@ -1,0 +1,1 @@
+"""Candidate fixes: wheels, checkouts, patches and commits."""

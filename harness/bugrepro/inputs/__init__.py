@@ -1,0 +1,1 @@
+"""Generated inputs: drawing them, trying them and mapping what they do."""

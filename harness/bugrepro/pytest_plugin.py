@@ -1,0 +1,135 @@
+"""Collects cases as pytest tests. This module is public: opt in with `-p bugrepro.pytest_plugin`.
+
+Each cell is one test, and so is each batch of generated inputs.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from bugrepro.cases.load import load_case
+from bugrepro.cases.model import Case, Pin
+from bugrepro.cases.targets import is_lone_case
+from bugrepro.commands.batches import RUN_EXAMPLES, batch_task, batched_scripts
+from bugrepro.commands.pins import pin_trial, scripts_on, stored_lock, with_symptom
+from bugrepro.errors import ReproError
+from bugrepro.lab import Lab
+from bugrepro.output.formats import explanation
+from bugrepro.output.progress import Progress
+from bugrepro.planning.profiles import Profiles, load_profiles
+from bugrepro.processes import resume
+from bugrepro.results import Batch, Cell
+from bugrepro.session import Session
+from bugrepro.settings import BACKENDS, load_settings
+
+__all__: list[str] = []
+_SESSION = pytest.StashKey[Session]()
+_PROFILES = pytest.StashKey[Profiles]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("bugrepro").addoption
+    add("--repro-backend", choices=BACKENDS, help="where cases run (default: local)")
+    add("--repro-index-url", metavar="URL", help="a package index (default: pip's)")
+    add("--repro-find-links", action="append", default=[], metavar="DIR", help="a folder of wheels")
+    add("--repro-examples", type=int, default=RUN_EXAMPLES, metavar="N", help="inputs in a batch")
+    parser.addini("repro_scripts", "folders whose PEP 723 scripts are cases", "paths", [])
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if file_path.name == "case.toml" or _is_lone(file_path, parent.config):
+        return _CaseFile.from_parent(parent, path=file_path)
+    return None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> pytest.File | None:
+    """A script that is named on the command line must not be imported by pytest."""
+    if module_path.with_name("case.toml").exists() or _is_lone(module_path, parent.config):
+        return _Nothing.from_parent(parent, path=module_path)
+    return None
+
+
+def pytest_unconfigure(config: pytest.Config) -> None:
+    if session := config.stash.get(_SESSION, None):
+        session.close()
+
+
+class _Nothing(pytest.File):
+    def collect(self) -> list[pytest.Item]:
+        return []
+
+
+class _CaseFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        try:
+            case = load_case(self.path if self.path.suffix == ".py" else self.path.parent)
+            if _PROFILES not in self.config.stash:
+                self.config.stash[_PROFILES] = load_profiles()
+            for pin in case.pins.values():
+                stored_lock(case, pin, self.config.stash[_PROFILES])
+        except ReproError as error:
+            raise self.CollectError(str(error)) from None
+        self.extra_keyword_matches.update(case.tags)
+        examples = self.config.getoption("repro_examples")
+        for pin in case.pins.values():
+            for batch in (False, True) if examples > 0 else (False,):
+                for script in (batched_scripts if batch else scripts_on)(case, pin):
+                    name = f"{pin.name}-{Path(script).stem}{'-inputs' * batch}"
+                    yield _CellItem.from_parent(
+                        self, name=name, case=case, pin=pin, script=script, batch=batch
+                    )
+
+
+class _CellItem(pytest.Item):
+    def __init__(self, *, case: Case, pin: Pin, script: str, batch: bool, **rest: Any) -> None:
+        super().__init__(**rest)
+        self._case, self._pin, self._script, self._batch = case, pin, script, batch
+
+    def runtest(self) -> None:
+        try:
+            found = self._result()
+        except ReproError as error:
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
+        if found.exit_code:
+            seen = found.verdict if isinstance(found, Cell) else "a contradiction or no answer"
+            pytest.fail(
+                f"expected {found.expected}, saw {seen}\n\n{explanation(found)}", pytrace=False
+            )
+
+    def reportinfo(self) -> tuple[Path, None, str]:
+        return self.path, None, f"{self._case.name}: {self.name}"
+
+    def _result(self) -> Cell | Batch:
+        resume()
+        session = _session(self.config)
+        session.introduce(self._case)
+        case = self._case if self._pin == self._case.pin() else with_symptom(session, self._case)
+        trial = pin_trial(session, case, self._pin, self._script)
+        if not self._batch:
+            return session.examine([trial], record=False)[0].cell
+        examples = self.config.getoption("repro_examples")
+        return session.perform([batch_task(session, trial, examples=examples, seed=0)])[0]
+
+
+def _is_lone(path: Path, config: pytest.Config) -> bool:
+    """Not every PEP 723 script of a project is a bug, so they count only in folders of cases."""
+    folders = [config.rootpath / "cases", *config.getini("repro_scripts")]
+    if path.suffix != ".py" or not any(map(path.is_relative_to, folders)):
+        return False
+    return not path.with_name("case.toml").exists() and is_lone_case(path)
+
+
+def _session(config: pytest.Config) -> Session:
+    if _SESSION not in config.stash:
+        backend = config.getoption("repro_backend")
+        settings = load_settings(
+            backend=backend,
+            index_url=config.getoption("repro_index_url"),
+            find_links=config.getoption("repro_find_links"),
+        )
+        flags = ["--backend", backend] if backend else []
+        config.stash[_SESSION] = Session(Lab(settings), Progress(quiet=True), flags)
+    return config.stash[_SESSION]

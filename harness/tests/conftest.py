@@ -1,0 +1,116 @@
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+
+import hypothesis
+import platformdirs
+import pytest
+
+import toy
+from bugrepro.cli import main
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+    results: dict | None
+
+    @property
+    def cells(self):
+        return self.results["cells"]
+
+    @property
+    def verdicts(self):
+        return [cell["verdict"] for cell in self.cells]
+
+
+@pytest.fixture
+def index(monkeypatch):
+    server = toy.ToyIndex()
+    monkeypatch.setenv("REPRO_INDEX_URL", server.url)
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def new_cache(tmp_path_factory):
+    """Makes empty caches. Only the interpreters, from conda-forge, are kept between tests."""
+    pythons = platformdirs.user_cache_path("bugrepro-tests", ensure_exists=True)
+
+    def make():
+        folder = tmp_path_factory.mktemp("cache")
+        (folder / "pythons").symlink_to(pythons)
+        return folder
+
+    return make
+
+
+@pytest.fixture
+def cache(new_cache, monkeypatch, tmp_path):
+    for name in [name for name in os.environ if name.startswith("REPRO_")]:
+        if name != "REPRO_INDEX_URL":
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("REPRO_CACHE_DIR", str(folder := new_cache()))
+    monkeypatch.chdir(tmp_path)
+    return folder
+
+
+@pytest.fixture
+def repro(cache, index, capfd):
+    """Runs the command in this process, in an empty folder, against the toy index."""
+
+    def run(*arguments):
+        words = [str(argument) for argument in arguments]
+        results = cache.with_suffix(".json")
+        results.unlink(missing_ok=True)
+        if words[0] not in ("lock", "shell", "export") and "--json" not in words:
+            words += ["--json", str(results)]
+        try:
+            code = main(words)
+        except SystemExit as refusal:
+            code = refusal.code
+        out, err = capfd.readouterr()
+        assert "Traceback (most recent call last)" not in err or "-" in words, err
+        return Ran(code, out, err, json.loads(results.read_text()) if results.exists() else None)
+
+    return run
+
+
+@pytest.fixture
+def start(cache, index):
+    """Starts the command as a process, for tests that signal it or pipe into it."""
+    children = []
+
+    def spawn(*arguments, **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
+        command = [sys.executable, "-m", "bugrepro", *map(str, arguments)]
+        children.append(subprocess.Popen(command, **pipes))
+        return children[-1]
+
+    yield spawn
+    for child in children:
+        child.kill()
+        child.wait()
+
+
+@pytest.fixture
+def make_case(tmp_path):
+    """Writes a case directory. Other files are given by stem: fixed="...", inputs="..."."""
+
+    def make(toml=toy.CASE, script=toy.SCRIPT, *, name="bug", **others):
+        folder = tmp_path / name
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "case.toml").write_text(textwrap.dedent(toml))
+        for stem, text in {"repro": script, **others}.items():
+            (folder / f"{stem}.py").write_text(textwrap.dedent(text))
+        return folder
+
+    return make

@@ -1,0 +1,97 @@
+"""`nox` checks the project. `nox -s repro` runs the cases."""
+
+from pathlib import Path
+
+import nox
+
+nox.options.sessions = ["lint", "types", "tests"]
+nox.options.reuse_venv = "yes"
+nox.options.default_venv_backend = "uv|virtualenv"
+
+
+def repro_command(session: nox.Session, *arguments: str) -> None:
+    session.install("--editable", ".")
+    session.run("repro", *arguments)
+
+
+def or_core(arguments: list[str]) -> list[str]:
+    """The arguments, with `--tag core` unless they select cases themselves."""
+    for before, word in zip(["", *arguments], arguments, strict=False):
+        is_value = before.startswith("--") and "=" not in before and before not in SWITCHES
+        if word.split("=")[0] == "--tag" or not (word.startswith("-") or is_value):
+            return arguments
+    return ["--tag", "core", *arguments]
+
+
+SWITCHES = ("--", "--fresh", "--pre", "--latest", "--minors")
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Ruff, on all code."""
+    session.install("ruff>=0.17,<0.18")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+
+
+@nox.session
+def types(session: nox.Session) -> None:
+    """Strict mypy, on the source."""
+    stubs = ("types-docker", "types-psutil", "types-requests")
+    session.install("--editable", ".[test]", "mypy>=2.5,<2.6", "nox", *stubs)
+    session.run("mypy")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """The harness's own tests, on a toy framework."""
+    session.install("--editable", ".[test]")
+    session.run("pytest", "--numprocesses=3", *session.posargs)
+
+
+@nox.session
+def repro(session: nox.Session) -> None:
+    """Run cases on their pins. Arguments after -- go to `repro run`."""
+    arguments = or_core(session.posargs)
+    repro_command(session, "run", *arguments)
+    if arguments != session.posargs:
+        total = len(list(Path("cases").glob("*/case.toml")))
+        session.log(f"These were the core cases. To run all {total}: nox -s repro -- cases")
+
+
+@nox.session
+def matrix(session: nox.Session) -> None:
+    """Check cases against their histories."""
+    repro_command(session, "matrix", *or_core(session.posargs))
+
+
+@nox.session
+def bisect(session: nox.Session) -> None:
+    """Find where a bug began and was fixed."""
+    repro_command(session, "bisect", *(session.posargs or ["keras-load-weights-decode"]))
+
+
+@nox.session
+def shapes(session: nox.Session) -> None:
+    """Try many generated inputs."""
+    repro_command(session, "shapes", *or_core(session.posargs))
+
+
+@nox.session
+def verify(session: nox.Session) -> None:
+    """Check a candidate fix."""
+    case = "cases/keras-load-weights-decode"
+    repro_command(session, "verify", *(session.posargs or [case, "--patch", f"{case}/fix.patch"]))
+
+
+@nox.session
+def latest(session: nox.Session) -> None:
+    """Run every case on its package's newest release."""
+    repro_command(session, "matrix", "--latest", *session.posargs)
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Measure the harness beside its baselines. Arguments after -- name the benchmarks."""
+    session.install("--editable", ".[test]", "nox")
+    session.run("python", "harness/benchmarks/run.py", *session.posargs)
