@@ -45,7 +45,9 @@ class Budget:
             while size > limit and waiting:
                 evicted: set[tuple[str, str]] = set()
                 hoped = 0
-                while size - hoped > limit and waiting:
+                # A large cache sheds a fifth at a time, or every build would wait to measure it.
+                staying = len(waiting) - len(waiting) // 5 if len(waiting) >= 15 else len(waiting)
+                while waiting and (size - hoped > limit or len(waiting) > staying):
                     if self.shelf.remove((oldest := waiting.pop(0)).key):
                         evicted |= oldest.packages.items()
                         hoped += oldest.size
