@@ -5,6 +5,8 @@ import datetime
 import hashlib
 import io
 import json
+import os
+import subprocess
 import textwrap
 import threading
 import zipfile
@@ -134,3 +136,52 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+# An in-tree build backend, so that a build downloads nothing. It stops at a file named BROKEN.
+_BACKEND = """\
+import pathlib, zipfile
+
+
+def build_wheel(folder, config_settings=None, metadata_directory=None):
+    assert not pathlib.Path("BROKEN").exists(), "this commit does not build"
+    pathlib.Path("litter").touch()
+    name, version = pathlib.Path("VERSION").read_text().split()
+    info = f"{name}-{version}.dist-info"
+    files = {str(p.relative_to("src")): p.read_text() for p in pathlib.Path("src").rglob("*.py")}
+    files[f"{info}/METADATA"] = f"Metadata-Version: 2.1\\nName: {name}\\nVersion: {version}\\n"
+    files[f"{info}/WHEEL"] = "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n"
+    files[f"{info}/RECORD"] = "".join(f"{path},,\\n" for path in [*files, f"{info}/RECORD"])
+    wheel = f"{name}-{version}-py3-none-any.whl"
+    with zipfile.ZipFile(pathlib.Path(folder, wheel), "w") as archive:
+        for path, text in files.items():
+            archive.writestr(zipfile.ZipInfo(path), text)
+    return wheel
+"""
+
+
+def write_checkout(folder, code, version="1.1", name="toy"):
+    """The toy's source, which builds into a wheel."""
+    (folder / "src" / "toy").mkdir(parents=True, exist_ok=True)
+    (folder / "src" / "toy" / "__init__.py").write_text(code)
+    (folder / "VERSION").write_text(f"{name} {version}")
+    (folder / "backend.py").write_text(_BACKEND)
+    (folder / "pyproject.toml").write_text(
+        '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    )
+    return folder
+
+
+def git(folder, *arguments):
+    """Runs git with nobody's own settings, and returns what it prints."""
+    own = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
+    command = ["git", "-c", "user.name=Toy", "-c", "user.email=toy@example.org", *arguments]
+    return subprocess.check_output(command, cwd=folder, env=own).decode()
+
+
+def commit(folder, message):
+    """Commits all that is there, in a new repository if need be, and returns the hash."""
+    git(folder, "init", "--quiet", "--initial-branch=main")
+    git(folder, "add", "--all")
+    git(folder, "commit", "--quiet", "--allow-empty", "--message", message)
+    return git(folder, "rev-parse", "HEAD").strip()

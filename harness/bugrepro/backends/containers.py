@@ -22,6 +22,7 @@ from bugrepro.settings import redact
 PLATFORM = "linux/amd64"
 LABEL = "bugrepro"
 _STANDARD_ERROR = 2
+_ABANDONED_SECONDS = 3600
 
 
 class Engine:
@@ -34,6 +35,14 @@ class Engine:
             raise NoAnswer(
                 "no Docker engine answers. Start one or set DOCKER_HOST, or use --backend local."
             ) from None
+        self._remove_abandoned()
+
+    def _remove_abandoned(self) -> None:
+        """A harness that was killed between making a container and starting it leaves that one."""
+        with contextlib.suppress(DockerException, requests.RequestException):
+            for each in self.api.containers(filters={"label": LABEL, "status": "created"}):
+                if time.time() - each["Created"] > _ABANDONED_SECONDS:
+                    self.api.remove_container(each["Id"], v=True)
 
     @functools.cache  # noqa: B019  (an engine lives as long as the command)
     def image_id(self, name: str) -> str:

@@ -140,8 +140,9 @@ class DockerBackend:
             user="0",
         )
         with closed_on_failure(container):
-            toolbox.provide(container, say)
             container.start()
+            toolbox.provide(container, say)
+        container.send(b"\n")
         inside = replace(settings, cache=f"{MOUNT}/cache", find_links=toolbox.find_links)
         variables = {k: v for k, v in os.environ.items() if NETWORK_VARIABLES.fullmatch(k)}
         paths = {"SSL_CERT_DIR", "NETRC"}

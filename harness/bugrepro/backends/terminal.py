@@ -3,9 +3,11 @@
 import contextlib
 import os
 import shutil
+import signal
 import sys
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from bugrepro.backends.containers import Container, Engine, engine_faults
 
@@ -16,6 +18,8 @@ def interact(engine: Engine, container: Container) -> int:
             container.send(data)
         container.end_input()
 
+    # Asked for before the start, because the container takes its exit code with it when it ends.
+    ending = ThreadPoolExecutor().submit(engine.api.wait, container.id, condition="removed")
     with engine_faults(), _raw_terminal():
         container.start()
         if sys.stdin.isatty():
@@ -26,7 +30,7 @@ def interact(engine: Engine, container: Container) -> int:
             out = sys.stderr if stream == 2 else sys.stdout
             out.buffer.write(data)
             out.flush()
-        return int(engine.api.wait(container.id)["StatusCode"])
+        return int(ending.result()["StatusCode"])
 
 
 @contextlib.contextmanager
@@ -37,9 +41,12 @@ def _raw_terminal() -> Iterator[None]:
     import termios
     import tty
 
+    # The engine keeps a container with a terminal alive, so a closed window must unwind to here.
+    signal.signal(signal.SIGHUP, signal.default_int_handler)
     before = termios.tcgetattr(sys.stdin)
     tty.setraw(sys.stdin)
     try:
         yield
     finally:
-        termios.tcsetattr(sys.stdin, termios.TCSADRAIN, before)
+        with contextlib.suppress(termios.error):
+            termios.tcsetattr(sys.stdin, termios.TCSADRAIN, before)

@@ -27,7 +27,7 @@ class Toolbox:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._pins = [f"{name}=={version(name)}" for name in _LIBRARIES]
-        self._sources = sorted(p for p in _PACKAGE.rglob("*.py") if "bundled" not in p.parts[-4:])
+        self._sources = sorted({*_PACKAGE.rglob("*.py")} - {*_PACKAGE.glob("bundled/**/*.py")})
         self._runtime = f"toolbox/runtime-{digest(_PYTHON, self._pins)}"
         self._code = f"toolbox/code-{digest([path.read_bytes() for path in self._sources])}"
         wheels = [path for folder in settings.find_links for path in sorted(Path(folder).glob("*"))]
@@ -37,7 +37,9 @@ class Toolbox:
 
     @property
     def command(self) -> list[str]:
-        return [f"{MOUNT}/{self._runtime}/python/bin/python", "-m", "bugrepro.store.server"]
+        """Waits for an empty line. Only a container that runs can end when the harness dies."""
+        python = f"{MOUNT}/{self._runtime}/python/bin/python"
+        return ["/bin/sh", "-c", f"read go && exec {python} -m bugrepro.store.server"]
 
     @property
     def variables(self) -> dict[str, str]:
