@@ -15,6 +15,7 @@ from bugrepro.dispatch import dispatch, merge_reports, replay_flags
 from bugrepro.errors import Exit, ReproError, UsageError
 from bugrepro.files import save
 from bugrepro.lab import Lab
+from bugrepro.output.checkpoints import checkpoints
 from bugrepro.output.document import Document, printable
 from bugrepro.output.formats import to_json, to_junit
 from bugrepro.output.progress import Progress
@@ -30,6 +31,9 @@ def invoke(options: Namespace) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A closed terminal is an interruption too, unless nohup said otherwise.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     processes.resume()
     kinds = ("json", "junit", "markdown")
     outputs = {kind: path for kind in kinds if (path := getattr(options, kind, None))}
@@ -57,8 +61,7 @@ def _attempt(options: Namespace) -> tuple[int, Results, Document]:
     try:
         with Progress() as progress:
             session = Session(Lab(settings, progress.note), progress, replay_flags(options))
-            with contextlib.closing(session):
-                code = dispatch(session, options)
+            code = _carry_out(session, options)
     except UsageError:
         raise
     except ReproError as failure:
@@ -73,6 +76,13 @@ def _attempt(options: Namespace) -> tuple[int, Results, Document]:
     results, document = (session.results, session.document) if session else (Results(), Document())
     results.complete, results.error = complete, error
     return code, results, document
+
+
+def _carry_out(session: Session, options: Namespace) -> int:
+    path = getattr(options, "json", None)
+    file = None if path == _STANDARD_OUTPUT else path
+    with contextlib.closing(session), checkpoints(file, lambda: session.results):
+        return dispatch(session, options)
 
 
 def _check_writable(outputs: dict[str, Path]) -> None:

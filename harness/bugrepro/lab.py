@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from bugrepro.backends.base import WORKER, Backend, Say
 from bugrepro.backends.local import LocalBackend
 from bugrepro.cases.keywords import to_wire
-from bugrepro.cases.model import Case, Keywords, Spec, Symptom
+from bugrepro.cases.model import Case, Keywords, Spec, Symptom, Verdict
 from bugrepro.cases.scripts import case_files
 from bugrepro.errors import Conflict, Fault, Untestable
 from bugrepro.files import digest
@@ -144,6 +144,7 @@ class Lab:
             sightings=judged.sightings,
             seconds=round(sum(outcome.seconds for outcome in evidence.outcomes), 2),
             stored=stored,
+            transient=judged.verdict is Verdict.UNTESTABLE and judged.outcome.lacked_space,
             traceback=judged.outcome.stack_text()[-_SHOWN_TRACEBACK:],
             output="" if judged.verdict is cell.expected else judged.outcome.output,
             log=judged.outcome.log,
@@ -236,7 +237,7 @@ def _open_backend(settings: Settings, note: Say) -> Backend:
 
 def _learn(evidence: Evidence, script: Script) -> tuple[Symptom | None, str]:
     failure = next((outcome for outcome in evidence.outcomes if not outcome.finished), None)
-    if failure is None:
+    if failure is None or failure.lacked_space:
         return None, ""
     if evidence.unhealthy:
         return None, '. If the broken import is the bug, declare a symptom with during = "import"'
@@ -248,11 +249,10 @@ def _learn(evidence: Evidence, script: Script) -> tuple[Symptom | None, str]:
 
 def _is_circumstance(outcome: Outcome) -> bool:
     """An ending that the state of the machine may have caused."""
-    message = outcome.exception.message if outcome.exception else ""
     return (
         outcome.ending is Ending.MEMORY
-        or outcome.signal in ("SIGKILL", "SIGTERM")
-        or "No space left on device" in message
+        or outcome.kind in ("SIGKILL", "SIGTERM", "MemoryError")
+        or outcome.lacked_space
     )
 
 

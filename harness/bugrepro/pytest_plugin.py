@@ -41,6 +41,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if file_path.name == "case.toml" or _is_lone(file_path, parent.config):
         return _CaseFile.from_parent(parent, path=file_path)
+    # A case whose case.toml is lost must be an error, not one case fewer.
+    lost = file_path.name == "repro.py" and not file_path.with_name("case.toml").exists()
+    if lost and _among_cases(file_path, parent.config):
+        return _CaseFile.from_parent(parent, path=file_path)
     return None
 
 
@@ -65,7 +69,7 @@ class _Nothing(pytest.File):
 class _CaseFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         try:
-            case = load_case(self.path if self.path.suffix == ".py" else self.path.parent)
+            case = load_case(self.path if is_lone_case(self.path) else self.path.parent)
             if _PROFILES not in self.config.stash:
                 self.config.stash[_PROFILES] = load_profiles()
             for pin in case.pins.values():
@@ -116,10 +120,14 @@ class _CellItem(pytest.Item):
 
 def _is_lone(path: Path, config: pytest.Config) -> bool:
     """Not every PEP 723 script of a project is a bug, so they count only in folders of cases."""
-    folders = [config.rootpath / "cases", *config.getini("repro_scripts")]
-    if path.suffix != ".py" or not any(map(path.is_relative_to, folders)):
+    if path.suffix != ".py" or not _among_cases(path, config):
         return False
     return not path.with_name("case.toml").exists() and is_lone_case(path)
+
+
+def _among_cases(path: Path, config: pytest.Config) -> bool:
+    folders = [config.rootpath / "cases", *config.getini("repro_scripts")]
+    return any(map(path.is_relative_to, folders))
 
 
 def _session(config: pytest.Config) -> Session:

@@ -14,7 +14,6 @@ from bugrepro.errors import UsageError, suggest
 
 BACKENDS = ("local", "docker")
 DEFAULT_IMAGE = "debian:bookworm-slim"
-_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 
 
 @dataclass(frozen=True)
@@ -95,10 +94,14 @@ def usable_cores() -> int:
 
 
 def parse_size(text: str, source: str) -> int:
-    found = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([kmgt]?)b?", text.strip().lower())
+    """Only 0 may lack a unit: as bytes, a budget of "20" would empty the cache."""
+    if text.strip() == "0":
+        return 0
+    found = re.fullmatch(r"(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?)b?|b)", text.strip().lower())
     if not found:
         raise UsageError(f"{source}: '{text}' is not a size. Write it like 20GB or 500MB.")
-    return int(float(found[1]) * _UNITS[found[2]])
+    unit: int = (1024 if found[3] else 1000) ** " kmgt".index(found[2] or " ")
+    return int(float(found[1]) * unit)
 
 
 def redact(text: str) -> str:

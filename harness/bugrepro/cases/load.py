@@ -90,6 +90,10 @@ def _case(table: Table, blank: Case) -> Case:
     named = [history.get("name", values.text) for history in table.tables("histories")]
     if twice := [name for name in named if name and named.count(name) > 1]:
         table.fail("histories", f"two are named '{twice[0]}'. Rename one.")
+    timeout = table.get("timeout", values.seconds)
+    longest = max((s.hangs or 0 for s in symptoms if not s.during), default=0)
+    if timeout and longest > timeout:
+        table.fail("timeout", f"ends the run before a hang of {longest:g} s can show. Raise it.")
     needs = table.table("needs")
     needs.allow([field.name for field in fields(Needs)])
     order = sorted(pins.data, key=lambda name: name != REPORTED)
@@ -103,7 +107,7 @@ def _case(table: Table, blank: Case) -> Case:
         pins={name: _pin(name, pins.table(name), symptoms) for name in order},
         histories=histories,
         repeat=table.get("repeat", values.count) or 1,
-        timeout=table.get("timeout", values.seconds),
+        timeout=timeout,
         needs=Needs(
             needs.get("cores", values.count) or 1,
             tuple(flag.lower() for flag in needs.each("cpu_flags", values.text)),

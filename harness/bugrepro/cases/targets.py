@@ -116,7 +116,7 @@ def _below(folder: Path) -> list[Path]:
 
 def is_lone_case(path: Path) -> bool:
     """In a folder, a script counts as a case if it has a PEP 723 block."""
-    if path.suffix != ".py" or not path.is_file():
+    if path.suffix.lower() != ".py" or not path.is_file():
         return False
     lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
     return any(line.rstrip() == "# /// script" for line in lines)

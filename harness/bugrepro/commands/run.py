@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from bugrepro.backends.base import Say
 from bugrepro.cases.model import REPORTED, Case, Pin
 from bugrepro.commands.batches import RUN_EXAMPLES, batch_task, batched_scripts
 from bugrepro.commands.pins import pin_trial, scripts_on, with_symptom
-from bugrepro.errors import Exit, UsageError, most_urgent, suggest
-from bugrepro.lab import Finding
+from bugrepro.errors import Exit, NoAnswer, UsageError, most_urgent, suggest
+from bugrepro.lab import Finding, Lab, Trial
 from bugrepro.output.cells import explain, table_of, tally
 from bugrepro.results import Batch, Cell
 from bugrepro.session import Session, Task, cell_task
@@ -31,8 +33,12 @@ def run(
             pin_trial(session, case, pin)
     tasks: list[Task[Any]] = []
     for case, own in chosen:
-        if [pin.name for pin in own] != [REPORTED]:
-            case = with_symptom(session, case)
+        try:
+            if [pin.name for pin in own] != [REPORTED]:
+                case = with_symptom(session, case)
+        except NoAnswer as refusal:
+            tasks += (_without_symptom(session, case, pin, str(refusal)) for pin in own)
+            continue
         for pin in own:
             trials = [pin_trial(session, case, pin, script) for script in scripts_on(case, pin)]
             tasks += map(cell_task, trials)
@@ -46,6 +52,16 @@ def run(
         if isinstance(result, Finding):
             session.learnt(task.trial.case, result)
     return summarise(session, [f.cell if isinstance(f, Finding) else f for f in found])
+
+
+def _without_symptom(session: Session, case: Case, pin: Pin, reason: str) -> Task[Finding]:
+    """The other pins of a script that taught no symptom have nothing to be held against."""
+    task = cell_task(pin_trial(session, case, pin))
+    return task if pin.name == REPORTED else replace(task, work=partial(_unjudged, reason))
+
+
+def _unjudged(reason: str, _lab: Lab, trial: Trial, _say: Say) -> Finding:
+    return Finding(replace(trial.blank, detail=reason))
 
 
 def choose_pins(cases: Sequence[Case], names: Sequence[str]) -> list[tuple[Case, list[Pin]]]:

@@ -100,8 +100,10 @@ def _markdown(block: _Block) -> str:
 
 
 def _escaped(text: str) -> str:
+    text = text.lstrip()  # or it would be code
     # An underscore within a word, and ">" within a line, are plain text as they are.
     text = re.sub(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[>#+=-]|#(?=\s*$)", r"\\\g<0>", text)
+    text = re.sub(r"^(\d+)([.)](?:\s|$))", r"\1\\\2", text)  # or it would start a list
     text = text.replace("&", "&amp;").replace("<", "&lt;")
     # Pasted into a tracker, @name would notify somebody.
     return re.sub(r"(?<!\w)@(?=\w)", "@&#8203;", text)

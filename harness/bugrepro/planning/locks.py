@@ -1,6 +1,7 @@
 """A resolved environment, and its file: requirements with hashes, which any pip reads."""
 
 import datetime
+import itertools
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,6 +84,8 @@ def read_lock(path: Path, spec: Spec, profiles: Profiles, mend: str) -> Lock:
             ),
             repairs=tuple(name for name in header.get("repairs", "").split() if name != "none"),
         )
+        if twice := [a.name for a, b in itertools.pairwise(lock.packages) if a.name == b.name]:
+            raise ValueError(f"it lists {twice[0]} twice.")
         _check_satisfies(lock, spec, profiles)
     except ValueError as error:
         raise UsageError(f"{path}: {error} {mend}") from None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bugrepro.cases.model import Symptom, Verdict
 from bugrepro.cases.scripts import statements_at
-from bugrepro.running.outcome import Ending, Outcome
+from bugrepro.running.outcome import Ending, Outcome, uncoloured
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,8 @@ def judge(
             re.escape(symptom.contains) if symptom.contains else symptom.match
         )
         return Judgement(Verdict.REPRODUCED, _counted(detail, shown, outcomes), outcome, len(shown))
+    if cramped := next((outcome for outcome in failures if outcome.lacked_space), None):
+        return Judgement(Verdict.UNTESTABLE, f"the disk is full: {cramped.describe()}", cramped)
     first = failures[0]
     if unhealthy:
         return Judgement(Verdict.UNTESTABLE, f"the health probe fails: {unhealthy}", first)
@@ -80,8 +82,11 @@ def shows(outcome: Outcome, symptom: Symptom, script: Script) -> bool:
     return (
         raised is not None
         and symptom.raises in (raised.name, *raised.bases)
-        and (symptom.contains or "") in raised.message
-        and re.search(symptom.match or "", raised.message) is not None
+        # People copy a message from a terminal, which does not show its colour codes.
+        and any(
+            (symptom.contains or "") in message and re.search(symptom.match or "", message)
+            for message in (raised.message, uncoloured(raised.message))
+        )
     )
 
 

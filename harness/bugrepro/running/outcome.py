@@ -43,10 +43,16 @@ class Outcome:
     loaded: tuple[str, ...] = ()
     output: str = ""  # only its end
     log: str | None = None
+    disk_full: bool = False  # the scratch folder's, when the run ended
 
     @property
     def finished(self) -> bool:
         return self.ending is Ending.FINISHED
+
+    @property
+    def lacked_space(self) -> bool:
+        errors = filter(None, (self.exception, *self.chain))
+        return self.disk_full or any(_NO_SPACE.search(error.message) for error in errors)
 
     @property
     def frames(self) -> list[Frame]:
@@ -80,19 +86,24 @@ class Outcome:
         )
 
 
+_NO_SPACE = re.compile("No space left on device|Disk quota exceeded")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _NOISE = re.compile(r'File "|\d+\s{2,}\S|[^A-Za-z]*$|.*(Stacks?|Summary|Traceback|Hint)\b.*:\s*$')
 
 
+def uncoloured(message: str) -> str:
+    return _COLOUR.sub("", message)
+
+
 def telling_lines(message: str) -> list[str]:
     """The lines of a message that say what went wrong, without banners and stack traces."""
-    lines = [line.strip() for line in _COLOUR.sub("", message).splitlines()]
+    lines = [line.strip() for line in uncoloured(message).splitlines()]
     wrapped = [line for line in lines[1:] if re.match(r"\w*Error: \S", line)]
     return wrapped[-1:] or [line for line in lines if not _NOISE.match(line)] or lines[:1]
 
 
 def _telling_line(message: str, highlight: str | None) -> str:
-    plain = _COLOUR.sub("", message)
+    plain = uncoloured(message)
     if highlight and (found := re.search(highlight, plain)):
         start = plain.rfind("\n", 0, found.start()) + 1
         line = plain[start:] if found.start() - start < 45 else "... " + plain[found.start() :]

@@ -5,7 +5,8 @@ import functools
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from bugrepro.backends.base import Backend, Say
 from bugrepro.cases.model import Keywords, Needs
@@ -31,6 +32,7 @@ class Runner:
         self.logs = settings.root / "logs"
         self._settings = settings
         self._healthy = Records(settings.root / "probes", bool)
+        self._second_try = threading.Lock()
         self._probing: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     @functools.cached_property
@@ -46,14 +48,16 @@ class Runner:
         # The write may have been another cell's, so each gets a second try in a new environment.
         with contextlib.suppress(Spoilt):
             return self._execute(job, runs, say)
-        return self._execute(job, runs, say)
+        # One at a time, or the cell that writes would spoil that one for the others again.
+        with self._second_try:
+            return self._execute(job, runs, say)
 
     def _execute(self, job: Job, runs: int, say: Say) -> Evidence:
         with self.bench(job, say) as bench:
-            outcomes = []
+            outcomes: list[Outcome] = []
             for number in range(1, runs + 1):
                 say(f"running {number} of {runs}" if runs > 1 else "running")
-                outcomes.append(bench.run(job.keywords))
+                outcomes.append(_sharing_log(bench.run(job.keywords), outcomes))
             failed = any(not outcome.finished for outcome in outcomes)
             unhealthy = self.probe(bench, say) if failed else None
         return Evidence(outcomes, bench.environment.python_version, unhealthy)
@@ -109,6 +113,15 @@ class Runner:
                     f"it needs glibc {repair.glibc} and this system has {host.glibc}: "
                     f"{repair.reason}. Use the Docker backend: --backend docker"
                 )
+
+
+def _sharing_log(outcome: Outcome, earlier: list[Outcome]) -> Outcome:
+    """Repeats that end alike keep one log between them, since each may take megabytes."""
+    for other in earlier if outcome.log else ():
+        if other.log and (other.kind, other.exception) == (outcome.kind, outcome.exception):
+            Path(str(outcome.log)).unlink(missing_ok=True)
+            return replace(outcome, log=other.log)
+    return outcome
 
 
 @dataclass(frozen=True)

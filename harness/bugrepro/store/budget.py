@@ -1,5 +1,6 @@
 """Keeps the cache within its size, by evicting what was used least recently."""
 
+import contextlib
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +30,7 @@ class Budget:
 
     def make_room(self, limit: int, builds: int) -> None:
         """Leaves room for that many more environments as large as the largest so far."""
+        self._trim_logs(limit // 20)
         stored = self.shelf.stored()
         reserve = int(_GROWTH * builds * max((each.size for each in stored), default=0))
         # Measuring takes seconds, so it waits until an upper estimate no longer fits.
@@ -61,11 +63,23 @@ class Budget:
             keys = [each.key for each in self.shelf.stored()]
             Records(self.root, _Measured).put("measured", _Measured(size, keys))
 
+    def _trim_logs(self, limit: int) -> None:
+        """Or scripts that flood their output would crowd out the environments."""
+        logs = []
+        for path in self.root.glob("logs/*.log"):
+            with contextlib.suppress(FileNotFoundError):
+                logs.append(((status := path.stat()).st_mtime, status.st_size, path))
+        for _, size, path in sorted(logs, reverse=True):
+            if (limit := limit - size) < 0:
+                path.unlink(missing_ok=True)
+
     def _remove_litter(self) -> None:
         self.shelf.remove_spoilt()
         for key in self.shelf.keys():  # noqa: SIM118
             if not self.shelf.get(key):
                 self.shelf.remove(key)
         for path in (*self.root.glob("logs/*"), *self.root.glob("wheels/*/*")):
-            if time.time() - path.stat().st_mtime > _LOG_SECONDS:
-                path.unlink(missing_ok=True)
+            # The draft of a log that is being written may be gone by now.
+            with contextlib.suppress(FileNotFoundError):
+                if time.time() - path.stat().st_mtime > _LOG_SECONDS:
+                    path.unlink()

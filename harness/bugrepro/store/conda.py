@@ -18,8 +18,9 @@ def install_prefix(specs: Sequence[str], prefix: Path, seen_as: str, channel: st
     """`seen_as` is the path under which the prefix will be used."""
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=prefix.parent, prefix=prefix.name) as downloads:
+        # -P: a script in the working directory must not stand in for a module.
         done = run_tool(
-            [sys.executable, "-m", __name__, channel, prefix, seen_as, downloads, *specs]
+            [sys.executable, "-P", "-m", __name__, channel, prefix, seen_as, downloads, *specs]
         )
     if done.code:
         kind = Conflict if done.code == _NO_SOLUTION else Fault

@@ -5,6 +5,7 @@ envs/<key>/files.json    its files as they were built
 envs/<key>/ready.json    written last; an environment without it does not exist
 envs/<key>/unchecked-*   a script has run here, and the files were not compared since
 leases/<key>             held shared while in use, and exclusively to remove it
+leases/withdrawn         touched whenever an environment is found changed
 """
 
 import contextlib
@@ -88,6 +89,14 @@ class Shelf:
                 found += [mark] if free else []
         return found
 
+    def unchecked(self) -> list[Environment]:
+        keys = {mark.parent.name for mark in self._folder.glob("*/unchecked-*")}
+        return list(filter(None, map(self.get, keys)))
+
+    def last_withdrawal(self) -> int:
+        mark = self._leases / "withdrawn"
+        return mark.stat().st_mtime_ns if mark.exists() else 0
+
     def changed_files(self, environment: Environment) -> list[str]:
         if self.get(environment.key) != environment:
             return ["a file that it shares with another environment"]
@@ -96,6 +105,7 @@ class Shelf:
 
     def withdraw(self, environment: Environment, changed: list[str]) -> None:
         """Takes an environment out of use, and every other that links to its changed files."""
+        (self._leases / "withdrawn").touch()
         built = self._files.get(f"{environment.key}/files") or {}
         inodes = {built[path][2] for path in changed if path in built}
         for other in filter(None, map(self.get, self.keys())):

@@ -28,6 +28,12 @@ from bugrepro.store.shelf import Shelf
 from bugrepro.store.uv import Uv, check, tool_variables
 from bugrepro.store.wheels import import_names, installed_files, read_wheel
 
+_BUILDS = 4
+
+
+class _Tainted(Fault):
+    """A new environment may hold a file that a script has changed."""
+
 
 class Store:
     """One is used by one thread at a time, and lends at most one environment."""
@@ -64,7 +70,7 @@ class Store:
             self._recover()
             loan.enter_context(self._shelf.lease(recipe.key))
             with self._shelf.building(recipe.key):
-                environment = self._shelf.get(recipe.key) or self._build(recipe)
+                environment = self._shelf.get(recipe.key) or self._build_untainted(recipe)
             with self._recovering:
                 self._mark = self._shelf.begin_use(environment)
                 loan.enter_context(locked(self._mark))
@@ -141,8 +147,23 @@ class Store:
             self._shelf.withdraw(environment, changed)
         return changed
 
+    def _build_untainted(self, recipe: Recipe) -> Environment:
+        for _ in range(_BUILDS - 1):
+            with contextlib.suppress(_Tainted):
+                return self._build(recipe)
+        return self._build(recipe)
+
+    def _check_untainted(self, lock: Lock, last_withdrawal: int) -> None:
+        """A running script may have written, through its links, to the downloads just used."""
+        for other in self._shelf.unchecked():
+            if other.packages.items() & lock.versions.items():
+                self._inspect(other)
+        if self._shelf.last_withdrawal() != last_withdrawal:
+            raise _Tainted("other scripts kept writing to files that this environment shares")
+
     def _build(self, recipe: Recipe) -> Environment:
         self._budget.make_room(self._settings.budget, self._settings.jobs)
+        last_withdrawal = self._shelf.last_withdrawal()
         with self._shelf.draft(recipe.key) as path:
             self._install(recipe.lock, path)
             site_packages = next(path.glob("lib/python*/site-packages")).resolve()
@@ -173,6 +194,7 @@ class Store:
             )
             others = filter(None, (self._shelf.get(each.key) for each in self._shelf.stored()))
             bytecode.inherit(environment, owned, list(others))
+            self._check_untainted(recipe.lock, last_withdrawal)
             self._shelf.publish(environment, files)
         return environment
 

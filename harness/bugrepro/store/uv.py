@@ -25,6 +25,7 @@ _INDEX_TROUBLE = re.compile(
     r"could not be queried|\b40[13] (Unauthorized|Forbidden)|missing an upload date|no publish time"
     r"|No space left|Failed to (fetch|download `|extract|write|create)|Hash mismatch|error sending"
 )
+_NOT_OFFERED = re.compile(r"was not found in the|there (is|are) no versions? of")
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,8 @@ class Uv:
         done = self.run(*install, *self.sources(lock.date))
         if done.code and lock.date and re.search("No solution|upload date|Hash mis", done.output):
             done = self.run(*install, *self.sources(None))
+        if done.code and _NOT_OFFERED.search(" ".join(done.output.split())):
+            raise Fault(f"the index lacks a locked release, or is a login page: {done.summary()}")
         check(done, lasting=Untestable)
 
     def forget(self, packages: Sequence[str] = ()) -> None:

@@ -9,6 +9,7 @@ if MYPY:
 
 # These exit on a script's behalf, after running all of it.
 RUNNERS = ("_sitebuiltins>", "/_sitebuiltins.py", "/site.py", "/unittest/main.py", "/absl/app.py")
+ENDS = (ast.Expr, ast.Return, ast.Raise)
 
 
 def is_the_end(path, stack):
@@ -25,9 +26,9 @@ def is_the_end(path, stack):
         for node in ast.walk(tree):
             if isinstance(node, ast.FunctionDef) and node.name == frame["function"]:
                 bodies.append(node.body)
-        if not any(
-            frame["line"] in lines(last) for body in bodies for last in last_statements(body)
-        ):
+        # An assertion or an assignment whose call has exited is itself left undone.
+        ends = [last for body in bodies for last in last_statements(body) if type(last) in ENDS]
+        if not any(frame["line"] in lines(last) for last in ends):
             return False
     return True
 
@@ -39,6 +40,8 @@ def last_statements(body):
         if isinstance(last, (ast.For, ast.While)):
             continue
         blocks = [getattr(last, field, []) for field in ("body", "orelse", "finalbody")]
+        if hasattr(last, "handlers") and last.orelse:
+            blocks.pop(0)  # a try's else is still to come
         blocks += [handler.body for handler in getattr(last, "handlers", [])]
         if not any(blocks):
             yield last

@@ -2,12 +2,13 @@
 
 import ctypes
 import os
+import re
 import signal
 import time
 
 MYPY = False
 if MYPY:
-    from typing import Dict, List, Tuple
+    from typing import Dict, List, Optional, Tuple
 
 PR_SET_CHILD_SUBREAPER = 36
 
@@ -42,6 +43,29 @@ def descendants():
     return found
 
 
+def use_more_than(limit):
+    # type: (int) -> bool
+    """Forks share pages. Counting those once is slow, so it waits until the plain sum is over."""
+    family = descendants()
+    if sum(size for _, size in family) <= limit:
+        return False
+    total = 0
+    for pid, _ in family:
+        shares = re.findall(b"\nPss: +([0-9]+) kB", read("/proc/%d/smaps_rollup" % pid))
+        total += 1024 * sum(map(int, shares))
+    return max([total] + [size for _, size in family]) > limit
+
+
+def die_first():
+    # type: () -> None
+    """When the machine runs out of memory, the kernel is to pick this process, not the harness."""
+    try:
+        with open("/proc/self/oom_score_adj", "w") as file:
+            file.write("1000")
+    except EnvironmentError:
+        pass
+
+
 def kill_descendants():
     # type: () -> None
     while reap():
@@ -62,6 +86,15 @@ def reap():
     except OSError:
         return False
     return True
+
+
+def status_of(child):
+    # type: (int) -> Optional[int]
+    """None while it lives. Adopted orphans are collected too, since a script may wait for that."""
+    while True:
+        pid, status = os.waitpid(-1, os.WNOHANG)
+        if pid in (0, child):
+            return status if pid else None
 
 
 def seconds_waiting_for_cpu(pid):

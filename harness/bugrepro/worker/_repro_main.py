@@ -21,6 +21,7 @@ import select  # noqa: E402
 import shutil  # noqa: E402
 import tempfile  # noqa: E402
 
+import _repro_bytecode  # noqa: E402
 import _repro_family  # noqa: E402
 import _repro_script  # noqa: E402
 import _repro_watch  # noqa: E402
@@ -90,6 +91,8 @@ def supervise(private, lifeline):
         output, script_output = os.pipe()
         child = os.fork()
         if child == 0:
+            os.setpgid(0, 0)  # a script that signals its whole group must not hit the worker
+            _repro_family.die_first()
             requests.close()
             answers.close()
             os.dup2(script_output, 1)
@@ -117,6 +120,7 @@ def main():
         guard(private, supervisor_alive)
     os.close(supervisor_alive)
     _repro_family.adopt_orphans()
+    _repro_bytecode.write_whole_or_not_at_all()
     supervise(private, lifeline)
 
 

@@ -116,14 +116,15 @@ class Script(object):
 
     def watch_imports(self):
         # type: () -> None
-        main_thread = threading.current_thread()
+        main = (os.getpid(), threading.current_thread())
         real_import = builtins.__import__
 
         def watched(real):
             # type: (Callable[..., Any]) -> Callable[..., Any]
             def importing(*arguments, **keywords):
                 # type: (Any, Any) -> Any
-                if self.importing() or threading.current_thread() is not main_thread:
+                # The flag is shared with whatever the script forks, whose imports are not its own.
+                if self.importing() or (os.getpid(), threading.current_thread()) != main:
                     return real(*arguments, **keywords)
                 known = len(sys.modules)
                 self.flag[:1] = b"1"
@@ -155,7 +156,10 @@ class Script(object):
             return {"ending": "exited", "code": 0, "stacks": [stack]}
         text = "".join(_repro_values.text(part) for part in traceback.format_exception(*caught))
         text = without_worker_frames(text).replace(self.folder + os.sep, "")[-MESSAGE_LIMIT:]
-        os.write(2, text.encode("utf-8"))
+        try:
+            os.write(2, text.encode("utf-8"))
+        except OSError:
+            pass  # the script closed it
         through_import = any(is_worker(e[0]) and e[2] == "importing" for e in entries)
         return {
             "ending": "raised",
@@ -184,7 +188,9 @@ class Script(object):
         """The files that were really imported for these top-level modules."""
         modules = [m for name, m in list(sys.modules.items()) if name.split(".")[0] in names]
         # vars() does not wake a lazy module, as getattr() would.
-        paths = [vars(m).get("__file__") for m in modules if isinstance(m, types.ModuleType)]
+        facts = [vars(m) for m in modules if isinstance(m, types.ModuleType)]
+        # six.moves and its kind file other packages' modules under names of their own.
+        paths = [f.get("__file__") for f in facts if str(f.get("__name__")).split(".")[0] in names]
         return sorted({_repro_values.text(path) for path in paths if path})
 
 

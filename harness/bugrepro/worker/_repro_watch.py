@@ -66,20 +66,22 @@ def watch(child, descriptor, script, request, memory):
     while not facts:
         output.take(TICK)
         importing = script.importing()
-        done, status = os.waitpid(child, os.WNOHANG)
+        status = _repro_family.status_of(child)
         # Time spent queueing for a busy core is no sign of a hang.
         moment, waiting = now(), _repro_family.seconds_waiting_for_cpu(child) or waited
         spent[importing] += (moment - last) - (waiting - waited)
         last, waited = moment, waiting
-        if done:
+        if status is not None:
             facts = ended(status, script, kills_before)
         elif spent[importing] >= limits[importing]:
             facts = {"ending": "timeout", "importing": importing, "waited": limits[importing]}
             facts["stacks"] = ask_for_stacks(child, script, output)
         elif moment - weighed > 0.2:
             weighed = moment
-            if max([0] + [size for _, size in _repro_family.descendants()]) > memory:
+            if _repro_family.use_more_than(memory):
                 facts = {"ending": "memory"}
+    if facts["ending"] != "finished":
+        facts["disk_full"] = os.statvfs(os.path.dirname(script.report)).f_bavail == 0
     _repro_family.kill_descendants()
     return {"outcome": dict(facts, seconds=now() - started), "output": output.finish()}
 
@@ -139,7 +141,10 @@ def read_stacks(script, crashed):
             stacks.append([])
             current = stacks[-1] if line.startswith("Current") else current
         elif found and stacks:
-            path = found.group(1).encode("ascii", "replace").decode("unicode_escape")
+            path, function = (
+                part.encode("ascii", "replace").decode("unicode_escape")
+                for part in found.group(1, 3)
+            )
             number = int(found.group(2)) if found.group(2).isdigit() else 0
-            stacks[-1][:0] = script.frames([(path, number, found.group(3))])
+            stacks[-1][:0] = script.frames([(path, number, function)])
     return [current] if crashed and current else [stack for stack in stacks if stack]

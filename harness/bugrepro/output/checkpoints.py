@@ -1,0 +1,38 @@
+"""Writes the results so far while a command runs, so that not even kill -9 loses them."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from bugrepro.files import write_atomically
+from bugrepro.output.formats import to_json
+from bugrepro.results import Results
+
+_SECONDS = 2
+
+
+@contextlib.contextmanager
+def checkpoints(path: Path | None, results: Callable[[], Results]) -> Iterator[None]:
+    # A pipe or a device takes one document only.
+    if path is None or (path.exists() and not path.is_file()):
+        yield
+        return
+    target, over = path.resolve(), threading.Event()
+
+    def keep() -> None:
+        written = 0
+        while not over.wait(_SECONDS):
+            so_far = results()
+            if (count := len(so_far.cells) + len(so_far.batches or ())) > written:
+                with contextlib.suppress(OSError):
+                    write_atomically(target, to_json(so_far))
+                    written = count
+
+    thread = threading.Thread(target=keep, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()

@@ -1,0 +1,50 @@
+import subprocess
+
+import toy
+from watching import until
+
+MEGABYTE = 10**6
+
+
+def publish(index, make_case, count, script=toy.SCRIPT):
+    for number in range(count):
+        files = {"toy/__init__.py": toy.BROKEN, "toy/weights": str(number) * 3 * MEGABYTE}
+        index.publish("toy", f"{number}.0", files=files)
+    return [
+        make_case(toy.CASE.replace("1.0", f"{n}.0"), script, name=f"c{n}") for n in range(count)
+    ]
+
+
+def kept(repro):
+    usage = repro("cache", "info").results["cache"]
+    return [each["packages"]["toy"] for each in usage["environments"]]
+
+
+def test_a_run_larger_than_the_budget_stays_within_it(repro, index, make_case, cache, monkeypatch):
+    monkeypatch.setenv("REPRO_CACHE_BUDGET", "11MB")
+    measure = f"import os\nos.system('du -sB1 {cache} >> {cache}.sizes')\n"
+    publish(index, make_case, 7, measure + toy.SCRIPT)
+    assert repro("run", ".", "--jobs", "2").verdicts == ["reproduced"] * 7
+    sizes = [int(line.split()[0]) for line in cache.with_suffix(".sizes").read_text().splitlines()]
+    assert len(sizes) == 7 and 3 * MEGABYTE < max(sizes) <= 11 * MEGABYTE
+
+
+def test_the_least_recently_used_goes_first_and_links_count_once(repro, index, make_case):
+    cases = publish(index, make_case, 3)
+    repro("run", ".", "--jobs", "1")
+    repro("run", cases[0])
+    assert 9 * MEGABYTE < repro("cache", "info").results["cache"]["size"] < 11 * MEGABYTE
+    assert repro("cache", "prune", "--keep", "8MB").results["cache"]["size"] < 8 * MEGABYTE
+    assert kept(repro) == ["2.0", "0.0"]
+
+
+def test_what_is_in_use_is_never_evicted(repro, start, index, make_case, tmp_path):
+    idle, busy = publish(index, make_case, 2)
+    repro("run", idle)
+    shell = start("shell", busy, stdin=subprocess.PIPE)
+    print(f"touch {tmp_path}/open", file=shell.stdin, flush=True)
+    until((tmp_path / "open").exists)
+    repro("cache", "prune")
+    assert kept(repro) == ["1.0"]
+    assert "cannot double" in shell.communicate("python repro.py\n")[1]
+    assert repro("cache", "prune").results["cache"]["size"] < MEGABYTE
