@@ -47,7 +47,8 @@ def image_shapes(
     max_elements: int = 1_000_000,
 ) -> st.SearchStrategy[_Shape]:
     """(height, width, channels), or (height, width) where the channel count is None."""
-    _check_room(min_side**2 * max((count or 1 for count in channels), default=1), max_elements)
+    deepest = max((count or 1 for count in channels), default=1)
+    _check_room(max(min_side, 1) ** 2 * deepest, max_elements)
 
     def image(size: _Shape, count: int | None) -> _Shape:
         size = _shrunk_to_fit(size, max(min_side, 1), max_elements // (count or 1))

@@ -5,7 +5,7 @@ from typing import Any
 
 import tomlkit
 
-from bugrepro.cases.load import FORMAT
+from bugrepro.cases.load import FORMAT, load_case
 from bugrepro.cases.model import Case, History, Needs, Spec, Symptom
 from bugrepro.errors import UsageError
 from bugrepro.files import read_text, save
@@ -31,8 +31,13 @@ def case_document(case: Case) -> tomlkit.TOMLDocument:
     return document
 
 
-def save_history(case: Case, history: History) -> None:
-    document = tomlkit.parse(read_text(case.source))
+def save_history(case: Case, history: History, repeat: int = 1) -> None:
+    # As the file has it: flags such as --env have amended the pins of the case that was run.
+    case = load_case(case.path)
+    # tomlkit would run a new table on from a last line that has no end.
+    document = tomlkit.parse(read_text(case.source).removesuffix("\n") + "\n")
+    if repeat > case.repeat:
+        document["repeat"] = repeat
     names = [each.name for each in case.histories]
     keys = _history(history, case)
     if history.name not in names and "histories" not in document:
@@ -48,8 +53,9 @@ def save_history(case: Case, history: History) -> None:
         for key, value in keys.items():
             if table.get(key) != value:
                 table[key] = value
-        if "unjudged" not in keys:
-            table.pop("unjudged", None)
+        old, new = _spec(case.histories[names.index(history.name)].spec), _spec(history.spec)
+        for key in {"unjudged", *(key for key in new if new[key] != old[key])} - keys.keys():
+            table.pop(key, None)
     windows = b"\r\n" in case.source.read_bytes()
     save(case.source, tomlkit.dumps(document).replace("\n", "\r\n" if windows else "\n").encode())
 

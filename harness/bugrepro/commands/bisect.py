@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from packaging.version import Version
+
 from bugrepro.cases import values
 from bugrepro.cases.model import Case, Verdict
 from bugrepro.commands.hunt import Hunt
@@ -79,10 +81,7 @@ def bisect(
     again = session.replay("bisect", case, *_arguments(walk, request, str(bad.version), good, repo))
     code = _conclude(hunt, walk.case, again, walk.bounds)
     if save and code is Exit.OK:
-        from bugrepro.cases.saving import save_history
-
-        save_history(case, measured(walk.history, versions, verdicts))
-        session.document.say(f"Saved the history '{walk.history.name}' in {case.source}.")
+        _save(walk, hunt, versions)
     return code
 
 
@@ -126,6 +125,21 @@ def bisect_dates(session: Session, case: Case, request: WalkRequest, *, good: st
     boundaries = _boundaries(hunt, closed, list(map(str, days)), blank)
     session.results.boundaries = [_with_uploads(session, boundary) for boundary in boundaries]
     return _conclude(hunt, case, again)
+
+
+def _save(walk: Walk, hunt: Hunt, versions: Sequence[Version]) -> None:
+    from bugrepro.cases.saving import save_history
+
+    cells = {versions[at]: finding.cell for at, finding in hunt.findings.items()}
+    verdicts = {version: cell.verdict for version, cell in cells.items() if not cell.transient}
+    history = measured(replace(walk.history, releases=walk.bounds), versions, verdicts)
+    # With fewer runs, `matrix` would take a lucky pass for a fix.
+    repeat = 2 * hunt.runs if hunt.flaky else 1
+    save_history(walk.case, history, repeat)
+    hunt.session.document.say(
+        f"Saved the history '{history.name}' in {walk.case.source}"
+        + (f", with repeat = {repeat}." if repeat > walk.case.repeat else ".")
+    )
 
 
 def _confirm(hunt: Hunt, case: Case, start: int) -> Case:

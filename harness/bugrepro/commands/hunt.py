@@ -63,8 +63,15 @@ class Hunt:
                 self.visit(doubted, max(2 * self.runs, 3))
             elif self.points and (wanted := backport_positions(known, self.points)):
                 self.visit(wanted)
+            elif found := edges(known):
+                return found
             else:
-                return edges(known)
+                cell = self.findings[start].cell
+                raise NoAnswer(f"run again, {cell.place} is {cell.verdict}: {cell.detail}")
+
+    @property
+    def flaky(self) -> bool:
+        return any(0 < f.cell.sightings < f.cell.runs for f in self.findings.values())
 
     def _allow_for_flakiness(self) -> None:
         bad = [f.cell for f in self.findings.values() if f.cell.sightings]

@@ -3,15 +3,13 @@
 from dataclasses import replace
 
 from bugrepro.errors import Untestable
-from bugrepro.history.blame import Units, blame
+from bugrepro.history.blame import PYTHON, Units, blame
 from bugrepro.lab import Finding, Trial
 from bugrepro.planning.locks import Lock, Locked
 from bugrepro.planning.planner import Plan
 from bugrepro.planning.releases import is_compiled
 from bugrepro.results import Change
 from bugrepro.session import Session
-
-PYTHON = "python"
 
 
 def find_culprits(
@@ -24,7 +22,7 @@ def find_culprits(
     changes = {
         family: _change(*(side.get(family, []) for side in sides))
         for family in sides[0].keys() | sides[1].keys()
-        if _versions(sides[0].get(family, [])) != _versions(sides[1].get(family, []))
+        if _differ(sides[0].get(family, []), sides[1].get(family, []), old.python == new.python)
     }
     if old.python != new.python:
         changes[PYTHON] = Change(PYTHON, before.cell.python, after.cell.python)
@@ -54,8 +52,12 @@ def _by_family(session: Session, lock: Lock) -> dict[str, list[Locked]]:
     return found
 
 
-def _versions(packages: list[Locked]) -> list[tuple[str, str]]:
-    return [(package.name, package.version) for package in packages]
+def _differ(before: list[Locked], after: list[Locked], same_python: bool) -> bool:
+    if [(p.name, p.version) for p in before] != [(p.name, p.version) for p in after]:
+        return True
+    # A wheel that is uploaded late takes the place of a build from source.
+    pairs = zip(before, after, strict=True)
+    return same_python and any(set(old.hashes).isdisjoint(new.hashes) for old, new in pairs)
 
 
 def _change(before: list[Locked], after: list[Locked]) -> Change:

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 
 from packaging.version import Version
 
-from bugrepro.cases.model import History, Verdict
+from bugrepro.cases.model import History, Verdict, within
 from bugrepro.results import Span
 
 JUDGED = (Verdict.REPRODUCED, Verdict.PASSED)
@@ -54,6 +54,9 @@ def measured(
         for group, following in zip(groups, [*groups[1:], []], strict=True)
         if verdicts[group[0]] is Verdict.REPRODUCED
     ]
+    # By PEP 440, "<2.0" leaves out 2.0rc1.
+    bad = [version for version in judged if verdicts[version] is Verdict.REPRODUCED]
+    affected += [f"=={version}" for version in bad if not within(version, affected)]
     unjudged = [f"=={v}" for v in sorted(verdicts) if first < v < last and v not in judged]
     # A history that was open at the top stays so, and checks the releases to come.
     open_ended = last == versions[-1] and not any(

@@ -92,8 +92,11 @@ def _outward(untried: list[int], last_bad: int, origin: int, end: int) -> list[i
 
 def backport_positions(known: Known, points: Sequence[Point]) -> list[int]:
     """Version order is not the order of fixes. These are the places where the two may differ."""
-    firsts = {point.branch: position for position, point in reversed(list(enumerate(points)))}
-    tips = {point.branch: position for position, point in enumerate(points)}
+    branches: dict[Hashable, list[int]] = {}
+    for position, point in enumerate(points):
+        branches.setdefault(point.branch, []).append(position)
+    firsts = {branch: _probe(known, own) for branch, own in branches.items()}
+    tips = {branch: _probe(known, own[::-1]) for branch, own in branches.items()}
 
     def suspects(edge: Edge, previous: Edge | None) -> Iterator[int]:
         assert edge.before is not None and edge.after is not None
@@ -103,7 +106,7 @@ def backport_positions(known: Known, points: Sequence[Point]) -> list[int]:
             if before.branch != after.branch and not _earlier(before, after):
                 yield firsts[before.branch]
             return
-        yield len(points) - 1
+        yield _probe(known, range(len(points))[::-1])
         later = sorted(position for position in firsts.values() if position > edge.after)
         yield from later[:NEXT_BRANCHES]
         yield from (position for position in later if _earlier(points[position], after))
@@ -118,6 +121,11 @@ def backport_positions(known: Known, points: Sequence[Point]) -> list[int]:
     return sorted(
         {p for e, previous in pairs if e.closed for p in suspects(e, previous)} - known.keys()
     )
+
+
+def _probe(known: Known, positions: Sequence[int]) -> int:
+    """The first, or its neighbour if the first could not be judged."""
+    return next((p for p in positions[:2] if known.get(p) is not Answer.UNKNOWN), positions[0])
 
 
 def _earlier(one: Point, other: Point) -> bool:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import pickle
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -23,6 +24,7 @@ from bugrepro.results import Batch, Input
 from bugrepro.running.learning import fails_alike
 
 KEPT_INPUTS = 20
+_keeping = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,12 @@ class Exploration:
         return replace(batch, seconds=round(time.monotonic() - started, 2))
 
 
+def _size(tried: Tried) -> tuple[bool, int, str]:
+    """The reported input comes last: it is short only because it is the default."""
+    call = as_call(tried.keywords)
+    return not tried.keywords, len(call), call
+
+
 class _Run:
     def __init__(
         self, asked: Exploration, lab: Lab, trial: Trial, say: Say, stack: contextlib.ExitStack
@@ -62,10 +70,15 @@ class _Run:
         for _ in range(2):
             batch, found = self._pass(replayed)
             if all(self._try.confirm(tried.keywords) for tried in found):
-                kept = dict.fromkeys([*(pickle.dumps(t.keywords) for t in found), *earlier])
-                self._kept.put(self._key, list(kept)[:KEPT_INPUTS])
+                self._keep(found)
                 return replace(batch, forked=self._try.forking)
         raise Untestable("the same input gives different results; --repeat allows for that")
+
+    def _keep(self, found: list[Tried]) -> None:
+        # Read anew: the case's other batches run at the same time, and keep theirs here too.
+        with _keeping:
+            kept = [*(pickle.dumps(t.keywords) for t in found), *(self._kept.get(self._key) or [])]
+            self._kept.put(self._key, list(dict.fromkeys(kept))[:KEPT_INPUTS])
 
     def _pass(self, replayed: list[Keywords]) -> tuple[Batch, list[Tried]]:
         calls: dict[str, Keywords] = {}
@@ -107,7 +120,7 @@ class _Run:
         return {**(self._trial.keywords or {}), **self._space.check(drawn, script)}
 
     def _smallest(self, tried: list[Tried], wanted: Callable[[Tried], bool]) -> Tried | None:
-        if not (first := next(filter(wanted, tried), None)):
+        if not (fitting := list(filter(wanted, tried))):
             return None
         self._say("shrinking")
         drawn = smallest(
@@ -117,7 +130,7 @@ class _Run:
             seed=self._asked.blank.seed,
         )
         # Only what Hypothesis drew can be shrunk. A replayed input was shrunk when it was found.
-        return first if drawn is None else self._try(self._keywords(drawn))
+        return min(fitting, key=_size) if drawn is None else self._try(self._keywords(drawn))
 
     def _contradiction(self, tried: Tried) -> str | None:
         if self._expected is Verdict.PASSED:

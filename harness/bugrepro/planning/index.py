@@ -32,6 +32,7 @@ class File:
     requires_python: str | None = None
     yanked: bool = False
     local: bool = False
+    size: int | None = None
 
 
 class Index:
@@ -114,6 +115,7 @@ class Index:
                 p.upload_time,
                 p.requires_python,
                 p.is_yanked,
+                size=p.size,
             )
             for p in listed or []
             if p.package_type

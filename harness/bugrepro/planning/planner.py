@@ -64,7 +64,7 @@ class Planner:
         ]
         if walked:
             # Forcing hides every other package's limits on it, so it comes last.
-            plans += [replace(p, overrides=(*p.overrides, walked.requirement)) for p in plans]
+            plans += [replace(p, overrides=(*p.overrides, spec.requires[0])) for p in plans]
         return plans
 
     def _walking(self, spec: Spec, walked: Release) -> Spec:

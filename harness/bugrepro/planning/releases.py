@@ -17,6 +17,8 @@ from bugrepro.planning.profiles import Profile
 
 Listing = Callable[[str], list[File]]
 _LINUX = re.compile(r"(many)?linux\w*_x86_64")
+# A wrapper with one C file is well below this, and a numerical library well above.
+SMALL_SOURCE_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -45,14 +47,15 @@ class Release:
 
 def distribution_releases(listing: Listing, profile: Profile, distribution: str) -> list[Release]:
     files = listing(distribution)
-    # A package that ships compiled wheels takes long to build, so only those wheels count.
-    wheels_only = any(map(is_compiled, files))
+    compiled = {version_of(file) for file in files if is_compiled(file)}
     by_version: dict[Version, list[File]] = defaultdict(list)
     for file in files:
         if version := version_of(file):
-            usable = (
-                bool(_interpreters(file.name)) if file.name.endswith(".whl") else not wheels_only
-            )
+            if file.name.endswith(".whl"):
+                usable = bool(_interpreters(file.name))
+            else:
+                # Where there are compiled wheels, a build may take hours.
+                usable = not compiled or (version not in compiled and _is_small(file))
             by_version[version] += [file] if usable else []
     return [
         Release(profile.plain(distribution, version), distribution, version, tuple(found))
@@ -71,6 +74,19 @@ def all_releases(listing: Listing, profile: Profile, asked: str) -> list[Release
     return [chosen[version] for version in sorted(chosen)]
 
 
+def is_long_build(files: list[File], version: Version, day: datetime.date | None) -> bool:
+    """For a dependency that would be built from source. `files` are all of its package's."""
+    compiled = [
+        (file, found) for file in files if is_compiled(file) and (found := version_of(file))
+    ]
+    own = [file for file, found in compiled if found == version]
+    if any(not (day and file.uploaded and file.uploaded.date() > day) for file in own):
+        return True
+    sources = [f for f in files if not f.name.endswith(".whl") and version_of(f) == version]
+    large = any((file.size or 0) > SMALL_SOURCE_BYTES for file in sources)
+    return large and any(found <= version for _, found in compiled)
+
+
 def is_compiled(file: File) -> bool:
     return file.name.endswith(".whl") and bool(_LINUX.search(file.name))
 
@@ -81,6 +97,10 @@ def version_of(file: File) -> Version | None:
         return parse(file.name)[1]
     except ValueError:
         return None
+
+
+def _is_small(file: File) -> bool:
+    return file.size is not None and file.size <= SMALL_SOURCE_BYTES
 
 
 def _fits(file: File, python: str) -> bool:

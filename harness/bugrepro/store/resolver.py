@@ -8,25 +8,23 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
-from bugrepro.cases.model import exact_version, name_of
+from bugrepro.cases.model import name_of
 from bugrepro.errors import Conflict, Fault
 from bugrepro.files import file_sha256
 from bugrepro.planning.index import File, Index
 from bugrepro.planning.locks import Lock, Locked
 from bugrepro.planning.planner import Plan
 from bugrepro.planning.profiles import Profile
-from bugrepro.planning.releases import distribution_releases, is_compiled, version_of
+from bugrepro.planning.releases import distribution_releases, is_long_build
 from bugrepro.processes import Finished
 from bugrepro.store.uv import Uv, check
 from bugrepro.store.wheels import read_wheel
 
 MAX_ROUNDS = 12
-_BAD_METADATA = re.compile(
-    r"invalid metadata|[Ff]ailed to parse (the )?metadata|could not be parsed"
-)
+_BAD_METADATA = re.compile(r"Metadata for `([\w.-]+)` \(v([^\s)]+)\) could not be parsed")
 # To read a source distribution's requirements, nothing long may be compiled.
 _NO_COMPILER = {"CC": "false", "CXX": "false", "FC": "false"}
 
@@ -42,8 +40,8 @@ class Resolver:
             done, entries = self._compile(plan, interpreter)
             if long_builds := self._long_builds(plan, done, entries) - set(plan.wheels_only):
                 plan = replace(plan, wheels_only=(*plan.wheels_only, *sorted(long_builds)))
-            elif done.code and (rejected := self._rejected(plan, done)):
-                plan, locked = self._set_aside(plan, rejected)
+            elif done.code and (rejected := _rejected(done)):
+                plan, locked = self._set_aside(plan, *rejected)
                 aside.append(locked)
             else:
                 self._check(plan, done)
@@ -82,7 +80,7 @@ class Resolver:
             return done, tomllib.loads(result.read_text(encoding="utf-8")).get("packages", [])
 
     def _long_builds(self, plan: Plan, done: Finished, entries: list[dict[str, Any]]) -> set[str]:
-        """Packages that would be compiled here, although that release has wheels for others."""
+        """Packages that would be compiled here, at length or in vain."""
         if done.code:
             failed = re.findall(r"Failed to (?:download and )?build `([\w.-]+)==", done.output)
             return set() if "Failed to fetch" in done.output else set(failed[:1])
@@ -90,9 +88,7 @@ class Resolver:
             entry["name"]
             for entry in entries
             if not entry.get("wheels")
-            for file in self.index.files(entry["name"])
-            if is_compiled(file) and str(version_of(file)) == entry["version"]
-            if not (plan.date and file.uploaded and file.uploaded.date() > plan.date)
+            if is_long_build(self.index.files(entry["name"]), Version(entry["version"]), plan.date)
         }
 
     def _check(self, plan: Plan, done: Finished) -> None:
@@ -107,24 +103,14 @@ class Resolver:
                 raise Fault(f"the index hid {found[0]} from uv, and then listed it") from None
             raise
 
-    def _rejected(self, plan: Plan, done: Finished) -> Requirement | None:
-        """The exact requirement whose metadata uv refuses, if that is the trouble."""
-        words = " ".join(done.output.split())
-        for requirement in map(Requirement, plan.requires):
-            mention = rf"(?<![\w-]){re.escape(requirement.name)}(==\S+| \(v\S+|`[^.]*)? "
-            if exact_version(requirement) and re.search(
-                rf"{mention}.{{0,40}}({_BAD_METADATA.pattern})", words
-            ):
-                return requirement
-        return None
-
-    def _set_aside(self, plan: Plan, rejected: Requirement) -> tuple[Plan, Locked]:
+    def _set_aside(self, plan: Plan, name: str, version: Version) -> tuple[Plan, Locked]:
         """Locks one wheel directly, and leaves only its requirements to uv."""
-        name, version = rejected.name, exact_version(rejected)
         releases = distribution_releases(self.index.files, Profile(name), name)
-        wheel = next(r for r in releases if r.exact == version).files_for(plan.python)[0]
+        files = [f for r in releases if r.exact == version for f in r.files_for(plan.python)]
+        if not files or not files[0].name.endswith(".whl"):
+            raise Conflict(f"uv rejects the metadata of {name} {version}, and it has no wheel")
         with tempfile.TemporaryDirectory() as folder:
-            read = read_wheel(self.index.download(wheel, Path(folder)))
+            read = read_wheel(self.index.download(files[0], Path(folder)))
         needed = read.requires if plan.dependencies else ()
         locked = Locked(name, str(version), (read.sha256,))
         requires = (*(text for text in plan.requires if name_of(text) != name), *needed)
@@ -144,6 +130,18 @@ class Resolver:
         file = listed[-1] if listed else File(name, _address(entry), local="path" in entry)
         with tempfile.TemporaryDirectory() as folder:
             return file_sha256(self.index.download(file, Path(folder)))
+
+
+def _rejected(done: Finished) -> tuple[str, Version] | None:
+    """A package whose metadata uv refuses, and the newest of its releases that uv asked for."""
+    words = " ".join(done.output.split())
+    found = [
+        (name, Version(version))
+        for name, version in _BAD_METADATA.findall(words)
+        # Where other releases were read, uv only met this one while fleeing from a real conflict.
+        if not re.search(rf" {re.escape(name)}(?![\w.-])\S* depends? on", words)
+    ]
+    return max(found, default=None)
 
 
 def _address(entry: dict[str, Any]) -> str:
