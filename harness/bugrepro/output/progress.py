@@ -33,7 +33,7 @@ class Progress:
                 transient=True,
                 refresh_per_second=4,
             )
-            self._total = self._live.add_task("starting", total=None)
+            self._total = self._live.add_task("0 done", total=None)
             self._live.start()
         return self
 

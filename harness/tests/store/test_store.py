@@ -135,6 +135,19 @@ def test_a_build_that_was_killed_is_done_again(repro, start, index, case, cache,
     assert not abandoned.exists()
 
 
+def test_an_interrupted_download_leaves_no_process_and_no_draft(start, index, case, cache):
+    reached = threading.Event()
+    assert start("lock", case).wait() == 0
+    shutil.rmtree(cache / "downloads")
+    index.fault = on("/files", lambda handler: reached.set() or stall(handler))
+    harness = start("run", case)
+    until(reached.is_set)
+    [uv] = psutil.Process(harness.pid).children()
+    harness.terminate()
+    assert harness.wait() == 130
+    assert not alive(uv.pid) and not list(cache.glob("envs/*/*"))
+
+
 def test_two_harnesses_build_an_environment_once(start, case, cache):
     both = [start("run", case) for _ in range(2)]
     said = "".join(harness.communicate()[1] for harness in both)
