@@ -95,7 +95,7 @@ class _CommitSearch:
             "--",
         )
         last_old = old
-        while not re.search("is the first new commit|only 'skip'ped commits left", done.output):
+        while not re.search("is the first '?new'? commit|only 'skip'ped commits left", done.output):
             if done.code or len(self.cells) > MAX_COMMITS:
                 raise NoAnswer(f"git bisect came to no end: {done.summary()}")
             commit = output_of(self.clone, "rev-parse", "BISECT_HEAD")

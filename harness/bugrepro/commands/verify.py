@@ -1,5 +1,6 @@
 """repro verify: whether a candidate fixes a case, for every input, and breaks nothing."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -9,12 +10,12 @@ from bugrepro.cases.model import Case, Verdict
 from bugrepro.commands.batches import batch_task, takes_inputs
 from bugrepro.commands.pins import pin_trial, subject_of, with_symptom
 from bugrepro.commands.walks import WalkRequest, walks_of
-from bugrepro.errors import Exit, Untestable, UsageError, most_urgent
+from bugrepro.errors import Conflict, Exit, Untestable, UsageError, most_urgent
 from bugrepro.fixes.candidates import Candidate, Offer, examine_with_proof, prepare
 from bugrepro.lab import Finding, Trial
 from bugrepro.output.cells import counts, show_failure
 from bugrepro.planning.locks import Lock
-from bugrepro.results import Change, Check
+from bugrepro.results import Cell, Change, Check
 from bugrepro.session import Session
 
 _HOLDS = {True: "yes", False: "NO", None: "NO ANSWER"}
@@ -37,6 +38,8 @@ def verify(
     seed: int = 0,
 ) -> Exit:
     offer.check()
+    if session.lab.settings.scheduler and not offer.patch:
+        raise UsageError("--scheduler: its workers cannot see a wheel or a checkout. Leave it out.")
     everything = list({case.path.resolve(): case for case in (*suite, *cases)}.values())
     for case in everything:
         session.introduce(case)
@@ -102,7 +105,14 @@ class _Verification:
 
     def script_alone(self) -> Iterator[Check]:
         """For git bisect: only the symptom makes a commit bad."""
-        yield from self._candidate(_lock_of(self._session, self._trial), other_failure=None)
+        baseline = _lock_of(self._session, self._trial)
+        try:
+            yield from self._candidate(self._trial, baseline, other_failure=None)
+        except UsageError as error:
+            if not self._offer.source:
+                raise
+            # This commit builds a package of another name. Exit code 2 would mark it as bad.
+            yield self._check("the candidate passes", None, f"it cannot be tested: {error}")
 
     def all(self, others: Sequence[Case], examples: int, seed: int) -> Iterator[Check]:
         [baseline] = self._session.examine([self._trial])
@@ -111,21 +121,22 @@ class _Verification:
         yield self._check("the baseline reproduces", reproduced or None, seen)
         if not (reproduced and baseline.lock):
             return
-        checks = list(self._candidate(baseline.lock, other_failure=False))
+        patient = replace(self._trial, runs=_runs_to_trust(baseline.cell))
+        checks = list(self._candidate(patient, baseline.lock, other_failure=False))
         yield from checks
         if self._ready and all(check.holds for check in checks):
             candidate, trial = self._ready
             yield self._inputs(trial, examples, seed)
             yield self._nothing_else(candidate, baseline.lock, others)
 
-    def _candidate(self, baseline: Lock, other_failure: bool | None) -> Iterator[Check]:
+    def _candidate(
+        self, trial: Trial, baseline: Lock, other_failure: bool | None
+    ) -> Iterator[Check]:
         session, lab = self._session, self._session.lab
         try:
             with session.progress.task(f"{self._case.name} candidate") as say:
-                candidate = prepare(lab, self._offer, self._trial, baseline, say)
-                trial = candidate.in_place_of(
-                    lab, _expecting(self._trial, Verdict.PASSED), baseline, say
-                )
+                candidate = prepare(lab, self._offer, trial, baseline, say)
+                trial = candidate.in_place_of(lab, _expecting(trial, Verdict.PASSED), baseline, say)
                 finding, proven, proof = examine_with_proof(lab, trial, candidate, say)
         except Untestable as error:
             yield self._check("the candidate passes", None, f"it cannot be tested: {error}")
@@ -229,7 +240,11 @@ class _Verification:
         uses, trials = False, []
         for pin in case.pins.values():
             trial = pin_trial(session, case, pin)
-            found = profiles.installed(package, _lock_of(session, trial).versions)
+            try:
+                found = profiles.installed(package, _lock_of(session, trial).versions)
+            except Conflict:
+                uses |= package in map(profiles.family, pin.spec.requires)
+                continue  # what cannot be installed did not pass before either
             uses |= bool(found)
             if found and found[1] == release and not (case is self._case and pin is self._pin):
                 trials.append(trial)
@@ -241,6 +256,12 @@ class _Verification:
 
     def _check(self, name: str, holds: bool | None, detail: str) -> Check:
         return Check(self._case.name, name, holds, detail)
+
+
+def _runs_to_trust(baseline: Cell) -> int:
+    """So many that a bug as rare as it was on the baseline slips through one time in a hundred."""
+    missed = 1 - baseline.sightings / baseline.runs
+    return max(baseline.runs, math.ceil(math.log(0.01, missed)) if missed else 0)
 
 
 def _expecting(trial: Trial, verdict: Verdict | None) -> Trial:

@@ -11,13 +11,14 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from bugrepro.backends.base import Say, StoreAccess
-from bugrepro.cases.model import Spec
+from bugrepro.cases.model import Spec, Verdict
 from bugrepro.errors import Conflict, UsageError
 from bugrepro.fixes.git import copy_checkout
 from bugrepro.fixes.patches import Patch, read_patch
 from bugrepro.lab import Finding, Lab, Trial
 from bugrepro.planning.index import File
 from bugrepro.planning.locks import Lock, Locked
+from bugrepro.planning.markers import applies
 from bugrepro.planning.planner import Plan
 from bugrepro.planning.releases import Release
 from bugrepro.store.model import Environment, Wheel
@@ -98,10 +99,14 @@ def examine_with_proof(
     inside = environment.site_packages + "/"
     loaded = [path.removesuffix("c") for path in finding.outcome.loaded] if finding.outcome else []
     if stray := [path for path in loaded if not path.startswith(inside)]:
-        return finding, False, f"{Path(stray[0]).name} was imported from outside the environment"
+        # Whatever happened, it says nothing of the candidate.
+        why = f"{'/'.join(Path(stray[0]).parts[-2:])} was imported from outside the environment"
+        cell = replace(finding.cell, verdict=Verdict.UNTESTABLE, detail=why)
+        return replace(finding, cell=cell), False, why
     # A file that two packages install may have been written by either.
     shared = {file for other in owners.keys() - {name} for file in owners[other]}
-    own = set(candidate.patched) or set(owners.get(name, [])) - shared
+    patched = {p for p, text in candidate.patched.items() if text is not None and p.endswith(".py")}
+    own = patched or set(owners.get(name, [])) - shared
     if not (seen := sorted(own & {path.removeprefix(inside) for path in loaded}, key=len)):
         return finding, False, "the script imported none of the candidate's files"
     return finding, True, f"the script imported {len(seen)} of its files, such as {seen[0]}"
@@ -144,18 +149,16 @@ def _lock_with(lab: Lab, spec: Spec, baseline: Lock, package: str, wheel: Wheel,
     if not Release(version, wheel.name, version, (file,)).files_for(baseline.python):
         raise Conflict(f"{file.name} is not for Python {baseline.python} on Linux, as the pin is")
     replaced = {wheel.name, *lab.profiles.of(package).names}
-    repairs = lab.profiles.repairs(
-        spec, baseline.python, {**baseline.versions, wheel.name: wheel.version}
-    )
-    excluded = replaced | {name for repair in repairs for name in repair.remove}
     held = [each for each in baseline.packages if each.name not in replaced]
+    versions = {each.name: each.version for each in held}
+    repairs = lab.profiles.repairs(spec, baseline.python, {**versions, wheel.name: wheel.version})
+    excluded = replaced | {name for repair in repairs for name in repair.remove}
     extra = [text for repair in repairs for text in repair.add]
     needed = [
         r
         for r in map(Requirement, (*wheel.requires, *extra))
-        if _applies(r, baseline.python, excluded)
+        if applies(r, baseline.python) and canonicalize_name(r.name) not in excluded
     ]
-    versions = {each.name: each.version for each in held}
     if not all(_is_met(requirement, versions) for requirement in needed):
         plan = Plan(
             baseline.python,
@@ -190,19 +193,9 @@ def _moved(lab: Lab, plan: Plan, held: list[Locked], say: Say) -> list[Locked]:
     return [before.get((each.name, each.version), each) for each in newest]
 
 
-def _applies(requirement: Requirement, python: str, excluded: set[str]) -> bool:
-    minor = ".".join(python.split(".")[:2])
-    system = {
-        "sys_platform": "linux",
-        "platform_system": "Linux",
-        "platform_machine": "x86_64",
-        "os_name": "posix",
-    }
-    target = {**system, "python_version": minor, "python_full_version": f"{minor}.99"}
-    wanted = not requirement.marker or requirement.marker.evaluate(target)
-    return wanted and canonicalize_name(requirement.name) not in excluded
-
-
 def _is_met(requirement: Requirement, versions: dict[str, str]) -> bool:
     version = versions.get(canonicalize_name(requirement.name))
-    return version is not None and requirement.specifier.contains(version, prereleases=True)
+    # Only the resolver knows what an extra brings with it.
+    if version is None or requirement.extras:
+        return False
+    return requirement.specifier.contains(version, prereleases=True)

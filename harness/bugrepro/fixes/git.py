@@ -57,7 +57,9 @@ def copy_checkout(source: Path, into: Path) -> str:
     inside = borrow_clone(source, into)
     git(into, "reset", "--quiet")
     top = Path(output_of(source, "rev-parse", "--show-toplevel"))
-    listed = output_of(top, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    # setuptools takes files from an earlier build, whether or not git was told to ignore it.
+    litter = [f"--exclude={name}" for name in (*_NOT_SOURCE, f"/{inside}build/", f"/{inside}dist/")]
+    listed = output_of(top, "ls-files", "-z", "--cached", "--others", "--exclude-standard", *litter)
     for name in filter(None, set(listed.split("\0"))):
         (into / name).parent.mkdir(parents=True, exist_ok=True)
         if (top / name).is_dir() and not (top / name).is_symlink():

@@ -29,6 +29,7 @@ class Edit:
     before: str | None  # paths in the repository; None where the file does not exist
     after: str | None
     hunks: str
+    copy: bool = False  # the file `before` stays
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,11 @@ class Patch:
         self, files: Mapping[str, Collection[str]], moved: Callable[[str], Mapping[str, str]]
     ) -> str:
         """The installed distribution that the patch is for."""
-        first = next((edit.before for edit in self.edits if edit.before), self.edits[0].after) or ""
-        new = not any(edit.before for edit in self.edits)
-        found = {name: _installed(first, set(files[name]), moved(name), new) for name in files}
+        # A later patch of a series may change a file that an earlier one made.
+        made = {edit.after for edit in self.edits if edit.after != edit.before}
+        old = [edit.before for edit in self.edits if edit.before and edit.before not in made]
+        first = next(iter(old), self.edits[0].before or self.edits[0].after or "")
+        found = {name: _installed(first, set(files[name]), moved(name), not old) for name in files}
         if not any(found.values()):
             raise self._not_installed(first)
         return max(found, key=lambda name: len(found[name] or ""))
@@ -62,7 +65,9 @@ class Patch:
                     if not (place := _installed(name, known, moved, is_new)):
                         raise self._not_installed(name)
                     places[name] = place
-        original = read([place for place in places.values() if place in known])
+        as_installed = read([place for place in places.values() if place in known])
+        # Line ends may differ from the repository's. Other white space is meaning, in Python.
+        original = {place: text.replace(b"\r\n", b"\n") for place, text in as_installed.items()}
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             git(folder, "init", "--quiet")
@@ -78,10 +83,13 @@ class Patch:
         return {place: content for place, content in now.items() if content != original.get(place)}
 
     def _apply(self, folder: Path, edit: Edit, before: str | None, after: str | None) -> None:
+        if before and not (folder / before).exists():
+            raise self._not_installed(before)
+        if after and after != before and (folder / after).exists():
+            raise self._misfit(f"{after} exists already")
         if after and (not edit.hunks or before not in (None, after)):
-            moving = before and (folder / before).exists()
-            write_tree(folder, {after: (folder / str(before)).read_bytes() if moving else b""})
-        if before and before != after and (after or not edit.hunks):
+            write_tree(folder, {after: (folder / before).read_bytes() if before else b""})
+        if before and before != after and (after or not edit.hunks) and not edit.copy:
             (folder / before).unlink(missing_ok=True)
         if not edit.hunks:
             return
@@ -93,12 +101,15 @@ class Patch:
         step.write_text(
             "--- {}\n+++ {}\n".format(*header) + edit.hunks, encoding="utf-8", newline="\n"
         )
-        done = git(folder, "apply", "--ignore-space-change", "--whitespace=nowarn", step)
+        done = git(folder, "apply", "--no-ignore-whitespace", "--whitespace=nowarn", step)
         if done.code:
-            raise UsageError(
-                f"{self.path}: does not apply to the installed release ({done.summary()}). "
-                "Make it against that release, or pass the checkout with --source."
-            )
+            raise self._misfit(done.summary())
+
+    def _misfit(self, reason: str) -> UsageError:
+        return UsageError(
+            f"{self.path}: does not apply to the installed release ({reason}). "
+            "Make it against that release, or pass the checkout with --source."
+        )
 
     def _not_installed(self, name: str) -> UsageError:
         return UsageError(
@@ -120,7 +131,9 @@ def read_patch(path: Path) -> Patch:
             _in_repository(path, name) for name in (file.source_file, file.target_file)
         )
         name = after or before or ""
-        if _TESTS_AND_DOCS.search(name):
+        copy = "\ncopy from " in str(file.patch_info)
+        # A file that moves out of the package, into its tests, is more than a change to tests.
+        if _TESTS_AND_DOCS.search(name) and (copy or _TESTS_AND_DOCS.search(before or name)):
             skipped.append(name)
         elif _COMPILED.search(name) or file.is_binary_file:
             raise UsageError(
@@ -128,7 +141,7 @@ def read_patch(path: Path) -> Patch:
                 "cannot change. Build it, and pass the result with --wheel."
             )
         else:
-            edits.append(Edit(before, after, "".join(map(str, file))))
+            edits.append(Edit(before, after, "".join(map(str, file)), copy))
     if not edits:
         problem = "changes only tests and docs" if skipped else "holds no changes"
         raise UsageError(f"{path}: {problem}. {remedy}")

@@ -1,0 +1,16 @@
+"""Environment markers, judged for where scripts run and not for the harness's own machine."""
+
+from packaging.requirements import Requirement
+
+_SYSTEM = {
+    "sys_platform": "linux",
+    "platform_system": "Linux",
+    "platform_machine": "x86_64",
+    "os_name": "posix",
+}
+
+
+def applies(requirement: Requirement, python: str) -> bool:
+    minor = ".".join(python.split(".")[:2])
+    target = {**_SYSTEM, "python_version": minor, "python_full_version": f"{minor}.99"}
+    return not requirement.marker or requirement.marker.evaluate(target)
