@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import rattler
@@ -15,10 +16,14 @@ ENV = HERE / "env"
 
 
 async def from_conda_forge(prefix: Path, *specs: str) -> None:
-    records = await rattler.solve(
-        ["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect()
-    )
-    await rattler.install(records, prefix, show_progress=False)
+    with tempfile.TemporaryDirectory(dir=HERE) as downloads:
+        records = await rattler.solve(
+            ["conda-forge"],
+            specs,
+            gateway=rattler.Gateway(cache_dir=Path(downloads)),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, prefix, cache_dir=Path(downloads), show_progress=False)
 
 
 def run(*command: object) -> None:

@@ -89,8 +89,16 @@ def _run_script(job: Job) -> bytes:
 
 def _caller(job: Job) -> bytes:
     call = as_call(job.keywords or {})
-    load = f'main = runpy.run_path({job.script!r})["main"]'
-    return f"# coding: utf-8\nimport runpy\n\n{load}\n{call}\n".encode()
+    # Not runpy, which empties the script's globals on Python 2.
+    lines = [
+        "# coding: utf-8",
+        f"script = {{'__name__': 'repro', '__file__': {job.script!r}}}",
+        "with open(script['__file__'], 'rb') as file:",
+        "    exec(compile(file.read(), script['__file__'], 'exec'), script)",
+        "main = script['main']",
+        call,
+    ]
+    return "\n".join(lines).encode() + b"\n"
 
 
 def _readme(trial: Trial, job: Job) -> Document:

@@ -3,6 +3,7 @@
 import contextlib
 import html
 import os
+import shutil
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
@@ -14,11 +15,12 @@ from urllib.parse import quote, unquote
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from bugrepro.cases.model import name_of
+from bugrepro.cases.model import exact_version, name_of
 from bugrepro.errors import Conflict, Fault, Untestable
 from bugrepro.files import file_sha256
 from bugrepro.planning.index import File, Index
 from bugrepro.planning.locks import Lock, Locked
+from bugrepro.planning.markers import applies
 from bugrepro.planning.planner import Plan
 from bugrepro.planning.releases import version_of
 from bugrepro.processes import run_tool
@@ -30,6 +32,8 @@ class LegacyPip:
     index: Index
 
     def resolve(self, plan: Plan, interpreter: Path) -> Lock:
+        if not plan.requires:
+            return Lock(plan.python, plan.date, (), plan.repairs)
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             (folder / "constraints").write_text("\n".join(plan.constraints), encoding="utf-8")
@@ -38,7 +42,7 @@ class LegacyPip:
                 interpreter,
                 plan,
                 ["download", "--prefer-binary", f"--dest={folder / 'files'}"],
-                [f"--constraint={folder / 'constraints'}", *plan.requires],
+                [f"--constraint={folder / 'constraints'}", *_merged(plan)],
                 [f"--only-binary={package}" for package in plan.wheels_only],
                 [] if plan.dependencies else ["--no-deps"],
             )
@@ -106,6 +110,33 @@ class LegacyPip:
                 yield f"http://127.0.0.1:{server.server_port}/", faults
             finally:
                 server.shutdown()
+
+
+def copy_prefix(original: Path, copy: Path) -> None:
+    """Far quicker than installing another. Not links: a script may write into its environment."""
+    unused = shutil.ignore_patterns("terminfo", "man", "conda-meta", "*.a")
+    shutil.copytree(original, copy, symlinks=True, ignore=unused)
+    for path in filter(Path.is_file, copy.glob("bin/*")):
+        # Otherwise `pip`, in a shell, would install into the original.
+        first, _, rest = path.read_bytes().partition(b"\n")
+        if first.startswith(b"#!") and b"python" in first and not path.is_symlink():
+            path.write_bytes(b"#!%s\n%s" % (bytes(copy / "bin" / "python"), rest))
+
+
+def _merged(plan: Plan) -> list[str]:
+    """This pip refuses a package that is named twice, and knows of no preferred versions."""
+    merged: dict[str, Requirement] = {}
+    for requirement in map(Requirement, plan.requires):
+        if applies(requirement, plan.python):
+            name = canonicalize_name(requirement.name)
+            whole = merged.setdefault(name, Requirement(name))
+            whole.specifier &= requirement.specifier
+            whole.extras |= requirement.extras
+    for preferred in map(Requirement, plan.preferred):
+        known, version = merged.get(preferred.name), str(exact_version(preferred))
+        if known and known.specifier.contains(version, prereleases=True):
+            known.specifier = preferred.specifier
+    return list(map(str, merged.values()))
 
 
 def _visible(plan: Plan, package: str, files: list[File]) -> list[File]:

@@ -5,6 +5,7 @@ import queue
 import sys
 import tempfile
 import threading
+import time
 import typing
 from pathlib import Path
 
@@ -29,6 +30,11 @@ def serve() -> None:
     certificates = Path(tempfile.gettempdir(), "certificates.pem")
     certificates.write_bytes(greeting.certificates)
     os.environ.update(greeting.variables, SSL_CERT_FILE=str(certificates))
+    # The store drops wheels by their age, and these are in use again.
+    for folder in greeting.settings.find_links:
+        for path in Path(folder).iterdir():
+            if time.time() - path.stat().st_mtime > 86_400:
+                path.touch()
     store = Store(greeting.settings, lambda text: _send(Reply(said=text)))
     while True:
         _send(_answer(store, msgspec.json.decode(lines.get(), type=Call)))

@@ -204,11 +204,12 @@ class Store:
             self._say(f"installing {len(lock.packages)} packages")
             self._uv.create(path, interpreter, lock)
             return
-        from bugrepro.store.legacy import LegacyPip
+        from bugrepro.store.legacy import LegacyPip, copy_prefix
 
         # A virtualenv of conda-forge's 2.7 cannot find libpython, so each gets a whole prefix.
-        self._say(f"installing Python 2.7 and {len(lock.packages)} packages")
-        self._interpreters.install(lock.python, path, path)
+        interpreter = self._interpreters.python(lock.python)
+        self._say(f"installing {len(lock.packages)} packages")
+        copy_prefix(interpreter.parent.parent, path)
         if lock.packages:
             LegacyPip(self._index).install(path, lock)
 
