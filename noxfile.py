@@ -46,7 +46,7 @@ def types(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """The harness's own tests, on a toy framework."""
     session.install("--editable", ".[test]")
-    session.run("pytest", "--numprocesses=3", *session.posargs)
+    session.run("pytest", "--numprocesses=3", "--dist=loadgroup", *session.posargs)
 
 
 @nox.session
