@@ -1,1 +1,27 @@
-"""Benchmarks."""
+"""Runs the benchmarks that are named, or all that need nothing more than the network."""
+
+import argparse
+
+import cold
+import health
+import scale
+import warm
+
+USUAL = {
+    "start-up": scale.start_up,
+    "cells": scale.cells,
+    "warm-run": warm.run,
+    "shapes": warm.shapes,
+    "cold-matrix": cold.matrix,
+    "cold-bisect": cold.bisect,
+}
+ALL = {**USUAL, "docker": warm.docker, "health": health.measure}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="|".join(ALL))
+    names = parser.parse_args().names or list(USUAL)
+    if unknown := set(names) - ALL.keys():
+        parser.error(f"no benchmark is named {unknown.pop()}")
+    for name in names:
+        ALL[name]()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 MAX_SWAPS = 32
+PYTHON = "python"
 
 Units = frozenset[str]
 # Whether the earlier environment, with these units taken from the later one, has the later one's
@@ -30,6 +31,10 @@ def blame(changed: Collection[str], suspect: str | None, added: Units, flips: Fl
         if ask(alone) is None:
             # It may not run among its old neighbours, though its old self runs among the new.
             if ask(everything - alone) is False:
+                return Blame(alone, True)
+            # Its old self may have no wheel for the new Python: then both run on the old one.
+            rest = everything - alone - {PYTHON}
+            if PYTHON in everything and ask(rest) is False and ask(rest | alone):
                 return Blame(alone, True)
             # Or it needs new packages, which are innocent if they change nothing by themselves.
             if added - alone and ask(added - alone) is False:

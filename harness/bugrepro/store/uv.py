@@ -1,19 +1,22 @@
 """Runs uv, sealed off from the user's own settings."""
 
 import datetime
+import json
 import os
 import re
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from uv import find_uv_bin
 
 from bugrepro.errors import Conflict, Fault, Untestable
+from bugrepro.files import digest, write_atomically
 from bugrepro.planning.locks import Lock
 from bugrepro.processes import Finished, run_tool
-from bugrepro.settings import Settings
+from bugrepro.settings import Settings, redact
 
 NETWORK_VARIABLES = re.compile(
     r"(?i)(https?|all|no)_proxy|netrc|ssl_cert_(file|dir)|uv_(http_\w+|system_certs|native_tls)"
@@ -36,12 +39,14 @@ class Uv:
     def run(self, *arguments: str | Path, variables: Mapping[str, str] | None = None) -> Finished:
         own = {
             "UV_CACHE_DIR": str(self.settings.root / "downloads"),
-            "UV_NO_CONFIG": "1",
+            "UV_CONFIG_FILE": str(self._configuration()),
             "UV_PYTHON_DOWNLOADS": "never",
             "NO_COLOR": "1",
         }
         # Not a flag, which would show its credentials in the list of processes.
-        index = {"UV_DEFAULT_INDEX": self.settings.index_url} if self.settings.index_url else {}
+        address = urlsplit(self.settings.index_url or "")
+        login = {"USERNAME": address.username, "PASSWORD": address.password}
+        index = {f"UV_INDEX_PACKAGES_{part}": unquote(text) for part, text in login.items() if text}
         return run_tool(
             [find_uv_bin(), *arguments],
             variables={**tool_variables(), **own, **index, **(variables or {})},
@@ -67,7 +72,9 @@ class Uv:
         # The date gives source distributions the build tools of their time. A mirror with no
         # upload times, or a package that is pinned past the date, has to do without.
         done = self.run(*install, *self.sources(lock.date))
-        if done.code and lock.date and re.search("No solution|upload date|Hash mis", done.output):
+        if done.code and re.search("No solution|upload date|Hash mis", done.output):
+            if "Hash mismatch" in done.output:
+                self.forget(re.findall(r"Hash mismatch for `([\w.-]+)", done.output))
             done = self.run(*install, *self.sources(None))
         if done.code and _NOT_OFFERED.search(" ".join(done.output.split())):
             raise Fault(f"the index lacks a locked release, or is a login page: {done.summary()}")
@@ -76,6 +83,20 @@ class Uv:
     def forget(self, packages: Sequence[str] = ()) -> None:
         """Drops these packages' downloads, or all. Environments keep their own links."""
         self.run("cache", "clean", "--quiet", *packages)
+
+    def _configuration(self) -> Path:
+        """Where a mirror sends no cache headers, uv would build each source release every time."""
+        from pypi_simple import PYPI_SIMPLE_ENDPOINT  # slow to load, and a warm run needs no uv
+
+        address = redact(self.settings.index_url or PYPI_SIMPLE_ENDPOINT)
+        text = (
+            f'[[index]]\nname = "packages"\ndefault = true\nurl = {json.dumps(address)}\n'
+            'cache-control = { files = "max-age=31536000, immutable" }\n'
+        )
+        path = self.settings.root / "index" / f"{digest(text)}.toml"
+        if not path.exists():
+            write_atomically(path, text.encode())
+        return path
 
     def _progress(self, line: str) -> None:
         if line.startswith(("Downloading ", "Building ")):

@@ -1,0 +1,99 @@
+"""From empty caches: the harness against what a maintainer would otherwise write."""
+
+import json
+import sys
+from pathlib import Path
+
+from packaging.version import Version
+
+from bugrepro.history.search import Answer, next_positions
+from measuring import REPRO, ROOT, compare, scratch, timed
+
+MATRIX_CASE, MATRIX_RELEASES = "tf-from-generator-rank", ">=2.2,<2.8"
+BISECT_CASE, BISECT_RELEASES, BISECT_BAD = "tf-expm-overflow-hang", ">=2.2,<2.8", "2.2.0"
+HANG_SECONDS = "15"
+_NOXFILE = """
+import json
+import nox
+
+for cell in json.load(open("cells.json")):
+    @nox.session(name=cell["release"], python=cell["interpreter"], venv_backend="virtualenv")
+    def release(session, cell=cell):
+        session.install(*(f"{name}=={version}" for name, version in cell["packages"].items()))
+        session.run("python", cell["script"], success_codes=[1])
+"""
+
+
+def _interpreter(cache: Path, python: str) -> str:
+    return str(cache / "pythons" / python.rpartition(".")[0] / "bin" / "python")
+
+
+def matrix() -> None:
+    """The baseline is given its interpreters and working pins for nothing."""
+    with scratch() as folder:
+        cache, results = folder / "cache", folder / "results.json"
+        command = [*REPRO, "matrix", MATRIX_CASE, "--releases", MATRIX_RELEASES, "--minors"]
+        ours = timed([*command, "--json", results], REPRO_CACHE_DIR=str(cache))
+        script = str(ROOT / "cases" / MATRIX_CASE / "repro.py")
+        cells = [
+            {**cell, "interpreter": _interpreter(cache, cell["python"]), "script": script}
+            for cell in json.loads(results.read_text())["cells"]
+        ]
+        (folder / "cells.json").write_text(json.dumps(cells))
+        (folder / "noxfile.py").write_text(_NOXFILE)
+        theirs = timed(
+            [sys.executable, "-m", "nox"],
+            cwd=folder,
+            PIP_CACHE_DIR=str(folder / "pip"),
+            PIP_CONSTRAINT="/dev/null",
+        )
+    compare(f"cold matrix of {len(cells)} releases", ours.seconds, theirs.seconds, "5")
+
+
+def bisect() -> None:
+    """The loop runs the same search by exit code, given the interpreters and the dates.
+
+    It neither repeats the two sides, nor looks for backports, nor tests blame.
+    """
+    with scratch() as folder:
+        cache, results = folder / "cache", folder / "results.json"
+        command = [
+            *REPRO,
+            "bisect",
+            BISECT_CASE,
+            "--releases",
+            BISECT_RELEASES,
+            "--bad",
+            BISECT_BAD,
+        ]
+        ours = timed([*command, "--json", results], REPRO_CACHE_DIR=str(cache))
+        found = json.loads(results.read_text())
+        cells = {cell["release"]: cell for cell in found["cells"]}
+        listed = (name for span in found["ranges"] for name in (*span["run"], *span["inferred"]))
+        releases = sorted(listed, key=Version)
+        start = releases.index(BISECT_BAD)
+        known: dict[int, Answer] = {}
+        wanted, seconds = [start], 0.0
+        while wanted:
+            cell = cells[releases[wanted[0]]]
+            seconds += _install_and_run(cell, cache, folder)
+            known[wanted[0]] = Answer.GOOD if cell["verdict"] == "passed" else Answer.BAD
+            wanted = next_positions(known, len(releases), start)
+        repeated = timed(command, REPRO_CACHE_DIR=str(cache))
+    work = f"cold bisect ({len(cells)} releases and blame, against {len(known)} releases)"
+    compare(work, ours.seconds, seconds, "1.3")
+    print(f"the same bisect again: {repeated.seconds:.2f} s (target: 1 s)")
+
+
+def _install_and_run(cell: dict[str, str], cache: Path, folder: Path) -> float:
+    uv, env = [sys.executable, "-m", "uv"], folder / "plain"
+    own = str(folder / "uv")
+    install = [f"tensorflow-cpu=={cell['release']}", f"--exclude-newer={cell['date']}T23:59:59Z"]
+    create = [*uv, "venv", "--clear", "-p", _interpreter(cache, cell["python"]), str(env)]
+    seconds = timed(create, UV_CACHE_DIR=own).seconds
+    seconds += timed([*uv, "pip", "install", "-p", str(env), *install], UV_CACHE_DIR=own).seconds
+    script = ROOT / "cases" / BISECT_CASE / "repro.py"
+    codes = [0] if cell["verdict"] == "passed" else [124]
+    return (
+        seconds + timed(["timeout", HANG_SECONDS, env / "bin/python", script], codes=codes).seconds
+    )

@@ -1,0 +1,67 @@
+"""Tries the health probe on the first and last patch of each minor of the three frameworks."""
+
+import datetime
+import sys
+from itertools import groupby
+
+from packaging.version import Version
+
+from bugrepro.cases.model import Spec
+from bugrepro.errors import Untestable
+from bugrepro.history.ranges import branch
+from bugrepro.lab import Lab
+from bugrepro.planning.releases import Release, all_releases
+from bugrepro.running.job import Job, setting_for
+from bugrepro.scheduling import run_grouped
+from bugrepro.settings import load_settings
+
+OLDEST = {"tensorflow": "1.14", "keras": "2.2.4"}
+EVERY_RELEASE = "paddlepaddle"
+
+
+def chosen_releases(lab: Lab) -> list[tuple[str, Release]]:
+    def finals(package: str) -> list[Release]:
+        found = all_releases(lab.index.files, lab.profiles.of(package), package)
+        return [release for release in found if not release.version.is_prerelease]
+
+    chosen = [(EVERY_RELEASE, r) for r in finals(EVERY_RELEASE) if r.distribution == EVERY_RELEASE]
+    for package, oldest in OLDEST.items():
+        recent = [release for release in finals(package) if release.version >= Version(oldest)]
+        for _, minor in groupby(recent, key=lambda release: branch(release.version)):
+            patches = list(minor)
+            chosen += [(package, release) for release in dict.fromkeys([patches[0], patches[-1]])]
+    # By date, so that a Keras finds its TensorFlow still in the cache.
+    long_ago = datetime.datetime.min.replace(tzinfo=datetime.UTC)
+    return sorted(chosen, key=lambda pair: pair[1].uploaded() or long_ago)
+
+
+def failure_of(lab: Lab, package: str, release: Release) -> str | None:
+    def quiet(_: str) -> None:
+        pass
+
+    try:
+        lock = lab.resolve(Spec(), quiet, release)
+        setting = setting_for(Spec(), lock, lab.profiles, lab.backend.suits, package)
+        with lab.runner.bench(Job(setting, {}, ""), quiet) as bench:
+            failure = lab.runner.probe(bench, quiet)
+    except Untestable as error:
+        failure = str(error)
+    print(package, release.version, failure or "healthy", file=sys.stderr, flush=True)
+    return failure
+
+
+def measure() -> None:
+    lab = Lab(load_settings())
+    chosen = chosen_releases(lab)
+    failures = run_grouped(
+        lambda pair: failure_of(lab, *pair),
+        chosen,
+        lambda pair: pair[1].requirement,
+        lab.settings.jobs,
+    )
+    for package in (*OLDEST, EVERY_RELEASE):
+        own = [(r, why) for (name, r), why in zip(chosen, failures, strict=True) if name == package]
+        print(f"{package}: {sum(not why for _, why in own)} of {len(own)} healthy")
+        for release, why in own:
+            if why:
+                print(f"  {release.version}: {why}")

@@ -1,0 +1,104 @@
+"""With the environments built: what the harness adds to a script, and what forking saves."""
+
+import statistics
+import time
+
+from bugrepro.cases.model import Verdict
+from bugrepro.cases.targets import find_case, find_cases
+from bugrepro.commands.pins import pin_trial, scripts_on
+from bugrepro.inputs.trier import Trier
+from bugrepro.lab import Lab
+from bugrepro.output.progress import Progress
+from bugrepro.session import Session
+from bugrepro.settings import load_settings
+from measuring import REPRO, ROOT, compare, timed
+
+SHAPES_CASE = "tf-from-generator-rank"
+ROUNDS = 2
+
+
+def _quiet(_: str) -> None:
+    pass
+
+
+def run() -> None:
+    """The `reported` pins of the core cases, the best of each over the rounds."""
+    command = [*REPRO, "run", "--tag", "core", "--pin", "reported", "--examples", "0"]
+    timed(command)
+    session = Session(Lab(load_settings()), Progress(quiet=True))
+
+    def directly() -> float:
+        seconds = 0.0
+        for case in find_cases([str(ROOT / "cases")], ["core"]):
+            for script in scripts_on(case, case.pin()):
+                trial = pin_trial(session, case, case.pin(), script)
+                assert trial.lock
+                with session.lab.runner.bench(session.lab.job(trial, trial.lock), _quiet) as bench:
+                    code = 0 if trial.blank.expected is Verdict.PASSED else 1
+                    direct = [bench.environment.python, str(case.path / script)]
+                    seconds += timed(direct, codes=[code]).seconds
+        return seconds
+
+    rounds = [
+        (directly(), *(timed([*command, "--jobs", jobs]).seconds for jobs in "12"))
+        for _ in range(ROUNDS)
+    ]
+    direct, one, two = map(min, zip(*rounds, strict=True))
+    compare("warm run, --jobs 1", one, direct, "0.91")
+    compare("warm run, --jobs 2", two, direct, "1.6")
+
+
+def shapes() -> None:
+    """The same inputs, forked and in fresh processes; then the whole command's memory."""
+    case = find_case(SHAPES_CASE)
+    session = Session(Lab(load_settings()), Progress(quiet=True))
+    trial = pin_trial(session, case, case.pin())
+    assert trial.lock
+    inputs = [{"shape": (8 + n, 9, 3)[: 2 + n % 2]} for n in range(100)]
+    with session.lab.runner.bench(session.lab.job(trial, trial.lock), _quiet) as bench:
+        bench.run(None)
+        rates = {}
+        for forking, some in ((True, inputs), (False, inputs[:8])):
+            trier = Trier(bench, trial.symptoms, 1)
+            trier.forking, started = forking, time.perf_counter()
+            verdicts = {trier(keywords).verdict for keywords in some}
+            rates[forking] = len(some) / (time.perf_counter() - started)
+            trier.close()
+            assert verdicts == {Verdict.REPRODUCED, Verdict.PASSED}
+    print(
+        f"examples a second, the import included: {rates[True]:.1f} forked, {rates[False]:.2f} "
+        f"fresh, {rates[True] / rates[False]:.1f} times as many (target: 10)"
+    )
+    for examples in ("100", "1000"):
+        cost = timed(
+            [*REPRO, "shapes", SHAPES_CASE, "--examples", examples, "--seed", "0", "--fresh"]
+        )
+        print(
+            f"shapes with {examples} examples: {cost.seconds:.0f} s; the harness peaks at "
+            f"{cost.peak_bytes / 1e6:.0f} MB, and with its workers "
+            f"at {cost.family_peak_bytes / 1e6:.0f} MB"
+        )
+
+
+def docker() -> None:
+    """It needs an engine, and REPRO_BASE_IMAGE where the default image cannot be pulled."""
+    seconds = {}
+    for backend in ("local", "docker"):
+        command = [
+            *REPRO,
+            "run",
+            SHAPES_CASE,
+            "--pin",
+            "reported",
+            "--examples",
+            "0",
+            "--jobs",
+            "1",
+        ]
+        costs = [timed([*command, "--backend", backend]).seconds for _ in range(4)]
+        seconds[backend] = statistics.median(costs[1:]) / 2  # repro.py and fixed.py
+    more = seconds["docker"] - seconds["local"]
+    print(
+        f"a warm cell: {seconds['local']:.1f} s locally, {seconds['docker']:.1f} s in Docker, "
+        f"{more:.1f} s more (target: 1.5 s)"
+    )
