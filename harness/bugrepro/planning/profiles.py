@@ -1,6 +1,7 @@
 """What is known of each framework's packaging. The knowledge itself is data, in envs/."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,7 +63,9 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return self.distributions or (self.name,)
 
     def plain(self, distribution: str, version: Version) -> Version:
-        return Version(version.base_version) if distribution in self.post_is_build else version
+        if distribution not in self.post_is_build:
+            return version
+        return Version(re.sub(r"\.post\d+", "", str(version)))
 
     def repairs_for(self, distribution: str, version: Version, python: str) -> list[Repair]:
         return [
