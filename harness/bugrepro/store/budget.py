@@ -31,37 +31,42 @@ class Budget:
     def make_room(self, limit: int, builds: int) -> None:
         """Leaves room for that many more environments as large as the largest so far."""
         self._trim_logs(limit // 20)
-        stored = self.shelf.stored()
-        reserve = int(_GROWTH * builds * max((each.size for each in stored), default=0))
-        # Measuring takes seconds, so it waits until an upper estimate no longer fits.
-        last = Records(self.root, _Measured).get("measured") or _Measured(0, [])
-        new = sum(each.size for each in stored if each.key not in last.keys)
-        if not last.keys or last.size + _GROWTH * new + reserve > limit:
-            self.shrink(limit - reserve)
+        # The estimate is made under the lock, so that one measurement serves all who waited.
+        with locked(self.root / "leases" / "budget"):
+            stored = self.shelf.stored()
+            reserve = int(_GROWTH * builds * max((each.size for each in stored), default=0))
+            # Measuring takes seconds, so it waits until an upper estimate no longer fits.
+            last = Records(self.root, _Measured).get("measured") or _Measured(0, [])
+            new = sum(each.size for each in stored if each.key not in last.keys)
+            if not last.keys or last.size + _GROWTH * new + reserve > limit:
+                self._shrink(limit - reserve)
 
     def shrink(self, limit: int) -> None:
         with locked(self.root / "leases" / "budget"):
-            self._remove_litter()
+            self._shrink(limit)
+
+    def _shrink(self, limit: int) -> None:
+        self._remove_litter()
+        size = disk_use(str(self.root))
+        waiting = self.shelf.stored()
+        while size > limit and waiting:
+            evicted: set[tuple[str, str]] = set()
+            hoped = 0
+            # A large cache sheds a fifth at a time, or every build would wait to measure it.
+            staying = len(waiting) - len(waiting) // 5 if len(waiting) >= 15 else len(waiting)
+            while waiting and (size - hoped > limit or len(waiting) > staying):
+                if self.shelf.remove((oldest := waiting.pop(0)).key):
+                    evicted |= oldest.packages.items()
+                    hoped += oldest.size
+            kept = {item for each in self.shelf.stored() for item in each.packages.items()}
+            if unused := sorted({name for name, _ in evicted - kept}):
+                self.uv.forget(unused)
             size = disk_use(str(self.root))
-            waiting = self.shelf.stored()
-            while size > limit and waiting:
-                evicted: set[tuple[str, str]] = set()
-                hoped = 0
-                # A large cache sheds a fifth at a time, or every build would wait to measure it.
-                staying = len(waiting) - len(waiting) // 5 if len(waiting) >= 15 else len(waiting)
-                while waiting and (size - hoped > limit or len(waiting) > staying):
-                    if self.shelf.remove((oldest := waiting.pop(0)).key):
-                        evicted |= oldest.packages.items()
-                        hoped += oldest.size
-                kept = {item for each in self.shelf.stored() for item in each.packages.items()}
-                if unused := sorted({name for name, _ in evicted - kept}):
-                    self.uv.forget(unused)
-                size = disk_use(str(self.root))
-            if size > limit:
-                self.uv.forget()
-                size = disk_use(str(self.root))
-            keys = [each.key for each in self.shelf.stored()]
-            Records(self.root, _Measured).put("measured", _Measured(size, keys))
+        if size > limit:
+            self.uv.forget()
+            size = disk_use(str(self.root))
+        keys = [each.key for each in self.shelf.stored()]
+        Records(self.root, _Measured).put("measured", _Measured(size, keys))
 
     def _trim_logs(self, limit: int) -> None:
         """Or scripts that flood their output would crowd out the environments."""

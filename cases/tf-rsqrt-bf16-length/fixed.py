@@ -1,0 +1,16 @@
+"""Workaround: compute in float32, and round to bfloat16 once."""
+
+import numpy as np
+import tensorflow as tf
+
+
+def rsqrt(x):
+    exact = tf.math.rsqrt(tf.cast(x, tf.float32))
+    return tf.cast(tf.cast(exact, tf.bfloat16), tf.float32).numpy()
+
+
+values = np.arange(64, 128, dtype="float32") / 64
+x = tf.cast(values, tf.bfloat16)
+whole = rsqrt(x)
+np.testing.assert_array_equal(whole, [rsqrt(x[i : i + 1])[0] for i in range(64)])
+np.testing.assert_allclose(whole, values**-0.5, rtol=2**-8)
