@@ -14,6 +14,7 @@ from bugrepro.store.uv import Uv
 _LOG_SECONDS = 7 * 86_400
 # Bytecode comes after an environment is measured.
 _GROWTH = 1.15
+_MANY = 15
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,13 @@ class Budget:
         self._remove_litter()
         size = disk_use(str(self.root))
         waiting = self.shelf.stored()
+        # A large cache takes long to measure, so it is left with room for many builds.
+        large = len(waiting) >= _MANY
+        limit = int(limit * 0.8) if large else limit
         while size > limit and waiting:
             evicted: set[tuple[str, str]] = set()
             hoped = 0
-            # A large cache sheds a fifth at a time, or every build would wait to measure it.
-            staying = len(waiting) - len(waiting) // 5 if len(waiting) >= 15 else len(waiting)
+            staying = len(waiting) - len(waiting) // 5 if large else len(waiting)
             while waiting and (size - hoped > limit or len(waiting) > staying):
                 if self.shelf.remove((oldest := waiting.pop(0)).key):
                     evicted |= oldest.packages.items()
