@@ -1,12 +1,13 @@
 """Resolves and installs for Python 2.7, which uv does not support, with 2.7's own pip."""
 
 import contextlib
+import functools
 import html
 import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -26,6 +27,8 @@ from bugrepro.planning.releases import version_of
 from bugrepro.processes import run_tool
 from bugrepro.store.uv import tool_variables
 
+_Shown = Callable[[str, list[File]], list[File]]
+
 
 @dataclass(frozen=True)
 class LegacyPip:
@@ -40,7 +43,7 @@ class LegacyPip:
             # This pip lets a direct requirement beat any cap, which is all that overrides need.
             self._pip(
                 interpreter,
-                plan,
+                functools.partial(_visible, plan),
                 ["download", "--prefer-binary", f"--dest={folder / 'files'}"],
                 [f"--constraint={folder / 'constraints'}", *_merged(plan)],
                 [f"--only-binary={package}" for package in plan.wheels_only],
@@ -53,16 +56,18 @@ class LegacyPip:
     def install(self, prefix: Path, lock: Lock) -> None:
         listing = prefix / "requirements.txt"
         listing.write_text(lock.requirements(), encoding="utf-8")
+        hashes = {None, *(value for package in lock.packages for value in package.hashes)}
         self._pip(
             prefix / "bin" / "python",
-            Plan(lock.python, None, ()),
+            # Shown a wheel that came after the lock, this pip would take it and then refuse it.
+            lambda _, files: [file for file in files if file.sha256 in hashes],
             ["install", "--no-deps", "--require-hashes", "--force-reinstall", "--no-compile"],
             ["--no-build-isolation", f"--requirement={listing}"],
         )
 
-    def _pip(self, interpreter: Path, plan: Plan, *arguments: Sequence[str]) -> None:
+    def _pip(self, interpreter: Path, shown: _Shown, *arguments: Sequence[str]) -> None:
         own = {"PIP_CONFIG_FILE": os.devnull, "PIP_NO_CACHE_DIR": "1", "no_proxy": "127.0.0.1"}
-        with self._dated_index(plan) as (address, faults):
+        with self._dated_index(shown) as (address, faults):
             done = run_tool(
                 [str(interpreter), "-m", "pip", "--quiet", "--disable-pip-version-check"]
                 + ["--no-python-version-warning", "--timeout=900", "--retries=0"]
@@ -77,7 +82,7 @@ class LegacyPip:
             raise (Conflict if lasting else Untestable)(done.summary())
 
     @contextlib.contextmanager
-    def _dated_index(self, plan: Plan) -> Iterator[tuple[str, list[Fault]]]:
+    def _dated_index(self, shown: _Shown) -> Iterator[tuple[str, list[Fault]]]:
         """This pip has no --exclude-newer, so it is shown the index as it was, on loopback."""
         index, faults = self.index, []
 
@@ -85,7 +90,7 @@ class LegacyPip:
             def do_GET(self) -> None:
                 package, _, wanted = unquote(self.path).strip("/").partition("/")
                 try:
-                    files = _visible(plan, package, index.files(package))
+                    files = shown(package, index.files(package))
                     body = "".join(map(_link, files)).encode()
                     for file in [file for file in files if file.name == wanted][-1:]:
                         with tempfile.TemporaryDirectory() as folder:

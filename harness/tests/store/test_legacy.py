@@ -44,3 +44,11 @@ def test_wheels_of_ones_own_as_baseline_and_candidate(repro, index, make_case):
     ran = repro("verify", case, "--wheel", Path("built", name), "--find-links", "links")
     assert (ran.code, ran.verdicts) == (0, ["reproduced", "passed"]), ran.out
     assert ran.cells[1]["packages"] == {"held": "1", "pushed": "2", "toy": "1.1"}
+
+
+def test_a_wheel_that_came_after_the_lock_is_passed_over(repro, index, make_case):
+    index.publish("toy", "1.0", toy.BROKEN, tag="py2-none-any")
+    case = make_case(toy.CASE.replace('"3.11"', '"2.7"'))
+    assert repro("lock", case).code == 0
+    index.publish("toy", "1.0", toy.WORKING, tag="cp27-cp27mu-manylinux1_x86_64")
+    assert repro("run", case, "--fresh").verdicts == ["reproduced"]
