@@ -60,7 +60,7 @@ class LegacyPip:
         self._pip(
             prefix / "bin" / "python",
             # Shown a wheel that came after the lock, this pip would take it and then refuse it.
-            lambda _, files: [file for file in files if file.sha256 in hashes],
+            lambda _, files: [file for file in files if file.sha256 in hashes] or files,
             ["install", "--no-deps", "--require-hashes", "--force-reinstall", "--no-compile"],
             ["--no-build-isolation", f"--requirement={listing}"],
         )
