@@ -13,7 +13,7 @@ from bugrepro.session import Session
 from bugrepro.settings import load_settings
 from measuring import REPRO, ROOT, compare, timed
 
-SHAPES_CASE = "tf-from-generator-rank"
+SHAPES_CASE, DOCKER_CASE = "tf-rsqrt-bf16-length", "tf-from-generator-rank"
 ROUNDS = 2
 
 
@@ -54,7 +54,7 @@ def shapes() -> None:
     session = Session(Lab(load_settings()), Progress(quiet=True))
     trial = pin_trial(session, case, case.pin())
     assert trial.lock
-    inputs = [{"shape": (8 + n, 9, 3)[: 2 + n % 2]} for n in range(100)]
+    inputs = [{"length": 1 + n % 4 * 16, "start": 64 + n} for n in range(100)]
     with session.lab.runner.bench(session.lab.job(trial, trial.lock), _quiet) as bench:
         bench.run(None)
         rates = {}
@@ -87,7 +87,7 @@ def docker() -> None:
         command = [
             *REPRO,
             "run",
-            SHAPES_CASE,
+            DOCKER_CASE,
             "--pin",
             "reported",
             "--examples",

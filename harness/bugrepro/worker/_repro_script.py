@@ -1,5 +1,6 @@
 """The script's side of one run: executes it as `python repro.py` would, and records the end."""
 
+import gc
 import importlib
 import json
 import mmap
@@ -53,6 +54,8 @@ class Script(object):
     def preload(self):
         # type: () -> None
         self.module = self.execute(as_main=False)
+        # Otherwise a fork's first full collection copies every page of the framework's objects.
+        getattr(gc, "freeze", gc.collect)()
 
     def execute(self, as_main):
         # type: (bool) -> types.ModuleType
