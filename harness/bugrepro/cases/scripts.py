@@ -2,7 +2,9 @@
 
 import ast
 import contextlib
+import functools
 import os
+import threading
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,6 +15,7 @@ from bugrepro.files import read_text
 
 MAX_CASE_BYTES = 100_000_000
 MAX_CASE_FILES = 10_000
+_PARSING = threading.Lock()
 
 
 def case_files(case: Case) -> dict[str, bytes]:
@@ -32,9 +35,15 @@ def case_files(case: Case) -> dict[str, bytes]:
     return {path.relative_to(case.folder).as_posix(): path.read_bytes() for path in sorted(paths)}
 
 
+@functools.lru_cache(maxsize=512)
 def parse(source: str | bytes) -> ast.Module | None:
     """None for a script that only an older Python reads."""
-    with warnings.catch_warnings(action="ignore"), contextlib.suppress(SyntaxError, ValueError):
+    # On Python 3.11, two threads that parse at once can fail with a SystemError.
+    with (
+        _PARSING,
+        warnings.catch_warnings(action="ignore"),
+        contextlib.suppress(SyntaxError, ValueError),
+    ):
         return ast.parse(source)
     return None
 
