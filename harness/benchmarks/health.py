@@ -40,7 +40,7 @@ def failure_of(lab: Lab, package: str, release: Release) -> str | None:
         pass
 
     try:
-        lock = lab.resolve(Spec(), quiet, release)
+        lock = lab.resolutions.of_spec(Spec(), quiet, release)
         setting = setting_for(Spec(), lock, lab.profiles, lab.backend.suits, package)
         with lab.runner.bench(Job(setting, {}, ""), quiet) as bench:
             failure = lab.runner.probe(bench, quiet)

@@ -1,5 +1,6 @@
 """The harness's own cost, on cases that do next to nothing."""
 
+import itertools
 import shutil
 import sys
 from pathlib import Path
@@ -14,14 +15,13 @@ def start_up() -> None:
     best = min(timed([*REPRO, "--help"]).seconds for _ in range(5))
     print(f"repro --help: {best:.2f} s (target: 0.3 s)")
     with scratch() as folder:
-        # Copies of a real case, whose locks are read and checked too.
+        # Copies of the real cases, whose locks are read and checked too.
+        real = itertools.cycle(sorted(ROOT.glob("cases/*/case.toml")))
         for number in range(300):
-            shutil.copytree(
-                ROOT / "cases" / "paddle-while-reshape-grad", folder / "cases" / str(number)
-            )
+            shutil.copytree(next(real).parent, folder / "cases" / str(number))
         command = [sys.executable, "-m", "pytest", "-p", "bugrepro.pytest_plugin", "--co", "-q"]
         best = min(timed([*command, "cases"], cwd=folder).seconds for _ in range(3))
-    print(f"pytest collecting 300 cases of 3 pins: {best:.2f} s (target: 2 s)")
+    print(f"pytest collecting 300 cases: {best:.2f} s (target: 2 s)")
 
 
 def cells() -> None:

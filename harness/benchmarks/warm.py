@@ -5,7 +5,7 @@ import time
 
 from bugrepro.cases.model import Verdict
 from bugrepro.cases.targets import find_case, find_cases
-from bugrepro.commands.pins import pin_trial, scripts_on
+from bugrepro.commands.pins import pin_trial
 from bugrepro.inputs.trier import Trier
 from bugrepro.lab import Lab
 from bugrepro.output.progress import Progress
@@ -30,7 +30,7 @@ def run() -> None:
     def directly() -> float:
         seconds = 0.0
         for case in find_cases([str(ROOT / "cases")], ["core"]):
-            for script in scripts_on(case, case.pin()):
+            for script in case.scripts_on(case.pin()):
                 trial = pin_trial(session, case, case.pin(), script)
                 assert trial.lock
                 with session.lab.runner.bench(session.lab.job(trial, trial.lock), _quiet) as bench:

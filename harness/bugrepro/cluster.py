@@ -109,9 +109,8 @@ def _lab(pickled: bytes) -> Lab:
     command, own = pickle.loads(pickled), load_settings()
     kept = {"cache": own.cache, "budget": own.budget, "memory": own.memory, "jobs": own.jobs}
     index = command.settings.index_url or own.index_url
-    lab = Lab(replace(command.settings, **kept, index_url=index, scheduler=None))
-    lab.profiles = command.profiles
-    return lab
+    settings = replace(command.settings, **kept, index_url=index, scheduler=None)
+    return Lab(settings, profiles=command.profiles)
 
 
 def _on_worker(command: bytes, parcel: bytes) -> tuple[str, Any]:

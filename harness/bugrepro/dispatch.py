@@ -104,7 +104,8 @@ def _matrix(session: Session, options: Namespace) -> int:
 
 
 def _bisect(session: Session, options: Namespace) -> int:
-    from bugrepro.commands.bisect import bisect, bisect_dates
+    from bugrepro.commands.bisect import bisect
+    from bugrepro.commands.dates import bisect_dates
     from bugrepro.commands.walks import WalkRequest
 
     request = WalkRequest.of(options, _amendments(options))

@@ -1,5 +1,6 @@
 """Reading users' text files, and writing files that are never seen half-made."""
 
+import functools
 import hashlib
 import os
 import uuid
@@ -44,6 +45,7 @@ def file_sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+@functools.cache
 def bundled(name: str) -> Path:
     """`cases` or `envs`: beside the package in a checkout, inside it in a wheel."""
     package = Path(__file__).parent

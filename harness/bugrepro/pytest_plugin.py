@@ -13,7 +13,7 @@ from bugrepro.cases.load import load_case
 from bugrepro.cases.model import Case, Pin
 from bugrepro.cases.targets import is_lone_case
 from bugrepro.commands.batches import RUN_EXAMPLES, batch_task, batched_scripts
-from bugrepro.commands.pins import pin_trial, scripts_on, stored_lock, with_symptom
+from bugrepro.commands.pins import pin_trial, stored_lock, with_symptom
 from bugrepro.errors import ReproError
 from bugrepro.lab import Lab
 from bugrepro.output.formats import explanation
@@ -36,6 +36,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--repro-find-links", action="append", default=[], metavar="DIR", help="a folder of wheels")
     add("--repro-examples", type=int, default=RUN_EXAMPLES, metavar="N", help="inputs in a batch")
     parser.addini("repro_scripts", "folders whose PEP 723 scripts are cases", "paths", [])
+
+
+def pytest_ignore_collect(collection_path: Path) -> bool | None:
+    """No test is in a case's locks or README, and looking at them is much of a large collection."""
+    if collection_path.name in ("locks", "README.md"):
+        return collection_path.with_name("case.toml").exists() or None
+    return None
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
@@ -80,7 +87,7 @@ class _CaseFile(pytest.File):
         examples = self.config.getoption("repro_examples")
         for pin in case.pins.values():
             for batch in (False, True) if examples > 0 else (False,):
-                for script in (batched_scripts if batch else scripts_on)(case, pin):
+                for script in batched_scripts(case, pin) if batch else case.scripts_on(pin):
                     name = f"{pin.name}-{Path(script).stem}{'-inputs' * batch}"
                     yield _CellItem.from_parent(
                         self, name=name, case=case, pin=pin, script=script, batch=batch

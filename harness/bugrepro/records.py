@@ -13,11 +13,15 @@ T = TypeVar("T")
 
 
 class Records(Generic[T]):
-    def __init__(self, folder: Path, kind: type[T]) -> None:
+    def __init__(self, folder: Path, kind: type[T], *, fresh: bool = False) -> None:
+        """With `fresh`, only what was put through this object is found again."""
         self._folder = folder
         self._kind = kind
+        self._renewed: set[str] | None = set() if fresh else None
 
     def get(self, key: str, *, max_age: float = float("inf")) -> T | None:
+        if self._renewed is not None and key not in self._renewed:
+            return None
         path = self._folder / f"{key}.json"
         try:
             if time.time() - path.stat().st_mtime > max_age:
@@ -30,3 +34,5 @@ class Records(Generic[T]):
         # A full disk must not cost the result that is being remembered.
         with contextlib.suppress(OSError):
             write_atomically(self._folder / f"{key}.json", msgspec.json.encode(value))
+            if self._renewed is not None:
+                self._renewed.add(key)

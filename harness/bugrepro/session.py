@@ -12,6 +12,7 @@ from bugrepro.cases.targets import target_of
 from bugrepro.lab import Finding, Lab, Trial
 from bugrepro.output.document import Document
 from bugrepro.output.progress import Progress
+from bugrepro.planning.locks import Lock
 from bugrepro.results import About, Batch, Cell, Results
 from bugrepro.scheduling import run_grouped, shard_of
 
@@ -98,6 +99,10 @@ class Session:
         if self._cluster:
             return self._cluster.perform([(t.work, t.trial) for t in tasks], finish)
         return run_grouped(here, tasks, lambda task: task.trial.group, self.lab.settings.jobs)
+
+    def lock_of(self, trial: Trial) -> Lock:
+        with self.progress.task(trial.case.name) as say:
+            return self.lab.lock_of(trial, say)
 
     def examine(self, trials: Sequence[Trial], *, record: bool = True) -> list[Finding]:
         return self.perform([cell_task(trial) for trial in trials], self.record if record else None)

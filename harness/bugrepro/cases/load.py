@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bugrepro.cases import scripts, values
 from bugrepro.cases.keywords import to_wire
-from bugrepro.cases.model import REMEDY, REPORTED, Case, History, Needs, Pin, Spec, Symptom, Verdict
+from bugrepro.cases.model import REPORTED, Case, History, Needs, Pin, Spec, Symptom, Verdict
 from bugrepro.cases.table import Table
 from bugrepro.errors import UsageError, suggest
 from bugrepro.files import read_text
@@ -29,8 +29,7 @@ def load_case(path: Path) -> Case:
     case = _directory(path) if path.is_dir() else _lone_script(path)
     for pin in case.pins.values():
         if pin.inputs is not None:
-            remedy = case.has(REMEDY) and pin.expect is Verdict.REPRODUCED
-            for script in (case.script, REMEDY) if remedy else (case.script,):
+            for script in case.scripts_on(pin):
                 where = f"{case.source}: pins.{pin.name}.inputs"
                 scripts.check_takes(case.folder / script, pin.inputs, where)
     return case

@@ -141,6 +141,10 @@ class Case:
             raise UsageError(f"{self.source}: no pin '{name}'. {suggest(name, self.pins)}")
         return self.pins[name]
 
+    def scripts_on(self, pin: Pin) -> list[str]:
+        remedy = self.has(REMEDY) and pin.expect is Verdict.REPRODUCED
+        return [self.script, REMEDY] if remedy else [self.script]
+
     def symptoms_on(self, pin: Pin) -> tuple[Symptom, ...]:
         return tuple(s for s in self.symptoms if pin.symptom in (None, s.name))
 

@@ -72,7 +72,8 @@ def find_case(target: str) -> Case:
 
 def target_of(case: Case) -> str:
     """The shortest TARGET that finds the case again."""
-    is_bundled = case.path.resolve().parent == bundled("cases").resolve()
+    namesake = bundled("cases") / case.name
+    is_bundled = namesake.exists() and case.path.resolve() == namesake.resolve()
     return case.name if is_bundled and not Path(case.name).exists() else str(case.path)
 
 

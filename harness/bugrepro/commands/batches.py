@@ -2,7 +2,7 @@
 
 from bugrepro.cases.model import INPUTS, REPORTED, Case, Pin, Verdict
 from bugrepro.cases.scripts import inferable_defaults
-from bugrepro.commands.pins import pin_trial, scripts_on
+from bugrepro.commands.pins import pin_trial
 from bugrepro.lab import Trial
 from bugrepro.results import Batch
 from bugrepro.session import Session, Task
@@ -20,7 +20,7 @@ def batched_scripts(case: Case, pin: Pin) -> list[str]:
     A pin that passes with inputs of its own may pass only because of them.
     """
     fixed = pin.expect is Verdict.PASSED and pin.inputs is None
-    return scripts_on(case, pin) if case.has(INPUTS) and (pin.name == REPORTED or fixed) else []
+    return case.scripts_on(pin) if case.has(INPUTS) and (pin.name == REPORTED or fixed) else []
 
 
 def batch_task(

@@ -35,7 +35,7 @@ def add_commits(session: Session, hunt: Hunt, edges: Sequence[Edge], repository:
             found[-1] = replace(boundary, note=f"No commit was sought: {package} is not to blame.")
             continue
         locks = [lock for at in (edge.before, edge.after) if (lock := hunt.findings[at].lock)]
-        trial = replace(hunt.trial(edge.after), runs=hunt.runs if hunt.runs == 1 else 2 * hunt.runs)
+        trial = hunt.beyond(edge.after)
         with tempfile.TemporaryDirectory() as scratch:
             inside = borrow_clone(repository.resolve(), clone := Path(scratch, "clone"))
             found.append(_CommitSearch(session, trial, boundary, package, clone, inside).run(locks))

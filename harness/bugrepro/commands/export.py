@@ -25,8 +25,7 @@ def export(session: Session, case: Case, folder: Path, *, pin: str | None = None
     check_vacant(folder)
     session.introduce(case)
     lab, trial = session.lab, pin_trial(session, case, case.pin(pin))
-    with session.progress.task(case.name) as say:
-        lock = trial.lock or lab.resolve(trial.spec, say)
+    lock = session.lock_of(trial)
     job = lab.job(trial, lock)
     hashes = {value for package in lock.packages for value in package.hashes}
     wheels = [path for links in lab.settings.find_links for path in Path(links).glob("*.whl")]

@@ -1,6 +1,5 @@
 """Drives a search over real cells, whether its positions are releases or days."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -8,6 +7,7 @@ from bugrepro.cases.model import Verdict
 from bugrepro.errors import NoAnswer
 from bugrepro.history.search import Answer, Edge, Point, backport_positions, edges, next_positions
 from bugrepro.lab import Finding, Trial
+from bugrepro.running.odds import runs_to_trust
 from bugrepro.session import Session
 
 MAX_FAULTS = 6
@@ -34,7 +34,8 @@ class Hunt:
     def visit(self, positions: Sequence[int], runs: int | None = None) -> list[Finding]:
         """A position that is visited again keeps its earlier runs, and its one cell."""
         trials = [replace(self.trial(at), runs=runs or self.runs) for at in positions]
-        found = self.session.examine([_unclaimed(trial) for trial in trials])
+        # A search finds out; it is `matrix` that checks claims.
+        found = self.session.examine([trial.expecting(None) for trial in trials])
         for at, finding in zip(positions, found, strict=True):
             if earlier := self.findings.get(at):
                 self.session.results.cells.remove(earlier.cell)
@@ -69,6 +70,10 @@ class Hunt:
                 cell = self.findings[start].cell
                 raise NoAnswer(f"run again, {cell.place} is {cell.verdict}: {cell.detail}")
 
+    def beyond(self, at: int) -> Trial:
+        """For swaps and commits, where a lucky pass misleads as it would at a boundary's side."""
+        return replace(self.trial(at), runs=1 if self.runs == 1 else 2 * self.runs)
+
     @property
     def flaky(self) -> bool:
         return any(0 < f.cell.sightings < f.cell.runs for f in self.findings.values())
@@ -78,15 +83,10 @@ class Hunt:
         seen, runs = sum(cell.sightings for cell in bad), sum(cell.runs for cell in bad)
         if seen == runs:
             return
-        needed = math.ceil(math.log(MISS_CHANCE) / math.log(1 - seen / runs))
+        needed = runs_to_trust(seen, runs, miss=MISS_CHANCE)
         # A boundary's sides get twice the runs, so half of those needed will do.
         if (half := min(-(-needed // 2), MAX_RAISED_RUNS)) > self.runs:
             self.runs = half
             self.session.progress.note(
                 f"the bug showed in only {seen} of {runs} runs, so each cell now gets {half}"
             )
-
-
-def _unclaimed(trial: Trial) -> Trial:
-    """A search finds out; it is `matrix` that checks claims."""
-    return replace(trial, blank=replace(trial.blank, expected=None))

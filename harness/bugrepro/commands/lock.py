@@ -35,7 +35,7 @@ def _lock(session: Session, case: Case, pin: Pin) -> tuple[Exit, str]:
             return Exit.OK, "kept: it fits its pin (--fresh resolves it again)"
     try:
         with session.progress.task(f"{case.name} {pin.name}") as say:
-            resolved = lab.resolve(pin.spec, say)
+            resolved = lab.resolutions.of_spec(pin.spec, say)
     except Untestable as error:
         return Exit.NO_ANSWER, f"not written: {error}"
     save(path, render_lock(resolved, pin.spec).encode())

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bugrepro.cases.model import REMEDY, Case, Pin, Verdict
+from bugrepro.cases.model import Case, Pin, Verdict
 from bugrepro.cases.targets import target_of
 from bugrepro.errors import NoAnswer
 from bugrepro.lab import Finding, Trial
@@ -10,11 +10,6 @@ from bugrepro.planning.locks import Lock, read_lock
 from bugrepro.planning.profiles import Profiles
 from bugrepro.results import Cell
 from bugrepro.session import Session
-
-
-def scripts_on(case: Case, pin: Pin) -> list[str]:
-    remedy = case.has(REMEDY) and pin.expect is Verdict.REPRODUCED
-    return [case.script, REMEDY] if remedy else [case.script]
 
 
 def stored_lock(case: Case, pin: Pin, profiles: Profiles) -> Lock | None:

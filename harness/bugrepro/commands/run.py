@@ -8,7 +8,7 @@ from typing import Any
 from bugrepro.backends.base import Say
 from bugrepro.cases.model import REPORTED, Case, Pin
 from bugrepro.commands.batches import RUN_EXAMPLES, batch_task, batched_scripts
-from bugrepro.commands.pins import pin_trial, scripts_on, with_symptom
+from bugrepro.commands.pins import pin_trial, with_symptom
 from bugrepro.errors import Exit, NoAnswer, UsageError, most_urgent, suggest
 from bugrepro.lab import Finding, Lab, Trial
 from bugrepro.output.cells import explain, table_of, tally
@@ -40,7 +40,7 @@ def run(
             tasks += (_without_symptom(session, case, pin, str(refusal)) for pin in own)
             continue
         for pin in own:
-            trials = [pin_trial(session, case, pin, script) for script in scripts_on(case, pin)]
+            trials = [pin_trial(session, case, pin, script) for script in case.scripts_on(pin)]
             tasks += map(cell_task, trials)
             batched = [
                 t for t in trials if examples and t.blank.script in batched_scripts(case, pin)

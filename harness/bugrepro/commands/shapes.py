@@ -64,7 +64,7 @@ def _on_pin(session: Session, case: Case, name: str | None) -> Trial:
     trial = pin_trial(session, case, pin)
     # A pin that passes only by its inputs is on an affected release all the same.
     if any(p.spec == pin.spec and p.expect is Verdict.REPRODUCED for p in case.pins.values()):
-        return replace(trial, blank=replace(trial.blank, expected=Verdict.REPRODUCED))
+        return trial.expecting(Verdict.REPRODUCED)
     return trial
 
 

@@ -10,7 +10,7 @@ def shell(session: Session, case: Case, *, pin: str | None = None) -> int:
     session.introduce(case)
     trial = pin_trial(session, case, case.pin(pin))
     with session.progress.task(case.name) as say:
-        job = lab.job(trial, trial.lock or lab.resolve(trial.spec, say))
+        job = lab.job(trial, lab.lock_of(trial, say))
         with lab.runner.bench(job, say) as bench:
             session.progress.stop()
             session.progress.note(

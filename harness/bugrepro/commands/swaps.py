@@ -98,7 +98,7 @@ def _mixture(session: Session, old: Lock, new: Lock, units: Units) -> Lock:
             dependencies=False,
         )
         with session.progress.task(f"swap of {_listed(units)}") as say:
-            packages += lab.resolve_plan(plan, say).packages
+            packages += lab.resolutions.of_plan(plan, say).packages
     return Lock(home.python, date, tuple(sorted(packages)))
 
 

@@ -1,23 +1,23 @@
 """repro verify: whether a candidate fixes a case, for every input, and breaks nothing."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-
-from packaging.version import Version
 
 from bugrepro.cases.model import Case, Verdict
 from bugrepro.commands.batches import batch_task, takes_inputs
 from bugrepro.commands.pins import pin_trial, subject_of, with_symptom
-from bugrepro.commands.walks import WalkRequest, walks_of
-from bugrepro.errors import Conflict, Exit, Untestable, UsageError, most_urgent
+from bugrepro.commands.regressions import nothing_else_broke
+from bugrepro.errors import Exit, Untestable, UsageError, most_urgent
 from bugrepro.fixes.candidates import Candidate, Offer, examine_with_proof, prepare
-from bugrepro.lab import Finding, Trial
+from bugrepro.lab import Trial
 from bugrepro.output.cells import counts, show_failure
 from bugrepro.planning.locks import Lock
-from bugrepro.results import Cell, Change, Check
+from bugrepro.results import Change, Check
+from bugrepro.running.odds import runs_to_trust
 from bugrepro.session import Session
 
+# How seldom a candidate that fixes nothing may pass every run.
+MISS_CHANCE = 0.01
 _HOLDS = {True: "yes", False: "NO", None: "NO ANSWER"}
 _CONCLUSIONS = {
     Exit.OK: "The fix holds.",
@@ -78,7 +78,7 @@ def _open_bugs(
     releases = {}
     for case in cases:
         if (own := case.pins.get(pin or case.pin().name)) and own.expect is Verdict.REPRODUCED:
-            lock = _lock_of(session, pin_trial(session, case, own))
+            lock = session.lock_of(pin_trial(session, case, own))
             if found := profiles.installed(package or str(*packages), lock.versions):
                 releases[case.name] = found[1]
     if not releases:
@@ -91,21 +91,16 @@ def _open_bugs(
     return chosen
 
 
-def _lock_of(session: Session, trial: Trial) -> Lock:
-    with session.progress.task(trial.case.name) as say:
-        return trial.lock or session.lab.resolve(trial.spec, say)
-
-
 class _Verification:
     def __init__(self, session: Session, case: Case, offer: Offer, pin: str | None) -> None:
         self._session, self._case, self._offer = session, case, offer
         self._pin = case.pin(pin)
-        self._trial = _expecting(pin_trial(session, case, self._pin), Verdict.REPRODUCED)
+        self._trial = pin_trial(session, case, self._pin).expecting(Verdict.REPRODUCED)
         self._ready: tuple[Candidate, Trial] | None = None
 
     def script_alone(self) -> Iterator[Check]:
         """For git bisect: only the symptom makes a commit bad."""
-        baseline = _lock_of(self._session, self._trial)
+        baseline = self._session.lock_of(self._trial)
         try:
             yield from self._candidate(self._trial, baseline, other_failure=None)
         except UsageError as error:
@@ -121,13 +116,16 @@ class _Verification:
         yield self._check("the baseline reproduces", reproduced or None, seen)
         if not (reproduced and baseline.lock):
             return
-        patient = replace(self._trial, runs=_runs_to_trust(baseline.cell))
+        needed = runs_to_trust(baseline.cell.sightings, baseline.cell.runs, miss=MISS_CHANCE)
+        patient = replace(self._trial, runs=max(baseline.cell.runs, needed))
         checks = list(self._candidate(patient, baseline.lock, other_failure=False))
         yield from checks
         if self._ready and all(check.holds for check in checks):
             candidate, trial = self._ready
             yield self._inputs(trial, examples, seed)
-            yield self._nothing_else(candidate, baseline.lock, others)
+            yield nothing_else_broke(
+                self._session, candidate, self._case, self._pin, baseline.lock, others
+            )
 
     def _candidate(
         self, trial: Trial, baseline: Lock, other_failure: bool | None
@@ -136,7 +134,7 @@ class _Verification:
         try:
             with session.progress.task(f"{self._case.name} candidate") as say:
                 candidate = prepare(lab, self._offer, trial, baseline, say)
-                trial = candidate.in_place_of(lab, _expecting(trial, Verdict.PASSED), baseline, say)
+                trial = candidate.in_place_of(lab, trial.expecting(Verdict.PASSED), baseline, say)
                 finding, proven, proof = examine_with_proof(lab, trial, candidate, say)
         except Untestable as error:
             yield self._check("the candidate passes", None, f"it cannot be tested: {error}")
@@ -189,80 +187,5 @@ class _Verification:
         seen = batch.no_answer or f"{counts(batch)}{excused}; seed {seed}"
         return self._check(name, None if batch.no_answer else True, seen)
 
-    def _nothing_else(self, candidate: Candidate, baseline: Lock, others: Sequence[Case]) -> Check:
-        session = self._session
-        found = session.lab.profiles.installed(candidate.package, baseline.versions)
-        assert found
-        trials = [
-            _expecting(trial, None)
-            for case in (self._case, *others)
-            for trial in self._on_release(case, candidate.package, found[1], baseline.python)
-        ]
-        before = session.examine(trials)
-        pairs = [
-            (t, f.lock)
-            for t, f in zip(trials, before, strict=True)
-            if f.cell.verdict is Verdict.PASSED and f.lock
-        ]
-        after = [self._with(candidate, trial, lock) for trial, lock in pairs]
-        broken = [
-            f.cell for f in after if f.cell.verdict not in (Verdict.PASSED, Verdict.UNTESTABLE)
-        ]
-        unknown = [f.cell for f in after if f.cell.verdict is Verdict.UNTESTABLE]
-        unknown += [f.cell for f in before if f.cell.transient]
-        for cell in broken:
-            session.document.say(f"{cell.case} on {cell.place} passed before, and now fails:")
-            show_failure(session.document, cell)
-        seen = "; ".join(
-            f"{c.case} on {c.place} is {c.verdict}: {c.detail}" for c in (*broken, *unknown)
-        )
-        still = ", ".join(f"{f.cell.case} on {f.cell.place}" for f in after)
-        fine = f"still passing: {still}" if after else "no other pin or case passes on this release"
-        if rest := len(before) - len(after):
-            fine += f"; {rest} more did not pass before either"
-        return self._check(
-            "nothing else broke", False if broken else None if unknown else True, seen or fine
-        )
-
-    def _with(self, candidate: Candidate, trial: Trial, lock: Lock) -> Finding:
-        session = self._session
-        trial = _expecting(trial, Verdict.PASSED)
-        try:
-            with session.progress.task(trial.case.name) as say:
-                changed = candidate.in_place_of(session.lab, trial, lock, say)
-        except Untestable as error:
-            return Finding(replace(trial.blank, detail=str(error)))
-        return session.examine([changed])[0]
-
-    def _on_release(self, case: Case, package: str, release: Version, python: str) -> list[Trial]:
-        """A case's pins of this release. For another case that has none, the release itself."""
-        session, profiles = self._session, self._session.lab.profiles
-        uses, trials = False, []
-        for pin in case.pins.values():
-            trial = pin_trial(session, case, pin)
-            try:
-                found = profiles.installed(package, _lock_of(session, trial).versions)
-            except Conflict:
-                uses |= package in map(profiles.family, pin.spec.requires)
-                continue  # what cannot be installed did not pass before either
-            uses |= bool(found)
-            if found and found[1] == release and not (case is self._case and pin is self._pin):
-                trials.append(trial)
-        if trials or not uses or case is self._case:
-            return trials
-        walk = walks_of(session, case, WalkRequest(package=package))[0]
-        trial = walk.trial(walk.find(str(release), "the baseline"))
-        return [replace(trial, spec=replace(trial.spec, python=python), reuse=False)]
-
     def _check(self, name: str, holds: bool | None, detail: str) -> Check:
         return Check(self._case.name, name, holds, detail)
-
-
-def _runs_to_trust(baseline: Cell) -> int:
-    """So many that a bug as rare as it was on the baseline slips through one time in a hundred."""
-    missed = 1 - baseline.sightings / baseline.runs
-    return max(baseline.runs, math.ceil(math.log(0.01, missed)) if missed else 0)
-
-
-def _expecting(trial: Trial, verdict: Verdict | None) -> Trial:
-    return replace(trial, blank=replace(trial.blank, expected=verdict))

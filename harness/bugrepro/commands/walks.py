@@ -96,7 +96,7 @@ class Walk:
         lock = stored_lock(self.case, pin, lab.profiles)
         if lock is None and pin.spec.requires:
             with self.session.progress.task(self.case.name) as say:
-                lock = lab.resolve(pin.spec, say)
+                lock = lab.resolutions.of_spec(pin.spec, say)
         reported = lock and lab.profiles.installed(self.history.package, lock.versions)
         own = [r for r in self.published if reported and r.version == reported[1]]
         claimed = [

@@ -180,7 +180,7 @@ def _moved(lab: Lab, plan: Plan, held: list[Locked], say: Say) -> list[Locked]:
     """As of the pin's date where that can be done, and otherwise as of today."""
     before = {(each.name, each.version): each for each in held}
     with contextlib.suppress(Conflict):
-        dated = lab.resolve_plan(plan, say).packages
+        dated = lab.resolutions.of_plan(plan, say).packages
         # The date must not push back a package that is pinned past it.
         if all(
             Version(new.version) >= Version(old.version)
@@ -189,7 +189,7 @@ def _moved(lab: Lab, plan: Plan, held: list[Locked], say: Say) -> list[Locked]:
             if old.name == new.name
         ):
             return [before.get((each.name, each.version), each) for each in dated]
-    newest = lab.resolve_plan(replace(plan, date=None), say).packages
+    newest = lab.resolutions.of_plan(replace(plan, date=None), say).packages
     return [before.get((each.name, each.version), each) for each in newest]
 
 

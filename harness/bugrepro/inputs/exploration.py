@@ -167,7 +167,7 @@ class _Run:
 
     def _open(self, trial: Trial) -> Trier:
         lab = self._lab
-        job = lab.job(trial, trial.lock or lab.resolve(trial.spec, self._say, trial.release))
+        job = lab.job(trial, lab.lock_of(trial, self._say))
         bench = self._stack.enter_context(lab.runner.bench(job, self._say))
         trier = Trier(bench, trial.symptoms, lab.runs(trial.case))
         self._stack.callback(trier.close)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from packaging.version import Version
 
-from bugrepro.cases.model import REPORTED, Verdict
+from bugrepro.cases.model import REMEDY, REPORTED, Verdict
 from bugrepro.errors import Exit
 from bugrepro.history.ranges import JUDGED
 from bugrepro.results import About, Boundary, Cell, Change, Results, Span
@@ -204,7 +204,7 @@ def _changes(old: Cell, new: Cell) -> tuple[Change, ...]:
 
 
 def _is_aside(cell: Cell) -> bool:
-    return cell.script == "fixed.py" or cell.candidate or bool(cell.commit)
+    return cell.script == REMEDY or cell.candidate or bool(cell.commit)
 
 
 def _marks(cells: Iterable[Cell]) -> tuple[Mark, ...]:

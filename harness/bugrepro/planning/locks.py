@@ -1,6 +1,7 @@
 """A resolved environment, and its file: requirements with hashes, which any pip reads."""
 
 import datetime
+import functools
 import itertools
 import re
 from dataclasses import dataclass
@@ -104,6 +105,7 @@ def _asked(spec: Spec) -> str:
     return " | ".join(f"{key} {value}" for key, value in parts.items() if value) or "nothing"
 
 
+@functools.lru_cache(maxsize=4096)  # the locks of a suite share most of their entries
 def _entry(line: str) -> Locked:
     if not (found := _ENTRY.fullmatch(line)):
         raise ValueError(f"'{line[:60]}' is not name==version with hashes.")

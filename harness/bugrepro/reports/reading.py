@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from packaging.utils import canonicalize_name
 
 from bugrepro.reports.claims import find_claims
-from bugrepro.reports.code import find_code, imports_of
+from bugrepro.reports.code import find_code
 from bugrepro.reports.exceptions import last_exception, last_signal
 from bugrepro.reports.heading import find_title, find_url
 from bugrepro.reports.lines import split_lines
 from bugrepro.reports.names import PYTHON, Names
+from bugrepro.reports.syntax import imports_of
 from bugrepro.reports.tracebacks import modules_passed, traceback_lines
 from bugrepro.reports.versions import Found, settle
 
