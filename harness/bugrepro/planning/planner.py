@@ -202,10 +202,12 @@ class Planner:
         added = [r for each in repairs if not named & set(each.remove) for r in each.add]
         limits = [r for repair in repairs for r in repair.constrain if name_of(r) not in chosen]
         siblings = {other for name in named for other in self.profiles.of(name).names}
+        added = [text for text in added if name_of(text) not in named]
+        undated = [*exact, *self._split(Spec(tuple(added)))[0]]
         return Plan(
             python=python,
             date=date,
-            requires=(*requires, *(text for text in added if name_of(text) not in named)),
+            requires=(*requires, *added),
             constraints=tuple(limits),
             overrides=spec.overrides,
             excludes=tuple(sorted((removed | siblings) - named)),
@@ -214,7 +216,7 @@ class Planner:
             ),
             later={
                 release.distribution: own
-                for release in exact
+                for release in undated
                 if date and (own := self._day_after([release], python)) and own > date
             },
             repairs=tuple(repair.name for repair in repairs),

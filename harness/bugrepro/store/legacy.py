@@ -4,6 +4,7 @@ import contextlib
 import functools
 import html
 import os
+import re
 import shutil
 import tempfile
 import threading
@@ -24,7 +25,7 @@ from bugrepro.planning.locks import Lock, Locked
 from bugrepro.planning.markers import applies
 from bugrepro.planning.planner import Plan
 from bugrepro.planning.releases import version_of
-from bugrepro.processes import run_tool
+from bugrepro.processes import Finished, run_tool
 from bugrepro.store.uv import tool_variables
 
 _Shown = Callable[[str, list[File]], list[File]]
@@ -79,7 +80,7 @@ class LegacyPip:
             raise faults[0]
         if done.code:
             lasting = "No matching distribution" in done.output
-            raise (Conflict if lasting else Untestable)(done.summary())
+            raise (Conflict if lasting else Untestable)(_failed_build(done) or done.summary())
 
     @contextlib.contextmanager
     def _dated_index(self, shown: _Shown) -> Iterator[tuple[str, list[Fault]]]:
@@ -126,6 +127,13 @@ def copy_prefix(original: Path, copy: Path) -> None:
         first, _, rest = path.read_bytes().partition(b"\n")
         if first.startswith(b"#!") and b"python" in first and not path.is_symlink():
             path.write_bytes(b"#!%s\n%s" % (bytes(copy / "bin" / "python"), rest))
+
+
+def _failed_build(done: Finished) -> str | None:
+    """This pip buries the cause between two copies of the command that it ran."""
+    package = re.search(r"/pip-(?:install|download)-\w+/([\w.-]+)/setup\.py", done.output)
+    causes = re.findall(r"(?m)^\s+((?:error|\w+Error): .*)", done.output)
+    return f"{package[1]} does not build from source: {causes[-1]}" if package and causes else None
 
 
 def _merged(plan: Plan) -> list[str]:

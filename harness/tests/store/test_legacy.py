@@ -1,6 +1,8 @@
 import datetime
+import io
 import re
 import subprocess
+import tarfile
 from pathlib import Path
 
 import toy
@@ -52,3 +54,25 @@ def test_a_wheel_that_came_after_the_lock_is_passed_over(repro, index, make_case
     assert repro("lock", case).code == 0
     index.publish("toy", "1.0", toy.WORKING, tag="cp27-cp27mu-manylinux1_x86_64")
     assert repro("run", case, "--fresh").verdicts == ["reproduced"]
+
+
+def test_a_repair_takes_a_late_wheel_for_a_source_that_does_not_build(
+    repro, index, make_case, monkeypatch, tmp_path
+):
+    setup = b"raise OSError('no compiler')\n"
+    with tarfile.open(fileobj=(source := io.BytesIO()), mode="w:gz") as archive:
+        member = tarfile.TarInfo("helper-1/setup.py")
+        member.size = len(setup)
+        archive.addfile(member, io.BytesIO(setup))
+    index.add_file("helper", "helper-1.tar.gz", source.getvalue())
+    index.publish("toy", "1.0", toy.BROKEN, tag=BOTH, requires=["helper"])
+    index.publish("helper", "1", tag=BOTH, date=datetime.date(2025, 1, 1))
+    case = make_case(CASE + "date = 2024-01-01\n")
+    [cell] = repro("run", case).cells
+    assert cell["detail"] == "helper does not build from source: OSError: no compiler"
+
+    (profiles := tmp_path / "profiles").mkdir()
+    repair = 'name = "toy"\n[[repairs]]\nname = "late"\nreason = "-"\nadd = ["helper==1"]\n'
+    (profiles / "toy.toml").write_text(repair)
+    monkeypatch.setenv("REPRO_PROFILES", str(profiles))
+    assert repro("run", case).verdicts == ["reproduced"]
