@@ -1,0 +1,29 @@
+"""An exported model that upsamples must run in the CPU predictor with oneDNN on."""
+
+import os
+import tempfile
+
+import numpy as np
+import paddle
+from paddle import inference
+
+net = paddle.nn.Sequential(paddle.nn.Conv2D(1, 2, 1), paddle.nn.Upsample(scale_factor=2))
+net.eval()
+with tempfile.TemporaryDirectory() as d:
+    stem = os.path.join(d, "net")
+    paddle.jit.save(
+        net, stem, input_spec=[paddle.static.InputSpec([None, 1, None, None], "float32")]
+    )
+    graph = stem + (".json" if os.path.exists(stem + ".json") else ".pdmodel")
+    config = inference.Config(graph, stem + ".pdiparams")
+    config.enable_mkldnn()
+    config.disable_glog_info()
+    predictor = inference.create_predictor(config)
+    predictor.get_input_handle(predictor.get_input_names()[0]).copy_from_cpu(
+        np.ones((1, 1, 4, 4), "float32")
+    )
+    predictor.run()
+    out = predictor.get_output_handle(predictor.get_output_names()[0]).copy_to_cpu()
+level = net[0].weight.numpy().ravel() + net[0].bias.numpy()
+assert out.shape == (1, 2, 8, 8), out.shape
+assert np.allclose(out, level.reshape(1, 2, 1, 1), atol=1e-5), "the output disagrees with NumPy"
