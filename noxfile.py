@@ -11,7 +11,8 @@ nox.options.default_venv_backend = "uv|virtualenv"
 
 def repro_command(session: nox.Session, *arguments: str) -> None:
     session.install("--editable", ".")
-    session.run("repro", *arguments)
+    # By default nox would mix progress into standard output, where `--json -` writes.
+    session.run("repro", *arguments, stderr=None)
 
 
 def or_core(arguments: list[str]) -> list[str]:

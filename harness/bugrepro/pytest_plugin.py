@@ -38,9 +38,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("repro_scripts", "folders whose PEP 723 scripts are cases", "paths", [])
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_ignore_collect(collection_path: Path) -> bool | None:
-    """No test is in a case's locks or README, and looking at them is much of a large collection."""
-    if collection_path.name in ("locks", "README.md"):
+    """Of a case only case.toml is collected, and asking about the rest slows a large suite."""
+    if collection_path.name == "locks" or collection_path.suffix == ".py":
         return collection_path.with_name("case.toml").exists() or None
     return None
 

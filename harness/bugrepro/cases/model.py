@@ -1,6 +1,7 @@
 """A case and its parts, as plain values."""
 
 import datetime
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -153,6 +154,7 @@ def within(release: Version, specifiers: Iterable[str]) -> bool:
     return any(SpecifierSet(text).contains(release, prereleases=True) for text in specifiers)
 
 
+@functools.lru_cache(maxsize=4096)
 def name_of(requirement: str) -> str:
     return canonicalize_name(Requirement(requirement).name)
 

@@ -66,7 +66,7 @@ def render_lock(lock: Lock, spec: Spec) -> str:
 def read_lock(path: Path, spec: Spec, profiles: Profiles, mend: str) -> Lock:
     """Raises UsageError, ending with `mend`, unless the file is whole and fits the spec."""
     text = read_text(path)
-    header = dict(re.findall(r"(?m)^\s*# (\w+): (.*?)\s*$", text))
+    header = {key: rest.rstrip() for key, rest in re.findall(r"(?m)^[ \t]*# (\w+): (.*)", text)}
     try:
         if missing := sorted({"format", "pin", "python", "date"} - header.keys()):
             raise ValueError(f"its '# {missing[0]}:' line is missing.")
@@ -76,7 +76,7 @@ def read_lock(path: Path, spec: Spec, profiles: Profiles, mend: str) -> Lock:
             raise ValueError(
                 f"stale: locked for '{header['pin']}', but the pin is '{_asked(spec)}'."
             )
-        body = re.sub(r"\\\s*\n", " ", re.sub(r"(?m)(^|\s)#.*", "", text))
+        body = re.sub(r"\\\s*\n", " ", re.sub(r"#(?<!\S#).*", "", text))
         lock = Lock(
             python=values.python(header["python"]),
             date=None if header["date"] == "none" else values.day(header["date"]),
