@@ -100,6 +100,13 @@ class Lab:
     def runs(self, case: Case) -> int:
         return self.settings.repeat or case.repeat
 
+    def prepare(self, trial: Trial, say: Say) -> None:
+        """All but the run itself. The probe also compiles the bytecode that the script needs."""
+        job = self.job(trial, self.lock_of(trial, say))
+        if not self._archive.has(job):
+            with self.runner.bench(job, say) as bench:
+                self.runner.probe(bench, say)
+
     def examine(self, trial: Trial, say: Say) -> Finding:
         host = self.runner.host
         cell = replace(trial.blank, backend=self.settings.backend, cores=host.cores, cpu=host.cpu)

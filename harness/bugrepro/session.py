@@ -10,6 +10,7 @@ from bugrepro.backends.base import Say
 from bugrepro.cases.model import Case
 from bugrepro.cases.targets import target_of
 from bugrepro.lab import Finding, Lab, Trial
+from bugrepro.lookahead import Lookahead
 from bugrepro.output.document import Document
 from bugrepro.output.progress import Progress
 from bugrepro.planning.locks import Lock
@@ -37,6 +38,7 @@ class Session:
         self.progress = progress
         self.results = Results()
         self.document = Document()
+        self.lookahead = Lookahead(lab, progress)
         self._flags = flags
         self._slots = threading.Semaphore(lab.settings.jobs)
         self._recording = threading.Lock()
@@ -47,6 +49,7 @@ class Session:
             self._cluster = cluster.Cluster(lab.settings, lab.profiles)
 
     def close(self) -> None:
+        self.lookahead.close()
         self.lab.backend.close()
         if self._cluster:
             self._cluster.close()
@@ -92,7 +95,11 @@ class Session:
             return result
 
         def here(task: Task[R]) -> R:
-            with self._slots, self.progress.task(task.label) as say:
+            with (
+                self._slots,
+                self.lookahead.yielding_to(task.trial),
+                self.progress.task(task.label) as say,
+            ):
                 result = task.work(self.lab, task.trial, say)
             return finish(result)
 

@@ -1,6 +1,7 @@
 """Checks of single values that users type. Each raises ValueError with the remedy."""
 
 import datetime
+import functools
 import re
 import signal
 
@@ -67,8 +68,13 @@ def when(value: object) -> When:
 
 def requirement(value: object) -> str:
     """In one spelling, so that `Keras == 2.3.1` and `keras==2.3.1` share a lock."""
+    return _respelt(text(value))
+
+
+@functools.lru_cache(maxsize=4096)
+def _respelt(value: str) -> str:
     try:
-        parsed = Requirement(text(value).strip())
+        parsed = Requirement(value.strip())
     except InvalidRequirement:
         raise ValueError(f'{value!r} is not a requirement. Write it like "h5py==3.1.0".') from None
     if parsed.url:

@@ -41,17 +41,22 @@ def bisect(
     releases = sorted({*walk.releases, *named}, key=lambda release: release.version)
     points = [Point(branch(release.version), release.uploaded()) for release in releases]
     hunt = Hunt(
-        session, lambda at: walk.trial(releases[at]), len(releases), session.lab.runs(case), points
+        session,
+        lambda at: walk.trial(releases[at]),
+        len(releases),
+        releases.index(bad),
+        session.lab.runs(case),
+        points,
     )
 
-    walk = replace(walk, case=confirm_known_bad(hunt, case, releases.index(bad)))
+    walk = replace(walk, case=confirm_known_bad(hunt, case))
     if good:
         [checked] = hunt.visit([releases.index(named[1])])
         if checked.cell.verdict is not Verdict.PASSED:
             session.document.say(
                 f"--good {good} is {checked.cell.verdict}, so it was not relied on."
             )
-    found = hunt.finish(releases.index(bad))
+    found = hunt.finish()
 
     names = [str(release.version) for release in releases]
     blank = Boundary(

@@ -21,8 +21,8 @@ _ADVICE = (
 )
 
 
-def confirm_known_bad(hunt: Hunt, case: Case, start: int) -> Case:
-    [finding] = hunt.visit([start])
+def confirm_known_bad(hunt: Hunt, case: Case) -> Case:
+    [finding] = hunt.visit([hunt.start])
     if finding.cell.verdict is not Verdict.REPRODUCED:
         raise not_reproduced(finding, _ADVICE if finding.cell.verdict is Verdict.PASSED else "")
     return hunt.session.learnt(case, finding)

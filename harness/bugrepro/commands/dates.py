@@ -45,15 +45,15 @@ def bisect_dates(session: Session, case: Case, request: WalkRequest, *, good: st
         blank = replace(own.blank, pin=None, date=str(days[at]), replay=again)
         return replace(own, spec=replace(spec, date=days[at]), blank=blank, reuse=True)
 
-    hunt = Hunt(session, trial, len(days), session.lab.runs(case))
-    case = confirm_known_bad(hunt, case, days.index(bad_day))
+    hunt = Hunt(session, trial, len(days), days.index(bad_day), session.lab.runs(case))
+    case = confirm_known_bad(hunt, case)
     [checked] = hunt.visit([days.index(good_day)])
     if checked.cell.verdict is not Verdict.PASSED:
         raise NoAnswer(
             f"{case.name} does not pass as of {good_day}: {checked.cell.verdict}, "
             f"{checked.cell.detail}. Give a --good date on which it does."
         )
-    found = hunt.finish(days.index(bad_day))
+    found = hunt.finish()
     closed = [edge for edge in found if edge.closed]
     blank = Boundary(case.name, "date", None, "", None, None)
     boundaries = place_boundaries(hunt, closed, list(map(str, days)), blank)

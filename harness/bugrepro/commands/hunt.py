@@ -5,7 +5,15 @@ from dataclasses import dataclass, field, replace
 
 from bugrepro.cases.model import Verdict
 from bugrepro.errors import NoAnswer
-from bugrepro.history.search import Answer, Edge, Point, backport_positions, edges, next_positions
+from bugrepro.history.search import (
+    Answer,
+    Edge,
+    Point,
+    backport_positions,
+    edges,
+    likely_positions,
+    next_positions,
+)
 from bugrepro.lab import Finding, Trial
 from bugrepro.running.odds import runs_to_trust
 from bugrepro.session import Session
@@ -22,6 +30,7 @@ class Hunt:
     session: Session
     trial: Callable[[int], Trial]
     size: int
+    start: int  # the known-bad position
     runs: int
     points: Sequence[Point] = ()  # given where fixes may be backported
     findings: dict[int, Finding] = field(default_factory=dict)
@@ -34,8 +43,11 @@ class Hunt:
     def visit(self, positions: Sequence[int], runs: int | None = None) -> list[Finding]:
         """A position that is visited again keeps its earlier runs, and its one cell."""
         trials = [replace(self.trial(at), runs=runs or self.runs) for at in positions]
-        # A search finds out; it is `matrix` that checks claims.
-        found = self.session.examine([trial.expecting(None) for trial in trials])
+        running = [at for at in positions if at not in self.findings]
+        likely = likely_positions(self.known, running, self.size, self.start, self.points)
+        with self.session.lookahead.meanwhile(list(map(self.trial, likely))):
+            # A search finds out; it is `matrix` that checks claims.
+            found = self.session.examine([trial.expecting(None) for trial in trials])
         for at, finding in zip(positions, found, strict=True):
             if earlier := self.findings.get(at):
                 self.session.results.cells.remove(earlier.cell)
@@ -47,12 +59,12 @@ class Hunt:
             )
         return found
 
-    def finish(self, start: int) -> list[Edge]:
+    def finish(self) -> list[Edge]:
         confirmed: set[tuple[int, int]] = set()
         while True:
             self._allow_for_flakiness()
             known = self.known
-            if wanted := next_positions(known, self.size, start):
+            if wanted := next_positions(known, self.size, self.start):
                 self.visit(wanted)
                 continue
             sides = {
@@ -67,7 +79,7 @@ class Hunt:
             elif found := edges(known):
                 return found
             else:
-                cell = self.findings[start].cell
+                cell = self.findings[self.start].cell
                 raise NoAnswer(f"run again, {cell.place} is {cell.verdict}: {cell.detail}")
 
     def beyond(self, at: int) -> Trial:

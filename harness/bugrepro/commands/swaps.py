@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+from packaging.version import Version
+
+from bugrepro.cases.model import Spec, Verdict
 from bugrepro.errors import Untestable
 from bugrepro.history.blame import PYTHON, Units, blame
 from bugrepro.lab import Finding, Trial
@@ -20,27 +23,43 @@ def find_culprits(
     assert old and new
     sides = [_by_family(session, lock) for lock in (old, new)]
     changes = {
-        family: _change(*(side.get(family, []) for side in sides))
-        for family in sides[0].keys() | sides[1].keys()
-        if _differ(sides[0].get(family, []), sides[1].get(family, []), old.python == new.python)
+        name: _change(*(side.get(name, []) for side in sides))
+        for name in sides[0].keys() | sides[1].keys()
+        if _differ(sides[0].get(name, []), sides[1].get(name, []), old.python == new.python)
     }
     if old.python != new.python:
         changes[PYTHON] = Change(PYTHON, before.cell.python, after.cell.python)
 
+    def verdicts(mixtures: dict[str, Lock]) -> list[Verdict]:
+        blank = replace(trial.blank, commit=None, date=None, release=None)
+        trials = [replace(trial, lock=v, blank=replace(blank, pin=k)) for k, v in mixtures.items()]
+        cells = [found.cell for found in session.examine(trials, record=False)]
+        for cell in cells:
+            session.progress.finished(cell)
+        return [cell.verdict for cell in cells]
+
     def flips(units: Units) -> bool | None:
-        blank = replace(
-            trial.blank, commit=None, date=None, release=None, pin=f"swap of {_listed(units)}"
-        )
         try:
-            mixed = _mixture(session, old, new, units)
+            [seen] = verdicts({f"swap of {_listed(units)}": _mixture(session, old, new, units)})
         except Untestable:
             return None
-        [found] = session.examine([replace(trial, lock=mixed, blank=blank)], record=False)
-        session.progress.finished(found.cell)
-        return {after.cell.verdict: True, before.cell.verdict: False}.get(found.cell.verdict)
+        return {after.cell.verdict: True, before.cell.verdict: False}.get(seen)
 
+    def flips_in_between() -> bool:
+        assert family
+        try:
+            later = _in_between(session, old, new, family)
+            earlier = _mixture(session, later, old, frozenset([family]))
+        except Untestable:
+            return False
+        seen = verdicts(
+            {f"earlier {family} in between": earlier, f"later {family} in between": later}
+        )
+        return seen == [before.cell.verdict, after.cell.verdict]
+
+    family = suspect and session.lab.profiles.of(suspect).name
     added = frozenset(sides[1].keys() - sides[0].keys())
-    result = blame(changes, suspect and session.lab.profiles.of(suspect).name, added, flips)
+    result = blame(changes, family, added, flips, flips_in_between)
     return tuple(changes[unit] for unit in sorted(result.culprits)), result.confirmed
 
 
@@ -100,6 +119,45 @@ def _mixture(session: Session, old: Lock, new: Lock, units: Units) -> Lock:
         with session.progress.task(f"swap of {_listed(units)}") as say:
             packages += lab.resolutions.of_plan(plan, say).packages
     return Lock(home.python, date, tuple(sorted(packages)))
+
+
+def _in_between(session: Session, old: Lock, new: Lock, family: str) -> Lock:
+    """The later environment, with all but `family` moved back as far as requirements allow."""
+    profiles = session.lab.profiles
+    requires = []
+    for name, version in new.versions.items():
+        earlier = Version(old.versions.get(name, version))
+        moves = earlier < Version(version) and profiles.of(name).name != family
+        requires.append(
+            f"{name}>={earlier.public},<={Version(version).public}"
+            if moves
+            else f"{name}=={version}"
+        )
+    repairs = [
+        repair
+        for repair in profiles.repairs(Spec(), new.python, new.versions)
+        if repair.name in new.repairs
+    ]
+    siblings = {other for name in new.versions for other in profiles.of(name).names}
+    removed = {name for repair in repairs for name in repair.remove}
+    plan = Plan(
+        new.python,
+        None,
+        tuple(requires),
+        excludes=tuple(sorted((siblings | removed) - new.versions.keys())),
+        wheels_only=tuple(
+            p.name
+            for p in new.packages
+            if p.version != old.versions.get(p.name) and _has_compiled_wheels(session, p)
+        ),
+        lowest=True,
+    )
+    with session.progress.task(f"{family} in between") as say:
+        resolved = session.lab.resolutions.of_plan(plan, say)
+    # What did not move keeps its own files, so that no wheel of a later day comes in.
+    known = {(p.name, p.version): p for p in new.packages}
+    packages = tuple(known.get((p.name, p.version), p) for p in resolved.packages)
+    return replace(new, packages=packages)
 
 
 def _has_compiled_wheels(session: Session, package: Locked) -> bool:

@@ -19,8 +19,17 @@ class Blame:
     confirmed: bool
 
 
-def blame(changed: Collection[str], suspect: str | None, added: Units, flips: Flips) -> Blame:
-    """`added` are the packages that only the later environment has."""
+def blame(
+    changed: Collection[str],
+    suspect: str | None,
+    added: Units,
+    flips: Flips,
+    flips_in_between: Callable[[], bool] = lambda: False,
+) -> Blame:
+    """`added` are the packages that only the later environment has.
+
+    `flips_in_between` tries the suspect's two releases among neighbours that may suit both.
+    """
     everything = frozenset(changed)
     ask = _limited(flips, everything)
     beside: Units = frozenset()
@@ -35,6 +44,8 @@ def blame(changed: Collection[str], suspect: str | None, added: Units, flips: Fl
             # Its old self may have no wheel for the new Python: then both run on the old one.
             rest = everything - alone - {PYTHON}
             if PYTHON in everything and ask(rest) is False and ask(rest | alone):
+                return Blame(alone, True)
+            if flips_in_between():
                 return Blame(alone, True)
             # Or it needs new packages, which are innocent if they change nothing by themselves.
             if added - alone and ask(added - alone) is False:

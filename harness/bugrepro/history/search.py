@@ -4,6 +4,7 @@ Positions count the releases in version order. An unknown release is never taken
 """
 
 import datetime
+from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -121,6 +122,18 @@ def backport_positions(known: Known, points: Sequence[Point]) -> list[int]:
     return sorted(
         {p for e, previous in pairs if e.closed for p in suspects(e, previous)} - known.keys()
     )
+
+
+def likely_positions(
+    known: Known, running: Sequence[int], size: int, start: int, points: Sequence[Point]
+) -> list[int]:
+    """What may be wanted once the running positions are known, the likeliest first."""
+    votes: Counter[int] = Counter()
+    for answer in (Answer.BAD, Answer.GOOD):
+        assumed = {**known, **dict.fromkeys(running, answer)}
+        backports = backport_positions(assumed, points) if points else []
+        votes.update(dict.fromkeys([*next_positions(assumed, size, start), *backports], 1))
+    return [position for position, _ in votes.most_common()]
 
 
 def _probe(known: Known, positions: Sequence[int]) -> int:

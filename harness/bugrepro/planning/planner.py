@@ -36,6 +36,7 @@ class Plan:
     repairs: tuple[str, ...] = ()
     preferred: tuple[str, ...] = ()  # kept wherever the requirements allow
     dependencies: bool = True
+    lowest: bool = False  # of each of `requires`, the oldest release that fits
 
 
 @dataclass(frozen=True)

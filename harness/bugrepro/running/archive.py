@@ -18,6 +18,9 @@ class Archive:
         self._runner = runner
         self._stored = Records(settings.root / "results", Evidence, fresh=settings.fresh)
 
+    def has(self, job: Job) -> bool:
+        return self._stored.get(self._key(job)) is not None
+
     def gather(self, job: Job, runs: int, say: Say) -> tuple[Evidence, bool]:
         """Makes only the runs that are lacking. Also returns whether none was."""
         key = self._key(job)

@@ -8,6 +8,7 @@ from pathlib import Path
 from bugrepro.records import Records
 from bugrepro.store.integrity import disk_use
 from bugrepro.store.locking import locked
+from bugrepro.store.model import Stored
 from bugrepro.store.shelf import Shelf
 from bugrepro.store.uv import Uv
 
@@ -36,15 +37,22 @@ class Budget:
         with locked(self.root / "leases" / "budget"):
             stored = self.shelf.stored()
             reserve = int(_GROWTH * builds * max((each.size for each in stored), default=0))
-            # Measuring takes seconds, so it waits until an upper estimate no longer fits.
-            last = Records(self.root, _Measured).get("measured") or _Measured(0, [])
-            new = sum(each.size for each in stored if each.key not in last.keys)
-            if not last.keys or last.size + _GROWTH * new + reserve > limit:
+            if not self._surely_within(limit - reserve, stored):
                 self._shrink(limit - reserve)
 
     def shrink(self, limit: int) -> None:
         with locked(self.root / "leases" / "budget"):
             self._shrink(limit)
+
+    def _surely_within(self, limit: int, stored: list[Stored]) -> bool:
+        """Measuring takes seconds, so it waits until upper estimates no longer fit."""
+        last = Records(self.root, _Measured).get("measured")
+        if not last or not last.keys:
+            return False
+        room = (limit - last.size) / _GROWTH
+        new = {each.key: each.size for each in stored if each.key not in last.keys}
+        # Environments that differ in one package, as a search's do, share nearly all their files.
+        return sum(new.values()) <= room or self.shelf.size_beside(new, last.keys) <= room
 
     def _shrink(self, limit: int) -> None:
         self._remove_litter()

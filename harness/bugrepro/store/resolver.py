@@ -68,6 +68,7 @@ class Resolver:
                 *(f"--{kind}={folder / kind}" for kind, lines in lists.items() if lines),
                 *(f"--only-binary={package}" for package in plan.wheels_only),
                 *([] if plan.dependencies else ["--no-deps"]),
+                *(["--resolution=lowest-direct"] if plan.lowest else []),
                 *self.uv.sources(plan.date, plan.later),
                 variables=_NO_COMPILER,
             )

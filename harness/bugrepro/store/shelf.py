@@ -12,7 +12,7 @@ import contextlib
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import msgspec
@@ -47,6 +47,16 @@ class Shelf:
                 used = (self._folder / each.key / "ready.json").stat().st_mtime
                 found.append(Stored(each.key, each.python_version, each.packages, each.size, used))
         return sorted(found, key=lambda stored: stored.last_used)
+
+    def size_beside(self, keys: Collection[str], others: Collection[str]) -> int:
+        """The bytes of these environments, less the files that they share with the others."""
+
+        def by_inode(some: Collection[str]) -> dict[int, int]:
+            built = (self._files.get(f"{key}/files") or {} for key in some)
+            return {inode: size for files in built for size, _, inode in files.values()}
+
+        own, shared = by_inode(keys), by_inode(others)
+        return sum(own[inode] for inode in own.keys() - shared.keys())
 
     def lease(self, key: str) -> contextlib.AbstractContextManager[bool]:
         return locked(self._leases / key, shared=True)

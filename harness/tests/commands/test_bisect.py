@@ -134,6 +134,35 @@ def test_blame_is_unconfirmed_where_no_mixture_works(repro, index, make_case):
     assert "Blame is unconfirmed" in ran.out
 
 
+@pytest.mark.parametrize("culprit", ["toy", "dep"])
+def test_a_dependency_that_must_move_along_is_told_apart(repro, index, make_case, culprit):
+    """Neither release of toy runs with the other's dep, but both do with the one in between."""
+    for version, names in (("1", "old"), ("2", "old = new"), ("3", "new")):
+        code = BROKEN if version != "1" else WORKING
+        index.publish(
+            "dep", version, f"{names} = 1\n{code}", date=datetime.date(2020, int(version), 1)
+        )
+    for version, name, needs, code in (
+        ("0.9", "old", "dep<2", WORKING),
+        ("1.0", "new", "dep>=2", BROKEN),
+    ):
+        own = code if culprit == "toy" else FROM_DEP
+        index.publish("toy", version, f"from dep import {name}\n{own}", requires=[needs])
+    blame, changes = blamed(repro("bisect", make_case()))
+    if culprit == "toy":
+        assert (blame, changes) == ("confirmed", [("toy", "0.9", "1.0")])
+    else:
+        assert (blame, changes) == ("unconfirmed", [("dep", "1", "3"), ("toy", "0.9", "1.0")])
+
+
+def test_the_next_release_is_built_while_one_runs(repro, index, make_case, cache):
+    publish(index, {"0.9": WORKING, "1.0": BROKEN})
+    both_built = f"len(glob.glob('{cache}/envs/*/ready.json')) == 2"
+    waits = f"import glob, time\nwhile not {both_built}:\n    time.sleep(0.1)\n"
+    ran = repro("bisect", make_case(script=waits + toy.SCRIPT), "--jobs=2")
+    assert boundaries(ran)[0] == ("introduced", "0.9", "1.0")
+
+
 def test_the_interpreter_can_be_the_culprit(repro, index, make_case):
     code = f"import sys\nexec({BROKEN!r} if sys.version_info > (3, 7) else {WORKING!r})"
     index.publish("toy", "0.9", code, date=datetime.date(2018, 1, 1))

@@ -6,7 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bugrepro.history.search import Answer, Edge, Point, backport_positions, edges, next_positions
+from bugrepro.history.search import (
+    Answer,
+    Edge,
+    Point,
+    backport_positions,
+    edges,
+    likely_positions,
+    next_positions,
+)
 
 BAD, GOOD, UNKNOWN = Answer.BAD, Answer.GOOD, Answer.UNKNOWN
 
@@ -51,6 +59,19 @@ def test_no_boundary_is_wrong(history, patches, random):
         elif between:
             ends = between[0], between[-1]
             assert [known[at] for at in ends] == [UNKNOWN, UNKNOWN]
+
+
+@given(histories())
+def test_the_next_step_is_among_the_likely(history):
+    truth, start = history
+    known, running = {}, [start]
+    while running:
+        likely = likely_positions(known, running, len(truth), start, ())
+        answers = {truth[at] for at in running}
+        known |= {at: truth[at] for at in running}
+        running = next_positions(known, len(truth), start)
+        assert not known.keys() & likely
+        assert set(running) <= set(likely) or answers not in ({BAD}, {GOOD})
 
 
 @given(st.integers(1, 3000), st.data())

@@ -48,3 +48,17 @@ def test_what_is_in_use_is_never_evicted(repro, start, index, make_case, tmp_pat
     assert kept(repro) == ["1.0"]
     assert "cannot double" in shell.communicate("python repro.py\n")[1]
     assert repro("cache", "prune").results["cache"]["size"] < MEGABYTE
+
+
+def test_environments_that_share_their_files_need_no_new_measurement(
+    repro, index, make_case, cache, monkeypatch
+):
+    monkeypatch.setenv("REPRO_CACHE_BUDGET", "11MB")
+    index.publish("heavy", "1", files={"heavy/weights": "0" * 3 * MEGABYTE})
+    for number in range(6):
+        index.publish("toy", f"{number}.0", toy.BROKEN, requires=["heavy"])
+    cases = [make_case(toy.CASE.replace("1.0", f"{n}.0"), name=f"c{n}") for n in range(6)]
+    repro("run", *cases[:2], "--jobs", "1")
+    measured = (cache / "measured.json").read_text()
+    assert repro("run", *cases[2:], "--jobs", "1").verdicts == ["reproduced"] * 4
+    assert (cache / "measured.json").read_text() == measured and len(kept(repro)) == 6
