@@ -1,6 +1,7 @@
 """From empty caches: the harness against what a maintainer would otherwise write."""
 
 import json
+import socket
 import sys
 from pathlib import Path
 
@@ -10,8 +11,7 @@ from bugrepro.history.search import Answer, next_positions
 from measuring import REPRO, ROOT, compare, scratch, timed
 
 MATRIX_CASE, MATRIX_RELEASES = "tf-from-generator-rank", ">=2.2,<2.8"
-BISECT_CASE, BISECT_RELEASES, BISECT_BAD = "tf-expm-overflow-hang", ">=2.2,<2.8", "2.2.0"
-HANG_SECONDS = "15"
+BISECT_CASE, BISECT_RELEASES, BISECT_BAD = "tf-lcm-int8", ">=2.6,<2.15", "2.8.0"
 _NOXFILE = """
 import json
 import nox
@@ -51,22 +51,20 @@ def matrix() -> None:
 
 
 def bisect() -> None:
-    """The loop runs the same search by exit code, given the interpreters and the dates.
+    """The loop is given the interpreters and the dates, and tests no blame.
 
-    It neither repeats the two sides, nor looks for backports, nor tests blame.
+    It is timed at the end of the bare search, and again after the releases that backports took.
     """
     with scratch() as folder:
         cache, results = folder / "cache", folder / "results.json"
-        command = [
-            *REPRO,
-            "bisect",
-            BISECT_CASE,
-            "--releases",
-            BISECT_RELEASES,
-            "--bad",
-            BISECT_BAD,
-        ]
+        command = [*REPRO, "bisect", BISECT_CASE]
+        command += ["--releases", BISECT_RELEASES, "--bad", BISECT_BAD]
         ours = timed([*command, "--json", results], REPRO_CACHE_DIR=str(cache))
+        with socket.socket() as closed:
+            closed.bind(("127.0.0.1", 0))  # as a proxy, it refuses every use of the network
+            proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
+            repeated = timed(command, REPRO_CACHE_DIR=str(cache), https_proxy=proxy)
+        print(f"the same bisect again: {repeated.seconds:.2f} s (target: 1 s)", flush=True)
         found = json.loads(results.read_text())
         cells = {cell["release"]: cell for cell in found["cells"]}
         listed = (name for span in found["ranges"] for name in (*span["run"], *span["inferred"]))
@@ -75,14 +73,13 @@ def bisect() -> None:
         known: dict[int, Answer] = {}
         wanted, seconds = [start], 0.0
         while wanted:
-            cell = cells[releases[wanted[0]]]
+            cell = cells.pop(releases[wanted[0]])
             seconds += _install_and_run(cell, cache, folder)
             known[wanted[0]] = Answer.GOOD if cell["verdict"] == "passed" else Answer.BAD
             wanted = next_positions(known, len(releases), start)
-        repeated = timed(command, REPRO_CACHE_DIR=str(cache))
-    work = f"cold bisect ({len(cells)} releases and blame, against {len(known)} releases)"
-    compare(work, ours.seconds, seconds, "1.3")
-    print(f"the same bisect again: {repeated.seconds:.2f} s (target: 1 s)")
+        compare(f"cold bisect, the loop on {len(known)} releases", ours.seconds, seconds, "1.3")
+        seconds += sum(_install_and_run(cell, cache, folder) for cell in cells.values())
+        compare(f"the loop on all {len(found['cells'])}", ours.seconds, seconds, "1.3")
 
 
 def _install_and_run(cell: dict[str, str], cache: Path, folder: Path) -> float:
@@ -90,10 +87,9 @@ def _install_and_run(cell: dict[str, str], cache: Path, folder: Path) -> float:
     own = str(folder / "uv")
     install = [f"tensorflow-cpu=={cell['release']}", f"--exclude-newer={cell['date']}T23:59:59Z"]
     create = [*uv, "venv", "--clear", "-p", _interpreter(cache, cell["python"]), str(env)]
-    seconds = timed(create, UV_CACHE_DIR=own).seconds
-    seconds += timed([*uv, "pip", "install", "-p", str(env), *install], UV_CACHE_DIR=own).seconds
-    script = ROOT / "cases" / BISECT_CASE / "repro.py"
-    codes = [0] if cell["verdict"] == "passed" else [124]
+    run = [env / "bin" / "python", ROOT / "cases" / BISECT_CASE / "repro.py"]
     return (
-        seconds + timed(["timeout", HANG_SECONDS, env / "bin/python", script], codes=codes).seconds
+        timed(create, UV_CACHE_DIR=own).seconds
+        + timed([*uv, "pip", "install", "-p", str(env), *install], UV_CACHE_DIR=own).seconds
+        + timed(run, codes=[0 if cell["verdict"] == "passed" else 1]).seconds
     )

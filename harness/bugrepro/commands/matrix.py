@@ -9,10 +9,11 @@ from bugrepro.cases.model import Case, Verdict
 from bugrepro.commands.pins import not_reproduced, with_symptom
 from bugrepro.commands.walks import Walk, WalkRequest, walks_of
 from bugrepro.errors import Exit, UsageError, most_urgent
-from bugrepro.history.ranges import boundary_sides, newest_patches, spans
+from bugrepro.history.ranges import JUDGED, boundary_sides, newest_patches, spans
 from bugrepro.lab import Trial
 from bugrepro.output.cells import explain, tally
 from bugrepro.output.histories import describe_spans, grids
+from bugrepro.results import Cell
 from bugrepro.session import Session, cell_task
 
 
@@ -37,6 +38,9 @@ def matrix(
     ]
     tasks = session.own_share(list(map(cell_task, trials)), shard)
     cells = [finding.cell for finding in session.perform(tasks, session.record)]
+    if latest:
+        by_case = {walk.case.name: walk for walk in walks}
+        cells = [_held_to_last_claim(by_case[cell.case], cell) for cell in cells]
     session.results.cells, session.results.ranges = cells, []
     for cell in cells:
         if cell.exit_code is Exit.SURPRISE:
@@ -49,6 +53,9 @@ def matrix(
         session.results.ranges += found
         if not latest:
             describe_spans(session.document, found, mine, len(walk.releases))
+    if latest:
+        unjudged = [cell for cell in cells if cell.verdict not in JUDGED]
+        session.document.items([f"{c.case} is {c.verdict}: {c.detail}" for c in unjudged])
     session.document.say(tally(cells))
     if cells and all(cell.verdict is Verdict.UNTESTABLE for cell in cells):
         return Exit.NO_ANSWER
@@ -87,6 +94,17 @@ def _chosen(walk: Walk, request: WalkRequest, minors: bool) -> list[Trial]:
 
 
 def _latest(walk: Walk) -> Trial:
-    """Nothing is expected of it if the history's range ends before it."""
     usable = [r for r in replace(walk, bounds="").releases if r.files and not r.yanked]
     return walk.trial((usable or walk.published)[-1])
+
+
+def _held_to_last_claim(walk: Walk, cell: Cell) -> Cell:
+    """Past a history's range a script may well fail otherwise, but the bug should not flip."""
+    claimed = [
+        claim
+        for release in replace(walk, bounds=walk.history.releases).releases
+        if (claim := walk.history.expects(release.version))
+    ]
+    if cell.expected or cell.verdict not in JUDGED or not claimed:
+        return cell
+    return replace(cell, expected=claimed[-1])

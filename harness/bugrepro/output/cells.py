@@ -1,5 +1,6 @@
 """Cells and batches, in words."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from bugrepro.cases.model import Verdict
@@ -32,11 +33,17 @@ def table_of(document: Document, results: Sequence[Cell | Batch]) -> None:
 
 
 def tally(results: Sequence[Cell | Batch]) -> str:
-    codes = [found.exit_code for found in results]
     words = {Exit.OK: "as expected", Exit.SURPRISE: "unexpected", Exit.NO_ANSWER: "with no answer"}
+
+    def word(found: Cell | Batch) -> str:
+        unclaimed = isinstance(found, Cell) and not (found.expected or found.exit_code)
+        return "with nothing expected" if unclaimed else words[found.exit_code]
+
+    seen = Counter(map(word, results))
+    order = (*words.values(), "with nothing expected")
     return (
-        ", ".join(f"{codes.count(c)} {words[c]}" for c in words if c in codes or c is Exit.OK) + "."
-    )
+        ", ".join(f"{seen[each]} {each}" for each in order if seen[each]) or "Nothing ran"
+    ) + "."
 
 
 def explain(document: Document, found: Cell | Batch) -> None:

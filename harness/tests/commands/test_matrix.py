@@ -29,6 +29,20 @@ def test_grid_ranges_and_exit_codes(repro, index, make_case, tmp_path):
     assert "SURPRISE" in ran.out
 
 
+def test_latest_notices_a_flip_past_the_history(repro, index, make_case):
+    index.publish("toy", "1.0", BROKEN)
+    index.publish("toy", "2.0", WORKING)
+    case = make_case(with_history("<2") + 'releases = "<=2.0"')
+    for version, code, exit_code, said in [
+        ("3.0", WORKING, 0, "1 as expected."),
+        ("4.0", toy.OTHER_FAILURE, 0, "is different: KeyError"),
+        ("5.0", BROKEN, 1, "1 unexpected."),
+    ]:
+        index.publish("toy", version, code)
+        ran = repro("matrix", case, "--latest", "--fresh")
+        assert (ran.code, list(seen(ran))) == (exit_code, [version]) and said in ran.out
+
+
 def test_an_untestable_release_is_no_answer_unless_it_is_unjudged(repro, index, make_case):
     index.publish("toy", "1.0", BROKEN)
     index.publish("toy", "2.0", WORKING, tag="cp311-cp311-win_amd64")
