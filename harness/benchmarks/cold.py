@@ -17,7 +17,7 @@ import json
 import nox
 
 for cell in json.load(open("cells.json")):
-    @nox.session(name=cell["release"], python=cell["interpreter"], venv_backend="virtualenv")
+    @nox.session(name=cell["release"], python=cell["interpreter"], venv_backend="venv")
     def release(session, cell=cell):
         session.install(*(f"{name}=={version}" for name, version in cell["packages"].items()))
         session.run("python", cell["script"], success_codes=[1])

@@ -16,6 +16,7 @@ _LOG_SECONDS = 7 * 86_400
 # Bytecode comes after an environment is measured.
 _GROWTH = 1.15
 _MANY = 15
+_REFILL = 0.9
 
 
 @dataclass(frozen=True)
@@ -58,17 +59,19 @@ class Budget:
         self._remove_litter()
         size = disk_use(str(self.root))
         waiting = self.shelf.stored()
-        # A large cache takes long to measure, so it is left with room for many builds.
-        large = len(waiting) >= _MANY
-        limit = int(limit * 0.8) if large else limit
+        # A large cache takes long to measure, so once it is full it gets room for several builds.
+        if size > limit and len(waiting) >= _MANY:
+            limit = int(limit * _REFILL)
+        # What an eviction frees is hoped for, not known, since environments share files.
+        batch = 1
         while size > limit and waiting:
             evicted: set[tuple[str, str]] = set()
-            hoped = 0
-            staying = len(waiting) - len(waiting) // 5 if large else len(waiting)
-            while waiting and (size - hoped > limit or len(waiting) > staying):
+            hoped = count = 0
+            while waiting and (size - hoped > limit or count < batch):
                 if self.shelf.remove((oldest := waiting.pop(0)).key):
                     evicted |= oldest.packages.items()
-                    hoped += oldest.size
+                    hoped, count = hoped + oldest.size, count + 1
+            batch *= 2 if len(waiting) >= _MANY else 1
             kept = {item for each in self.shelf.stored() for item in each.packages.items()}
             if unused := sorted({name for name, _ in evicted - kept}):
                 self.uv.forget(unused)
