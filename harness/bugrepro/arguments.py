@@ -8,7 +8,10 @@ from typing import Any
 
 Parser = argparse.ArgumentParser
 _TARGET = "a case directory, a folder of cases, a lone script, or a bundled case's name"
-_EXIT_CODES = "exit codes: 0 as expected, 1 a surprise, 2 a wrong call or a bad file, 125 no answer"
+_EXIT_CODES = (
+    "exit codes: 0 as expected, 1 a surprise, 2 a wrong call or a bad file, 125 no answer, "
+    "130 interrupted"
+)
 
 
 def make_parser() -> Parser:
@@ -162,7 +165,9 @@ def _cache(parser: Parser) -> None:
 
 
 def _script(parser: Parser) -> None:
-    add = parser.add_argument_group("for a lone script, or a walk over releases").add_argument
+    add = parser.add_argument_group(
+        "for a lone script, a new case, or a walk over releases"
+    ).add_argument
     many: dict[str, Any] = {"action": "extend", "nargs": 1, "default": []}
     add("--requires", type=_checked("requirement"), metavar="REQ", help="a requirement", **many)
     add("--python", type=_checked("python"), metavar="X.Y", help="the interpreter")
@@ -192,5 +197,5 @@ def _sources(parser: Parser) -> None:
     add("--fresh", action="store_true", help="use no stored result, resolution or list of releases")
     add("--backend", choices=("local", "docker"), help="where scripts run (default: local)")
     add("--base-image", action="append", default=[], metavar="[ASKED=]NAME", help="your own image")
-    add("--index-url", metavar="URL", help="a package index (default: pip's)")
+    add("--index-url", metavar="URL", help="a package index (default: uv's or pip's)")
     add("--find-links", action="append", default=[], metavar="DIR", help="a folder of wheels")

@@ -32,7 +32,7 @@ _PROFILES = pytest.StashKey[Profiles]()
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("bugrepro").addoption
     add("--repro-backend", choices=BACKENDS, help="where cases run (default: local)")
-    add("--repro-index-url", metavar="URL", help="a package index (default: pip's)")
+    add("--repro-index-url", metavar="URL", help="a package index (default: uv's or pip's)")
     add("--repro-find-links", action="append", default=[], metavar="DIR", help="a folder of wheels")
     add("--repro-examples", type=int, default=RUN_EXAMPLES, metavar="N", help="inputs in a batch")
     parser.addini("repro_scripts", "folders whose PEP 723 scripts are cases", "paths", [])

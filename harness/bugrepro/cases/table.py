@@ -23,10 +23,7 @@ class Table:
         try:
             return cls(file, tomllib.loads(text))
         except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise UsageError(
-                f"{file}: not valid TOML: {error}. Text needs straight quotes, "
-                "and text with a backslash needs 'single' ones."
-            ) from None
+            raise UsageError(f"{file}: not valid TOML: {error}. {_remedy(text)}") from None
 
     def fail(self, key: str, problem: str) -> NoReturn:
         raise UsageError(f"{self.file}: {(self.prefix + key).rstrip('.')}: {problem}")
@@ -80,3 +77,11 @@ class Table:
             return check(value)
         except ValueError as error:
             self.fail(key, str(error))
+
+
+def _remedy(text: str) -> str:
+    """The parser's own message does not name what a copy from a web page brings along."""
+    if text.lstrip().startswith("```"):
+        return "Delete the Markdown fence (```) around it."
+    usual = "Text needs straight quotes, and text with a backslash needs 'single' ones."
+    return usual + " It also has no-break spaces: retype them as plain ones." * ("\xa0" in text)

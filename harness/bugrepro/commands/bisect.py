@@ -71,7 +71,7 @@ def bisect(
 
         add_commits(session, hunt, found, repo)
     again = session.replay("bisect", case, *_arguments(walk, request, str(bad.version), good, repo))
-    code = conclude(hunt, walk.case, again, walk.bounds)
+    code = conclude(hunt, walk.case, again, walk.bounds, walk.held)
     if save and code is Exit.OK:
         _save(walk, hunt, versions)
     return code

@@ -54,12 +54,14 @@ def place_boundaries(
     return hunt.session.results.boundaries
 
 
-def conclude(hunt: Hunt, case: Case, again: str, bounds: str = "") -> Exit:
+def conclude(
+    hunt: Hunt, case: Case, again: str, bounds: str = "", held: Sequence[str] = ()
+) -> Exit:
     session = hunt.session
     cells = [hunt.findings[at].cell for at in sorted(hunt.findings)]
     session.results.cells = [*cells, *(cell for cell in session.results.cells if cell.commit)]
     boundaries = session.results.boundaries or []
-    describe_search(session.document, case, boundaries, cells, hunt.size, bounds, again)
+    describe_search(session.document, case, boundaries, cells, hunt.size, bounds, held, again)
     skipped = {name for boundary in boundaries for name in boundary.skipped}
     if faults := [
         cell for cell in cells if cell.transient and (cell.release or cell.date) in skipped

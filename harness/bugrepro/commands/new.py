@@ -102,7 +102,7 @@ def new_from_report(
     found = [*(f"symptom: {symptom}" for symptom in symptoms), *draft.found]
     found += [f"{len(reading.code.splitlines())} lines of code, in repro.py"] * bool(reading.code)
     left = [
-        "repro.py: read the code before you run it, and make it fail by itself"
+        "repro.py: read the code before you run it, and check that it is whole"
         if reading.code
         else "repro.py: the report has no code, so write it",
         *(
@@ -111,10 +111,12 @@ def new_from_report(
         ),
         *(["report: add its address"] * (not case.report)),
         *draft.left,
+        "README.md: the cause, the remedy, and how the case differs from the report",
         *reading.doubts,
     ]
     notes = "".join(
-        f"# {one_line(line)}\n" for line in ("Left to fill in:", *(f"- {each}" for each in left))
+        f"# {one_line(line)}\n"
+        for line in ("Left to fill in (then delete these lines):", *(f"- {each}" for each in left))
     )
     unused = "".join(f"#   {requirement}\n" for requirement in draft.unused)
     text = f"{notes}\n{tomlkit.dumps(case_document(case))}"
@@ -147,6 +149,11 @@ def new_from_report(
     document.code(
         "\n".join(session.replay(verb, case, *rest, flags=False) for verb, *rest in steps)
     )
+    if len(case.pin().spec.requires) > 1:
+        document.say(
+            "The bisect moves one package and holds the others' versions, which releases far "
+            "from the report may not run with. --package chooses it, and --releases bounds it."
+        )
     return Exit.OK
 
 

@@ -4,6 +4,7 @@ from argparse import Namespace
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from packaging.requirements import Requirement
 from packaging.version import Version
 
 from bugrepro.cases import values
@@ -50,6 +51,17 @@ class Walk:
             if within(release.version, [self.bounds])
             and (self.pre or not release.version.is_prerelease)
         ]
+
+    @property
+    def held(self) -> list[str]:
+        """The requirements that bound a version while the package moves."""
+        spec, family = self.history.spec, self.session.lab.profiles.family
+        others = (
+            r
+            for r in (*spec.requires, *spec.overrides)
+            if family(r) != family(self.history.package)
+        )
+        return [text for text in dict.fromkeys(others) if Requirement(text).specifier]
 
     def trial(self, release: Release) -> Trial:
         case, history = self.case, self.history

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from textwrap import shorten
 
 from packaging.version import Version
 
@@ -12,6 +13,7 @@ from bugrepro.output.document import Document
 from bugrepro.results import Boundary, Cell, Span
 
 _WIDEST_GRID = 4
+_LONGEST_REASON = 250  # --json has all of it
 
 
 def grids(document: Document, cells: Sequence[Cell]) -> None:
@@ -61,6 +63,7 @@ def describe_search(
     cells: Sequence[Cell],
     total: int,
     bounds: str,
+    held: Sequence[str],
     again: str,
 ) -> None:
     document.heading(f"{case.name}: {case.title}" if case.title != case.name else case.name)
@@ -70,6 +73,8 @@ def describe_search(
         document.say(
             f"None was declared, so this was learnt on {case.learnt_on}: {case.symptoms[0]}"
         )
+    if held:
+        document.say(f"Held at every release: {', '.join(held)}.")
     yanked = {str(cell.release) for cell in cells if cell.yanked}
     for boundary in boundaries:
         document.say(_sentence(boundary, bounds, yanked))
@@ -126,10 +131,12 @@ def _blame(boundary: Boundary) -> list[str]:
 
 def _skipped(boundary: Boundary) -> list[str]:
     lines = [
-        f"Could not judge {_few([name for name, _ in group])}: {reason}"
+        f"Could not judge {_few([name for name, _ in group])}: {shorten(reason, _LONGEST_REASON)}"
         for reason, group in groupby(boundary.reasons.items(), key=lambda item: item[1])
     ]
-    return lines + [f"{boundary.untried} more beyond it were not tried"] * bool(boundary.untried)
+    return lines + [f"{boundary.untried} more, further out, were not tried"] * bool(
+        boundary.untried
+    )
 
 
 def _release(cell: Cell) -> str:

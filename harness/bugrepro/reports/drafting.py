@@ -42,7 +42,11 @@ def draft_pin(reading: Reading, frameworks: Collection[str]) -> Draft:
             found.append(f"{requirement} ({version.source})")
     for module in sorted(imported):
         if not any(name.startswith(module) for name in reading.packages):
-            left.append(f"requires: '{module}' is used, but the report gives no version of it")
+            left.append(
+                f"requires: '{module}' is used, with no version. Add it, unless another brings it"
+            )
     found += [f"{len(unused)} more installed packages, as comments in case.toml"] * bool(unused)
-    left.append("date: add the report's, or each unpinned package is of the pinned ones' time")
+    left.append(
+        "date: add the report's, like 2021-06-29, or it is that of the newest pinned release"
+    )
     return Draft(python, tuple(requires), tuple(unused), tuple(found), tuple(left))

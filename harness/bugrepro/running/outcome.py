@@ -69,6 +69,7 @@ class Outcome:
         phase = ", during an import" if self.importing else ""
         if self.exception:
             line = _telling_line(self.exception.message, highlight)
+            line = line.removeprefix(f"{self.exception.name}: ")  # a wrapped error repeats it
             return f"{self.exception.name}: {line}" if line else f"{self.exception.name}{place}"
         return {
             Ending.FINISHED: "ran to its end",

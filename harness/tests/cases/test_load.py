@@ -92,3 +92,12 @@ def test_a_damaged_block_is_not_taken_for_none(tmp_path, block):
     (script := tmp_path / "lone.py").write_text(block + toy.SCRIPT)
     with pytest.raises(UsageError, match="needs one block"):
         load_case(script)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("```toml\nformat = 1\n```", "fence"), ("format =\xa01", "no-break")]
+)
+def test_what_a_copy_from_a_page_brings_along_is_named(tmp_path, text, cause):
+    (tmp_path / "case.toml").write_text(text, encoding="utf-8")
+    with pytest.raises(UsageError, match=cause):
+        load_case(tmp_path)

@@ -179,6 +179,7 @@ def test_the_walked_package_is_forced_past_a_cap(repro, index, make_case):
     ran = repro("bisect", make_case(), "--package=dep", "--bad=2.0", "--python=3.11")
     assert blamed(ran) == ("confirmed", [("dep", "1.0", "2.0")])
     assert {cell["packages"]["toy"] for cell in ran.cells} == {"1.0"}
+    assert "Held at every release: toy==1.0." in ran.out
 
 
 def test_by_date_names_the_upload(repro, index, make_case):
