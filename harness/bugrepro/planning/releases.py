@@ -19,6 +19,8 @@ Listing = Callable[[str], list[File]]
 _LINUX = re.compile(r"(many)?linux\w*_x86_64")
 # A wrapper with one C file is well below this, and a numerical library well above.
 SMALL_SOURCE_BYTES = 1_000_000
+# A framework lists thousands of wheels, and each is looked at several times.
+_parse_wheel = functools.cache(parse_wheel_filename)
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ def is_compiled(file: File) -> bool:
 
 
 def version_of(file: File) -> Version | None:
-    parse = parse_wheel_filename if file.name.endswith(".whl") else parse_sdist_filename
+    parse = _parse_wheel if file.name.endswith(".whl") else parse_sdist_filename
     try:
         return parse(file.name)[1]
     except ValueError:
@@ -116,7 +118,7 @@ def _fits(file: File, python: str) -> bool:
 
 @functools.cache
 def _interpreters(wheel: str) -> frozenset[tuple[str, str]]:
-    found = parse_wheel_filename(wheel)[3]
+    found = _parse_wheel(wheel)[3]
     usable = (tag for tag in found if tag.platform == "any" or _LINUX.fullmatch(tag.platform))
     return frozenset((tag.interpreter, tag.abi) for tag in usable)
 
