@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -92,7 +93,11 @@ def start(cache, index):
     def spawn(*arguments, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
         command = [sys.executable, "-m", "bugrepro", *map(str, arguments)]
+        # Whatever started the tests may have left these signals ignored.
+        before = {n: signal.signal(n, lambda *_: None) for n in (signal.SIGINT, signal.SIGHUP)}
         children.append(subprocess.Popen(command, **pipes))
+        for each in before.items():
+            signal.signal(*each)
         return children[-1]
 
     yield spawn

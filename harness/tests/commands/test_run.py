@@ -180,11 +180,7 @@ def test_an_interruption_keeps_results_and_leaves_nothing(start, make_case, tmp_
     note, results = tmp_path / "daemon", tmp_path / "out.json"
     make_case(BARE, RAISES, name="a")
     make_case(BARE, DAEMON.format(str(note)) + "time.sleep(300)", name="b")
-    # Whatever started the tests may have left these signals ignored.
-    before = {n: signal.signal(n, lambda *_: None) for n in (signal.SIGINT, signal.SIGHUP)}
     harness = start("run", ".", "--jobs", "1", "--json", results)
-    for each in before.items():
-        signal.signal(*each)
     until(note.exists)
     pid, scratch = note.read_text().split()
     if number == signal.SIGKILL:
