@@ -85,7 +85,10 @@ def _case(table: Table, blank: Case) -> Case:
     if REPORTED not in pins.data:
         pins.fail(REPORTED, f"missing. Every case needs a [pins.{REPORTED}].")
     reported = pins.table(REPORTED)
-    histories = tuple(_history(history, reported) for history in table.tables("histories"))
+    needs = table.table("needs")
+    needs.allow([field.name for field in fields(Needs)])
+    gpu = needs.get("gpu", values.flag) or False
+    histories = tuple(_history(history, reported, gpu) for history in table.tables("histories"))
     named = [history.get("name", values.text) for history in table.tables("histories")]
     if twice := [name for name in named if name and named.count(name) > 1]:
         table.fail("histories", f"two are named '{twice[0]}'. Rename one.")
@@ -93,8 +96,6 @@ def _case(table: Table, blank: Case) -> Case:
     longest = max((s.hangs or 0 for s in symptoms if not s.during), default=0)
     if timeout and longest > timeout:
         table.fail("timeout", f"ends the run before a hang of {longest:g} s can show. Raise it.")
-    needs = table.table("needs")
-    needs.allow([field.name for field in fields(Needs)])
     order = sorted(pins.data, key=lambda name: name != REPORTED)
     return replace(
         blank,
@@ -103,14 +104,14 @@ def _case(table: Table, blank: Case) -> Case:
         cause=table.choice("cause", CAUSES),
         tags=tuple(tag.strip().lower() for tag in table.each("tags", values.text)),
         symptoms=symptoms,
-        pins={name: _pin(name, pins.table(name), symptoms) for name in order},
+        pins={name: _pin(name, pins.table(name), symptoms, gpu) for name in order},
         histories=histories,
         repeat=table.get("repeat", values.count) or 1,
         timeout=timeout,
         needs=Needs(
             needs.get("cores", values.count) or 1,
             tuple(flag.lower() for flag in needs.each("cpu_flags", values.text)),
-            needs.get("gpu", values.flag) or False,
+            gpu,
         ),
     )
 
@@ -135,7 +136,7 @@ def _symptom(table: Table) -> Symptom:
     )
 
 
-def _spec(table: Table) -> Spec:
+def _spec(table: Table, gpu: bool) -> Spec:
     return Spec(
         requires=table.each("requires", values.requirement),
         python=table.get("python", values.python),
@@ -143,10 +144,11 @@ def _spec(table: Table) -> Spec:
         overrides=table.each("overrides", values.requirement),
         without_repairs=table.each("without_repairs", values.text),
         variables=table.variables("variables"),
+        gpu=gpu,
     )
 
 
-def _pin(name: str, table: Table, symptoms: tuple[Symptom, ...]) -> Pin:
+def _pin(name: str, table: Table, symptoms: tuple[Symptom, ...], gpu: bool) -> Pin:
     try:
         values.label(name)
     except ValueError as error:
@@ -163,19 +165,19 @@ def _pin(name: str, table: Table, symptoms: tuple[Symptom, ...]) -> Pin:
     inputs = table.table("inputs").data if "inputs" in table.data else None
     table.get("inputs", to_wire)
     return Pin(
-        name, _spec(table), Verdict(str(table.choice("expect", _EXPECTABLE))), symptom, inputs
+        name, _spec(table, gpu), Verdict(str(table.choice("expect", _EXPECTABLE))), symptom, inputs
     )
 
 
-def _history(table: Table, reported: Table) -> History:
+def _history(table: Table, reported: Table, gpu: bool) -> History:
     table.allow(_HISTORY_KEYS)
-    _spec(reported)  # so that a mistake there is reported there
+    _spec(reported, gpu)  # so that a mistake there is reported there
     inherited = {key: reported.data[key] for key in _INHERITED_KEYS if key in reported.data}
     table = replace(table, data={**inherited, **table.data})
     package = table.need("package", values.package, '"keras", the package to walk')
     return History(
         package=package,
-        spec=_spec(table),
+        spec=_spec(table, gpu),
         name=table.get("name", values.text) or package,
         releases=table.get("releases", values.specifier) or "",
         affected=table.each("affected", values.specifier) if "affected" in table.data else None,

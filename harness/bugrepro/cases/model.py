@@ -66,6 +66,7 @@ class Spec:
     overrides: tuple[str, ...] = ()
     without_repairs: tuple[str, ...] = ()
     variables: dict[str, str] = field(default_factory=dict)
+    gpu: bool = False  # from the case's `needs`
 
 
 @dataclass(frozen=True)
