@@ -43,7 +43,8 @@ def failure_of(lab: Lab, package: str, release: Release) -> str | None:
         lock = lab.resolutions.of_spec(Spec(), quiet, release)
         setting = setting_for(Spec(), lock, lab.profiles, lab.backend.suits, package)
         with lab.runner.bench(Job(setting, {}, ""), quiet) as bench:
-            failure = lab.runner.probe(bench, quiet)
+            outcome = lab.runner.probe(bench, quiet)
+        failure = outcome.describe() if outcome else None
     except Untestable as error:
         failure = str(error)
     print(package, release.version, failure or "healthy", file=sys.stderr, flush=True)

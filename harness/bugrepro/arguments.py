@@ -27,6 +27,7 @@ def make_parser() -> Parser:
         own = commands.add_parser(
             name, help=summary, description=summary, epilog=_EXIT_CODES, allow_abbrev=False
         )
+        own.register("action", None, _Once)
         for part in parts:
             part(own)
 
@@ -43,6 +44,15 @@ def make_parser() -> Parser:
     command("report", "merge results files, and draw them as a page", _report, _outputs)
     command("cache", "show or shrink the cache", _cache, _outputs, _sources)
     return parser
+
+
+class _Once(argparse.Action):
+    """argparse would keep the last value, and drop the others without a word."""
+
+    def __call__(self, parser: Parser, options: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(options, self.dest) not in (self.default, value):
+            parser.error(f"{flag} takes one value, and was given twice")
+        setattr(options, self.dest, value)
 
 
 def _checked(name: str) -> Callable[[str], Any]:
@@ -118,6 +128,8 @@ def _bisect(parser: Parser) -> None:
     add = parser.add_argument
     add("--good", metavar="VERSION", help="a release without the bug, to narrow the search")
     add("--by", choices=("release", "date"), default="release", help="with date, give two dates")
+    add("--only", choices=("introduced", "fixed"), help="search only older, or only newer releases")
+    add("--budget", type=_checked("seconds"), metavar="SECONDS", help="then end with what is known")
     add("--repo", type=Path, metavar="CLONE", help="carry each boundary on to the commit")
     add("--save", action="store_true", help="write the history into the case")
 
@@ -161,7 +173,7 @@ def _report(parser: Parser) -> None:
 
 def _cache(parser: Parser) -> None:
     parser.add_argument("action", choices=("info", "prune"))
-    parser.add_argument("--keep", default="0", metavar="SIZE", help="prune only down to this size")
+    parser.add_argument("--keep", metavar="SIZE", help="prune only down to this size")
 
 
 def _script(parser: Parser) -> None:
@@ -181,6 +193,7 @@ def _running(parser: Parser) -> None:
     add = parser.add_argument_group("running").add_argument
     add("--timeout", type=_checked("seconds"), metavar="SECONDS", help="for a run, less imports")
     add("--repeat", type=_checked("count"), metavar="N", help="runs for each cell")
+    add("--no-probe", action="store_true", help="go on where the bug makes the health probe fail")
     add("--scheduler", metavar="ADDRESS", help="run cells on this Dask cluster")
 
 

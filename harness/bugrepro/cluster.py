@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from bugrepro.backends.base import Say
-from bugrepro.cases.scripts import case_files
+from bugrepro.cases.contents import contents_of
 from bugrepro.errors import NoAnswer, UsageError
 from bugrepro.files import write_tree
 from bugrepro.lab import Lab, Trial
@@ -75,7 +75,7 @@ class Cluster:
 
     def _do(self, work: Work[R], trial: Trial) -> R:
         """Dask itself repeats a lost task, unless it was tied to the worker that was lost."""
-        parcel = pickle.dumps((work, trial, case_files(trial.case)))
+        parcel = pickle.dumps((work, trial, contents_of(trial.case)))
         home = self._homes.get(trial.group)
         home = home if home in self._workers() else None
         future = self._client.submit(_on_worker, self._command, parcel, workers=home, pure=False)
@@ -116,10 +116,10 @@ def _lab(pickled: bytes) -> Lab:
 def _on_worker(command: bytes, parcel: bytes) -> tuple[str, Any]:
     from distributed import get_worker
 
-    work, trial, files = pickle.loads(parcel)
+    work, trial, contents = pickle.loads(parcel)
     lab = _lab(command)
     with tempfile.TemporaryDirectory() as scratch:
-        write_tree(Path(scratch), files)
+        write_tree(Path(scratch), contents.files, contents.modes)
         case = replace(trial.case, path=Path(scratch, trial.case.script if trial.case.lone else ""))
         try:
             result = work(lab, replace(trial, case=case), lambda _: None)

@@ -1,10 +1,9 @@
 """From parsed options to the workflow of each command. Each is imported only when it is used."""
 
-import dataclasses
 from argparse import Namespace
 from collections.abc import Callable
 
-from bugrepro.cases.model import Case
+from bugrepro.cases.model import INPUTS, Case
 from bugrepro.cases.targets import Amendments, find_case, find_cases
 from bugrepro.errors import UsageError
 from bugrepro.output.document import Document
@@ -16,6 +15,12 @@ from bugrepro.settings import parse_size, redact
 def dispatch(session: Session, options: Namespace) -> int:
     if hasattr(options, "without_repair"):
         session.lab.profiles.check_repair_names(options.without_repair, "--without-repair")
+    if (
+        options.base_image
+        and session.lab.settings.backend != "docker"
+        and options.command != "export"
+    ):
+        session.progress.note("--base-image has no effect without --backend docker")
     return _COMMANDS[options.command](session, options)
 
 
@@ -38,7 +43,7 @@ def replay_flags(options: Namespace) -> list[str]:
                 "=".join(value) if name == "env" else f"{value:g}" if name == "timeout" else value
             )
             flags += [f"--{name.replace('_', '-')}", redact(str(text))]
-    return flags
+    return [*flags, "--no-probe"] if getattr(options, "no_probe", False) else flags
 
 
 def _amendments(options: Namespace) -> Amendments:
@@ -49,19 +54,21 @@ def _amendments(options: Namespace) -> Amendments:
         dict(options.env),
         tuple(options.override),
         tuple(options.without_repair),
+        getattr(options, "no_probe", False),
     )
 
 
 def _cases(options: Namespace, *, walking: bool = False) -> list[Case]:
-    """A walk applies the amendments to any case. Otherwise they are for lone scripts alone."""
     one = getattr(options, "target", None)
-    cases = [find_case(one)] if one else find_cases(options.targets, options.tag)
+    cases = find_cases(options.targets, options.tag) if one is None else [find_case(one)]
+    return _amended(cases, options, walking=walking)
+
+
+def _amended(cases: list[Case], options: Namespace, *, walking: bool = False) -> list[Case]:
+    """A walk applies the amendments to any case. Otherwise they are for lone scripts alone."""
     amendments = _amendments(options)
     for case in cases:
-        if (
-            not (case.lone or walking)
-            and dataclasses.replace(amendments, variables={}) != Amendments()
-        ):
+        if amendments.change_what_is_installed and not (case.lone or walking):
             raise UsageError(
                 f"{case.source}: its pins say what to install, so --requires, --python, --date, "
                 "--override and --without-repair do not apply. Add a pin there."
@@ -77,7 +84,12 @@ def _run(session: Session, options: Namespace) -> int:
     from bugrepro.commands.run import run
 
     counts = _given(options, "examples", "seed")
-    return run(session, _cases(options), pins=options.pin, shard=options.shard, **counts)
+    cases = _cases(options)
+    if any(counts.values()) and not any(case.has(INPUTS) for case in cases):
+        session.progress.note(
+            f"--examples and --seed have no effect without an {INPUTS}; try `repro shapes`"
+        )
+    return run(session, cases, pins=options.pin, shard=options.shard, **counts)
 
 
 def _lock(session: Session, options: Namespace) -> int:
@@ -104,20 +116,21 @@ def _matrix(session: Session, options: Namespace) -> int:
 
 
 def _bisect(session: Session, options: Namespace) -> int:
-    from bugrepro.commands.bisect import bisect
+    from bugrepro.commands.bisect import BisectRequest, bisect
     from bugrepro.commands.dates import bisect_dates
     from bugrepro.commands.walks import WalkRequest
 
     request = WalkRequest.of(options, _amendments(options))
     [case] = _cases(options, walking=True)
     if options.by == "release":
-        return bisect(
-            session, case, request, good=options.good, repo=options.repo, save=options.save
+        asked = BisectRequest(
+            options.good, options.only, options.budget, options.repo, options.save
         )
-    for name in ("package", "history", "releases", "repo", "save", "date"):
+        return bisect(session, case, request, asked)
+    for name in ("package", "history", "releases", "repo", "save", "date", "pre", "only"):
         if getattr(options, name):
             raise UsageError(f"--{name} does not go with --by date. Leave it out.")
-    return bisect_dates(session, case, request, good=options.good)
+    return bisect_dates(session, case, request, good=options.good, budget=options.budget)
 
 
 def _shapes(session: Session, options: Namespace) -> int:
@@ -140,13 +153,18 @@ def _verify(session: Session, options: Namespace) -> int:
     from bugrepro.commands.verify import verify
     from bugrepro.fixes.candidates import Offer
 
-    amend = _amendments(options).apply_to_pins
-    cases = list(map(amend, find_cases([options.target])))
+    cases = _amended(find_cases([options.target]), options)
+    if options.bisect and (unused := [*_given(options, "examples", "seed"), *options.suite]):
+        names = ", ".join(name if name in options.suite else f"--{name}" for name in unused)
+        session.progress.note(f"--bisect judges only the script, so this has no effect: {names}")
+    variables = Amendments(variables=dict(options.env), no_probe=options.no_probe)
     return verify(
         session,
         cases,
         Offer(options.wheel, options.source, options.patch, options.package),
-        suite=find_cases(options.suite) if options.suite else [],
+        suite=list(
+            map(variables.apply_to_pins, find_cases(options.suite) if options.suite else [])
+        ),
         pin=options.pin,
         script_only=options.bisect,
         **_given(options, "examples", "seed"),
@@ -173,8 +191,10 @@ def _cache(session: Session, options: Namespace) -> int:
     from bugrepro.commands.cache import info, prune
 
     if options.action == "info":
+        if options.keep is not None:
+            raise UsageError("--keep goes with `repro cache prune`. Leave it out.")
         return info(session)
-    return prune(session, keep=parse_size(options.keep, "--keep"))
+    return prune(session, keep=parse_size(options.keep or "0", "--keep"))
 
 
 _COMMANDS: dict[str, Callable[[Session, Namespace], int]] = {

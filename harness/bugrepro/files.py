@@ -1,8 +1,10 @@
 """Reading users' text files, and writing files that are never seen half-made."""
 
+import contextlib
 import functools
 import hashlib
 import os
+import shutil
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,10 +16,14 @@ from bugrepro.errors import UsageError
 MAX_TEXT_BYTES = 5_000_000
 
 
+def check_size(path: Path) -> None:
+    if os.path.isfile(path) and path.stat().st_size > MAX_TEXT_BYTES:
+        raise UsageError(f"{path}: larger than {MAX_TEXT_BYTES // 10**6} MB. Shorten it.")
+
+
 def read_text(path: Path) -> str:
+    check_size(path)
     try:
-        if path.stat().st_size > MAX_TEXT_BYTES:
-            raise UsageError(f"{path}: larger than {MAX_TEXT_BYTES // 10**6} MB. Shorten it.")
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise UsageError(f"{path}: not UTF-8 (byte {error.start}). Save it as UTF-8.") from None
@@ -30,6 +36,8 @@ def write_atomically(path: Path, data: bytes) -> None:
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         draft.write_bytes(data)
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copymode(path, draft)
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
@@ -67,10 +75,17 @@ def save(path: Path, data: bytes) -> None:
         ) from None
 
 
-def write_tree(folder: Path, files: Mapping[str, bytes]) -> None:
+def write_tree(
+    folder: Path, files: Mapping[str, bytes], modes: Mapping[str, int] | None = None
+) -> None:
+    """A name that has a mode and no content is an empty folder."""
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
+    for name, mode in (modes or {}).items():
+        if name not in files:
+            (folder / name).mkdir(parents=True, exist_ok=True)
+        (folder / name).chmod(mode & 0o777)
 
 
 def check_vacant(folder: Path) -> None:
@@ -78,9 +93,19 @@ def check_vacant(folder: Path) -> None:
         raise UsageError(f"{folder}: already exists, and is never overwritten. Name a new folder.")
 
 
-def create_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+def create_folder(
+    folder: Path, files: Mapping[str, bytes], modes: Mapping[str, int] | None = None
+) -> None:
+    """If it fails or is interrupted, all that it has made is removed."""
     check_vacant(folder)
+    whole = folder.absolute()
+    made = [path for path in (whole, *whole.parents) if not os.path.lexists(path)][-1:]
     try:
-        write_tree(folder, files)
-    except OSError as error:
+        write_tree(folder, files, modes)
+    except BaseException as error:
+        for path in made or list(folder.iterdir()):
+            with contextlib.suppress(OSError):
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+        if not isinstance(error, OSError):
+            raise
         raise UsageError(f"{folder}: cannot be made ({error.strerror}). Choose another.") from None

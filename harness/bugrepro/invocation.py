@@ -15,6 +15,7 @@ from bugrepro.dispatch import dispatch, merge_reports, replay_flags
 from bugrepro.errors import Exit, ReproError, UsageError
 from bugrepro.files import save
 from bugrepro.lab import Lab
+from bugrepro.output.cells import describe_partial
 from bugrepro.output.checkpoints import checkpoints
 from bugrepro.output.document import Document, printable
 from bugrepro.output.formats import to_json, to_junit
@@ -27,6 +28,8 @@ _STANDARD_OUTPUT = Path("-")
 
 
 def invoke(options: Namespace) -> int:
+    # Python leaves None in the place of a stream that was closed before it started.
+    sys.stdout, sys.stderr = (each or open(os.devnull, "w") for each in (sys.stdout, sys.stderr))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -41,11 +44,18 @@ def invoke(options: Namespace) -> int:
         _check_writable(outputs)
         code, results, document = _attempt(options)
         _publish(results, document, outputs)
-    except UsageError as error:
-        print(f"repro: {printable(redact(str(error)))}", file=sys.stderr)
-        return Exit.USAGE
-    if results.error:
-        print(f"repro: {printable(results.error)}", file=sys.stderr)
+    except ReproError as error:
+        code, message = error.exit_code, redact(str(error))
+    except KeyboardInterrupt:
+        code, message = Exit.INTERRUPTED, "interrupted"
+    except Exception as failure:
+        code, message = Exit.NO_ANSWER, _unexpected(failure)
+    else:
+        message = results.error or ""
+    with contextlib.suppress(OSError):
+        if message:
+            print(f"repro: {printable(message)}", file=sys.stderr)
+    _drop_unwritten_output()
     return code
 
 
@@ -57,7 +67,7 @@ def _attempt(options: Namespace) -> tuple[int, Results, Document]:
     settings = load_settings(**{k: v for k, v in vars(options).items() if k in wanted})
     # Hypothesis would otherwise leave a folder in the working directory.
     os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(settings.root / "hypothesis"))
-    session, error, complete = None, None, True
+    session, error, cut_short = None, None, False
     try:
         with Progress() as progress:
             session = Session(Lab(settings, progress.note), progress, replay_flags(options))
@@ -67,15 +77,33 @@ def _attempt(options: Namespace) -> tuple[int, Results, Document]:
     except ReproError as failure:
         code, error = failure.exit_code, redact(str(failure))
     except KeyboardInterrupt:
-        code, error, complete = Exit.INTERRUPTED, "interrupted", False
+        code, error, cut_short = Exit.INTERRUPTED, "interrupted", True
     except Exception as failure:
-        # Python's own exit code, 1, would tell `git bisect run` that the commit is bad.
-        if not isinstance(failure, OSError):
-            print(redact(traceback.format_exc()), file=sys.stderr)
-        code, error, complete = Exit.NO_ANSWER, redact(f"could not go on: {failure}"), False
+        code, error, cut_short = Exit.NO_ANSWER, _unexpected(failure), True
     results, document = (session.results, session.document) if session else (Results(), Document())
-    results.complete, results.error = complete, error
+    results.complete = not (cut_short or (session and session.out_of_time))
+    results.error = error
+    if not results.complete:
+        describe_partial(document, results)
     return code, results, document
+
+
+def _unexpected(failure: Exception) -> str:
+    """Never raised: Python's own exit code, 1, would tell `git bisect run` that a commit is bad."""
+    if isinstance(failure, OSError):
+        return redact(f"could not go on: {failure}")
+    frames = traceback.extract_tb(failure.__traceback__)[-3:]
+    places = ", ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
+    return redact(f"internal error, which is a bug in bugrepro: {failure!r} at {places}")
+
+
+def _drop_unwritten_output() -> None:
+    """Or Python would try again on its way out, fail, and change the exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _carry_out(session: Session, options: Namespace) -> int:
@@ -87,7 +115,7 @@ def _carry_out(session: Session, options: Namespace) -> int:
 
 def _check_writable(outputs: dict[str, Path]) -> None:
     """Before hours of work, not after."""
-    if len(set(outputs.values())) < len(outputs):
+    if len({os.path.realpath(path) for path in outputs.values()}) < len(outputs):
         raise UsageError(f"--{' and --'.join(outputs)} need a file each. Name different ones.")
     for kind, path in outputs.items():
         nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
@@ -102,7 +130,8 @@ def _publish(results: Results, document: Document, outputs: dict[str, Path]) -> 
     def markdown() -> bytes:
         whole = Document(list(document.blocks))
         if results.error:
-            whole.say(f"No answer: {results.error}")
+            lead = "No answer" if results.complete else "Not finished"
+            whole.say(f"{lead}: {results.error}")
         return whole.markdown().encode()
 
     makers = {
@@ -115,8 +144,10 @@ def _publish(results: Results, document: Document, outputs: dict[str, Path]) -> 
         for kind in outputs.keys() - piped:
             save(outputs[kind], makers[kind]())
     finally:
-        with contextlib.suppress(BrokenPipeError):
+        # A reader that has left wants no more. Progress that is lost changes no answer.
+        with contextlib.suppress(OSError if piped else BrokenPipeError):
             document.show(sys.stderr if piped else sys.stdout)
+        with contextlib.suppress(BrokenPipeError):
             sys.stdout.flush()
             for kind in piped:
                 sys.stdout.buffer.write(makers[kind]())

@@ -6,8 +6,8 @@ from typing import Self
 
 from bugrepro.backends.base import Backend, Say
 from bugrepro.backends.local import LocalBackend
+from bugrepro.cases.contents import contents_of, stamps
 from bugrepro.cases.model import Case, Keywords, Spec, Symptom, Verdict
-from bugrepro.cases.scripts import case_files
 from bugrepro.errors import Fault, Untestable
 from bugrepro.files import digest
 from bugrepro.planning.index import Index
@@ -17,14 +17,16 @@ from bugrepro.planning.releases import Release
 from bugrepro.resolutions import Resolutions
 from bugrepro.results import Cell
 from bugrepro.running.archive import Archive
+from bugrepro.running.assessment import Assessment, Question, assess
 from bugrepro.running.job import DEFAULT_TIMEOUT, IMPORT_SECONDS, Evidence, Job, Limits, setting_for
-from bugrepro.running.judging import Script, judge
-from bugrepro.running.learning import learn
-from bugrepro.running.outcome import Outcome
+from bugrepro.running.outcome import Ending, Outcome
 from bugrepro.running.runner import Runner
 from bugrepro.settings import Settings
 
 _SHOWN_TRACEBACK = 12_000
+# A symptom is learnt from several runs, to see what varies. More are made if the ending does.
+LEARNING_RUNS = 3
+UNSTEADY_RUNS = 10
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Trial:
     reuse: bool = False  # stored outcomes may stand in for new runs
     patched: dict[str, bytes | None] = field(default_factory=dict)
     watch: tuple[str, ...] = ()
+    first_failure_ends_it: bool = False  # the other runs could not change the answer
 
     def expecting(self, verdict: Verdict | None) -> Self:
         return replace(self, blank=replace(self.blank, expected=verdict))
@@ -59,7 +62,8 @@ class Finding:
     cell: Cell
     lock: Lock | None = None
     outcome: Outcome | None = None
-    learnt: Symptom | None = None
+    learnt: tuple[Symptom, ...] = ()
+    doubt: str = ""  # why the learnt symptom may not be the package's doing
 
 
 class Lab:
@@ -80,6 +84,10 @@ class Lab:
         return trial.lock or self.resolutions.of_spec(trial.spec, say, trial.release)
 
     def job(self, trial: Trial, lock: Lock) -> Job:
+        contents = contents_of(trial.case, lock.versions)
+        for name in contents.too_large:
+            self.note(f"{trial.case.path} does not get '{name}' beside it, which is too large")
+        subject = self.profiles.installed(trial.blank.package or "", lock.versions)
         return Job(
             setting=setting_for(
                 trial.spec,
@@ -89,12 +97,16 @@ class Lab:
                 trial.blank.package,
                 trial.patched,
             ),
-            files=case_files(trial.case),
+            files=contents.files,
             script=trial.blank.script,
             keywords=trial.keywords,
             limits=self._limits(trial),
             needs=trial.case.needs,
             watch=trial.watch,
+            modes=contents.modes,
+            outside=(*contents.outside, *stamps(trial.spec.variables.values())),
+            lone=trial.case.lone,
+            subject=subject and subject[0],
         )
 
     def runs(self, case: Case) -> int:
@@ -110,39 +122,50 @@ class Lab:
     def examine(self, trial: Trial, say: Say) -> Finding:
         host = self.runner.host
         cell = replace(trial.blank, backend=self.settings.backend, cores=host.cores, cpu=host.cpu)
+        cell = replace(cell, variables=trial.spec.variables)
         lock = trial.lock
         try:
             lock = self.lock_of(trial, say)
             cell = self._placed(cell, lock)
-            job = self.job(trial, lock)
-            runs = trial.runs or self.runs(trial.case)
-            if trial.reuse:
-                evidence, stored = self._archive.gather(job, runs, say)
-            else:
-                evidence, stored = self.runner.execute(job, runs, say), False
+            evidence, stored, found = self._run(trial, self.job(trial, lock), say)
         except Untestable as error:
             cell = replace(cell, detail=str(error), transient=isinstance(error, Fault))
             return Finding(cell, lock)
-        script = Script(job.script, job.files[job.script])
-        learnt, refusal = (None, "") if trial.symptoms else _learn(evidence, script)
-        symptoms = (learnt,) if learnt else trial.symptoms
-        judged = judge(evidence.outcomes, symptoms, script, evidence.unhealthy)
+        judged = found.judgement
         cell = replace(
             cell,
             python=evidence.python,
             verdict=judged.verdict,
-            detail=judged.detail + refusal,
-            symptoms=tuple(map(str, symptoms)),
+            detail=judged.detail,
+            symptoms=tuple(map(str, found.learnt or trial.symptoms)),
             runs=len(evidence.outcomes),
             sightings=judged.sightings,
             seconds=round(sum(outcome.seconds for outcome in evidence.outcomes), 2),
             stored=stored,
-            transient=judged.verdict is Verdict.UNTESTABLE and judged.outcome.lacked_space,
+            transient=judged.transient,
             traceback=judged.outcome.stack_text()[-_SHOWN_TRACEBACK:],
             output="" if judged.verdict is cell.expected else judged.outcome.output,
             log=judged.outcome.log,
+            near_match=judged.near_match,
+            other_failures=judged.other_failures,
         )
-        return Finding(cell, lock, judged.outcome, learnt)
+        return Finding(cell, lock, judged.outcome, found.learnt, found.doubt)
+
+    def _run(self, trial: Trial, job: Job, say: Say) -> tuple[Evidence, bool, Assessment]:
+        """Adds runs for as long as those so far call for more."""
+        question = Question(job, trial.symptoms, trial.case.probe, bool(trial.release))
+        asked = trial.runs or self.runs(trial.case)
+        runs = 1 if trial.first_failure_ends_it else asked
+        evidence, stored = None, trial.reuse
+        while True:
+            if trial.reuse and (stored or not evidence):
+                evidence, stored = self._archive.gather(job, runs, say)
+            else:
+                evidence = self._archive.add_to(evidence, job, runs, say, store=trial.reuse)
+            found = assess(evidence, question)
+            runs = _runs_wanted(trial, asked, evidence, found)
+            if runs <= len(evidence.outcomes):
+                return evidence, stored, found
 
     def _placed(self, cell: Cell, lock: Lock) -> Cell:
         found = self.profiles.installed(cell.package or "", lock.versions)
@@ -171,13 +194,17 @@ def _open_backend(settings: Settings, note: Say) -> Backend:
     return DockerBackend(settings, note)
 
 
-def _learn(evidence: Evidence, script: Script) -> tuple[Symptom | None, str]:
-    failure = next((outcome for outcome in evidence.outcomes if not outcome.finished), None)
-    if failure is None or failure.lacked_space:
-        return None, ""
-    if evidence.unhealthy:
-        return None, '. If the broken import is the bug, declare a symptom with during = "import"'
-    try:
-        return learn(failure, script), ""
-    except ValueError as refusal:
-        return None, f". No symptom was learnt: {refusal}"
+def _runs_wanted(trial: Trial, asked: int, evidence: Evidence, found: Assessment) -> int:
+    judged, made = found.judgement, len(evidence.outcomes)
+    if trial.first_failure_ends_it:
+        return min(2 * made + 1, asked) if judged.verdict is Verdict.PASSED else made
+    if found.learnt and (trial.reuse or trial.runs):
+        # Each run of a hang takes the whole time-out, and has no message that could vary.
+        if judged.outcome.ending is Ending.TIMEOUT:
+            return made
+        unsteady = len(found.learnt) > 1 or judged.sightings < made
+        return UNSTEADY_RUNS if unsteady else LEARNING_RUNS
+    several_ways = sum(symptom.recorded for symptom in trial.symptoms) > 1
+    if several_ways and judged.verdict in (Verdict.DIFFERENT, Verdict.FLAKY):
+        return min(2 * made + 1, UNSTEADY_RUNS)
+    return made

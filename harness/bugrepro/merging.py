@@ -1,7 +1,6 @@
 """Several results files as one. No I/O."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -9,7 +8,7 @@ from typing import TypeVar
 
 from packaging.version import Version
 
-from bugrepro.cases.model import History, Spec
+from bugrepro.cases.model import History, Spec, Verdict
 from bugrepro.errors import UsageError
 from bugrepro.history.ranges import spans
 from bugrepro.results import Cell, Results, Span
@@ -35,6 +34,7 @@ def merge(sources: Sequence[Source]) -> Merged:
     parts = [source.results for source in sources]
     cells, conflicts = _cells(sources)
     gaps = [*_unfinished(sources), *_missing_shards(sources)]
+    gaps = gaps or _lost_between_shards(parts)
     errors = [
         f"{source.name}: {source.results.error}" for source in sources if source.results.error
     ]
@@ -57,23 +57,31 @@ def merge(sources: Sequence[Source]) -> Merged:
 
 
 def _cells(sources: Sequence[Source]) -> tuple[list[Cell], list[str]]:
-    kept: dict[Hashable, tuple[Cell, str]] = {}
+    kept: dict[Hashable, list[tuple[Cell, Source]]] = {}
     conflicts = []
     for source in sources:
-        # A command never repeats a cell, so look-alikes within one file are all kept.
-        seen: Counter[Hashable] = Counter()
         for cell in source.results.cells:
-            identity = _identity(cell)
-            seen[identity] += 1
-            key = (identity, seen[identity])
-            earlier, name = kept.get(key, (cell, ""))
+            alike = kept.setdefault(_identity(cell), [])
+            # A command never repeats a cell, so look-alikes within one file are all kept.
+            same = (pair for pair in alike if pair[1] is not source and _is_rerun(pair[0], cell))
+            if not (pair := next(same, None)):
+                alike.append((cell, source))
+                continue
+            earlier, name = pair[0], pair[1].name
             if earlier.verdict is not cell.verdict:
                 conflicts.append(
                     f"{cell.case}, {cell.script} on {place_of(cell)}: {earlier.verdict} in {name}, "
                     f"but {cell.verdict} in {source.name}, which was kept."
                 )
-            kept[key] = (cell, source.name)
-    return [cell for cell, _ in kept.values()], conflicts
+            alike[alike.index(pair)] = (cell, source)
+    return [cell for alike in kept.values() for cell, _ in alike], conflicts
+
+
+def _is_rerun(one: Cell, other: Cell) -> bool:
+    """Python and the packages are unknown where no environment could be planned."""
+    minors = {".".join(cell.python.split(".")[:2]) for cell in (one, other) if cell.python}
+    same_packages = one.packages == other.packages or not (one.packages and other.packages)
+    return len(minors) <= 1 and same_packages
 
 
 def place_of(cell: Cell) -> str:
@@ -83,10 +91,10 @@ def place_of(cell: Cell) -> str:
 
 
 def _identity(cell: Cell) -> Hashable:
-    # Only what was asked for: Python and the packages are unknown where no environment was built.
     walk = (cell.history or cell.package) if cell.release else None
     day = None if cell.pin or cell.release or cell.commit else cell.date
-    return (cell.case, cell.script, cell.pin, cell.release, cell.commit, cell.candidate, walk, day)
+    place = (cell.pin, cell.release, cell.commit, cell.candidate, walk, day)
+    return (cell.case, cell.script, place, cell.backend, tuple(sorted(cell.variables.items())))
 
 
 def _latest(lists: Iterable[list[T] | None], key: Callable[[T], Hashable]) -> list[T] | None:
@@ -114,10 +122,13 @@ def _ranges(lists: Sequence[list[Span]], cells: Sequence[Cell]) -> list[Span] | 
         try:
             versions = sorted({Version(name) for s in own for name in (*s.run, *s.inferred)})
             verdicts = {Version(name): span.verdict for span in own for name in span.run}
+            latest: dict[Version, Verdict] = {}
             for cell in runs.get((case, history, package), ()):
-                verdicts[Version(str(cell.release))] = cell.verdict
+                if latest.setdefault(Version(str(cell.release)), cell.verdict) is not cell.verdict:
+                    raise ValueError("its verdict depends on more than the release")
+            verdicts |= latest
         except ValueError:
-            continue  # with no order, there are no ranges
+            continue  # without one order and one verdict for each, there are no ranges
         found += spans(case, History(package, Spec(), history), versions, verdicts)
     return found or None
 
@@ -127,6 +138,19 @@ def _unfinished(sources: Sequence[Source]) -> list[str]:
         f"{source.name} is incomplete: {source.results.error or 'its command did not finish'}."
         for source in sources
         if not source.results.complete
+    ]
+
+
+def _lost_between_shards(parts: Sequence[Results]) -> list[str]:
+    plans = [part.planned or {} for part in parts]
+    done = {label for plan in plans for label, own in plan.items() if own}
+    lost = sorted({label for plan in plans for label in plan} - done)
+    if not lost:
+        return []
+    names = "; ".join(lost[:10]) + (f" and {len(lost) - 10} more" if len(lost) > 10 else "")
+    return [
+        f"The shards saw different releases or cases, and none of them ran: {names}. "
+        "Run them again with --fresh, or with the same --releases."
     ]
 
 

@@ -33,6 +33,24 @@ def check_stopped() -> None:
 
 
 @contextlib.contextmanager
+def stop_after(seconds: float) -> Iterator[threading.Event]:
+    """Stops everything when time is up, which the event then says."""
+    expired = threading.Event()
+
+    def expire() -> None:
+        expired.set()
+        stop_everything()
+
+    timer = threading.Timer(seconds, expire)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield expired
+    finally:
+        timer.cancel()
+
+
+@contextlib.contextmanager
 def stoppable(stop: Callable[[], None], *, after: float) -> Iterator[threading.Event]:
     """Calls `stop` on an interruption or when time is up. The event says that time was up."""
     expired = threading.Event()

@@ -50,7 +50,10 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     if file_path.name == "case.toml" or _is_lone(file_path, parent.config):
         return _CaseFile.from_parent(parent, path=file_path)
     # A case whose case.toml is lost must be an error, not one case fewer.
-    lost = file_path.name == "repro.py" and not file_path.with_name("case.toml").exists()
+    lost = (
+        file_path.name.lower() in ("repro.py", "case.toml")
+        and not file_path.with_name("case.toml").exists()
+    )
     if lost and _among_cases(file_path, parent.config):
         return _CaseFile.from_parent(parent, path=file_path)
     return None

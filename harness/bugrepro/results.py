@@ -41,6 +41,9 @@ class Cell:
     backend: str = "local"
     cores: int | None = None
     cpu: str | None = None
+    variables: dict[str, str] = field(default_factory=dict)
+    near_match: str = ""  # how what was counted as the symptom differs from it
+    other_failures: tuple[str, ...] = ()  # in other runs, or in a thread or a child
 
     @property
     def exit_code(self) -> Exit:
@@ -80,9 +83,14 @@ class Boundary:
     blame: str = "unconfirmed"
     culprits: tuple[Change, ...] = ()
     reasons: dict[str, str] = field(default_factory=dict)  # why each was skipped
-    untried: int = 0  # beyond an open end
+    untried: int = 0
     history: str | None = None
     note: str = ""
+    package_to_blame: bool | None = None  # whether it is a culprit; None if that is unconfirmed
+    left_out: dict[str, str] = field(default_factory=dict)  # releases that a filter hid, and why
+    stopped: str = ""  # why the untried ones were not tried
+    partial: bool = False  # the search ended before it had settled this boundary
+    miss_chance: float | None = None  # that the good side has a rare bug, and did not show it
 
 
 @dataclass(frozen=True)
@@ -130,6 +138,7 @@ class Batch:
     no_answer: str | None = None
     seconds: float = 0
     replay: str = ""
+    shown_on_baseline: str | None = None  # in verify: "generated", "reported" or "none"
 
     @property
     def exit_code(self) -> Exit:
@@ -146,9 +155,12 @@ class Check:
     name: str
     holds: bool | None
     detail: str
+    checked: bool = True  # False where there was nothing to check
 
     @property
     def exit_code(self) -> Exit:
+        if not self.checked:
+            return Exit.OK
         return {True: Exit.OK, False: Exit.SURPRISE, None: Exit.NO_ANSWER}[self.holds]
 
 
@@ -176,6 +188,7 @@ class Results:
     cases: list[About] = field(default_factory=list)
     cache: Usage | None = None
     shard: str | None = None
+    planned: dict[str, bool] | None = None  # the work of all shards -> whether it is this one's
     error: str | None = None
 
     def add(self, found: Cell | Batch) -> None:

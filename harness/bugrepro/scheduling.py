@@ -3,7 +3,7 @@
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from typing import TypeVar
 
 from bugrepro.processes import check_stopped, stop_everything
@@ -41,14 +41,22 @@ def run_grouped(
 
 def together(calls: Iterable[Callable[[], R]]) -> list[R]:
     """A thread for each. If one fails, or on Ctrl-C, the others are stopped and waited for."""
-    with ThreadPoolExecutor(max_workers=4096) as pool:
-        futures = [pool.submit(call) for call in calls]
-        try:
-            for future in as_completed(futures):
-                future.result()
-        except BaseException:
-            stop_everything()
-            raise
+    futures: list[Future[R]] = []
+    try:
+        with ThreadPoolExecutor(max_workers=4096) as pool:
+            try:
+                futures += (pool.submit(call) for call in calls)
+                for future in as_completed(futures):
+                    future.result()
+            except BaseException:
+                stop_everything()
+                raise
+    except KeyboardInterrupt:
+        # A thread that was stopped because another failed may end before that one does.
+        errors = (future.exception() for future in futures if future.done())
+        if cause := next((error for error in errors if isinstance(error, Exception)), None):
+            raise cause from None
+        raise
     return [future.result() for future in futures]
 
 

@@ -1,5 +1,7 @@
 """One command under way: its lab, its progress, and the results so far."""
 
+import os
+import re
 import shlex
 import threading
 from collections.abc import Callable, Sequence
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from bugrepro.cluster import Cluster
 
 R = TypeVar("R")
+SCRIPT_VARIABLES = ("HOME", "TMPDIR", "PATH", "LANG", "VIRTUAL_ENV", "PYTHONUNBUFFERED")
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Session:
         self.results = Results()
         self.document = Document()
         self.lookahead = Lookahead(lab, progress)
+        self.out_of_time = False
         self._flags = flags
         self._slots = threading.Semaphore(lab.settings.jobs)
         self._recording = threading.Lock()
@@ -64,25 +68,53 @@ class Session:
             for part in parts:
                 where = f"{case.source}: {kind}.{part.name}.without_repairs"
                 self.lab.profiles.check_repair_names(part.spec.without_repairs, where)
+        for note in (*case.notes, *self._unseen_variables(case)):
+            self.progress.note(note)
         about = About(case.name, case.title, case.report, case.cause, case.tags)
         self.results.cases.append(about)
+
+    def _unseen_variables(self, case: Case) -> list[str]:
+        """Those of the user's shell that would matter, and that a script does not get."""
+        profiles, pin = self.lab.profiles, case.pin()
+        source = (case.folder / case.script).read_text(encoding="utf-8", errors="replace")
+        families = {*map(profiles.family, pin.spec.requires), *re.findall(r"import (\w+)", source)}
+        names = {n for name in families for c in profiles.of(name).companions for n in c.when}
+        names |= set(re.findall(r"""(?:environ\.get\(|getenv\(|environ\[)\s*['"](\w+)""", source))
+        provided = {*SCRIPT_VARIABLES, *self.lab.backend.passed_on, *pin.spec.variables}
+        return [
+            f"{name} is set in your shell, but {case.name} gets it only through --env"
+            for name in sorted(names & os.environ.keys() - provided)
+        ]
 
     def learnt(self, case: Case, finding: Finding) -> Case:
         """The case, with the symptom that this finding taught, if it taught one."""
         if not finding.learnt:
             return case
-        self.progress.note(f"{case.name} declares no symptom; learnt: {finding.learnt}")
+        learnt = "; or ".join(map(str, finding.learnt))
+        self.progress.note(f"{case.name} declares no symptom; learnt: {learnt}")
         self.results.cases = [
-            replace(about, learnt=str(finding.learnt)) if about.case == case.name else about
+            replace(about, learnt=learnt) if about.case == case.name else about
             for about in self.results.cases
         ]
-        return replace(case, symptoms=(finding.learnt,), learnt_on=finding.cell.release)
+        release = finding.cell.release
+        return replace(case, symptoms=finding.learnt, learnt_on=release, doubt=finding.doubt)
+
+    def leave_cluster(self, reason: str) -> None:
+        if self._cluster:
+            self.progress.note(f"--scheduler is not used: {reason}")
+            self._cluster.close()
+            self._cluster = None
 
     def own_share(self, tasks: list[Task[R]], shard: tuple[int, int] | None) -> list[Task[R]]:
         if not shard:
             return tasks
         self.results.shard = f"{shard[0]}/{shard[1]}"
         groups = shard_of([task.trial.group for task in tasks], *shard)
+        # Shards may see different lists of releases, and so share out the work differently.
+        self.results.planned = {}
+        for task in tasks:
+            label = " ".join(filter(None, (task.label, task.trial.blank.history)))
+            self.results.planned[label] = task.trial.group in groups
         return [task for task in tasks if task.trial.group in groups]
 
     def perform(self, tasks: Sequence[Task[R]], done: Callable[[R], None] | None = None) -> list[R]:

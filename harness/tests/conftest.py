@@ -80,6 +80,7 @@ def repro(cache, index, capfd):
             code = refusal.code
         out, err = capfd.readouterr()
         assert "Traceback (most recent call last)" not in err or "-" in words, err
+        assert "internal error" not in err, err
         return Ran(code, out, err, json.loads(results.read_text()) if results.exists() else None)
 
     return run

@@ -6,16 +6,17 @@ from pathlib import Path
 
 from bugrepro.cases import scripts, values
 from bugrepro.cases.keywords import to_wire
-from bugrepro.cases.model import REPORTED, Case, History, Needs, Pin, Spec, Symptom, Verdict
+from bugrepro.cases.model import REMEDY, REPORTED, Case, History, Needs, Pin, Spec, Symptom, Verdict
+from bugrepro.cases.names import check_names
 from bugrepro.cases.table import Table
 from bugrepro.errors import UsageError, suggest
-from bugrepro.files import read_text
+from bugrepro.files import check_size, read_text
 
 FORMAT = 1
 CAUSES = ("framework", "dependency", "model", "usage", "data")
 _CASE_KEYS = (
     *("format", "title", "report", "cause", "tags", "symptoms", "pins", "histories"),
-    *("repeat", "timeout", "needs"),
+    *("repeat", "timeout", "needs", "probe"),
 )
 _INHERITED_KEYS = ("requires", "variables", "overrides", "without_repairs")
 _SPEC_KEYS = ("python", "date", *_INHERITED_KEYS)
@@ -23,6 +24,8 @@ _PIN_KEYS = (*_SPEC_KEYS, "expect", "symptom", "inputs")
 _HISTORY_KEYS = (*_SPEC_KEYS, "package", "name", "releases", "affected", "unjudged")
 _EXPECTABLE = (Verdict.REPRODUCED, Verdict.PASSED, Verdict.DIFFERENT)
 SCRIPT_BLOCK = re.compile(r"(?m)^# /// script[ \t]*\n((?:#(?:[ \t].*)?\n)*?)# ///[ \t]*$")
+# Also as it is mistyped, so that such a block is refused and not passed over.
+BLOCK_START = re.compile(r"(?mi)^[^\S\n]*#[^\S\n]*///[^\S\n]*script[^\S\n]*$")
 
 
 def load_case(path: Path) -> Case:
@@ -36,7 +39,7 @@ def load_case(path: Path) -> Case:
 
 
 def _directory(path: Path) -> Case:
-    file = path / "case.toml"
+    file, notes = path / "case.toml", check_names(path)
     table = Table.parse(file, read_text(file))
     _check_keys(table, _CASE_KEYS)
     table.need("format", values.count, str(FORMAT))
@@ -44,24 +47,51 @@ def _directory(path: Path) -> Case:
         raise UsageError(f"{path / 'repro.py'}: missing. Put the case's script there.")
     if not table.tables("symptoms"):
         table.fail("symptoms", 'missing. Add [[symptoms]] with, say, raises = "ValueError".')
-    return _case(table, Case(path.resolve().name, path, {}))
+    for script in (path / "repro.py", path / REMEDY):
+        if script.is_file() and BLOCK_START.search(_read_script(script)):
+            notes.append(f"the '# /// script' block of {script} has no effect: case.toml decides")
+    case = _case(table, Case(path.resolve().name, path, {}))
+    if case.has(REMEDY) and all(REMEDY not in case.scripts_on(pin) for pin in case.pins.values()):
+        notes.append(f"{path / REMEDY} is not run, because no pin expects 'reproduced'")
+    locks = {case.lock_path(pin).name for pin in case.pins.values()}
+    unused = sorted({file.name for file in path.glob("locks/*.txt")} - locks)
+    notes += [f"{path / 'locks' / name} has no effect: no pin has that name" for name in unused]
+    return replace(case, notes=tuple(notes))
+
+
+def _read_script(script: Path) -> str:
+    """A script may name another encoding than UTF-8, but Python reads none with zero bytes."""
+    check_size(script)
+    try:
+        source = script.read_bytes()
+    except OSError as error:
+        raise UsageError(f"{script}: cannot be read ({error.strerror}). Check it.") from None
+    if b"\0" in source:
+        raise UsageError(f"{script}: not UTF-8, and Python cannot run it. Save it as UTF-8.")
+    return source.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
 def _lone_script(path: Path) -> Case:
+    _read_script(path)
     source = read_text(path)
     blocks = SCRIPT_BLOCK.findall(source)
-    if len(blocks) != len(re.findall(r"(?m)^\s*#\s*/// script\s*$", source)) or len(blocks) > 1:
+    if len(blocks) != len(BLOCK_START.findall(source)) or len(blocks) > 1:
         raise UsageError(
             f"{path}: needs one block from '# /// script' to '# ///', each line starting with '# '."
         )
     block = Table.parse(path, re.sub(r"(?m)^#[ \t]?", "", "".join(blocks)))
     block.allow(("dependencies", "requires-python", "tool"))
-    table = block.table("tool").table("repro")
+    tools = block.table("tool")
+    for name in tools.data:
+        if name != "repro" and name.lower() in ("repro", "bugrepro", "bug-repro", "bug_repro"):
+            tools.fail(name, "is not read. Name the table [tool.repro].")
+    table = tools.table("repro")
     _check_keys(table, (*_CASE_KEYS, *_PIN_KEYS))
     # The block, and the pin keys of [tool.repro], together make the reported pin.
     reported = {
         "requires": list(block.each("dependencies", values.requirement)),
         "expect": "reproduced",
+        **_uv_settings(tools.table("uv")),
         **{key: value for key, value in table.data.items() if key in _PIN_KEYS},
         **table.table("pins").table(REPORTED).data,
     }
@@ -69,7 +99,28 @@ def _lone_script(path: Path) -> Case:
     case = _case(replace(table, data={**table.data, "pins": pins}), Case(path.stem, path, {}, True))
     pin = case.pin()
     spec = replace(pin.spec, python_range=block.get("requires-python", values.specifier) or "")
-    return replace(case, pins={**case.pins, REPORTED: replace(pin, spec=spec)})
+    lost = set(block.each("dependencies", values.requirement)) - set(spec.requires)
+    notes = [
+        f"{path}: 'requires' takes the place of the dependency {each}" for each in sorted(lost)
+    ]
+    return replace(case, pins={**case.pins, REPORTED: replace(pin, spec=spec)}, notes=tuple(notes))
+
+
+def _uv_settings(table: Table) -> dict[str, object]:
+    """Those of [tool.uv] that a pin has too. Any other would change what uv installs."""
+    remedies = {
+        "constraint-dependencies": "Put its requirements in 'dependencies'.",
+        "find-links": "Pass --find-links.",
+        "sources": "Build a wheel, and pass its folder with --find-links.",
+    }
+    for key in table.data.keys() - {"exclude-newer", "override-dependencies"}:
+        remedy = "Pass --index-url." if "index" in key else remedies.get(key, "")
+        table.fail(key, f"bugrepro does not follow this setting. Remove it. {remedy}".strip())
+    found = {
+        "date": table.get("exclude-newer", values.last_day_before),
+        "overrides": list(table.each("override-dependencies", values.requirement)),
+    }
+    return {key: value for key, value in found.items() if value}
 
 
 def _check_keys(table: Table, keys: tuple[str, ...]) -> None:
@@ -108,6 +159,7 @@ def _case(table: Table, blank: Case) -> Case:
         histories=histories,
         repeat=table.get("repeat", values.count) or 1,
         timeout=timeout,
+        probe=table.get("probe", values.flag) is not False,
         needs=Needs(
             needs.get("cores", values.count) or 1,
             tuple(flag.lower() for flag in needs.each("cpu_flags", values.text)),
@@ -120,7 +172,7 @@ def _symptom(table: Table) -> Symptom:
     table.allow([field.name for field in fields(Symptom)])
     if sum(key in table.data for key in ("raises", "signal", "hangs")) != 1:
         table.fail("", "needs exactly one of 'raises', 'signal' and 'hangs'.")
-    for key in ("contains", "match"):
+    for key in ("contains", "match", "like"):
         if key in table.data and "raises" not in table.data:
             table.fail(key, "only an exception has a message. Use 'at' for a crash or a hang.")
     return Symptom(
@@ -133,6 +185,10 @@ def _symptom(table: Table) -> Symptom:
         line=table.get("line", values.text),
         during=table.choice("during", ["import"]),
         name=table.get("name", values.text),
+        like="" if table.data.get("like") == "" else table.get("like", values.text),
+        statements=table.each("statements", values.text),
+        raised_in=table.get("raised_in", values.text),
+        raised_by=table.get("raised_by", values.text),
     )
 
 

@@ -42,14 +42,27 @@ class Symptom:
     line: str | None = None
     during: str | None = None
     name: str | None = None
+    # These record a failure that was seen. Another is the same one if it is like it.
+    like: str | None = None  # its message; "..." stands for a part that varies
+    statements: tuple[str, ...] = ()  # the script's that were under way, outermost first
+    raised_in: str | None = None  # "package/file.py:function"
+    raised_by: str | None = None  # the line of code there
+
+    @property
+    def recorded(self) -> bool:
+        return self.like is not None or bool(self.statements or self.raised_in)
 
     def __str__(self) -> str:
+        file, _, function = (self.raised_in or "").rpartition(":")
+        line = self.line or next(reversed(self.statements), None)
         parts = [
             self.raises or self.signal or f"a hang of {self.hangs:g} s",
+            self.like and f'like "{" ".join(self.like.split())}"',
             self.contains and f'containing "{self.contains}"',
             self.match and f"matching /{self.match}/",
             self.at and f"in {self.at}()",
-            self.line and f"at the line '{self.line}'",
+            function and f"from {function}() in {file}",
+            line and f"at the line '{line}'",
             self.during and "during the import",
         ]
         return " ".join(filter(None, parts))
@@ -115,7 +128,10 @@ class Case:
     repeat: int = 1
     timeout: float | None = None
     needs: Needs = Needs()
+    probe: bool = True  # False where the bug itself makes the health probe fail
+    notes: tuple[str, ...] = ()  # of what is there and has no effect
     learnt_on: str | None = None  # the release on which an undeclared symptom was seen
+    doubt: str = ""  # why that symptom may be a mistake of the script, unless some release passes
 
     @property
     def folder(self) -> Path:

@@ -19,6 +19,8 @@ def case_document(case: Case) -> tomlkit.TOMLDocument:
     }
     rest = {"tags": case.tags, "repeat": case.repeat > 1 and case.repeat, "timeout": case.timeout}
     document.update(_present({**head, **rest, "needs": needs}))
+    if not case.probe:
+        document["probe"] = False
     if case.symptoms:
         document["symptoms"] = [_symptom(symptom) for symptom in case.symptoms]
     pins = tomlkit.table(is_super_table=True)
@@ -33,11 +35,13 @@ def case_document(case: Case) -> tomlkit.TOMLDocument:
 
 def save_history(case: Case, history: History, repeat: int = 1) -> None:
     # As the file has it: flags such as --env have amended the pins of the case that was run.
-    case = load_case(case.path)
+    probe, case = case.probe, load_case(case.path)
     # tomlkit would run a new table on from a last line that has no end.
     document = tomlkit.parse(read_text(case.source).removesuffix("\n") + "\n")
     if repeat > case.repeat:
         document["repeat"] = repeat
+    if not probe and case.probe:
+        document["probe"] = False
     names = [each.name for each in case.histories]
     keys = _history(history, case)
     if history.name not in names and "histories" not in document:
@@ -62,6 +66,8 @@ def save_history(case: Case, history: History, repeat: int = 1) -> None:
 
 def _symptom(symptom: Symptom) -> dict[str, Any]:
     keys = _present(asdict(symptom))
+    if symptom.like == "":
+        keys["like"] = ""
     if symptom.match and "'" not in symptom.match and symptom.match.isprintable():
         keys["match"] = tomlkit.string(symptom.match, literal=True)
     return keys

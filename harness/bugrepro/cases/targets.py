@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bugrepro.cases.load import load_case
+from bugrepro.cases.load import BLOCK_START, load_case
 from bugrepro.cases.model import REPORTED, Case, Spec, When, name_of
+from bugrepro.cases.names import is_case_folder
 from bugrepro.errors import UsageError, suggest
-from bugrepro.files import bundled
+from bugrepro.files import MAX_TEXT_BYTES, bundled
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,11 @@ class Amendments:
     variables: dict[str, str] = field(default_factory=dict)
     overrides: tuple[str, ...] = ()
     without_repairs: tuple[str, ...] = ()
+    no_probe: bool = False
+
+    @property
+    def change_what_is_installed(self) -> bool:
+        return replace(self, variables={}, no_probe=False) != Amendments()
 
     def apply(self, spec: Spec) -> Spec:
         replaced = set(map(name_of, self.requires))
@@ -43,15 +49,30 @@ class Amendments:
             )
             for name, pin in case.pins.items()
         }
-        return replace(case, pins=pins)
+        return replace(case, pins=pins, probe=case.probe and not self.no_probe)
 
 
 def find_cases(targets: Sequence[str], tags: Sequence[str] = ()) -> list[Case]:
     """With no target: the working directory's cases if it has any, or else the bundled ones."""
     if not targets:
         targets = [next(str(p) for p in (Path("cases"), Path(), bundled("cases")) if _near(p))]
-    paths = {path.resolve(): path for target in targets for path in _paths(target)}
-    cases = [load_case(path) for path in paths.values()]
+    try:
+        paths = {path.resolve(): path for target in targets for path in _paths(target)}
+        cases = [load_case(path) for path in paths.values()]
+    except OSError as error:
+        raise UsageError(
+            f"{error.filename}: cannot be read ({error.strerror}). Check it."
+        ) from None
+    folders = [Path(target) for target in targets if os.path.isdir(target)]
+    if passed_over := [
+        str(script)
+        for folder in folders
+        for script in sorted(folder.glob("*.py"))
+        if folder.resolve() not in paths and script.resolve() not in paths
+        if script.name not in ("__init__.py", "conftest.py", "noxfile.py", "setup.py")
+    ]:
+        note = f"not run, for lack of a '# /// script' block: {', '.join(passed_over[:10])}"
+        cases = [replace(case, notes=(*case.notes, note)) for case in cases]
     named: dict[str, Case] = {}
     for case in cases:
         if (other := named.setdefault(case.name, case)) is not case:
@@ -78,7 +99,8 @@ def target_of(case: Case) -> str:
 
 
 def _near(folder: Path) -> bool:
-    return (folder / "case.toml").exists() or any(folder.glob("*/case.toml"))
+    name = "[cC][aA][sS][eE].[tT][oO][mM][lL]*"
+    return any(folder.glob(name)) or any(folder.glob(f"*/{name}"))
 
 
 def _paths(target: str) -> list[Path]:
@@ -93,7 +115,8 @@ def _paths(target: str) -> list[Path]:
         if found := _below(path):
             return found
         raise UsageError(f"{path}: holds no case.toml. Name a case, a folder of them or a script.")
-    if path.name in ("case.toml", "repro.py") and path.with_name("case.toml").exists():
+    beside = (each.name.lower() for each in path.parent.iterdir())
+    if path.name.lower() in ("case.toml", "repro.py") and "case.toml" in beside:
         return [path.parent]
     if path.suffix.lower() != ".py":
         raise UsageError(f"{path}: neither a case directory nor a .py script. Name one of those.")
@@ -101,8 +124,7 @@ def _paths(target: str) -> list[Path]:
 
 
 def _below(folder: Path) -> list[Path]:
-    # A case whose case.toml is lost or misnamed must be an error, not one case fewer.
-    if (folder / "case.toml").exists() or (folder / "repro.py").exists():
+    if is_case_folder(folder):
         return [folder]
     found = []
     for path in sorted(folder.iterdir()):
@@ -119,5 +141,7 @@ def is_lone_case(path: Path) -> bool:
     """In a folder, a script counts as a case if it has a PEP 723 block."""
     if path.suffix.lower() != ".py" or not path.is_file():
         return False
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    return any(line.rstrip() == "# /// script" for line in lines)
+    with path.open("rb") as file:
+        # Without its zero bytes a script in UTF-16 is found too, and can be refused by name.
+        start = file.read(MAX_TEXT_BYTES).replace(b"\0", b"")
+    return bool(BLOCK_START.search(start.decode("ascii", "ignore").replace("\r", "\n")))

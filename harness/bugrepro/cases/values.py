@@ -61,6 +61,13 @@ def day(value: object) -> datetime.date:
     return (found.astimezone(datetime.UTC) if found.tzinfo else found).date()
 
 
+def last_day_before(value: object) -> datetime.date:
+    """For uv's exclude-newer. A pin's date is a whole day, so midnight ends the one before."""
+    found = day(value)
+    at_midnight = re.search(r"[T ]00:00(:00)?(\.0+)?(Z|\+00:00)$", str(value).strip())
+    return found - datetime.timedelta(days=1) if at_midnight else found
+
+
 def when(value: object) -> When:
     word = str(value).strip().lower()
     return "release" if word == "release" else "today" if word == "today" else day(value)

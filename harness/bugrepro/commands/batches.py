@@ -30,6 +30,7 @@ def batch_task(
     examples: int,
     seed: int,
     thorough: bool = False,
+    verifying: bool = False,
     reference: Trial | None = None,
     replay: str | None = None,
 ) -> Task[Batch]:
@@ -52,5 +53,6 @@ def batch_task(
         replay=replay
         or session.replay("shapes", case, *where, "--examples", str(examples), "--seed", str(seed)),
     )
-    work = Exploration(blank, reference or pin_trial(session, case, case.pin()), examples, thorough)
+    reference = reference or pin_trial(session, case, case.pin())
+    work = Exploration(blank, reference, examples, thorough, verifying)
     return Task(f"{case.name} {cell.place} {cell.script} with inputs", work, trial)

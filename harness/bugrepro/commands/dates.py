@@ -5,19 +5,36 @@ from dataclasses import replace
 
 from bugrepro.cases import values
 from bugrepro.cases.model import Case, Verdict
-from bugrepro.commands.boundaries import conclude, confirm_known_bad, place_boundaries
+from bugrepro.commands.boundaries import (
+    Boundaries,
+    OutOfTime,
+    confirm_known_bad,
+    time_limit,
+    within_budget,
+)
 from bugrepro.commands.hunt import Hunt
 from bugrepro.commands.pins import pin_trial, stored_lock
 from bugrepro.commands.walks import WalkRequest
 from bugrepro.errors import Exit, NoAnswer, UsageError
+from bugrepro.history.search import Edge
 from bugrepro.lab import Trial
 from bugrepro.planning.releases import version_of
-from bugrepro.results import Boundary, Change
+from bugrepro.results import Boundary, Cell, Change
 from bugrepro.session import Session
 
 
-def bisect_dates(session: Session, case: Case, request: WalkRequest, *, good: str | None) -> Exit:
+def bisect_dates(
+    session: Session, case: Case, request: WalkRequest, *, good: str | None, budget: float | None
+) -> Exit:
     """The reported pin's requirements and Python, as they resolved on each day."""
+    try:
+        with time_limit(session, budget):
+            return _search(session, case, request, good)
+    except OutOfTime as stop:
+        return within_budget(session, stop)
+
+
+def _search(session: Session, case: Case, request: WalkRequest, good: str | None) -> Exit:
     session.introduce(case)
     pin = case.pin()
     spec = request.amendments.apply(pin.spec)
@@ -45,20 +62,30 @@ def bisect_dates(session: Session, case: Case, request: WalkRequest, *, good: st
         blank = replace(own.blank, pin=None, date=str(days[at]), replay=again)
         return replace(own, spec=replace(spec, date=days[at]), blank=blank, reuse=True)
 
+    def closed_only(edge: Edge, boundary: Boundary) -> Boundary | None:
+        return _with_uploads(session, boundary) if edge.closed else None
+
     hunt = Hunt(session, trial, len(days), days.index(bad_day), session.lab.runs(case))
     case = confirm_known_bad(hunt, case)
-    [checked] = hunt.visit([days.index(good_day)])
-    if checked.cell.verdict is not Verdict.PASSED:
-        raise NoAnswer(
-            f"{case.name} does not pass as of {good_day}: {checked.cell.verdict}, "
-            f"{checked.cell.detail}. Give a --good date on which it does."
-        )
-    found = hunt.finish()
-    closed = [edge for edge in found if edge.closed]
+    hunt.visit([days.index(good_day)])
+    _check_passes(hunt.findings[days.index(good_day)].cell)
     blank = Boundary(case.name, "date", None, "", None, None)
-    boundaries = place_boundaries(hunt, closed, list(map(str, days)), blank)
-    session.results.boundaries = [_with_uploads(session, boundary) for boundary in boundaries]
-    return conclude(hunt, case, again)
+    boundaries = Boundaries(hunt, case, list(map(str, days)), blank, closed_only)
+    try:
+        boundaries.search()
+    finally:
+        boundaries.describe(again)
+    if not session.results.boundaries:
+        _check_passes(hunt.findings[days.index(good_day)].cell)  # it passed by luck at first
+    return boundaries.exit_code()
+
+
+def _check_passes(cell: Cell) -> None:
+    if cell.verdict is not Verdict.PASSED:
+        raise NoAnswer(
+            f"{cell.case} does not pass as of {cell.date}: {cell.verdict}, {cell.detail}. "
+            "Give a --good date on which it does."
+        )
 
 
 def _day(text: str, flag: str, session: Session) -> datetime.date:

@@ -6,13 +6,14 @@ from dataclasses import replace
 from packaging.version import Version
 
 from bugrepro.cases.model import Case, Verdict
-from bugrepro.commands.pins import not_reproduced, with_symptom
+from bugrepro.commands.pins import not_reproduced, unproven, with_symptom
 from bugrepro.commands.walks import Walk, WalkRequest, walks_of
 from bugrepro.errors import Exit, UsageError, most_urgent
 from bugrepro.history.ranges import JUDGED, boundary_sides, newest_patches, spans
 from bugrepro.lab import Trial
 from bugrepro.output.cells import explain, tally
 from bugrepro.output.histories import describe_spans, grids
+from bugrepro.planning.releases import Release
 from bugrepro.results import Cell
 from bugrepro.session import Session, cell_task
 
@@ -34,7 +35,7 @@ def matrix(
     trials = [
         trial
         for walk in walks
-        for trial in ([_latest(walk)] if latest else _chosen(walk, request, minors))
+        for trial in ([_latest(walk, request)] if latest else _chosen(walk, request, minors))
     ]
     tasks = session.own_share(list(map(cell_task, trials)), shard)
     cells = [finding.cell for finding in session.perform(tasks, session.record)]
@@ -49,14 +50,20 @@ def matrix(
     for walk in walks:
         mine = [c for c in cells if (c.case, c.history) == (walk.case.name, walk.history.name)]
         verdicts = {Version(str(cell.release)): cell.verdict for cell in mine}
-        found = spans(walk.case.name, walk.history, [r.version for r in walk.releases], verdicts)
+        versions = sorted({*(release.version for release in walk.releases), *verdicts})
+        found = spans(walk.case.name, walk.history, versions, verdicts)
         session.results.ranges += found
         if not latest:
-            describe_spans(session.document, found, mine, len(walk.releases))
+            hidden = [r.version for r in walk.published if r.version not in versions]
+            describe_spans(session.document, found, mine, len(versions), hidden)
     if latest:
         unjudged = [cell for cell in cells if cell.verdict not in JUDGED]
         session.document.items([f"{c.case} is {c.verdict}: {c.detail}" for c in unjudged])
     session.document.say(tally(cells))
+    for walk in walks:
+        walk.check_listing_is_current()
+        if refusal := unproven(walk.case, [cell for cell in cells if cell.case == walk.case.name]):
+            raise refusal
     if cells and all(cell.verdict is Verdict.UNTESTABLE for cell in cells):
         return Exit.NO_ANSWER
     return most_urgent(cell.exit_code for cell in cells)
@@ -74,37 +81,47 @@ def _taught(walk: Walk, request: WalkRequest) -> Walk:
     [finding] = session.examine([walk.trial(walk.known_bad(request.bad))], record=False)
     if not finding.learnt:
         session.record(finding)
-        raise not_reproduced(finding)
+        raise not_reproduced(finding, walk.case)
     return replace(walk, case=session.learnt(walk.case, finding))
 
 
-def _chosen(walk: Walk, request: WalkRequest, minors: bool) -> list[Trial]:
-    releases = walk.releases
-    if not releases:
+def _releases(walk: Walk) -> list[Release]:
+    if not walk.releases:
         raise UsageError(
             f"{walk.case.source}: no release of {walk.history.package} matches '{walk.bounds}'. "
             "Widen it, or add --pre."
         )
+    return walk.releases
+
+
+def _chosen(walk: Walk, request: WalkRequest, minors: bool) -> list[Trial]:
+    bad = walk.known_bad(request.bad) if request.bad else None
+    if bad and not request.releases:
+        walk = walk.including([bad], widen=True)
+    releases = _releases(walk)
+    if bad and bad not in releases and not walk.case.learnt_on:
+        walk.session.progress.note(f"--bad {request.bad} is outside --releases, and is not run")
     if minors or not request.releases:
         usable = [release.version for release in releases if release.files]
         wanted = newest_patches(usable) | boundary_sides(walk.history, usable)
-        wanted |= {walk.known_bad(request.bad).version} if request.bad else set()
+        wanted |= {bad.version} if bad else set()
         releases = [release for release in releases if release.version in wanted] or releases
     return list(map(walk.trial, releases))
 
 
-def _latest(walk: Walk) -> Trial:
-    usable = [r for r in replace(walk, bounds="").releases if r.files and not r.yanked]
-    return walk.trial((usable or walk.published)[-1])
+def _latest(walk: Walk, request: WalkRequest) -> Trial:
+    releases = _releases(walk) if request.releases else replace(walk, bounds="").releases
+    usable = [release for release in releases if release.files and not release.yanked]
+    return walk.trial((usable or releases or walk.published)[-1])
 
 
 def _held_to_last_claim(walk: Walk, cell: Cell) -> Cell:
     """Past a history's range a script may well fail otherwise, but the bug should not flip."""
+    if cell.expected or cell.verdict not in JUDGED:
+        return cell
     claimed = [
         claim
         for release in replace(walk, bounds=walk.history.releases).releases
         if (claim := walk.history.expects(release.version))
     ]
-    if cell.expected or cell.verdict not in JUDGED or not claimed:
-        return cell
-    return replace(cell, expected=claimed[-1])
+    return replace(cell, expected=claimed[-1]) if claimed else cell

@@ -9,8 +9,9 @@ from pathlib import Path
 import tomlkit
 
 from bugrepro.cases import scripts
+from bugrepro.cases.contents import contents_of
 from bugrepro.cases.load import SCRIPT_BLOCK, load_case
-from bugrepro.cases.model import REPORTED, Case, Pin, Spec, Symptom, Verdict
+from bugrepro.cases.model import INPUTS, REMEDY, REPORTED, Case, Pin, Spec, Symptom, Verdict
 from bugrepro.cases.saving import case_document
 from bugrepro.cases.targets import Amendments
 from bugrepro.commands.pins import not_reproduced, pin_trial
@@ -20,6 +21,7 @@ from bugrepro.output.document import Document, one_line
 from bugrepro.planning.locks import render_lock
 from bugrepro.reports.drafting import draft_pin
 from bugrepro.reports.reading import read_report
+from bugrepro.running.odds import runs_to_trust
 from bugrepro.session import Session
 
 
@@ -38,13 +40,14 @@ def new_from_script(
         raise UsageError(f"--script: {script} is a folder. Name the script in it.")
     lone = amendments.apply_to_pins(load_case(script))
     session.introduce(lone)
-    [first] = session.examine([pin_trial(session, lone, lone.pin(), locked=False)], record=False)
+    trial = replace(pin_trial(session, lone, lone.pin(), locked=False), runs=session.lab.runs(lone))
+    [first] = session.examine([trial], record=False)
     if first.cell.verdict is not Verdict.REPRODUCED or not first.lock:
         session.record(first)
-        raise not_reproduced(first, " No case was written.")
+        raise not_reproduced(first, lone, "No case was written.")
 
     source = SCRIPT_BLOCK.sub("", read_text(script)).lstrip("\n")
-    lock, pin = first.lock, lone.pin()
+    lock, pin, seen = first.lock, lone.pin(), first.cell
     # Fixed, so that the pin means the same on any later day.
     spec = replace(
         pin.spec, python=lock.python, python_range="", date=lock.date or session.lab.today
@@ -57,17 +60,27 @@ def new_from_script(
         or folder.name,
         report=labels.url or lone.report,
         tags=(*lone.tags, *labels.tags),
-        repeat=session.lab.runs(lone),
+        repeat=max(session.lab.runs(lone), runs_to_trust(seen.sightings, seen.runs, miss=0.01)),
+        timeout=session.lab.settings.timeout or lone.timeout,
         pins={**lone.pins, REPORTED: replace(pin, spec=spec, expect=Verdict.REPRODUCED)},
     )
+    beside = contents_of(lone, lock.versions)
     files = {
         "case.toml": tomlkit.dumps(case_document(case)).encode(),
         "repro.py": source.encode(),
         "README.md": _readme(case, first.cell.detail),
         f"locks/{REPORTED}.txt": render_lock(lock, spec).encode(),
     }
-    _try_out(session, folder, files)
-    create_folder(folder, files)
+    used = {name: data for name, data in beside.files.items() if name != lone.script}
+    if clash := sorted(used.keys() & {*files, REMEDY, INPUTS} - {"README.md"}):
+        raise UsageError(
+            f"{lone.folder / clash[0]}: the script uses it, and a case has its own file of that "
+            "name. Rename it."
+        )
+    files = {**used, **files}
+    modes = {name: mode for name, mode in beside.modes.items() if name != lone.script}
+    _try_out(session, folder, files, modes)
+    create_folder(folder, files, modes)
     session.document.say(
         f"Wrote {folder}, on Python {lock.python} with {len(lock.packages)} packages locked."
     )
@@ -98,6 +111,9 @@ def new_from_report(
         report=labels.url or reading.url,
         tags=labels.tags,
         symptoms=tuple(symptoms),
+        repeat=session.lab.settings.repeat or 1,
+        timeout=session.lab.settings.timeout,
+        probe=not amendments.no_probe,
     )
     found = [*(f"symptom: {symptom}" for symptom in symptoms), *draft.found]
     found += [f"{len(reading.code.splitlines())} lines of code, in repro.py"] * bool(reading.code)
@@ -157,17 +173,19 @@ def new_from_report(
     return Exit.OK
 
 
-def _try_out(session: Session, folder: Path, files: dict[str, bytes]) -> None:
+def _try_out(
+    session: Session, folder: Path, files: dict[str, bytes], modes: dict[str, int]
+) -> None:
     """As it will be read and run: a symptom that fitted only the first run must not be saved."""
     with tempfile.TemporaryDirectory() as scratch:
-        write_tree(draft := Path(scratch, folder.resolve().name), files)
+        write_tree(draft := Path(scratch, folder.resolve().name), files, modes)
         case = load_case(draft)
         trial = pin_trial(session, case, case.pin())
         replay = session.replay("run", replace(case, path=folder), flags=False)
         [second] = session.examine([replace(trial, blank=replace(trial.blank, replay=replay))])
     if second.cell.verdict is not Verdict.REPRODUCED:
-        advice = " It failed once, but not alike twice. Pass --repeat, or declare the symptom."
-        raise not_reproduced(second, advice)
+        advice = "It failed once, but not alike twice. Pass --repeat, or declare the symptom."
+        raise not_reproduced(second, case, advice)
 
 
 def _summary(source: str) -> str | None:

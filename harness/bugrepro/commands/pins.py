@@ -1,7 +1,9 @@
 """The trials of a case's pins, which several commands and the pytest plugin start from."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+from bugrepro.cases.checks import advice_on_passing
 from bugrepro.cases.model import Case, Pin, Verdict
 from bugrepro.cases.targets import target_of
 from bugrepro.errors import NoAnswer
@@ -56,18 +58,39 @@ def with_symptom(session: Session, case: Case) -> Case:
     [finding] = session.examine([trial], record=False)
     if not finding.learnt:
         session.record(finding)
-        raise not_reproduced(finding)
+        raise not_reproduced(finding, case)
     return session.learnt(case, finding)
 
 
-def not_reproduced(finding: Finding, advice: str = "") -> NoAnswer:
+def not_reproduced(finding: Finding, case: Case, ending: str = "") -> NoAnswer:
     cell = finding.cell
-    if cell.repairs and cell.verdict is Verdict.PASSED:
-        advice += (
-            f" These repairs were applied: {', '.join(cell.repairs)}. "
+    advice = _advice_on_a_pass(cell, case) if cell.verdict is Verdict.PASSED else []
+    seen = f"The verdict there is {cell.verdict}: {cell.detail.rstrip('.')}."
+    lead = f"{cell.case} does not reproduce on {cell.place}, so there is nothing to go by."
+    return NoAnswer(" ".join(filter(None, (lead, seen, *advice, ending))))
+
+
+def unproven(case: Case, cells: Sequence[Cell]) -> NoAnswer | None:
+    """A failure that may be the script's own counts as a bug only if some release passes."""
+    if not case.doubt or any(cell.verdict is Verdict.PASSED for cell in cells):
+        return None
+    return NoAnswer(
+        f"cannot tell whether this is a bug or a mistake in {case.script}: {case.symptoms[0]}. "
+        f"No release that was tried passes, and {case.doubt}. "
+        "If it is the bug, declare the symptom."
+    )
+
+
+def _advice_on_a_pass(cell: Cell, case: Case) -> list[str]:
+    advice = [
+        advice_on_passing((case.folder / case.script).read_bytes()) or "",
+        f"It ran on Python {cell.python}: if the report is from another, pass --python.",
+        "If the bug depends on other packages' versions, pass --date or --requires; "
+        "if it does not show every time, pass --repeat.",
+    ]
+    if cell.repairs:
+        advice.append(
+            f"These repairs were applied: {', '.join(cell.repairs)}. "
             "If one hides the bug, leave it out with --without-repair."
         )
-    return NoAnswer(
-        f"{cell.case} does not reproduce on {cell.place}, so there is nothing to go by. "
-        f"The verdict there is {cell.verdict}: {cell.detail.rstrip('.')}.{advice}"
-    )
+    return advice

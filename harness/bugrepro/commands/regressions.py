@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from packaging.version import Version
 
-from bugrepro.cases.model import Case, Pin, Verdict
+from bugrepro.cases.model import REMEDY, Case, Pin, Verdict
 from bugrepro.commands.pins import pin_trial
 from bugrepro.commands.walks import WalkRequest, walks_of
 from bugrepro.errors import Conflict, Untestable
@@ -13,7 +13,7 @@ from bugrepro.fixes.candidates import Candidate
 from bugrepro.lab import Finding, Trial
 from bugrepro.output.cells import show_failure
 from bugrepro.planning.locks import Lock
-from bugrepro.results import Check
+from bugrepro.results import Cell, Check
 from bugrepro.session import Session
 
 
@@ -30,7 +30,7 @@ def nothing_else_broke(
     assert found
     release = found[1]
     trials = _pins_on(session, case, package, release) or []
-    trials = [trial for trial in trials if trial.blank.pin != pin.name]
+    trials = [t for t in trials if (t.blank.pin, t.blank.script) != (pin.name, case.script)]
     for other in others:
         own = _pins_on(session, other, package, release)
         if own is not None:
@@ -45,17 +45,22 @@ def nothing_else_broke(
     unknown = [f.cell for f in after if f.cell.verdict is Verdict.UNTESTABLE]
     unknown += [f.cell for f in before if f.cell.transient]
     for cell in broken:
-        session.document.say(f"{cell.case} on {cell.place} passed before, and now fails:")
+        session.document.say(f"{_name(cell)} passed before, and now fails:")
         show_failure(session.document, cell)
-    seen = "; ".join(
-        f"{c.case} on {c.place} is {c.verdict}: {c.detail}" for c in (*broken, *unknown)
-    )
-    still = ", ".join(f"{f.cell.case} on {f.cell.place}" for f in after)
+    seen = "; ".join(f"{_name(c)} is {c.verdict}: {c.detail}" for c in (*broken, *unknown))
+    still = ", ".join(_name(f.cell) for f in after)
     fine = f"still passing: {still}" if after else "no other pin or case passes on this release"
     if rest := len(before) - len(after):
         fine += f"; {rest} more did not pass before either"
     holds = False if broken else None if unknown else True
+    if holds and not after:
+        return Check(case.name, "nothing else broke", None, fine, checked=False)
     return Check(case.name, "nothing else broke", holds, seen or fine)
+
+
+def _name(cell: Cell) -> str:
+    script = f"'s {REMEDY}" if cell.script == REMEDY else ""
+    return f"{cell.case}{script} on {cell.place}"
 
 
 def _pins_on(session: Session, case: Case, package: str, release: Version) -> list[Trial] | None:
@@ -71,7 +76,7 @@ def _pins_on(session: Session, case: Case, package: str, release: Version) -> li
             continue  # what cannot be installed did not pass before either
         uses |= bool(found)
         if found and found[1] == release:
-            trials.append(trial)
+            trials += [pin_trial(session, case, pin, script) for script in case.scripts_on(pin)]
     return trials if uses else None
 
 

@@ -62,7 +62,7 @@ def _summary(merged: Merged, files: int) -> Document:
     if rows or rows_of_batches:
         header = ("", "case", "where", "script", "verdict", "detail")
         document.table([header, *rows, *rows_of_batches])
-    if failed := [check for check in results.checks or () if not check.holds]:
+    if failed := [check for check in results.checks or () if check.exit_code]:
         document.say("Checks of a fix that did not hold, or could not be told:")
         document.items([f"{check.case}, {check.name}: {check.detail}" for check in failed])
     if merged.conflicts:

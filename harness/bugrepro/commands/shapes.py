@@ -30,6 +30,8 @@ def shapes(
     if examples < 1:
         raise UsageError("--examples: must be 1 or more.")
     usable = [case for case, _ in choose_pins(cases, [pin] if pin else []) if takes_inputs(case)]
+    if usable and (others := [case.name for case in cases if not takes_inputs(case)]):
+        session.progress.note(f"these take no inputs, and are left out: {', '.join(others)}")
     if not usable:
         raise UsageError(
             f"{cases[0].folder / cases[0].script}: takes no inputs. Give main() defaults that are "

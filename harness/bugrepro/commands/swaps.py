@@ -5,7 +5,7 @@ from dataclasses import replace
 from packaging.version import Version
 
 from bugrepro.cases.model import Spec, Verdict
-from bugrepro.errors import Untestable
+from bugrepro.errors import Fault, Untestable
 from bugrepro.history.blame import PYTHON, Units, blame
 from bugrepro.lab import Finding, Trial
 from bugrepro.planning.locks import Lock, Locked
@@ -18,7 +18,10 @@ from bugrepro.session import Session
 def find_culprits(
     session: Session, trial: Trial, before: Finding, after: Finding, suspect: str | None
 ) -> tuple[tuple[Change, ...], bool]:
-    """The smallest set of changes that flips the verdict, and whether that was confirmed."""
+    """The smallest set of changes that flips the verdict, and whether that was confirmed.
+
+    Raises Fault if the network or the disk fails: going round that swap could change the answer.
+    """
     old, new = before.lock, after.lock
     assert old and new
     sides = [_by_family(session, lock) for lock in (old, new)]
@@ -36,11 +39,15 @@ def find_culprits(
         cells = [found.cell for found in session.examine(trials, record=False)]
         for cell in cells:
             session.progress.finished(cell)
+            if cell.transient:
+                raise Fault(cell.detail)
         return [cell.verdict for cell in cells]
 
     def flips(units: Units) -> bool | None:
         try:
             [seen] = verdicts({f"swap of {_listed(units)}": _mixture(session, old, new, units)})
+        except Fault:
+            raise
         except Untestable:
             return None
         return {after.cell.verdict: True, before.cell.verdict: False}.get(seen)
@@ -50,6 +57,8 @@ def find_culprits(
         try:
             later = _in_between(session, old, new, family)
             earlier = _mixture(session, later, old, frozenset([family]))
+        except Fault:
+            raise
         except Untestable:
             return False
         seen = verdicts(

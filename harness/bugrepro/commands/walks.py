@@ -1,10 +1,12 @@
 """A case's way through one package's releases."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from bugrepro.cases import values
@@ -62,6 +64,29 @@ class Walk:
             if family(r) != family(self.history.package)
         )
         return [text for text in dict.fromkeys(others) if Requirement(text).specifier]
+
+    def including(self, named: Sequence[Release], *, widen: bool) -> Self:
+        """A release that the user names brings its neighbours, or the gap would seem empty."""
+        walk = replace(self, pre=self.pre or any(each.version.is_prerelease for each in named))
+        outside = [each.version for each in named if not within(each.version, [self.bounds])]
+        if not (widen and outside):
+            return walk
+        self.session.progress.note(
+            f"{outside[0]} is outside the history's releases, '{self.bounds}', so the search is "
+            "not held to those"
+        )
+        return replace(walk, bounds="")
+
+    def check_listing_is_current(self) -> None:
+        index, names = (
+            self.session.lab.index,
+            self.session.lab.profiles.of(self.history.package).names,
+        )
+        if getattr(index, "outdated", set()) & set(names):
+            raise NoAnswer(
+                f"the index did not answer, so newer releases of {self.history.package} may be "
+                "missing from this. Run it again, and it resumes."
+            )
 
     def trial(self, release: Release) -> Trial:
         case, history = self.case, self.history
@@ -165,9 +190,16 @@ def _walk(session: Session, case: Case, history: History, request: WalkRequest) 
         published = all_releases(lab.index.files, profile, history.package)
     if not published:
         raise NoAnswer(f"the index has no releases of '{history.package}'. Check the name.")
-    return Walk(
-        session, case, history, published, request.releases or history.releases, request.pre
-    )
+    family = lab.profiles.family
+    for text in (*request.amendments.requires, *request.amendments.overrides):
+        if family(text) == family(history.package) and Requirement(text).specifier:
+            session.progress.note(
+                f"--requires or --override {text} does not hold {history.package}, which is the "
+                "package that moves; --releases bounds it"
+            )
+    pre = request.pre or bool(SpecifierSet(request.releases or "").prereleases)
+    walk = Walk(session, case, history, published, request.releases or history.releases, pre)
+    return walk.including([walk.find(request.bad, "--bad")], widen=False) if request.bad else walk
 
 
 def _mentions(published: list[Release], text: str | None) -> bool:

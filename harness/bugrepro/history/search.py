@@ -15,6 +15,8 @@ FEW = 12
 # and otherwise only the nearest. The rest are reported as untried.
 NEAREST = 4
 NEXT_BRANCHES = 2
+# Going back, so many releases that cannot be judged end the search.
+UNJUDGED_IN_A_ROW = 5
 
 
 class Answer(Enum):
@@ -30,6 +32,15 @@ Known = Mapping[int, Answer]
 class Point:
     branch: Hashable
     uploaded: datetime.datetime | None = None
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How far back to look for a good release. Old ones are slow to build, and seldom run."""
+
+    branches: tuple[Hashable, ...]  # of each position
+    oldest: int = 0
+    whole: bool = False  # the user named the range, so unknown releases do not end the search
 
 
 @dataclass(frozen=True)
@@ -57,7 +68,7 @@ def edges(known: Known) -> list[Edge]:
     return [Edge(b in bad, a, b) for a, b in pairwise(ends) if (a in bad) != (b in bad)]
 
 
-def next_positions(known: Known, size: int, start: int) -> list[int]:
+def next_positions(known: Known, size: int, start: int, reach: Reach | None = None) -> list[int]:
     """Positions that can be tried at once; none when every edge is as narrow as it gets."""
     found = edges(known)
     wanted = []
@@ -68,12 +79,30 @@ def next_positions(known: Known, size: int, start: int) -> list[int]:
         elif edge.after is not None:
             inner = found[number + 1].before
             assert inner is not None
-            wanted += _outward(untried[::-1], edge.after, min(start, inner), 0)
+            wanted += _backward(untried[::-1], edge.after, min(start, inner), reach)
         elif edge.before is not None:
             inner = found[number - 1].after
             assert inner is not None
             wanted += _outward(untried, edge.before, max(start, inner), size - 1)
     return wanted
+
+
+def _backward(untried: list[int], last_bad: int, origin: int, reach: Reach | None) -> list[int]:
+    if not reach:
+        return _outward(untried, last_bad, origin, 0)
+    older = range(last_bad - 1, reach.oldest - 1, -1)
+    untried = [position for position in untried if position in older]
+    # The newest release of each older branch: all the patches of one tend to fail alike.
+    tips = [p for p in older if p == older[0] or reach.branches[p] != reach.branches[p + 1]]
+    if reach.whole:
+        rest = [position for position in tips if position in untried]
+        return _outward(untried, last_bad, origin, reach.oldest) or rest[:2]
+    if len(untried) == len(older):
+        return _outward(untried, last_bad, origin, reach.oldest)
+    if adjacent := [p for p, expected in zip(untried, older, strict=False) if p == expected]:
+        return [adjacent[len(adjacent) // 2]]
+    probes = list(dict.fromkeys([*tips, *older]))[:UNJUDGED_IN_A_ROW]
+    return [position for position in probes if position in untried][:1]
 
 
 def _outward(untried: list[int], last_bad: int, origin: int, end: int) -> list[int]:
@@ -124,15 +153,34 @@ def backport_positions(known: Known, points: Sequence[Point]) -> list[int]:
     )
 
 
+def disputed_positions(known: Known, claims: Known) -> list[int]:
+    """Where a claim differs from what the neighbours suggest: the ends of each such stretch."""
+    judged = sorted(position for position in known if known[position] is not Answer.UNKNOWN)
+    disputed = {
+        position
+        for low, high in pairwise(judged)
+        for position in range(low + 1, high)
+        if known[low] is known[high] is not claims.get(position, known[low])
+    }
+    contradicted = {p for p in judged if claims.get(p, known[p]) is not known[p]}
+    stretches = disputed - known.keys() | contradicted
+    return sorted(p for p in disputed - known.keys() if not {p - 1, p + 1} <= stretches)
+
+
 def likely_positions(
-    known: Known, running: Sequence[int], size: int, start: int, points: Sequence[Point]
+    known: Known,
+    running: Sequence[int],
+    size: int,
+    start: int,
+    points: Sequence[Point],
+    reach: Reach | None = None,
 ) -> list[int]:
     """What may be wanted once the running positions are known, the likeliest first."""
     votes: Counter[int] = Counter()
     for answer in (Answer.BAD, Answer.GOOD):
         assumed = {**known, **dict.fromkeys(running, answer)}
         backports = backport_positions(assumed, points) if points else []
-        votes.update(dict.fromkeys([*next_positions(assumed, size, start), *backports], 1))
+        votes.update(dict.fromkeys([*next_positions(assumed, size, start, reach), *backports], 1))
     return [position for position, _ in votes.most_common()]
 
 

@@ -35,6 +35,7 @@ class Exploration:
     reference: Trial
     examples: int
     thorough: bool  # also shrink what is no contradiction, and draw the map
+    verifying: bool = False  # also find out whether the inputs show the bug on the reference
 
     def __call__(self, lab: Lab, trial: Trial, say: Say) -> Batch:
         started = time.monotonic()
@@ -112,8 +113,24 @@ class _Run:
             smallest_other=next(iter(self._input("other", other)), None),
             map=self._map(self._try.tried.values()) if self._asked.thorough else (),
             no_answer=self._no_answer(tried),
+            shown_on_baseline=self._shown_on_reference(tried) if not wrong else None,
         )
         return batch, list(filter(None, (shown, wrong, other)))
+
+    def _shown_on_reference(self, tried: list[Tried]) -> str | None:
+        """Which inputs show the bug there. The reported one is the last that was tried."""
+        if not self._asked.verifying:
+            return None
+
+        def shows(each: Tried) -> bool:
+            return self._reference(each.keywords).verdict is Verdict.REPRODUCED
+
+        *generated, reported = tried
+        defaults = self._space.defaults
+        same = {**defaults, **reported.keywords}
+        if any(shows(each) for each in generated if {**defaults, **each.keywords} != same):
+            return "generated"
+        return "reported" if shows(reported) else "none"
 
     def _keywords(self, drawn: object) -> Keywords:
         script = self._trial.case.folder / self._trial.blank.script
@@ -149,8 +166,8 @@ class _Run:
         if tried.verdict is not Verdict.DIFFERENT or not tried.failure:
             return False
         there = self._reference(tried.keywords).failure
-        same_script = self._try.script if self._try.script == self._reference.script else None
-        return there is not None and fails_alike(tried.failure, there, same_script)
+        scripts = self._try.script, self._reference.script
+        return there is not None and fails_alike(tried.failure, there, *scripts)
 
     def _no_answer(self, tried: list[Tried]) -> str | None:
         """A batch in which nothing reached the point has shown nothing."""
@@ -171,9 +188,9 @@ class _Run:
         bench = self._stack.enter_context(lab.runner.bench(job, self._say))
         trier = Trier(bench, trial.symptoms, lab.runs(trial.case))
         self._stack.callback(trier.close)
-        counts_anyway = any(symptom.during for symptom in trial.symptoms)
+        counts_anyway = not trial.case.probe or any(symptom.during for symptom in trial.symptoms)
         if not counts_anyway and (unhealthy := lab.runner.probe(bench, self._say)):
-            raise Untestable(f"the health probe fails: {unhealthy}")
+            raise Untestable(f"the health probe fails: {unhealthy.describe()}")
         return trier
 
     def _input(self, role: str, tried: Tried | None) -> list[Input]:

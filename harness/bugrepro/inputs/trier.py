@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 from bugrepro.cases.keywords import as_call
 from bugrepro.cases.model import Keywords, Symptom, Verdict
-from bugrepro.errors import Fault
+from bugrepro.errors import Fault, Untestable
+from bugrepro.running.assessment import find_impostor, script_of
 from bugrepro.running.conversation import Conversation
 from bugrepro.running.job import DEFAULT_TIMEOUT, Limits
-from bugrepro.running.judging import Script, judge
+from bugrepro.running.judging import judge
 from bugrepro.running.outcome import Ending, Outcome
 from bugrepro.running.runner import Bench
 
@@ -28,7 +29,7 @@ class Tried:
 
 class Trier:
     def __init__(self, bench: Bench, symptoms: tuple[Symptom, ...], runs: int) -> None:
-        self.script = Script(bench.job.script, bench.job.files[bench.job.script])
+        self.script = script_of(bench.job)
         self.forking = True
         self.tried: dict[str, Tried] = {}
         self._bench, self._symptoms, self._runs = bench, symptoms, runs
@@ -75,9 +76,14 @@ class Trier:
         outcomes = [run(keywords, (seed + number) % 2**32) for number in range(self._runs)]
         if not (forked and self.forking):
             self._confirmed.add(call)
+        if impostor := find_impostor(self._bench.job, self._bench.environment.modules, outcomes):
+            raise Untestable(impostor)
         judged = judge(outcomes, self._symptoms, self.script)
+        if judged.transient:
+            raise Fault(f"with {call}, {judged.detail}")
         other = judged.verdict not in (Verdict.PASSED, Verdict.REPRODUCED)
-        failure = _slimmed(judged.outcome, self.script.name) if other else None
+        cause = self.script.causes(judged.outcome)[0]
+        failure = _slimmed(cause, self.script.name) if other else None
         return Tried(keywords, judged.verdict, judged.detail, judged.outcome.kind, failure)
 
     def _fresh(self, keywords: Keywords, seed: int) -> Outcome:
@@ -97,4 +103,4 @@ class Trier:
 
 def _slimmed(outcome: Outcome, script: str) -> Outcome:
     own = tuple(frame for frame in outcome.frames if frame.file == script)
-    return replace(outcome, output="", traceback="", chain=(), stacks=(own,))
+    return replace(outcome, output="", traceback="", chain=(), behind=(), stacks=(own,))

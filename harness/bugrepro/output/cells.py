@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bugrepro.cases.model import Verdict
 from bugrepro.errors import Exit
 from bugrepro.output.document import Document
-from bugrepro.results import Batch, Cell
+from bugrepro.results import Batch, Cell, Check, Results
 
 STATUS = {Exit.OK: "ok", Exit.SURPRISE: "SURPRISE", Exit.NO_ANSWER: "NO ANSWER"}
 _SHOWN_LINES = 25
@@ -21,7 +21,8 @@ def table_of(document: Document, results: Sequence[Cell | Batch]) -> None:
     rows = [("", "case", "pin", "script", "verdict", "detail")]
     for found in results:
         if isinstance(found, Cell):
-            detail = "" if found.verdict is Verdict.PASSED and found.runs == 1 else found.detail
+            plain = found.verdict is Verdict.PASSED and found.runs == 1 and not found.other_failures
+            detail = "" if plain else found.detail
             rest = (found.place, found.script, found.verdict.value, detail)
         else:
             calls = [f"{each.role} {each.call}" for each in found.inputs]
@@ -87,6 +88,42 @@ def describe_batch(document: Document, batch: Batch) -> None:
         document.say(f"No answer: {batch.no_answer}")
     if batch.exit_code:
         document.code(batch.replay)
+
+
+def describe_checks(document: Document, checks: Sequence[Check]) -> None:
+    words = {True: "yes", False: "NO", None: "NO ANSWER"}
+    several = len({check.case for check in checks}) > 1
+    rows = [
+        (
+            words[check.holds] if check.checked else "not checked",
+            f"{check.case}: {check.name}" if several else check.name,
+            check.detail,
+        )
+        for check in checks
+    ]
+    document.table([("holds", "check", "seen"), *rows], wrap=True)
+
+
+def conclusion(checks: Sequence[Check], code: Exit) -> str:
+    if code is not Exit.OK:
+        return "The fix does not hold." if code is Exit.SURPRISE else "The fix is not verified."
+    left = dict.fromkeys(check.name for check in checks if not check.checked)
+    return (
+        f"The fix holds. Not checked: that {', and that '.join(left)}."
+        if left
+        else "The fix holds."
+    )
+
+
+def describe_partial(document: Document, results: Results) -> None:
+    """For a command that ended before its summary. A search has described its own boundaries."""
+    found: list[Cell | Batch] = [*results.cells, *(results.batches or ())]
+    if results.checks:
+        describe_checks(document, results.checks)
+    elif found and not results.boundaries:
+        table_of(document, found)
+    if found:
+        document.say("This is partial: it holds what was settled before the command ended.")
 
 
 def show_failure(document: Document, cell: Cell) -> None:

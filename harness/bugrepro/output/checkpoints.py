@@ -21,13 +21,14 @@ def checkpoints(path: Path | None, results: Callable[[], Results]) -> Iterator[N
     target, over = path.resolve(), threading.Event()
 
     def keep() -> None:
-        written = 0
+        written: object = (0, None)
         while not over.wait(_SECONDS):
             so_far = results()
-            if (count := len(so_far.cells) + len(so_far.batches or ())) > written:
+            state = (len(so_far.cells) + len(so_far.batches or ()), so_far.boundaries)
+            if state != written:
                 with contextlib.suppress(OSError):
                     write_atomically(target, to_json(so_far))
-                    written = count
+                    written = state
 
     thread = threading.Thread(target=keep, daemon=True)
     thread.start()

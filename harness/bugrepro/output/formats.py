@@ -1,12 +1,14 @@
 """Results as files for other programs: JSON and JUnit XML."""
 
 import io
+from codecs import BOM_UTF8
 from pathlib import Path
 from xml.etree import ElementTree
 
 import msgspec
 
 from bugrepro.errors import Exit, UsageError
+from bugrepro.output.boundaries import details, headline
 from bugrepro.output.cells import counts, explain
 from bugrepro.output.document import Document, printable
 from bugrepro.results import FORMAT, Batch, Cell, Results
@@ -14,8 +16,12 @@ from bugrepro.results import FORMAT, Batch, Cell, Results
 MAX_RESULTS_BYTES = 500_000_000
 
 
+class _Head(msgspec.Struct):
+    format: object = None
+
+
 def to_json(results: Results) -> bytes:
-    present = {k: v for k, v in msgspec.to_builtins(results).items() if v is not None}
+    present = {key: value for key, value in vars(results).items() if value is not None}
     return msgspec.json.format(msgspec.json.encode(present), indent=2) + b"\n"
 
 
@@ -24,14 +30,13 @@ def read_results(path: Path) -> Results:
     try:
         if path.stat().st_size > MAX_RESULTS_BYTES:
             raise UsageError(f"{path}: larger than {MAX_RESULTS_BYTES // 10**6} MB. Use --shard.")
-        data = msgspec.json.decode(path.read_text(encoding="utf-8-sig"))
-        if not isinstance(data, dict) or not isinstance(data.get("format"), int):
+        # Decoded straight from the bytes: text and plain dicts would each be another copy.
+        data = memoryview(whole := path.read_bytes())[3 if whole.startswith(BOM_UTF8) else 0 :]
+        if not isinstance(found := msgspec.json.decode(data, type=_Head).format, int):
             raise UsageError(f"{path}: format: missing. {remedy}")
-        if data["format"] > FORMAT:
-            raise UsageError(
-                f"{path}: format: {data['format']} needs a newer bugrepro. Upgrade it."
-            )
-        return msgspec.convert(data, Results)
+        if found > FORMAT:
+            raise UsageError(f"{path}: format: {found} needs a newer bugrepro. Upgrade it.")
+        return msgspec.json.decode(data, type=Results)
     except (OSError, ValueError, RecursionError, msgspec.MsgspecError) as error:
         raise UsageError(f"{path}: {getattr(error, 'strerror', error)}. {remedy}") from None
 
@@ -41,12 +46,13 @@ def to_junit(results: Results) -> bytes:
 
     def add(
         case: str, name: str, code: Exit, message: str, body: str = "", seconds: float = 0
-    ) -> None:
+    ) -> ElementTree.Element:
         names = {"classname": _xml(case), "name": _xml(name), "time": f"{seconds:.2f}"}
         element = ElementTree.SubElement(suite, "testcase", names)
         if code is not Exit.OK:
             kind = "failure" if code is Exit.SURPRISE else "error"
             ElementTree.SubElement(element, kind, message=_xml(message)).text = _xml(body)
+        return element
 
     for cell in results.cells:
         name = f"{cell.place}/{cell.script}{'/candidate' if cell.candidate else ''}"
@@ -57,9 +63,22 @@ def to_junit(results: Results) -> bytes:
         message = batch.no_answer or counts(batch)
         add(batch.case, name, batch.exit_code, message, explanation(batch), batch.seconds)
     for check in results.checks or ():
-        add(check.case, check.name, check.exit_code, check.detail)
-    if results.error:
-        add("bugrepro", "complete", Exit.NO_ANSWER, results.error)
+        element = add(check.case, check.name, check.exit_code, check.detail)
+        if not check.checked:
+            ElementTree.SubElement(element, "skipped", message=_xml(check.detail))
+    for boundary in results.boundaries or ():
+        name = f"{boundary.kind}/{boundary.before or ''}..{boundary.after or ''}"
+        element = add(boundary.case, name, Exit.OK, "")
+        said = "\n".join([headline(boundary), *details(boundary)])
+        ElementTree.SubElement(element, "system-out").text = _xml(said)
+    if results.error or not results.complete:
+        reason = results.error or "the command did not finish"
+        add(
+            "bugrepro",
+            "complete",
+            Exit.NO_ANSWER,
+            reason if results.complete else f"partial: {reason}",
+        )
     suite.set("tests", str(len(suite)))
     suite.set("failures", str(len(suite.findall("*/failure"))))
     suite.set("errors", str(len(suite.findall("*/error"))))

@@ -8,12 +8,12 @@ from packaging.version import Version
 
 from bugrepro.cases.model import Case, Verdict
 from bugrepro.history.ranges import JUDGED, branch
+from bugrepro.output.boundaries import details, few, headline
 from bugrepro.output.cells import STATUS
 from bugrepro.output.document import Document
 from bugrepro.results import Boundary, Cell, Span
 
 _WIDEST_GRID = 4
-_LONGEST_REASON = 250  # --json has all of it
 
 
 def grids(document: Document, cells: Sequence[Cell]) -> None:
@@ -33,17 +33,20 @@ def grids(document: Document, cells: Sequence[Cell]) -> None:
 
 
 def describe_spans(
-    document: Document, spans: Sequence[Span], cells: Sequence[Cell], total: int
+    document: Document,
+    spans: Sequence[Span],
+    cells: Sequence[Cell],
+    total: int,
+    hidden: Sequence[Version] = (),
 ) -> None:
+    """`hidden` are the releases that a filter left out."""
     if not spans:
         return
     document.heading(f"{spans[0].case} over {spans[0].package}")
     rows = [("branch", "releases", "verdict", "basis")]
     for span in spans:
         first, last = (".".join(map(str, branch(Version(v))[1:])) for v in (span.first, span.last))
-        inferred = (
-            f", {len(span.inferred)} inferred: {_few(span.inferred)}" if span.inferred else ""
-        )
+        inferred = f", {len(span.inferred)} inferred: {few(span.inferred)}" if span.inferred else ""
         basis = f"{len(span.run)} run{inferred}"
         rows.append(
             (_from_to(first, last), _from_to(span.first, span.last), span.verdict.value, basis)
@@ -51,9 +54,13 @@ def describe_spans(
     document.table(rows)
     document.items(
         [f"{_release(c)} is {c.verdict}: {c.detail}" for c in cells if c.verdict not in JUDGED]
+        + remarks(cells)
     )
     if rest := total - sum(len(span.run) + len(span.inferred) for span in spans):
         document.say(f"Of {rest} more releases in the range, nothing was run or inferred.")
+    first, last = spans[0].first, spans[-1].last
+    if gaps := [str(v) for v in hidden if Version(first) < v < Version(last)]:
+        document.say(f"Left out by `releases` or as pre-releases, in between: {few(gaps)}.")
 
 
 def describe_search(
@@ -62,27 +69,27 @@ def describe_search(
     boundaries: Sequence[Boundary],
     cells: Sequence[Cell],
     total: int,
-    bounds: str,
     held: Sequence[str],
     again: str,
 ) -> None:
     document.heading(f"{case.name}: {case.title}" if case.title != case.name else case.name)
-    seen = next(cell for cell in cells if cell.verdict is Verdict.REPRODUCED)
+    bad = [cell for cell in cells if cell.verdict is Verdict.REPRODUCED]
+    seen = min(bad, key=lambda cell: (cell.release != case.learnt_on, bool(cell.near_match)))
     document.say(f"Symptom: {seen.detail}")
-    if not case.source.name.endswith(".toml") and case.learnt_on:
-        document.say(
-            f"None was declared, so this was learnt on {case.learnt_on}: {case.symptoms[0]}"
-        )
+    if case.lone and case.learnt_on:
+        learnt = "; or ".join(map(str, case.symptoms))
+        document.say(f"None was declared, so this was learnt on {case.learnt_on}: {learnt}")
     if held:
         document.say(f"Held at every release: {', '.join(held)}.")
     yanked = {str(cell.release) for cell in cells if cell.yanked}
     for boundary in boundaries:
-        document.say(_sentence(boundary, bounds, yanked))
-        document.items([*_blame(boundary), *_skipped(boundary), *filter(None, [boundary.note])])
+        document.say(headline(boundary, yanked))
+        document.items(details(boundary))
     rows = [("verdict", "tested")]
     for verdict, group in groupby(cells, key=lambda cell: cell.verdict):
         rows.append((verdict.value, ", ".join(_release(cell) + _counts(cell) for cell in group)))
     document.table(rows)
+    document.items(remarks(cells))
     unit = "releases" if seen.release else "days"
     document.say(
         f"Not tested: the other {total - len(cells)} of {total} {unit}. To run this again:"
@@ -90,53 +97,22 @@ def describe_search(
     document.code(again)
 
 
-def _sentence(boundary: Boundary, bounds: str, yanked: set[str]) -> str:
-    before, after = (
-        name and (name[:12] if boundary.axis == "commit" else name + " (yanked)" * (name in yanked))
-        for name in (boundary.before, boundary.after)
-    )
-    what = {"release": f"{boundary.package} ", "commit": "commit ", "date": ""}[boundary.axis]
-    verb = boundary.kind.capitalize()
-    vague = boundary.skipped or boundary.untried
-    limit = f" of {bounds}" if bounds else ""
-    if boundary.axis == "commit" and not after:
-        return f"{verb} by a commit that could not be found."
-    if not after:
-        newest = (
-            "the newest release that could be judged" if vague else f"the newest release{limit}"
-        )
-        return f"Still there in {what}{before}, {newest}."
-    if not before:
-        oldest = (
-            "the oldest release that could be judged" if vague else f"the oldest release{limit}"
-        )
-        return f"There since at least {what}{after}, {oldest}."
-    if vague:
-        return f"{verb} after {what}{before}, and no later than {after}."
-    last = "good" if boundary.kind == "introduced" else "bad"
-    word = {"release": "in", "commit": "by", "date": "on"}[boundary.axis]
-    return f"{verb} {word} {what}{after}; the last {last} one is {before}."
-
-
-def _blame(boundary: Boundary) -> list[str]:
-    if not (boundary.before and boundary.after) or boundary.axis == "commit":
-        return []
-    changes = "; ".join(map(str, boundary.culprits))
-    if boundary.blame == "confirmed":
-        return [f"Culprit, confirmed by swapping: {changes}"]
-    return [
-        f"Blame is unconfirmed: some swaps could not be installed or judged. Suspects: {changes}"
+def remarks(cells: Sequence[Cell]) -> list[str]:
+    """What a table of verdicts would hide."""
+    near = [cell for cell in cells if cell.near_match]
+    lines = []
+    for why, group in groupby(near, key=lambda cell: cell.near_match):
+        alike = list(group)
+        example = shorten(alike[0].detail.partition("; counted as")[0], 200)
+        lines.append(f"Near match on {few(list(map(_release, alike)))}, as {why}: {example}")
+    lines += [
+        f"Also seen on {_release(cell)}: {'; '.join(cell.other_failures)}"
+        for cell in cells
+        if cell.other_failures and cell.verdict in JUDGED
     ]
-
-
-def _skipped(boundary: Boundary) -> list[str]:
-    lines = [
-        f"Could not judge {_few([name for name, _ in group])}: {shorten(reason, _LONGEST_REASON)}"
-        for reason, group in groupby(boundary.reasons.items(), key=lambda item: item[1])
-    ]
-    return lines + [f"{boundary.untried} more, further out, were not tried"] * bool(
-        boundary.untried
-    )
+    if stored := sum(cell.stored for cell in cells):
+        lines.append(f"{stored} of these are from earlier runs; --fresh runs them again.")
+    return lines
 
 
 def _release(cell: Cell) -> str:
@@ -157,7 +133,3 @@ def _mark(cell: Cell) -> str:
 
 def _from_to(first: str, last: str) -> str:
     return first if first == last else f"{first} to {last}"
-
-
-def _few(names: Sequence[str]) -> str:
-    return ", ".join(names) if len(names) <= 12 else f"{names[0]} to {names[-1]}"

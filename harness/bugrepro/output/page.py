@@ -11,6 +11,7 @@ from markupsafe import Markup
 from bugrepro.cases.model import Verdict
 from bugrepro.errors import Exit
 from bugrepro.merging import Merged, place_of
+from bugrepro.output.boundaries import details, headline
 from bugrepro.output.cells import counts, tally
 from bugrepro.output.document import printable
 from bugrepro.output.layout import lay_out
@@ -45,6 +46,8 @@ def render_page(merged: Merged) -> str:
         glyphs=_GLYPHS,
         place_of=place_of,
         counts=counts,
+        headline=headline,
+        details=details,
         surprise=Exit.SURPRISE,
         style=Markup(style),
         script=Markup(script),

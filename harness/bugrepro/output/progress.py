@@ -81,5 +81,5 @@ class Progress:
         if self._live:
             self._live.console.out(one_line(line), highlight=False)
         elif not self._quiet:
-            with self._printing:
+            with self._printing, contextlib.suppress(OSError):
                 print(one_line(line), file=sys.stderr, flush=True)

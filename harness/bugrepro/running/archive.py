@@ -1,13 +1,14 @@
 """Stored outcomes. Verdicts are not stored, so a changed symptom is judged anew."""
 
 import functools
+from dataclasses import replace
 
 from bugrepro.backends.base import WORKER, Say
 from bugrepro.cases.keywords import to_wire
 from bugrepro.files import digest
 from bugrepro.records import Records
+from bugrepro.running.faults import may_not_recur
 from bugrepro.running.job import Evidence, Job
-from bugrepro.running.outcome import Ending, Outcome
 from bugrepro.running.runner import Runner
 from bugrepro.settings import Settings
 
@@ -23,36 +24,33 @@ class Archive:
 
     def gather(self, job: Job, runs: int, say: Say) -> tuple[Evidence, bool]:
         """Makes only the runs that are lacking. Also returns whether none was."""
-        key = self._key(job)
-        known = self._stored.get(key)
-        earlier = known.outcomes if known else []
-        if known and len(earlier) >= runs:
+        known = self._stored.get(self._key(job))
+        if known and len(known.outcomes) >= runs:
             return known, True
+        return self.add_to(known, job, runs, say, store=True), False
+
+    def add_to(
+        self, known: Evidence | None, job: Job, runs: int, say: Say, *, store: bool
+    ) -> Evidence:
+        """Runs the job until there are `runs` outcomes in all."""
+        earlier = known.outcomes if known else []
         new = self._runner.execute(job, runs - len(earlier), say)
         unhealthy = new.unhealthy or (known.unhealthy if known else None)
-        evidence = Evidence([*earlier, *new.outcomes], new.python, unhealthy)
-        if not any(map(_is_circumstance, new.outcomes)):
-            self._stored.put(key, evidence)
-        return evidence, False
+        evidence = replace(new, outcomes=[*earlier, *new.outcomes], unhealthy=unhealthy)
+        if store and not any(map(may_not_recur, filter(None, (*evidence.outcomes, unhealthy)))):
+            self._stored.put(self._key(job), evidence)
+        return evidence
 
     def _key(self, job: Job) -> str:
         setting, backend = job.setting, self._runner.backend
         read = {name: job.files[name] for name in job.files.keys() - {"case.toml", "README.md"}}
         return digest(
             (read, job.script, to_wire(job.keywords), job.limits, job.needs, job.watch),
+            (job.modes, job.outside, job.lone, job.subject),
             (setting.recipe.key, setting.variables, setting.repairs, setting.probes),
             (self._backend_name, backend.system(setting.image), dict(backend.passed_on)),
             (self._runner.host, self._runner.memory, _worker_digest()),
         )
-
-
-def _is_circumstance(outcome: Outcome) -> bool:
-    """An ending that the state of the machine may have caused."""
-    return (
-        outcome.ending is Ending.MEMORY
-        or outcome.kind in ("SIGKILL", "SIGTERM", "MemoryError")
-        or outcome.lacked_space
-    )
 
 
 @functools.cache

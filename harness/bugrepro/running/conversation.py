@@ -1,9 +1,6 @@
 """The harness's side of the talk with one worker."""
 
-import contextlib
-import uuid
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Self
 
 import msgspec
@@ -12,9 +9,10 @@ from bugrepro.backends.base import Channel
 from bugrepro.cases.keywords import to_wire
 from bugrepro.cases.model import Keywords
 from bugrepro.errors import Fault
-from bugrepro.files import write_atomically
 from bugrepro.processes import stoppable
+from bugrepro.running.background import background_failures
 from bugrepro.running.job import Job, Limits
+from bugrepro.running.logs import Logs
 from bugrepro.running.outcome import Outcome
 
 SHOWN_OUTPUT_BYTES = 4000
@@ -29,11 +27,16 @@ class _Answer:
 class Conversation:
     """With `preload`, the script is imported once and each run is a fork."""
 
-    def __init__(self, channel: Channel, job: Job, memory: int, *, preload: bool = False) -> None:
+    def __init__(
+        self, channel: Channel, job: Job, memory: int, modules: list[str], *, preload: bool = False
+    ) -> None:
         self._channel = channel
+        self._modules = modules
         self._job = job
         self._setup = {
             "files": job.files,
+            "modes": job.modes,
+            "own_variables": list(job.setting.variables),
             "script": job.script,
             "memory": memory,
             "preload": preload,
@@ -57,7 +60,7 @@ class Conversation:
         limits: Limits,
         *,
         seed: int | None = None,
-        logs: Path | None = None,
+        logs: Logs | None = None,
     ) -> Outcome:
         request = {
             "keywords": None if keywords is None else to_wire(keywords),
@@ -65,17 +68,18 @@ class Conversation:
             "import_seconds": limits.import_seconds,
             "seed": seed,
             "watch": self._job.watch,
+            "modules": self._modules,
         }
         # The worker keeps the time. This limit is for a worker that is itself stuck.
         line = self._ask(request, 10 * (limits.seconds + limits.import_seconds) + 60)
         answer = msgspec.json.decode(line, type=_Answer)
-        log = None
-        if logs and answer.output:
-            with contextlib.suppress(OSError):
-                write_atomically(path := logs / f"{uuid.uuid4().hex[:12]}.log", answer.output)
-                log = str(path)
-        shown = answer.output[-SHOWN_OUTPUT_BYTES:].decode("utf-8", "replace")
-        return replace(answer.outcome, output=shown, log=log)
+        outcome, output = answer.outcome, answer.output
+        return replace(
+            outcome,
+            background=background_failures(output, self._job.script),
+            output=output[-SHOWN_OUTPUT_BYTES:].decode("utf-8", "replace"),
+            log=logs.write(output) if logs and output else None,
+        )
 
     def _ask(self, message: object, seconds: float) -> bytes:
         with stoppable(self._channel.hang_up, after=seconds):

@@ -1,7 +1,7 @@
 """All that is needed to run a script, and all that comes of it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bugrepro.cases.model import Keywords, Needs, Spec
 from bugrepro.planning.locks import Lock
@@ -42,13 +42,18 @@ class Job:
     limits: Limits = Limits()
     needs: Needs = Needs()
     watch: tuple[str, ...] = ()  # modules whose files are to be reported
+    modes: dict[str, int] = field(default_factory=dict)  # of programs and of empty folders
+    outside: tuple[tuple[str, int, int], ...] = ()  # files that it reads by their full paths
+    lone: bool = False  # `files` are what was found beside a lone script
+    subject: str | None = None  # the distribution that the verdict will be about
 
 
 @dataclass(frozen=True)
 class Evidence:
     outcomes: list[Outcome]
     python: str
-    unhealthy: str | None = None
+    unhealthy: Outcome | None = None  # how the health probe failed, if it did
+    modules: dict[str, list[str]] = field(default_factory=dict)  # each package's import names
 
 
 def setting_for(

@@ -1,23 +1,13 @@
-"""Holds outcomes against symptoms. No I/O."""
+"""From the outcomes of a script's runs to one verdict. No I/O."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bugrepro.cases.model import Symptom, Verdict
-from bugrepro.cases.scripts import statements_at
-from bugrepro.running.outcome import Ending, Outcome, uncoloured
-
-
-@dataclass(frozen=True)
-class Script:
-    name: str
-    source: bytes
-
-    def statements(self, outcome: Outcome) -> list[list[str]]:
-        """For each of the script's own frames, the statements that it was in."""
-        lines = [frame.line for frame in outcome.frames if frame.file == self.name]
-        return [statements_at(self.source, line) for line in lines]
+from bugrepro.running.faults import fault_of
+from bugrepro.running.matching import Match, find_match, is_related
+from bugrepro.running.outcome import Outcome
+from bugrepro.running.script import Script
 
 
 @dataclass(frozen=True)
@@ -26,6 +16,9 @@ class Judgement:
     detail: str
     outcome: Outcome  # the run that decided
     sightings: int = 0
+    near_match: str = ""
+    other_failures: tuple[str, ...] = ()  # that the verdict does not speak of
+    transient: bool = False
 
 
 def judge(
@@ -35,60 +28,82 @@ def judge(
     unhealthy: str | None = None,
 ) -> Judgement:
     """`unhealthy` is how the health probe failed in this environment, if it did."""
-    failures = [outcome for outcome in outcomes if not outcome.finished]
-    if not failures:
-        return Judgement(
-            Verdict.PASSED, _counted(outcomes[0].describe(), outcomes, outcomes), outcomes[0]
-        )
     counting = [symptom for symptom in symptoms if symptom.during or not unhealthy]
-    shown = [
-        (outcome, symptom)
-        for outcome in failures
-        if (symptom := next((s for s in counting if shows(outcome, s, script)), None))
+    matches = [find_match(outcome, counting, script) for outcome in outcomes]
+    if any(matches):
+        return _reproduced(outcomes, matches, script)
+    for outcome in outcomes:
+        if fault := fault_of(outcome):
+            detail = f"{fault}: {script.causes(outcome)[0].describe()}"
+            return Judgement(Verdict.UNTESTABLE, detail, outcome, transient=True)
+    failed = [
+        outcome
+        for outcome in outcomes
+        if not outcome.finished
+        or any(is_related(each, symptom) for each in outcome.background for symptom in symptoms)
     ]
-    if shown:
-        outcome, symptom = shown[0]
-        detail = outcome.describe(
-            re.escape(symptom.contains) if symptom.contains else symptom.match
-        )
-        return Judgement(Verdict.REPRODUCED, _counted(detail, shown, outcomes), outcome, len(shown))
-    if cramped := next((outcome for outcome in failures if outcome.lacked_space), None):
-        return Judgement(Verdict.UNTESTABLE, f"the disk is full: {cramped.describe()}", cramped)
-    first = failures[0]
+    if not failed:
+        return _finished(outcomes)
     if unhealthy:
-        return Judgement(Verdict.UNTESTABLE, f"the health probe fails: {unhealthy}", first)
-    alike = [outcome for outcome in outcomes if outcome.kind == first.kind]
-    verdict = Verdict.DIFFERENT if len(alike) == len(outcomes) else Verdict.FLAKY
-    return Judgement(verdict, _counted(first.describe(), alike, outcomes), first)
+        shown = any(find_match(outcome, symptoms, script) for outcome in failed)
+        hint = ". The script showed the symptom too, which --no-probe would count" if shown else ""
+        detail = f"the health probe fails: {unhealthy}{hint}"
+        return Judgement(Verdict.UNTESTABLE, detail, failed[0])
+    first, *others = _counted([_failure(outcome, script) for outcome in failed], len(outcomes))
+    kinds = {_failure(outcome, script).kind for outcome in failed}
+    steady = len(kinds) == 1 and len(failed) == len(outcomes)
+    verdict = Verdict.DIFFERENT if steady else Verdict.FLAKY
+    detail = "; also ".join([first, *others])
+    return Judgement(verdict, detail, failed[0], other_failures=tuple(others))
 
 
-def shows(outcome: Outcome, symptom: Symptom, script: Script) -> bool:
-    if symptom.during and not outcome.importing:
-        return False
-    # A crash or a hang has no message by which to tell the bug from a broken import.
-    if outcome.importing and not (symptom.during or symptom.contains or symptom.match):
-        return False
-    if symptom.at and all(frame.function != symptom.at for frame in outcome.frames):
-        return False
-    if symptom.line and all(
-        symptom.line.strip() not in each for each in script.statements(outcome)
-    ):
-        return False
-    if symptom.signal:
-        return outcome.signal == symptom.signal
-    if symptom.hangs:
-        return outcome.ending is Ending.TIMEOUT and outcome.waited >= symptom.hangs
-    raised = outcome.exception
-    return (
-        raised is not None
-        and symptom.raises in (raised.name, *raised.bases)
-        # People copy a message from a terminal, which does not show its colour codes.
-        and any(
-            (symptom.contains or "") in message and re.search(symptom.match or "", message)
-            for message in (raised.message, uncoloured(raised.message))
-        )
+def _reproduced(
+    outcomes: Sequence[Outcome], matches: Sequence[Match | None], script: Script
+) -> Judgement:
+    shown = [(outcome, match) for outcome, match in zip(outcomes, matches, strict=True) if match]
+    outcome, best = min(shown, key=lambda pair: bool(pair[1].near))
+    alike = sum(match.failure.kind == best.failure.kind for _, match in shown)
+    # A crash must show even where it counts as the bug, or where other runs show the bug.
+    others = _counted(
+        [
+            match.failure if match else _failure(each, script)
+            for each, match in zip(outcomes, matches, strict=True)
+            if (match.failure.kind != best.failure.kind if match else not each.finished)
+        ],
+        len(outcomes),
     )
+    detail = "; also ".join([_with_count(best.describe(), alike, len(outcomes)), *others])
+    if best.near:
+        detail += f"; counted as a near match: {best.near}"
+    return Judgement(Verdict.REPRODUCED, detail, outcome, len(shown), best.near, tuple(others))
 
 
-def _counted(detail: str, some: Sequence[object], outcomes: Sequence[Outcome]) -> str:
-    return f"{detail} ({len(some)} of {len(outcomes)} runs)" if len(outcomes) > 1 else detail
+def _finished(outcomes: Sequence[Outcome]) -> Judgement:
+    first = outcomes[0]
+    if first.tests_passed == 0:
+        why = "skipped all its tests" if first.tests_skipped else "had no test that passed"
+        return Judgement(Verdict.UNTESTABLE, f"nothing was checked: unittest {why}", first)
+    unrelated = [failure for outcome in outcomes for failure in outcome.background[:1]]
+    others = _counted(unrelated, len(outcomes))
+    if first.tests_skipped:
+        others.append(f"unittest skipped {first.tests_skipped} of the tests")
+    detail = "; but ".join([_with_count(first.describe(), len(outcomes), len(outcomes)), *others])
+    return Judgement(Verdict.PASSED, detail, first, other_failures=tuple(others))
+
+
+def _failure(outcome: Outcome, script: Script) -> Outcome:
+    if outcome.finished:
+        return outcome.background[0]
+    return outcome if script.is_own_check(outcome) else script.causes(outcome)[0]
+
+
+def _counted(failures: Sequence[Outcome], runs: int) -> list[str]:
+    """One line for each kind of failure."""
+    kinds: dict[str, list[Outcome]] = {}
+    for failure in failures:
+        kinds.setdefault(failure.kind, []).append(failure)
+    return [_with_count(alike[0].describe(), len(alike), runs) for alike in kinds.values()]
+
+
+def _with_count(detail: str, count: int, runs: int) -> str:
+    return f"{detail} ({count} of {runs} runs)" if runs > 1 else detail

@@ -1,86 +1,90 @@
-"""Turns a failure into a symptom, for a script that declares none. No I/O."""
+"""Turns failures into symptoms, for a script that declares none. No I/O."""
 
 import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from bugrepro.cases.model import Symptom
-from bugrepro.running.judging import Script
-from bugrepro.running.outcome import Ending, Outcome, Raised, telling_lines
-
-_VARYING = re.compile(
-    r"(?P<path>(?<![\w/])(?:[A-Za-z]:\\|\.{0,2}/)[^\s'\"`,:;()\[\]]+)"
-    r"|(?P<address>\b0x[0-9a-fA-F]+\b)"
-    r"|(?P<number>(?<![A-Za-z\d])-?\d+(?:\.\d+)*(?:e[-+]?\d+)?)"
-    r"|(?P<space>\s+)"
-)
-_STANDS_FOR = {"path": r"\S+", "address": r"0x\w+", "number": r"-?\d[\d.e+-]*", "space": r"\s+"}
-_LONGEST_WHOLE = 300
+from bugrepro.running.faults import fault_of
+from bugrepro.running.matching import find_match
+from bugrepro.running.mistakes import own_mistake
+from bugrepro.running.outcome import Ending, Outcome
+from bugrepro.running.script import Script
+from bugrepro.running.wording import common_part, gist
 
 
-def learn(outcome: Outcome, script: Script) -> Symptom:
-    """Raises ValueError, with the reason, for a failure that says nothing about a bug."""
-    during = "import" if outcome.importing else None
-    around = next((each for each in reversed(script.statements(outcome)) if each), [])
-    line = around[-1] if around and not during else None
-    if outcome.exception:
-        _refuse_own_mistakes(outcome, outcome.exception, script)
-        pattern = _pattern(outcome.exception.message)
-        wordless = not re.search("[^\\W\\d]", _VARYING.sub("", outcome.exception.message))
-        return Symptom(
-            raises=outcome.exception.name,
-            match=None if wordless else pattern,
-            line=line if wordless else None,
-            during=during,
-        )
-    if outcome.ending is Ending.SIGNAL and outcome.signal not in ("SIGKILL", "SIGTERM", "SIGINT"):
-        return Symptom(signal=outcome.signal, line=line, during=during)
-    if outcome.ending is Ending.TIMEOUT and not during:
-        # Within a loop, the line at which a hang is caught is chance.
-        loops = [statement for statement in around if re.match(r"(for|while)\b", statement)]
-        return Symptom(hangs=outcome.waited, line=loops[0] if loops else line)
-    raise ValueError("only an exception, a crash or a hang can be a symptom")
+class NothingToLearn(Exception):
+    """The failure says nothing about a bug. The message is the reason."""
 
 
-def fails_alike(one: Outcome, other: Outcome, script: Script | None = None) -> bool:
-    """Wording changes between releases, so with `script`, which both ran, the place may do."""
+def learn(
+    outcomes: Sequence[Outcome], script: Script, installed: Collection[str] = ()
+) -> tuple[Symptom, ...]:
+    """One symptom for each way in which the runs failed. `installed` are names of modules."""
+    symptoms: list[Symptom] = []
+    for outcome in outcomes:
+        if outcome.finished or fault_of(outcome):
+            continue
+        causes = script.causes(outcome)
+        mistakes = [own_mistake(outcome, cause, script, installed) for cause in causes]
+        if all(mistakes):
+            raise NothingToLearn(mistakes[0])
+        # Of several failed tests the first is the bug: a release may lack what the others need.
+        new = _symptom_of(causes[mistakes.index(None)], script)
+        if new and not find_match(outcome, symptoms, script):
+            symptoms = _with(new, symptoms)
+    if not symptoms:
+        raise NothingToLearn("only an exception, a crash or a hang can be a symptom")
+    return tuple(symptoms)
+
+
+def fails_alike(one: Outcome, other: Outcome, script: Script, other_script: Script) -> bool:
+    """Whether two runs that do not show the bug failed for one reason."""
+    one, other = script.causes(one)[0], other_script.causes(other)[0]
     if one.kind != other.kind or not (one.exception and other.exception):
         return one.kind == other.kind
-    messages = {_pattern(outcome.message) for outcome in (one.exception, other.exception)}
-    # Any wrong number is an AssertionError, so only its words can tell two apart.
-    if len(messages) == 1 or not script or one.kind == "AssertionError":
-        return len(messages) == 1
-    return script.statements(one)[-1:] == script.statements(other)[-1:]
+    if script.source == other_script.source:
+        if script.path(one) != script.path(other):
+            return False
+        # Any wrong number is an AssertionError. Other errors are reworded between releases.
+        if one.kind != "AssertionError":
+            return True
+    elif one.kind == "AssertionError" and script.path(one)[-1:] != other_script.path(other)[-1:]:
+        return False
+    return gist(one.exception.message) == gist(other.exception.message)
 
 
-def _refuse_own_mistakes(outcome: Outcome, raised: Raised, script: Script) -> None:
-    if any(frame.file != script.name and "importlib" not in frame.file for frame in outcome.frames):
-        return
-    if "SyntaxError" in (raised.name, *raised.bases) and not outcome.importing:
-        raise ValueError("the script is not valid on this Python")
-    if re.fullmatch(r"No module named '?\w+'?", raised.message):
-        raise ValueError("the script imports a package that is not among its requirements")
-    if raised.name == "SystemExit":
-        raise ValueError("an exit code says nothing of the cause; let the script raise or assert")
-
-
-def _pattern(message: str) -> str:
-    if len(message) <= _LONGEST_WHOLE and "\x1b" not in message:
-        return rf"^\s*{_generalised(message.strip())}\s*$"
-    lines = (
-        line[:_LONGEST_WHOLE].rsplit(" ", 1)[0] if len(line) > _LONGEST_WHOLE else line
-        for line in telling_lines(message)[:3]
+def _symptom_of(failure: Outcome, script: Script) -> Symptom | None:
+    during = "import" if failure.importing else None
+    if failure.ending is Ending.TIMEOUT and not during:
+        around = next((each for each in reversed(script.statements(failure)) if each), [])
+        # Within a loop, the line at which a hang is caught is chance.
+        loops = [statement for statement in around if re.match(r"(for|while)\b", statement)]
+        return Symptom(hangs=failure.waited, line=next(iter(loops or around[-1:]), None))
+    if not (failure.exception or failure.signal):
+        return None
+    raised, place = failure.exception, script.place(failure)
+    return Symptom(
+        raises=raised.name if raised else None,
+        signal=failure.signal,
+        during=during,
+        like=gist(raised.message) if raised else None,
+        # Which of the script's imports loads the broken module is chance.
+        statements=() if during else script.path(failure),
+        raised_in=f"{place.installed_as or place.file}:{place.function}" if place else None,
+        raised_by=(place.code or None) if place else None,
     )
-    return "(?s)" + ".*".join(map(_generalised, lines))
 
 
-def _generalised(text: str) -> str:
-    parts, done = [], 0
-    for found in _VARYING.finditer(text):
-        stand_in = " " if found[0] == " " else _STANDS_FOR[str(found.lastgroup)]
-        parts += [_escaped(text[done : found.start()]), stand_in]
-        done = found.end()
-    return "".join(parts) + _escaped(text[done:])
-
-
-def _escaped(text: str) -> str:
-    """Less than re.escape, since people read and edit these patterns."""
-    return re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", text)
+def _with(new: Symptom, symptoms: list[Symptom]) -> list[Symptom]:
+    """What differs between runs on one release is no part of the symptom."""
+    for old in symptoms:
+        if old.like is not None and replace(old, like=new.like) == new:
+            merged = replace(old, like=common_part(old.like, new.like or ""))
+        elif old.signal and (old.signal, old.during) == (new.signal, new.during):
+            same_path = old.statements == new.statements
+            merged = replace(old, statements=old.statements if same_path else (), raised_in=None)
+        else:
+            continue
+        return [merged if each is old else each for each in symptoms]
+    return [*symptoms, new]

@@ -1,7 +1,7 @@
 """What happened in one run of a script: facts only."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 
@@ -19,6 +19,14 @@ class Frame:
     file: str
     line: int
     function: str
+    code: str = ""  # the text of that line, where it is known
+
+    @property
+    def installed_as(self) -> str | None:
+        """The file's path within site-packages, if it is a package's."""
+        _, found, inside = self.file.rpartition("/site-packages/")
+        # Compiled code names the source that it was built from.
+        return inside if found or self.file.endswith((".pyx", ".pxi", ".pxd")) else None
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,10 @@ class Raised:
     name: str
     bases: tuple[str, ...]
     message: str
+    module: str = "builtins"
+
+    def is_a(self, *names: str) -> bool:
+        return not {self.name, *self.bases}.isdisjoint(names)
 
 
 @dataclass(frozen=True)
@@ -36,10 +48,20 @@ class Outcome:
     exception: Raised | None = None
     chain: tuple[Raised, ...] = ()
     traceback: str = ""
+    span: tuple[int, int, int, int] | None = None  # what raised: its lines, then its columns
     signal: str | None = None
     code: int | None = None
     waited: float = 0
+    queued: float = 0  # seconds of a time-out that were spent waiting for a busy core
     stacks: tuple[tuple[Frame, ...], ...] = ()  # one for each thread, outermost frame first
+    behind: tuple["Outcome", ...] = ()  # the exception that was being handled, or failed tests
+    in_tests: bool = False  # `behind` holds failed tests
+    tests_passed: int | None = None  # None if unittest ran nothing
+    tests_skipped: int = 0
+    background: tuple["Outcome", ...] = ()  # failures of threads and children, if it finished
+    where: str = ""  # of such a failure: "a thread" or "a child process"
+    imported: dict[str, str] = field(default_factory=dict)  # module -> its file, if not installed
+    had_children: bool = False
     loaded: tuple[str, ...] = ()
     output: str = ""  # only its end
     log: str | None = None
@@ -50,9 +72,10 @@ class Outcome:
         return self.ending is Ending.FINISHED
 
     @property
-    def lacked_space(self) -> bool:
-        errors = filter(None, (self.exception, *self.chain))
-        return self.disk_full or any(_NO_SPACE.search(error.message) for error in errors)
+    def errors(self) -> list[Raised]:
+        """Every exception that led to this ending, the outermost first."""
+        own = [self.exception, *self.chain] if self.exception else []
+        return own + [error for each in self.behind if self.in_tests for error in each.errors]
 
     @property
     def frames(self) -> list[Frame]:
@@ -65,6 +88,8 @@ class Outcome:
 
     def describe(self, highlight: str | None = None) -> str:
         """One line. Of a long message, the line that the regex `highlight` finds."""
+        if self.where:
+            return f"{replace(self, where='').describe(highlight)}, in {self.where}"
         place = f" in {self.stacks[-1][-1].function}" if self.stacks and self.stacks[-1] else ""
         phase = ", during an import" if self.importing else ""
         if self.exception:
@@ -87,9 +112,13 @@ class Outcome:
         )
 
 
-_NO_SPACE = re.compile("No space left on device|Disk quota exceeded")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _NOISE = re.compile(r'File "|\d+\s{2,}\S|[^A-Za-z]*$|.*(Stacks?|Summary|Traceback|Hint)\b.*:\s*$')
+CPP_SIGNATURE = re.compile(
+    r"(?:(?<![\w:])(?:virtual|static|const|void|bool|int|[\w:<>]+[*&]|\w+(?:::[\w<>]+)+) ){0,3}"
+    r"(?<![\w:])\w+(?:::[~\w]+(?:<[^()\n]{0,200}?>)?)+\((?:[^()\n]|\([^()\n]*\))*\)"
+    r"(?: const)?(?: \[with [^\]\n]*\])?"
+)
 
 
 def uncoloured(message: str) -> str:
@@ -111,4 +140,6 @@ def _telling_line(message: str, highlight: str | None) -> str:
         line = line.strip().partition("\n")[0]
     else:
         line = " ".join(telling_lines(message)[:2])
+    if len(line) > 200:
+        line = CPP_SIGNATURE.sub("...", line)
     return line if len(line) <= 300 else line[:297] + "..."

@@ -15,6 +15,7 @@ from bugrepro.files import digest
 from bugrepro.records import Records
 from bugrepro.running.conversation import Conversation
 from bugrepro.running.job import Evidence, Job, Limits, Setting
+from bugrepro.running.logs import Logs
 from bugrepro.running.outcome import Outcome
 from bugrepro.settings import Settings
 from bugrepro.store.model import Environment, Host
@@ -29,7 +30,7 @@ class Spoilt(Untestable):
 class Runner:
     def __init__(self, settings: Settings, backend: Backend) -> None:
         self.backend = backend
-        self.logs = settings.root / "logs"
+        self.logs = Logs(settings.root / "logs", settings.budget // 20)
         self._settings = settings
         self._healthy = Records(settings.root / "probes", bool)
         self._second_try = threading.Lock()
@@ -60,7 +61,8 @@ class Runner:
                 outcomes.append(_sharing_log(bench.run(job.keywords), outcomes))
             failed = any(not outcome.finished for outcome in outcomes)
             unhealthy = self.probe(bench, say) if failed else None
-        return Evidence(outcomes, bench.environment.python_version, unhealthy)
+        environment = bench.environment
+        return Evidence(outcomes, environment.python_version, unhealthy, environment.modules)
 
     @contextlib.contextmanager
     def bench(self, job: Job, say: Say) -> Iterator["Bench"]:
@@ -78,7 +80,7 @@ class Runner:
         if changed:
             raise Spoilt(f"the environment was written to ({changed[0]}), and has been discarded")
 
-    def probe(self, bench: "Bench", say: Say) -> str | None:
+    def probe(self, bench: "Bench", say: Say) -> Outcome | None:
         """How the health probe fails in this environment, if it does."""
         setting, environment = bench.job.setting, bench.environment
         code = "".join(
@@ -97,7 +99,7 @@ class Runner:
             outcome = Bench(self, job, environment, writable=True).run(None)
             if outcome.finished:
                 self._healthy.put(key, True)
-        return None if outcome.finished else outcome.describe()
+        return None if outcome.finished else outcome
 
     def _check_host(self, needs: Needs, setting: Setting) -> None:
         host = self.host
@@ -151,6 +153,20 @@ class Bench:
             **setting.variables,
         }
 
+    @property
+    def files(self) -> dict[str, bytes]:
+        return {name: data for name, data in self.job.files.items() if self._is_kept(name)}
+
+    @property
+    def modes(self) -> dict[str, int]:
+        return {name: mode for name, mode in self.job.modes.items() if self._is_kept(name)}
+
+    def _is_kept(self, name: str) -> bool:
+        """A lone script may lie in a checkout of the very package whose releases it is run on."""
+        installed = (names[0] for names in self.environment.modules.values() if names)
+        hides = (name.startswith((f"{module}/", f"{module}.py")) for module in installed)
+        return not self.job.lone or name == self.job.script or not any(hides)
+
     def converse(self, *, preload: bool = False) -> Conversation:
         memory = self.runner.memory
         channel = self.runner.backend.spawn(
@@ -160,7 +176,9 @@ class Bench:
             memory=memory,
             writable=self.writable,
         )
-        return Conversation(channel, self.job, memory, preload=preload)
+        modules = self.environment.modules.get(self.job.subject or "", [])
+        job = replace(self.job, files=self.files, modes=self.modes)
+        return Conversation(channel, job, memory, modules, preload=preload)
 
     def run(self, keywords: Keywords | None, *, seed: int | None = None) -> Outcome:
         """In a fresh process."""

@@ -1,6 +1,7 @@
 """The processes below this one, found through /proc."""
 
 import ctypes
+import glob
 import os
 import re
 import signal
@@ -97,10 +98,22 @@ def status_of(child):
             return status if pid else None
 
 
-def seconds_waiting_for_cpu(pid):
-    # type: (int) -> float
-    fields = read("/proc/%d/schedstat" % pid).split()
-    return int(fields[1]) / 1e9 if fields else 0.0
+def thread_times():
+    # type: () -> Dict[str, Tuple[float, float]]
+    """For every thread below this process: its seconds on a core, and in the queue for one."""
+    found = {}
+    for pid, _ in descendants():
+        for path in glob.glob("/proc/%d/task/*/schedstat" % pid):
+            fields = read(path).split()
+            if fields:
+                found[path] = (int(fields[0]) / 1e9, int(fields[1]) / 1e9)
+    return found
+
+
+def usable_cores():
+    # type: () -> int
+    mask = re.findall(b"Cpus_allowed:\\s*([0-9a-f,]+)", read("/proc/self/status"))
+    return bin(int(mask[0].replace(b",", b""), 16)).count("1") if mask else 1
 
 
 def out_of_memory_kills():

@@ -11,6 +11,7 @@ The odd module names keep clear of whatever a script may import.
 
 import sys
 
+modules_at_start = set(sys.modules)
 # Many Pythons share this folder, and it may be read-only.
 writes_bytecode, sys.dont_write_bytecode = not sys.dont_write_bytecode, True
 
@@ -24,13 +25,14 @@ import tempfile  # noqa: E402
 import _repro_bytecode  # noqa: E402
 import _repro_family  # noqa: E402
 import _repro_script  # noqa: E402
+import _repro_values  # noqa: E402
 import _repro_watch  # noqa: E402
 
 sys.dont_write_bytecode = not writes_bytecode
 
 MYPY = False
 if MYPY:
-    from typing import Dict
+    from typing import Any, Dict
 
 PEER_CLOSED = 0x2000  # POLLRDHUP, which old Pythons do not name
 
@@ -47,19 +49,25 @@ def guard(private, supervisor_alive):
     os._exit(0)
 
 
-def unpack(files, scratch):
-    # type: (Dict[str, str], str) -> str
+def unpack(setup, scratch):
+    # type: (Dict[str, Any], str) -> str
     for name, variable in (("home", "HOME"), ("tmp", "TMPDIR")):
-        os.environ[variable] = os.path.join(scratch, name)
-        os.makedirs(os.environ[variable])
+        os.makedirs(os.path.join(scratch, name))
+        if variable not in setup["own_variables"]:
+            os.environ[variable] = os.path.join(scratch, name)
     tempfile.tempdir = None
     folder = os.path.join(scratch, "case")
-    for name, content in files.items():
-        path = os.path.join(folder, name)
+    for name, content in setup.pop("files").items():
+        path = _repro_values.native(os.path.join(folder, name))
         if not os.path.isdir(os.path.dirname(path)):
             os.makedirs(os.path.dirname(path))
         with open(path, "wb") as file:
             file.write(base64.b64decode(content))
+    for name, mode in setup["modes"].items():
+        path = _repro_values.native(os.path.join(folder, name))
+        if not os.path.exists(path):
+            os.makedirs(path)
+        os.chmod(path, mode & 0o777)
     os.chdir(folder)
     return folder
 
@@ -78,8 +86,8 @@ def supervise(private, lifeline):
 
     setup = json.loads(requests.readline().decode("utf-8"))
     scratch, pristine = os.path.join(private, "scratch"), os.path.join(private, "pristine")
-    folder = unpack(setup.pop("files"), scratch)
-    script = _repro_script.Script(folder, setup["script"], private)
+    folder = unpack(setup, scratch)
+    script = _repro_script.Script(folder, setup["script"], private, modules_at_start)
     if setup["preload"]:
         os.dup2(nothing, 2)
         script.preload()

@@ -5,41 +5,53 @@ import importlib
 import json
 import mmap
 import os
-import random
 import signal
+import struct
 import sys
-import threading
 import traceback
 import types
 
+import _repro_errors
 import _repro_exits
+import _repro_importlib_bootstrap
+import _repro_tests
 import _repro_values
 
 MYPY = False
 if MYPY:
-    from typing import IO, Any, Callable, Dict, List, Optional, Sequence, Tuple
+    from typing import IO, Any, Dict, List, Optional, Set
 
-builtins = sys.modules.get("builtins") or sys.modules["__builtin__"]  # type: Any
 faulthandler = importlib.import_module("faulthandler") if sys.version_info[0] > 2 else None
 
 DUMP_SIGNAL = signal.SIGRTMIN + 3
-MESSAGE_LIMIT = 200 * 1000
-WORKER_FOLDER = os.path.dirname(os.path.abspath(__file__))
+REPORT_BYTES = 64 * 1000 * 1000  # only the pages that are written take memory
+LENGTH = struct.Struct("<Q")
+# The worker's hook is in importlib, and a codec that is imported twice is registered twice.
+KEPT_MODULES = ("importlib._bootstrap", "encodings.")
 
 
 class Script(object):
-    def __init__(self, folder, name, private):
-        # type: (str, str, str) -> None
-        self.folder = folder
+    def __init__(self, folder, name, private, modules_at_start):
+        # type: (str, str, str, Set[str]) -> None
+        self.folder, self.name = folder, name
         self.path = _repro_values.native(os.path.join(folder, name))
-        self.report = os.path.join(private, "report")
         self.dump = os.path.join(private, "stacks")
         self.dump_file = None  # type: Optional[IO[str]]
-        self.flag = mmap.mmap(-1, 1)  # shared, so it can be read during a hang and after a crash
+        # Shared memory can be read during a hang and after a crash. It can be written with a full
+        # disk, and by a script that has used up its file descriptors.
+        self.flag = mmap.mmap(-1, 1)
+        self.report = mmap.mmap(-1, REPORT_BYTES)
+        self.modules = []  # type: List[str]
+        self.tests = _repro_tests.Tests()
+        self.exits = None  # type: Optional[_repro_exits.Exits]
         self.module = None  # type: Optional[types.ModuleType]
         self.worker_main = sys.modules["__main__"]  # Python 2 empties a module that nobody holds
-        sys.argv = [self.path]
-        sys.path[0] = folder
+        self.worker_modules = {
+            each: module
+            for each, module in sys.modules.items()
+            if each not in modules_at_start and each != "importlib"
+            if not each.startswith(KEPT_MODULES)
+        }
 
     def importing(self):
         # type: () -> bool
@@ -48,8 +60,22 @@ class Script(object):
     def reset(self):
         # type: () -> None
         self.flag[:1] = b"0"
-        for path in (self.report, self.dump):
-            open(path, "w").close()
+        self.report[: LENGTH.size] = LENGTH.pack(0)
+        open(self.dump, "w").close()
+
+    def told(self):
+        # type: () -> Dict[str, Any]
+        """What the script's process reported. Empty if it did not get so far."""
+        size = LENGTH.unpack(self.report[: LENGTH.size])[0]
+        text = self.report[LENGTH.size : LENGTH.size + size].decode("ascii")
+        return dict(json.loads(text or "{}"))
+
+    def tell(self, facts):
+        # type: (Dict[str, Any]) -> None
+        data = json.dumps(facts).encode("ascii")
+        self.report[: LENGTH.size] = LENGTH.pack(0)  # it may be killed half-way
+        self.report[LENGTH.size : LENGTH.size + len(data)] = data
+        self.report[: LENGTH.size] = LENGTH.pack(len(data))
 
     def preload(self):
         # type: () -> None
@@ -59,23 +85,49 @@ class Script(object):
 
     def execute(self, as_main):
         # type: (bool) -> types.ModuleType
+        with open(self.path, "rb") as file:
+            source = file.read()
+        code = compile(source, self.path, "exec", dont_inherit=True)
+        self.exits = _repro_exits.Exits(self.name, self.path, source)
+        self.hide_the_worker()
         name = "__main__" if as_main else os.path.splitext(os.path.basename(self.path))[0]
         if not as_main and name in sys.modules:
             name = "_repro_case"
         module = sys.modules[name] = types.ModuleType(name)
         module.__file__ = self.path
-        with open(self.path, "rb") as file:
-            code = compile(file.read(), self.path, "exec", dont_inherit=True)
+        if as_main:
+            own = vars(self.worker_main)
+            usual = ("__builtins__", "__cached__", "__annotations__")
+            vars(module).update((key, own[key]) for key in usual if key in own)
+            if "__loader__" in own:
+                module.__loader__ = type(own["__loader__"])(name, self.path)
+            self.exits.notice_entry(self.importing)
         exec(code, module.__dict__)
         return module
+
+    def hide_the_worker(self):
+        # type: () -> None
+        """A script must import for itself what the worker has imported, and from its own folder."""
+        for name in self.worker_modules:
+            del sys.modules[name]
+            parent, _, child = name.rpartition(".")
+            if parent in sys.modules and parent not in self.worker_modules:
+                vars(sys.modules[parent]).pop(child, None)
+        sys.argv = [os.path.basename(self.path)]
+        sys.path[0] = self.folder
+        # A harness that was started in the background passes SIGINT on as ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        # So that a Python that the script starts leaves a trace of its crash.
+        os.environ.setdefault("PYTHONFAULTHANDLER", "1")
 
     def run(self, request):
         # type: (Dict[str, Any]) -> None
         own_id, forked = os.getpid(), self.module is not None
+        self.modules = [_repro_values.native(name) for name in request["modules"]]
         self.dump_file = open(self.dump, "a")  # noqa: SIM115
-        self.arm()
-        self.watch_imports()
-        facts = {"ending": "finished"}  # type: Dict[str, Any]
+        self.after_import()
+        _repro_importlib_bootstrap.watch_imports(self.flag, self.after_import)
+        caught = None  # type: Any
         try:
             if request["keywords"] is None and not forked:
                 self.execute(as_main=True)
@@ -86,12 +138,13 @@ class Script(object):
         except BaseException:
             if os.getpid() != own_id:
                 raise
-            facts = self.describe(sys.exc_info())
+            caught = sys.exc_info()
         if os.getpid() != own_id:
             return  # a process that the script forked does not speak for it
-        facts["loaded"] = self.loaded(request["watch"])
-        with open(self.report, "w") as file:
-            json.dump(facts, file)
+        facts = {"loaded": loaded(request["watch"])}  # type: Dict[str, Any]
+        facts.update(self.tests.counts(), imported=imported(self.modules))
+        facts.update(self.ending(caught), had_children=had_children())
+        self.tell(facts)
         if forked or facts["ending"] != "finished":
             for stream in (sys.stdout, sys.stderr):
                 try:
@@ -101,14 +154,20 @@ class Script(object):
             os._exit(0)
         # A finished script goes through the real shutdown, where it can still crash or hang.
 
-    def arm(self):
+    def after_import(self):
         # type: () -> None
+        self.tests.watch()
+        self.tell({"imported": imported(self.modules)})  # in case it crashes or hangs
+        # A framework's own signal handlers would silence the dump.
         if faulthandler is None:
             signal.signal(DUMP_SIGNAL, self.dump_by_hand)
             return
-        faulthandler.disable()
-        faulthandler.enable(self.dump_file)
-        faulthandler.register(DUMP_SIGNAL, self.dump_file)
+        try:
+            faulthandler.disable()
+            faulthandler.enable(self.dump_file)
+            faulthandler.register(DUMP_SIGNAL, self.dump_file)
+        except (EnvironmentError, ValueError):
+            pass  # the script has closed the file
 
     def dump_by_hand(self, _number, frame):
         # type: (int, Any) -> None
@@ -117,126 +176,91 @@ class Script(object):
             for entry in reversed(traceback.extract_stack(frame)):
                 file.write('  File "%s", line %d in %s\n' % tuple(entry)[:3])
 
-    def watch_imports(self):
-        # type: () -> None
-        main = (os.getpid(), threading.current_thread())
-        real_import = builtins.__import__
-
-        def watched(real):
-            # type: (Callable[..., Any]) -> Callable[..., Any]
-            def importing(*arguments, **keywords):
-                # type: (Any, Any) -> Any
-                # The flag is shared with whatever the script forks, whose imports are not its own.
-                if self.importing() or (os.getpid(), threading.current_thread()) != main:
-                    return real(*arguments, **keywords)
-                known = len(sys.modules)
-                self.flag[:1] = b"1"
-                # Nested imports run unwatched: at full speed, and with no extra frames.
-                if builtins.__import__ is watched_import:
-                    builtins.__import__ = real_import
-                try:
-                    return real(*arguments, **keywords)
-                finally:
-                    if builtins.__import__ is real_import:
-                        builtins.__import__ = watched_import
-                    if len(sys.modules) != known:
-                        self.arm()  # a framework's own signal handlers would silence the dump
-                    self.flag[:1] = b"0"
-
-            return importing
-
-        watched_import = builtins.__import__ = watched(real_import)
-        importlib.import_module = watched(importlib.import_module)
-
-    def describe(self, caught):
+    def ending(self, caught):
         # type: (Any) -> Dict[str, Any]
-        kind, error, trace = caught
-        entries = [tuple(entry)[:3] for entry in traceback.extract_tb(trace)]  # type: List[Any]
-        stack = self.frames(entries)
-        if isinstance(error, SystemExit) and error.code in (0, None):
-            if _repro_exits.is_the_end(self.path, stack):
+        folder = self.folder
+        handled = _repro_errors.being_handled(caught[1]) if caught else []
+        quits = caught and isinstance(caught[1], SystemExit)
+        failed_tests = [
+            failure
+            for failure in (self.tests.failures if quits or not caught else [])
+            if any(f["file"][:1] not in "/<" for f in _repro_errors.stack_of(failure[2], folder))
+        ]
+        if not failed_tests and not caught:
+            return {"ending": "finished"}
+        if not failed_tests and quits and caught[1].code in (0, None):
+            stack = _repro_errors.stack_of(caught[2], folder)
+            traces = [getattr(e, "__traceback__", None) for e in _repro_errors.causes(caught[1])]
+            others = [f for each in traces if each for f in _repro_errors.stack_of(each, folder)]
+            if self.exits and self.exits.is_the_end(stack, others):
                 return {"ending": "finished"}
             return {"ending": "exited", "code": 0, "stacks": [stack]}
-        text = "".join(_repro_values.text(part) for part in traceback.format_exception(*caught))
-        text = without_worker_frames(text).replace(self.folder + os.sep, "")[-MESSAGE_LIMIT:]
+        self.prepare_to_describe()
+        facts = _repro_errors.describe(caught or failed_tests[0], folder)
+        facts["behind"] = [_repro_errors.describe(e, folder) for e in failed_tests or handled[:1]]
+        facts["in_tests"] = bool(failed_tests)
         try:
-            os.write(2, text.encode("utf-8"))
+            os.write(2, facts["traceback"].encode("utf-8"))
         except OSError:
             pass  # the script closed it
-        through_import = any(is_worker(e[0]) and e[2] == "importing" for e in entries)
-        return {
-            "ending": "raised",
-            "exception": raised(error),
-            "chain": [raised(cause) for cause in causes(error)],
-            "traceback": text,
-            "stacks": [stack],
-            "importing": through_import or issubclass(kind, ImportError),
-        }
+        return facts
 
-    def frames(self, entries):
-        # type: (Sequence[Tuple[str, int, str]]) -> List[Dict[str, Any]]
-        """Outermost first. A file of the case is named as within it."""
-        return [
-            {
-                "file": _repro_values.text(path).replace(self.folder + os.sep, ""),
-                "line": line or 0,
-                "function": _repro_values.text(function),
-            }
-            for path, line, function in entries
-            if not is_worker(path)
-        ]
-
-    def loaded(self, names):
-        # type: (List[str]) -> List[str]
-        """The files that were really imported for these top-level modules."""
-        modules = [m for name, m in list(sys.modules.items()) if name.split(".")[0] in names]
-        # vars() does not wake a lazy module, as getattr() would.
-        facts = [vars(m) for m in modules if isinstance(m, types.ModuleType)]
-        # six.moves and its kind file other packages' modules under names of their own.
-        paths = [f.get("__file__") for f in facts if str(f.get("__name__")).split(".")[0] in names]
-        return sorted({_repro_values.text(path) for path in paths if path})
+    def prepare_to_describe(self):
+        # type: () -> None
+        """Formatting a traceback takes a file descriptor, and modules of the standard library."""
+        sys.setprofile(None)
+        sys.path[:] = [folder for folder in sys.path if folder != self.folder]
+        sys.modules.update(self.worker_modules)
+        try:
+            if self.dump_file:
+                self.dump_file.close()
+        except EnvironmentError:
+            pass
 
 
-def is_worker(path):
-    # type: (str) -> bool
-    return os.path.dirname(path) == WORKER_FOLDER
+def loaded(names):
+    # type: (List[str]) -> List[str]
+    """The files that were really imported for these modules, and for the modules in them."""
+
+    def is_watched(name):
+        # type: (object) -> bool
+        return any((str(name) + ".").startswith(each + ".") for each in names)
+
+    modules = [module for name, module in list(sys.modules.items()) if is_watched(name)]
+    # vars() does not wake a lazy module, as getattr() would.
+    facts = [vars(module) for module in modules if isinstance(module, types.ModuleType)]
+    # six.moves and its kind file other packages' modules under names of their own.
+    paths = [fact.get("__file__") for fact in facts if is_watched(fact.get("__name__"))]
+    return sorted({_repro_values.text(path) for path in paths if path})
 
 
-def without_worker_frames(text):
-    # type: (str) -> str
-    kept, skipping = [], False
-    for line in text.splitlines(True):
-        if not line.startswith("    "):
-            skipping = line.startswith('  File "' + WORKER_FOLDER)
-        if not skipping:
-            kept.append(line)
-    return "".join(kept)
-
-
-def raised(error):
-    # type: (BaseException) -> Dict[str, Any]
-    classes = [kind.__name__ for kind in getattr(type(error), "__mro__", ()) if kind is not object]
-    message = _repro_values.text(error)
-    if len(message) > MESSAGE_LIMIT:
-        message = message[: MESSAGE_LIMIT // 2] + "\n...\n" + message[-MESSAGE_LIMIT // 2 :]
-    return {"name": classes[0], "bases": classes[1:], "message": message}
-
-
-def causes(error):
-    # type: (Optional[BaseException]) -> List[BaseException]
-    found = []  # type: List[BaseException]
-    while len(found) < 10:
-        error = getattr(error, "__cause__", None) or getattr(error, "__context__", None)
-        if error is None:
-            break
-        found.append(error)
+def imported(names):
+    # type: (List[str]) -> Dict[str, str]
+    """Those of the modules that were imported, each with its file if that is not installed."""
+    found = {}
+    for name in names:
+        module = sys.modules.get(name)
+        if module is not None:
+            path = vars(module).get("__file__") if isinstance(module, types.ModuleType) else None
+            stray = path and not os.path.abspath(path).startswith(sys.prefix + os.sep)
+            found[name] = _repro_values.text(path) if stray else ""
     return found
+
+
+def had_children():
+    # type: () -> bool
+    """Whether it has waited for a process. The field counts the page faults of those."""
+    try:
+        with open("/proc/self/stat", "rb") as file:
+            return int(file.read().rpartition(b")")[2].split()[8]) > 0
+    except EnvironmentError:
+        return True
 
 
 def seed(number):
     # type: (Optional[int]) -> None
     """Forked children would otherwise all draw the same numbers."""
     if number is not None:
-        random.seed(number)
+        importlib.import_module("random").seed(number)
         if "numpy" in sys.modules:
             sys.modules["numpy"].random.seed(number)

@@ -1,23 +1,25 @@
 """The supervisor's side of one run: the clock, the memory, the output and how it ended."""
 
 import base64
-import json
 import os
 import re
 import select
 import signal
 import time
 
+import _repro_errors
 import _repro_family
 import _repro_script
 
 MYPY = False
 if MYPY:
-    from typing import Any, Dict, List, Optional
+    from typing import Any, Dict, List, Optional, Tuple
 
 HEAD_BYTES = 8 * 1000 * 1000
 TAIL_BYTES = 64 * 1000
 TICK = 0.02
+LONGEST_TICK = 1.0
+SETTLE_SECONDS = 0.2
 FRAME = re.compile(r'\s+File "(.*)", line (\d+|\?+),? in (.*)')
 
 now = getattr(time, "monotonic", time.time)
@@ -30,6 +32,7 @@ class Output(object):
         # type: (int) -> None
         self.descriptor = descriptor
         self.head, self.tail, self.size = bytearray(), b"", 0
+        self.last_words = b""
 
     def take(self, seconds):
         # type: (float) -> bool
@@ -51,47 +54,79 @@ class Output(object):
         os.close(self.descriptor)
         dropped = self.size - len(self.head) - len(self.tail)
         gap = ("\n[%d bytes left out]\n" % dropped).encode("ascii") if dropped else b""
-        return base64.b64encode(bytes(self.head) + gap + self.tail).decode("ascii")
+        ending = self.last_words and b"\n" + self.last_words
+        return base64.b64encode(bytes(self.head) + gap + self.tail + ending).decode("ascii")
+
+
+class Clock(object):
+    """The script's own time. Queueing for a core that others are using is no sign of a hang."""
+
+    def __init__(self):
+        # type: () -> None
+        self.spent = {False: 0.0, True: 0.0}  # by whether an import was under way
+        self.queued = 0.0
+        self.last = now()
+        self.unsettled = {False: 0.0, True: 0.0}
+        self.threads = {}  # type: Dict[str, Tuple[float, float]]
+        self.cores = _repro_family.usable_cores()
+
+    def tick(self, importing):
+        # type: (bool) -> None
+        before, self.last = self.last, now()
+        # A longer tick means that this process was itself held up, as in a suspended laptop.
+        self.unsettled[importing] += min(self.last - before, LONGEST_TICK)
+
+    def settle(self):
+        # type: () -> None
+        before, self.threads = self.threads, _repro_family.thread_times()
+        running = waiting = 0.0
+        for thread, (ran, waited) in self.threads.items():
+            ran_before, waited_before = before.get(thread, (0.0, 0.0))
+            running += ran - ran_before
+            waiting = max(waiting, waited - waited_before)
+        elapsed = sum(self.unsettled.values())
+        # Threads that keep each other from the cores are not excused.
+        queued = max(0.0, min(waiting, max(waiting, elapsed) - running / self.cores))
+        self.queued += queued
+        for importing, seconds in list(self.unsettled.items()):
+            self.spent[importing] += seconds * (1 - queued / elapsed)
+            self.unsettled[importing] = 0.0
 
 
 def watch(child, descriptor, script, request, memory):
     # type: (int, int, _repro_script.Script, Dict[str, Any], int) -> Dict[str, Any]
-    output = Output(descriptor)
+    output, clock, started = Output(descriptor), Clock(), now()
     kills_before = _repro_family.out_of_memory_kills()
-    started = last = weighed = now()
-    spent = {False: 0.0, True: 0.0}  # by whether an import was under way
     limits = {False: request["seconds"], True: request["import_seconds"]}
-    waited = 0.0
     facts = {}  # type: Dict[str, Any]
     while not facts:
         output.take(TICK)
         importing = script.importing()
         status = _repro_family.status_of(child)
-        # Time spent queueing for a busy core is no sign of a hang.
-        moment, waiting = now(), _repro_family.seconds_waiting_for_cpu(child) or waited
-        spent[importing] += (moment - last) - (waiting - waited)
-        last, waited = moment, waiting
+        clock.tick(importing)
         if status is not None:
             facts = ended(status, script, kills_before)
-        elif spent[importing] >= limits[importing]:
-            facts = {"ending": "timeout", "importing": importing, "waited": limits[importing]}
-            facts["stacks"] = ask_for_stacks(child, script, output)
-        elif moment - weighed > 0.2:
-            weighed = moment
-            if _repro_family.use_more_than(memory):
+        elif sum(clock.unsettled.values()) > SETTLE_SECONDS:
+            clock.settle()
+            if clock.spent[importing] >= limits[importing]:
+                facts = {"ending": "timeout", "importing": importing, "waited": limits[importing]}
+                facts["queued"] = clock.queued
+                facts["stacks"] = ask_for_stacks(child, script, output)
+            elif _repro_family.use_more_than(memory):
                 facts = {"ending": "memory"}
     if facts["ending"] != "finished":
-        facts["disk_full"] = os.statvfs(os.path.dirname(script.report)).f_bavail == 0
+        facts["disk_full"] = os.statvfs(os.path.dirname(script.dump)).f_bavail == 0
     _repro_family.kill_descendants()
+    facts.setdefault("imported", script.told().get("imported", {}))
+    if facts["ending"] == "finished":
+        # A fork that crashed wrote to the file that is meant for the script's own stacks.
+        output.last_words = _repro_family.read(script.dump)[:TAIL_BYTES]
     return {"outcome": dict(facts, seconds=now() - started), "output": output.finish()}
 
 
 def ended(status, script, kills_before):
     # type: (int, _repro_script.Script, int) -> Dict[str, Any]
-    try:
-        told = json.loads(_repro_family.read(script.report).decode("ascii"))  # type: Dict[str, Any]
-    except ValueError:
-        told = {}
+    told = script.told()
     # An exception stands, even if the interpreter then crashed on its way out.
     if told.get("ending") == "raised":
         return told
@@ -105,7 +140,7 @@ def ended(status, script, kills_before):
             "importing": script.importing(),
             "stacks": read_stacks(script, crashed=True),
         }
-    if told and os.WEXITSTATUS(status) == 0:
+    if "ending" in told and os.WEXITSTATUS(status) == 0:
         return told
     return {"ending": "exited", "code": os.WEXITSTATUS(status), "importing": script.importing()}
 
@@ -146,5 +181,5 @@ def read_stacks(script, crashed):
                 for part in found.group(1, 3)
             )
             number = int(found.group(2)) if found.group(2).isdigit() else 0
-            stacks[-1][:0] = script.frames([(path, number, function)])
+            stacks[-1][:0] = _repro_errors.frames([(path, number, function, "")], script.folder)
     return [current] if crashed and current else [stack for stack in stacks if stack]

@@ -1,0 +1,201 @@
+"""The files that a script finds around it when it runs."""
+
+import ast
+import contextlib
+import os
+import re
+import stat
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bugrepro.cases.model import Case
+from bugrepro.cases.scripts import parse, text_literals
+from bugrepro.errors import UsageError
+
+MAX_CASE_BYTES = 100_000_000
+MAX_CASE_FILES = 10_000
+# They are left out of a case's copy, unless its script names them.
+_TOOL_FOLDERS = (
+    *("__pycache__", ".git", ".hg", ".svn", ".nox", ".tox", ".hypothesis"),
+    *(".mypy_cache", ".pytest_cache", ".ruff_cache", ".ipynb_checkpoints"),
+)
+_SETTINGS_FILES = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".txt", ".lst")
+_LISTS_ITS_FOLDER = re.compile(rb"\b(listdir|scandir|walk|iterdir)\(")
+_PLACEHOLDER = re.compile(r"%[-#0-9.]*[sdifr]|\{[^{}]*\}")
+
+
+@dataclass(frozen=True)
+class Contents:
+    files: dict[str, bytes]
+    modes: dict[str, int] = field(default_factory=dict)  # of programs and of empty folders
+    outside: tuple[tuple[str, int, int], ...] = ()  # path, size and time of files named in full
+    too_large: tuple[str, ...] = ()  # what a lone script may use, and does not get
+
+
+def contents_of(case: Case, packages: Collection[str] = ()) -> Contents:
+    """A directory as it is, or a lone script with what it uses of its folder.
+
+    `packages` are the installed ones. A lone script beside a checkout of one does not get that.
+    """
+    try:
+        paths, too_large = _used_by(case, packages) if case.lone else (_of_directory(case), [])
+        names = {path.relative_to(case.folder).as_posix(): path for path in sorted(paths)}
+        files = {name: path.read_bytes() for name, path in names.items() if path.is_file()}
+        modes = {name: path.stat().st_mode for name, path in names.items()}
+    except OSError as error:
+        raise UsageError(
+            f"{error.filename}: cannot be read ({error.strerror}). Mend it, or move it away."
+        ) from None
+    special = {name: mode | stat.S_IRUSR for name, mode in modes.items() if mode & stat.S_IXUSR}
+    texts = [t for name in files if name.endswith(".py") for t in text_literals(files[name])]
+    return Contents(files, special, stamps(texts), tuple(too_large))
+
+
+def stamps(texts: Collection[str]) -> tuple[tuple[str, int, int], ...]:
+    """For the texts that are full paths: what tells that the files there have changed."""
+    found = []
+    for text in texts:
+        # Not "/tmp" or "/proc/self/status", which change by themselves.
+        if re.fullmatch(r"/(?!(proc|sys|dev|run)/)[^/\0*]+/[^\0\n]{1,1000}", text):
+            with contextlib.suppress(OSError, ValueError):
+                named = Path("/").glob(_PLACEHOLDER.sub("*", text[1:]))
+                below = (file for path in named for file in _below(path))
+                for _, path in zip(range(MAX_CASE_FILES), below, strict=False):
+                    found.append((str(path), path.stat().st_size, path.stat().st_mtime_ns))
+    return tuple(sorted(found))
+
+
+def _of_directory(case: Case) -> set[Path]:
+    source = (case.folder / case.script).read_bytes()
+    unnamed = [name for name in _TOOL_FOLDERS if name.encode() not in source]
+    locks = case.path / "locks"
+    found = _Selection().add(
+        path
+        for path in _below(case.path, unnamed)
+        if path != locks and not (path.parent == locks and path.suffix == ".txt")
+    )
+    if found is None:
+        raise _too_large(case.path)
+    return found
+
+
+def _below(top: Path, left_out: Collection[str] = _TOOL_FOLDERS) -> Iterator[Path]:
+    """The files and the empty folders. Links are followed, but not round in a circle."""
+    if top.is_file():
+        yield top
+    for folder, subfolders, names in os.walk(top, followlinks=True):
+        here = Path(folder)
+        if not subfolders and not names:
+            yield here
+        subfolders[:] = [
+            name
+            for name in subfolders
+            if name not in left_out
+            and not (here / name / "pyvenv.cfg").exists()
+            and not here.resolve().is_relative_to((here / name).resolve())
+        ]
+        yield from (path for name in names if (path := here / name).is_file())
+
+
+class _Selection:
+    """Files and empty folders, within the limits of a case."""
+
+    def __init__(self) -> None:
+        self.paths: set[Path] = set()
+        self.size = 0
+
+    def add(self, paths: Iterable[Path]) -> set[Path] | None:
+        """Adds all of them and returns the new ones, or adds none if they are too much."""
+        new, size = set(), self.size
+        for path in paths:
+            if path not in self.paths and path not in new:
+                new.add(path)
+                size += path.stat().st_size
+            if size > MAX_CASE_BYTES or len(self.paths) + len(new) > MAX_CASE_FILES:
+                return None
+        self.paths |= new
+        self.size = size
+        return new
+
+
+def _used_by(case: Case, packages: Collection[str]) -> tuple[set[Path], list[str]]:
+    """What the script names or imports, and so on from those files. Also what was too large."""
+    folder, selection, too_large = case.folder, _Selection(), []
+    installed = {name.replace("-", "_") for name in packages}
+    unread = list(selection.add([case.path]) or ())
+    while unread:
+        texts, modules, lists = _references(unread.pop())
+        named = [path for text in texts if (path := _beside(folder, text))]
+        for module in sorted(modules - installed):
+            named += [folder / module, folder / f"{module}.py", *folder.glob(f"{module}.*so")]
+        groups = {
+            path.relative_to(folder).as_posix(): [path]
+            for path in named
+            if path.relative_to(folder).parts[0].lower() not in installed
+        }
+        for pattern in _patterns(texts, lists):
+            with contextlib.suppress(ValueError, OSError):
+                groups[pattern] = sorted(folder.glob(pattern))
+        for name, paths in groups.items():
+            new = selection.add(file for path in paths for file in _below(path))
+            # A folder's name may be in the script by chance, and a pattern may match too much.
+            if new is None and (folder / name).is_file():
+                raise _too_large(folder / name)
+            if new is None:
+                too_large.append(name)
+            unread += [
+                p for p in new or () if p.suffix in (".py", *_SETTINGS_FILES) and p.is_file()
+            ]
+    return selection.paths, too_large
+
+
+def _too_large(path: Path) -> UsageError:
+    return UsageError(
+        f"{path}: makes the case larger than {MAX_CASE_BYTES // 10**6} MB or {MAX_CASE_FILES} "
+        "files. Move out what the script does not read, or name large data by its full path."
+    )
+
+
+def _references(path: Path) -> tuple[list[str], set[str], bool]:
+    """The texts that may be paths, the modules that are imported, and whether it lists files."""
+    if path.stat().st_size > 1_000_000 and path.suffix != ".py":
+        return [], set(), False
+    source = path.read_bytes()
+    if path.suffix.lower() != ".py":
+        words = re.findall(r"[\w./-]+\.\w+", source.decode("utf-8", "replace"))
+        return list(dict.fromkeys(words))[:1000], set(), False
+    texts = [text for text in text_literals(source) if len(text) < 1000]
+    # A command such as "sh prepare.sh" names its files among other words.
+    texts += [word for text in texts for word in text.split()[:50] if "." in word.strip(".")]
+    modules = {text.split(".")[0] for text in texts if re.fullmatch(r"[A-Za-z_][\w.]*", text)}
+    modules = {name for name in modules if path.with_name(f"{name}.py").exists()}
+    if tree := parse(source):
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                dotted = [getattr(node, "module", None) or alias.name for alias in node.names]
+                modules |= {name.split(".")[0] for name in dotted if name != "*"}
+    else:
+        modules |= set(re.findall(r"\b(?:import|from)\s+(\w+)", source.decode("utf-8", "replace")))
+    return texts, modules, bool(_LISTS_ITS_FOLDER.search(source))
+
+
+def _beside(folder: Path, text: str) -> Path | None:
+    """It may follow a variable that holds the script's folder, so a leading "/" is dropped."""
+    name = os.path.normpath(text.removeprefix("*").lstrip("/") or ".")
+    if name == "." or name.startswith("..") or "\0" in name:
+        return None
+    return folder / name if os.path.exists(folder / name) else None
+
+
+def _patterns(texts: list[str], lists: bool) -> Iterator[str]:
+    for text in texts:
+        pattern = _PLACEHOLDER.sub("*", text).removeprefix("./")
+        if re.fullmatch(r"[\w-]*\.[A-Za-z]\w{0,9}", pattern) and pattern[0] in "._-":
+            yield f"*{pattern}"  # the end of a name that is put together
+        elif (
+            "*" in pattern and re.search(r"\w\w", pattern) and not re.search(r"\s|\.\.|^/", pattern)
+        ):
+            yield pattern
+        elif lists and text in (".", "./"):
+            yield "*"

@@ -1,0 +1,68 @@
+"""A script, and where in it or in a package a failure happened. No I/O."""
+
+import re
+from dataclasses import dataclass
+
+from bugrepro.cases.scripts import numbered_statement, statements_at
+from bugrepro.running.outcome import Frame, Outcome
+
+# Frames of assert_allclose and its kind. What fails there is the check of whoever called them.
+_TEST_HELPER = re.compile(
+    r"(^|/)(_?testing|_pytest)(/|\.p)|(^|/)_?test_(util|case)s?\.py$|/_testing/|util/testing"
+)
+
+
+@dataclass(frozen=True)
+class Script:
+    name: str
+    source: bytes
+    beside: frozenset[str] = frozenset()  # the names of the case's other files
+
+    def owns(self, frame: Frame) -> bool:
+        return frame.file == self.name or frame.file in self.beside
+
+    def lines(self, outcome: Outcome) -> list[int]:
+        """Those of the script that were under way, outermost first."""
+        return [frame.line for frame in outcome.frames if frame.file == self.name]
+
+    def statements(self, outcome: Outcome) -> list[list[str]]:
+        """For each of those lines, the statements that it is in."""
+        return [statements_at(self.source, line) for line in self.lines(outcome)]
+
+    def path(self, outcome: Outcome) -> tuple[str, ...]:
+        """The statements by which the script came to this failure."""
+        found = (numbered_statement(self.source, line) for line in self.lines(outcome))
+        return tuple(dict.fromkeys(filter(None, found)))
+
+    def package_frames(self, outcome: Outcome) -> list[Frame]:
+        """Those that came after the last of the script's own."""
+        frames = outcome.frames
+        last = max((at for at, frame in enumerate(frames) if self.owns(frame)), default=-1)
+        asserts = outcome.exception and outcome.exception.is_a("AssertionError")
+        found = []
+        for frame in frames[last + 1 :]:
+            if asserts and _TEST_HELPER.search(frame.installed_as or ""):
+                break
+            if frame.installed_as:
+                found.append(frame)
+        return found
+
+    def place(self, outcome: Outcome) -> Frame | None:
+        """The innermost frame in a package, or else in a module beside the script."""
+        own = [frame for frame in outcome.frames if self.owns(frame)][-1:]
+        beside = [frame for frame in own if frame.file != self.name]
+        return next(reversed(self.package_frames(outcome) or beside), None)
+
+    def is_own_check(self, outcome: Outcome) -> bool:
+        """Whether the script itself found something wrong, and asserted or raised."""
+        if not outcome.exception or self.package_frames(outcome):
+            return False
+        last = outcome.frames[-1:]
+        raises = any(self.owns(frame) and re.search(r"\braise\b", frame.code) for frame in last)
+        return raises or outcome.exception.is_a("AssertionError", "Failed")
+
+    def causes(self, outcome: Outcome) -> tuple[Outcome, ...]:
+        """What really failed: the tests, or what the script caught before it gave up."""
+        quits = outcome.exception and outcome.exception.is_a("SystemExit")
+        looked_behind = outcome.in_tests or quits or self.is_own_check(outcome)
+        return outcome.behind if looked_behind and outcome.behind else (outcome,)

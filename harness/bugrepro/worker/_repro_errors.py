@@ -1,0 +1,111 @@
+"""Exceptions and stacks, as plain data."""
+
+import itertools
+import os
+import traceback
+
+import _repro_values
+
+MYPY = False
+if MYPY:
+    from typing import Any, Dict, List, Optional, Sequence
+
+MESSAGE_LIMIT = 200 * 1000
+MAX_CAUSES = 10
+WORKER_FOLDER = os.path.dirname(os.path.abspath(__file__))
+# Python's own, and that of click and typer. They tell nothing of what went wrong.
+MERE_EXITS = ("SystemExit", "Exit")
+
+
+def describe(caught, folder):
+    # type: (Any, str) -> Dict[str, Any]
+    """`caught` is what sys.exc_info() returns, and `folder` is the case's."""
+    kind, error, trace = caught
+    entries = traceback.extract_tb(trace)  # type: Any
+    text = "".join(_repro_values.text(part) for part in traceback.format_exception(*caught))
+    through_import = any(is_worker(entry[0]) and entry[2] == "importing" for entry in entries)
+    return {
+        "ending": "raised",
+        "exception": raised(error),
+        "chain": [raised(cause) for cause in causes(error)],
+        "traceback": without_worker_frames(text).replace(folder + os.sep, "")[-MESSAGE_LIMIT:],
+        "stacks": [frames(entries, folder)],
+        "importing": through_import or issubclass(kind, ImportError),
+        "span": span(trace),
+    }
+
+
+def being_handled(error):
+    # type: (BaseException) -> List[Any]
+    """The exceptions that had been caught when this one was raised, the latest first."""
+    found = [(type(cause), cause, getattr(cause, "__traceback__", None)) for cause in causes(error)]
+    return [each for each in found if each[2] and each[0].__name__ not in MERE_EXITS]
+
+
+def stack_of(trace, folder):
+    # type: (Any, str) -> List[Dict[str, Any]]
+    return frames(traceback.extract_tb(trace), folder)
+
+
+def frames(entries, folder):
+    # type: (Sequence[Any], str) -> List[Dict[str, Any]]
+    """Outermost first. A file of the case is named as within it."""
+    return [
+        {
+            "file": _repro_values.text(path).replace(folder + os.sep, ""),
+            "line": line or 0,
+            "function": _repro_values.text(function),
+            "code": _repro_values.text(code or "")[:200],
+        }
+        for path, line, function, code in entries
+        if not is_worker(path)
+    ]
+
+
+def span(trace):
+    # type: (Any) -> Optional[List[int]]
+    """From Python 3.11 on: the lines and columns of what failed in the innermost frame."""
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    positions = trace and getattr(trace.tb_frame.f_code, "co_positions", None)
+    if not positions or trace.tb_lasti < 0:
+        return None
+    found = next(itertools.islice(positions(), trace.tb_lasti // 2, None), [None])  # type: Any
+    return None if None in found else list(found)
+
+
+def is_worker(path):
+    # type: (str) -> bool
+    return os.path.dirname(path) == WORKER_FOLDER
+
+
+def without_worker_frames(text):
+    # type: (str) -> str
+    kept, skipping = [], False
+    for line in text.splitlines(True):
+        if not line.startswith("    "):
+            skipping = line.startswith('  File "' + WORKER_FOLDER)
+        if not skipping:
+            kept.append(line)
+    return "".join(kept)
+
+
+def raised(error):
+    # type: (BaseException) -> Dict[str, Any]
+    classes = [kind.__name__ for kind in getattr(type(error), "__mro__", ()) if kind is not object]
+    message = _repro_values.text(error)
+    if len(message) > MESSAGE_LIMIT:
+        message = message[: MESSAGE_LIMIT // 2] + "\n...\n" + message[-MESSAGE_LIMIT // 2 :]
+    module = _repro_values.text(type(error).__module__)
+    return {"name": classes[0], "bases": classes[1:], "message": message, "module": module}
+
+
+def causes(error):
+    # type: (Optional[BaseException]) -> List[BaseException]
+    found = []  # type: List[BaseException]
+    while len(found) < MAX_CAUSES:
+        error = getattr(error, "__cause__", None) or getattr(error, "__context__", None)
+        if error is None:
+            break
+        found.append(error)
+    return found
