@@ -14,6 +14,7 @@ from bugrepro.backends.base import Say, StoreAccess
 from bugrepro.cases.model import Spec, Verdict
 from bugrepro.errors import Conflict, UsageError
 from bugrepro.fixes.git import copy_checkout
+from bugrepro.fixes.layout import Layout
 from bugrepro.fixes.patches import Patch, read_patch
 from bugrepro.lab import Finding, Lab, Trial
 from bugrepro.planning.index import File
@@ -120,15 +121,13 @@ def _patched(
         files = store.files_of(environment)
         if package and not profiles.installed(package, baseline.versions):
             raise UsageError(f"--package: the baseline has no {package}. Name one that it has.")
-        named = {n: files[n] for n in files if not package or n in profiles.of(package).names}
-        name = patch.owner(named, lambda each: profiles.of(each).source_paths)
-        moved = profiles.of(name).source_paths
-        changed = patch.apply(files[name], moved, lambda paths: store.read(environment, paths))
-    if not changed:
-        raise UsageError(f"{patch.path}: changes nothing in the installed release. Check it.")
+        layouts = {name: Layout(files[name], profiles.of(name).source_paths) for name in files}
+        among = [name for name in files if package and name in profiles.of(package).names]
+        applied = patch.apply(layouts, lambda paths: store.read(environment, paths), among)
+    name, changed = applied.package, applied.changed
     release = f"{name} {baseline.versions[name]}"
     description = f"{release} with {patch.path.name}, which changes {', '.join(changed)}"
-    return Candidate(profiles.of(name).name, description, None, changed, tuple(patch.skipped))
+    return Candidate(profiles.of(name).name, description, None, changed, applied.skipped)
 
 
 @contextlib.contextmanager

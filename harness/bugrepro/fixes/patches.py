@@ -1,177 +1,190 @@
 """Applies a repository's patch to copies of an installed release's files."""
 
-import re
-import tempfile
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-
-from unidiff.errors import UnidiffParseError
-from unidiff.patch import PatchSet
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from bugrepro.errors import UsageError
-from bugrepro.files import read_text, write_tree
-from bugrepro.fixes.git import git
+from bugrepro.fixes.diffs import REMEDY, Edit, read_edits
+from bugrepro.fixes.hunks import DoesNotApply, apply_hunks
+from bugrepro.fixes.layout import Layout, looks_compiled, looks_like_test_or_doc
 
-_TESTS_AND_DOCS = re.compile(
-    r"(^|/)(tests?|unittests|\w+_tests|testdata|docs?|examples|benchmarks|news|changelog\.d|\.github)/"
-    r"|(^|/)(test_[^/]*|[^/]*_test\.\w+|conftest\.py|(README|CHANGE|NEWS|AUTHORS|LICENSE)[^/]*)$"
-    r"|\.(md|rst|ipynb)$"
-)
-_COMPILED = re.compile(
-    r"\.(c|cc|cpp|cxx|h|hh|hpp|inc|cu|cuh|kps|pyx|pxd|pxi|f|f90|rs|go|proto|td|i|so|bzl|cmake)$"
-    r"|(^|/)(BUILD|CMakeLists\.txt|meson\.build)$"
-)
+Places = Mapping[str, str]  # a path in the patch -> that file in the installed package
+_BUILD_IT = "Pass the checkout with --source, or a build of it with --wheel."
 
 
 @dataclass(frozen=True)
-class Edit:
-    before: str | None  # paths in the repository; None where the file does not exist
-    after: str | None
-    hunks: str
-    copy: bool = False  # the file `before` stays
+class Applied:
+    package: str
+    changed: dict[str, bytes | None]  # each file's new content, or None if it is deleted
+    skipped: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Patch:
     path: Path
     edits: list[Edit]
-    skipped: list[str]
-
-    def owner(
-        self, files: Mapping[str, Collection[str]], moved: Callable[[str], Mapping[str, str]]
-    ) -> str:
-        """The installed distribution that the patch is for."""
-        # A later patch of a series may change a file that an earlier one made.
-        made = {edit.after for edit in self.edits if edit.after != edit.before}
-        old = [edit.before for edit in self.edits if edit.before and edit.before not in made]
-        first = next(iter(old), self.edits[0].before or self.edits[0].after or "")
-        found = {name: _installed(first, set(files[name]), moved(name), not old) for name in files}
-        if not any(found.values()):
-            raise self._not_installed(first)
-        return max(found, key=lambda name: len(found[name] or ""))
 
     def apply(
         self,
-        installed: Collection[str],
-        moved: Mapping[str, str],
+        packages: Mapping[str, Layout],
         read: Callable[[list[str]], dict[str, bytes]],
-    ) -> dict[str, bytes | None]:
-        """The new content of each file that changes, or None for one that is deleted."""
-        known, places = set(installed), dict[str, str]()
+        among: Collection[str] = (),
+    ) -> Applied:
+        """To the installed package that it fits best, `among` those named or else among all."""
+        if not packages:
+            raise self._not_installed(self.edits[0].names[0])
+        claims = {name: self._places(layout) for name, layout in packages.items()}
+        package = max(sorted(among or packages), key=lambda name: _fit(claims[name], claims))
+        layout, places = packages[package], claims[package]
+        self._check_one_package(package, claims, packages)
+        self._check_one_path_each(places)
+        edits, skipped = [], []
         for edit in self.edits:
-            for name, is_new in ((edit.before, False), (edit.after, True)):
-                if name and name not in places:
-                    if not (place := _installed(name, known, moved, is_new)):
-                        raise self._not_installed(name)
-                    places[name] = place
-        as_installed = read([place for place in places.values() if place in known])
-        # Line ends may differ from the repository's. Other white space is meaning, in Python.
-        original = {place: text.replace(b"\r\n", b"\n") for place, text in as_installed.items()}
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch)
-            git(folder, "init", "--quiet")
-            write_tree(folder, original)
-            for edit in self.edits:
-                self._apply(
-                    folder, edit, *(name and places[name] for name in (edit.before, edit.after))
+            if not (placed := self._placed(edit, places, layout)):
+                skipped.append(edit.names[0])
+                continue
+            edits.append(placed)
+            if edit.changes_mode:
+                skipped.append(f"the file mode of {edit.names[0]}")
+        if not edits:
+            raise UsageError(
+                f"{self.path}: changes only tests and docs that are not installed, such as "
+                f"{skipped[0]}. Name a patch that changes the package."
+            )
+        original = read(sorted({name for edit in edits for name in edit.names} & layout.files))
+        now = self._edited(original, edits)
+        names = sorted(original.keys() | now.keys())
+        changed = {name: now.get(name) for name in names if now.get(name) != original.get(name)}
+        if not changed:
+            raise UsageError(f"{self.path}: changes no installed file's content. Check it.")
+        return Applied(package, changed, tuple(dict.fromkeys(skipped)))
+
+    def _places(self, layout: Layout) -> Places:
+        """The installed path for each of the patch's paths that has one, or will have."""
+        names = [name for edit in self.edits for name in edit.names]
+        places = {name: place for name in names if (place := layout.find(name))}
+        prefixes = {layout.prefix_of(name) for name in places}
+        for edit in self.edits:
+            is_new = edit.renames or edit.copies or not edit.before
+            if is_new and edit.after and (place := layout.place_new(edit.after, prefixes)):
+                places[edit.after] = place
+        return places
+
+    def _check_one_package(
+        self, package: str, claims: Mapping[str, Places], packages: Mapping[str, Layout]
+    ) -> None:
+        places = claims[package]
+        for other, layout in packages.items():
+            for name, place in claims[other].items():
+                top = "".join(place.partition("/")[:2])
+                if len(place) > len(places.get(name, "")) and not looks_like_test_or_doc(top):
+                    raise UsageError(
+                        f"{self.path}: {name} belongs to {other}, not to {package}, and a "
+                        "candidate replaces one package. Verify a patch for each."
+                    )
+            # toy/vendored/six.py is not the package six, even if toy does not install it.
+            foreign = layout.files - packages[package].files
+            for name in places:
+                top = name.split("/")[0]
+                if f"{top}/__init__.py" in foreign and not places[name].startswith(f"{top}/"):
+                    raise self._not_installed(name)
+
+    def _check_one_path_each(self, places: Places) -> None:
+        """A repository may hold a second copy of the package, such as old/toy beside src/toy."""
+        seen: dict[str, list[str]] = {}
+        for edit in self.edits:
+            for name in filter(places.__contains__, edit.names):
+                if name not in (earlier := seen.setdefault(places[name], edit.names)):
+                    raise UsageError(
+                        f"{self.path}: {earlier[0]} and {name} could both be the installed "
+                        f"{places[name]}. {_BUILD_IT}"
+                    )
+
+    def _placed(self, edit: Edit, places: Places, layout: Layout) -> Edit | None:
+        """The edit with installed paths, or None for tests and docs that are not installed."""
+        before, after = (places.get(name or "") for name in (edit.before, edit.after))
+        touched = edit.names[:1] if edit.copies else edit.names
+        is_aside = all(map(looks_like_test_or_doc, touched))
+        if edit.before and edit.after and not (edit.renames or edit.copies):
+            if before and after and before != after:
+                raise UsageError(
+                    f"{self.path}: compares two installed files, {before} and {after}. {REMEDY}"
                 )
-            now = {
-                p: (folder / p).read_bytes() if (folder / p).exists() else None
-                for p in places.values()
-            }
-        return {place: content for place, content in now.items() if content != original.get(place)}
-
-    def _apply(self, folder: Path, edit: Edit, before: str | None, after: str | None) -> None:
-        if before and not (folder / before).exists():
-            raise self._not_installed(before)
-        if after and after != before and (folder / after).exists():
-            raise self._misfit(f"{after} exists already")
-        if after and (not edit.hunks or before not in (None, after)):
-            write_tree(folder, {after: (folder / before).read_bytes() if before else b""})
-        if before and before != after and (after or not edit.hunks) and not edit.copy:
-            (folder / before).unlink(missing_ok=True)
-        if not edit.hunks:
-            return
-        header = [
-            f"a/{after or before}" if before else "/dev/null",
-            f"b/{after}" if after else "/dev/null",
-        ]
-        step = folder / ".git" / "step.patch"
-        step.write_text(
-            "--- {}\n+++ {}\n".format(*header) + edit.hunks, encoding="utf-8", newline="\n"
+            before = after = after or before
+        if is_aside and not any(name in places for name in touched):
+            return None
+        name, place = edit.names[0], after or before
+        if layout.needs_building(place) if place else looks_compiled(name):
+            obstacle = "touches compiled code"
+        elif edit.binary_or_link:
+            obstacle = "touches a binary file, a link or a submodule"
+        elif edit.changes_mode and not name.endswith(".py"):
+            obstacle = "changes a file's mode"
+        elif edit.before and not before:
+            raise self._not_installed(edit.before)
+        elif edit.after and not after:
+            raise self._not_installed(edit.after)
+        else:
+            return replace(edit, before=before, after=after)
+        if is_aside and not {before, after} & layout.files:
+            return None
+        raise UsageError(
+            f"{self.path}: {obstacle} ({name}), which a patch to an installed release cannot do. "
+            + _BUILD_IT
         )
-        done = git(folder, "apply", "--no-ignore-whitespace", "--whitespace=nowarn", step)
-        if done.code:
-            raise self._misfit(done.summary())
 
-    def _misfit(self, reason: str) -> UsageError:
-        return UsageError(
-            f"{self.path}: does not apply to the installed release ({reason}). "
-            "Make it against that release, or pass the checkout with --source."
-        )
+    def _edited(self, original: Mapping[str, bytes], edits: list[Edit]) -> dict[str, bytes]:
+        now = dict(original)
+        parents: dict[int, dict[str, bytes]] = {}
+        for edit in edits:
+            # Git copies a file as it was before the commit, which may change it too.
+            parent = parents.setdefault(edit.commit, dict(now))
+            sources = now | parent if edit.copies else now
+            try:
+                content = _content_after(edit, sources)
+            except DoesNotApply as reason:
+                raise UsageError(
+                    f"{self.path}: does not apply to the installed release: {edit.names[0]}: "
+                    f"{reason}. Make it with git diff against that release, or pass the checkout "
+                    "with --source."
+                ) from None
+            if edit.before and not edit.copies:
+                del now[edit.before]
+            if edit.after:
+                now[edit.after] = content
+        return now
 
     def _not_installed(self, name: str) -> UsageError:
         return UsageError(
             f"{self.path}: does not apply: {name} is not a file of the installed release. "
-            "Pass the checkout with --source, or a build of it with --wheel."
+            f"Paths must include the package's folder, as those of git diff do. {_BUILD_IT}"
         )
 
 
 def read_patch(path: Path) -> Patch:
-    remedy = "Write it with git diff or git format-patch."
-    text = read_text(path)
-    try:
-        files = PatchSet(text if text.endswith("\n") else text + "\n")
-    except UnidiffParseError as error:
-        raise UsageError(f"{path}: not a whole patch ({str(error).strip()}). {remedy}") from None
-    edits, skipped = [], []
-    for file in files:
-        before, after = (
-            _in_repository(path, name) for name in (file.source_file, file.target_file)
-        )
-        name = after or before or ""
-        copy = "\ncopy from " in str(file.patch_info)
-        # A file that moves out of the package, into its tests, is more than a change to tests.
-        if _TESTS_AND_DOCS.search(name) and (copy or _TESTS_AND_DOCS.search(before or name)):
-            skipped.append(name)
-        elif _COMPILED.search(name) or file.is_binary_file:
-            raise UsageError(
-                f"{path}: touches compiled code ({name}), which a patch to an installed release "
-                "cannot change. Build it, and pass the result with --wheel."
-            )
-        else:
-            edits.append(Edit(before, after, "".join(map(str, file)), copy))
-    if not edits:
-        problem = "changes only tests and docs" if skipped else "holds no changes"
-        raise UsageError(f"{path}: {problem}. {remedy}")
-    return Patch(path, edits, list(dict.fromkeys(skipped)))
+    if not (edits := read_edits(path)):
+        raise UsageError(f"{path}: holds no changes under --- and +++ lines. {REMEDY}")
+    return Patch(path, edits)
 
 
-def _in_repository(patch: Path, name: str) -> str | None:
-    parts = PurePosixPath(name.strip('"')).parts
-    if ".." in parts or ".git" in parts:
-        raise UsageError(f"{patch}: the path {name} leaves the package. Write it with git diff.")
-    if name == "/dev/null":
-        return None
-    return "/".join(parts[1:] if parts[0] in ("a", "b", "/") and len(parts) > 1 else parts)
-
-
-def _installed(name: str, files: set[str], moved: Mapping[str, str], is_new: bool) -> str | None:
-    """Drops leading folders, such as python/ or src/, until a path in the package is left."""
-    parts = name.split("/")
-    tails = ["/".join(parts[start:]) for start in range(len(parts))]
-    options = [
-        option
-        for tail in tails
-        for option in (
-            *(new + tail[len(old) :] for old, new in moved.items() if tail.startswith(old)),
-            tail,
-        )
+def _fit(places: Places, claims: Mapping[str, Places]) -> tuple[int, int]:
+    """How much of the patch is a package's. Of two packages, the longer path has the file."""
+    own = [
+        place
+        for name, place in places.items()
+        if all(len(place) >= len(others.get(name, "")) for others in claims.values())
     ]
-    if not is_new:
-        return next((option for option in options if option in files), None)
-    folders = {str(parent) for file in files for parent in PurePosixPath(file).parents} - {"."}
-    beside = (option for option in options if str(PurePosixPath(option).parent) in folders)
-    below = (tail for tail in reversed(tails) if "/" in tail and tail.split("/")[0] in folders)
-    return next(beside, None) or next(below, None)
+    # Code counts first, since any package may install a tests/__init__.py.
+    return sum(not looks_like_test_or_doc(place) for place in own), sum(map(len, own))
+
+
+def _content_after(edit: Edit, files: Mapping[str, bytes]) -> bytes:
+    if edit.before and edit.before not in files:
+        raise DoesNotApply("it does not exist at this point of the series, which may be reversed")
+    if edit.after != edit.before and edit.after in files:
+        raise DoesNotApply("it exists already, so the patch may be applied already, or reversed")
+    content = apply_hunks(files[edit.before] if edit.before else b"", edit.hunks, edit.old_hash)
+    if content and edit.hunks and not edit.after:
+        raise DoesNotApply("it has more lines than the file that the patch deletes")
+    return content
