@@ -9,7 +9,7 @@ UNBUILDABLE = None
 def bisect(repro, index, make_case, tmp_path):
     """Takes each commit's code, with the version where it was released."""
 
-    def run(*history, untagged=()):
+    def run(*history, untagged=(), depth=None):
         clone, commits = tmp_path / "clone", []
         for code, version in history:
             toy.write_checkout(clone, code or "")
@@ -21,6 +21,10 @@ def bisect(repro, index, make_case, tmp_path):
                 index.publish("toy", version, code)
             if version and version not in untagged:
                 toy.git(clone, "tag", f"v{version}")
+        if depth:
+            shallow = ["clone", "--quiet", f"--depth={depth}", clone.as_uri()]
+            toy.git(tmp_path, *shallow, clone := tmp_path / "shallow")
+            toy.git(clone, "fetch", "--quiet", "--tags", f"--depth={depth}")
         (clone / "src/toy/__init__.py").write_text("work in progress")
         before = snapshot(clone)
         ran = repro("bisect", make_case(), "--package", "toy", "--repo", clone)
@@ -71,3 +75,40 @@ def test_a_folder_that_is_no_repository_is_refused(repro, index, make_case):
     index.publish("toy", "1.0", toy.BROKEN)
     ran = repro("bisect", make_case(), "--repo", "bug")
     assert ran.code == 2 and "not a git repository" in ran.err
+
+
+def first_call(marker, does, then):
+    """Code whose first call, in any process, is unlike the later ones."""
+    return (
+        f"import os\n{then}usual = double\ndef double(n):\n"
+        f"    if os.path.exists({str(marker)!r}):\n        return usual(n)\n"
+        f"    open({str(marker)!r}, 'w').close()\n    {does}\n"
+    )
+
+
+def test_one_lucky_pass_names_no_commit(bisect, tmp_path):
+    lucky = first_call(tmp_path / "called", "return 2 * n", toy.BROKEN)
+    ran, [found], commits = bisect((toy.WORKING, "0.9"), (lucky, None), (toy.BROKEN, "1.0"))
+    assert (found["before"], found["after"], found["blame"]) == (*commits[:2], "confirmed")
+    runs = [(cell["commit"], cell["runs"]) for cell in ran.cells if cell["commit"]]
+    assert len(runs) == 3 and dict(runs)[commits[0]] > 3
+
+
+def test_one_other_failure_leaves_no_interval(bisect, tmp_path):
+    unlucky = first_call(tmp_path / "called", "raise KeyError(n)", toy.WORKING)
+    _, [found], commits = bisect((toy.WORKING, "0.9"), (unlucky, None), (toy.BROKEN, "1.0"))
+    assert (found["before"], found["after"], found["skipped"]) == (*commits[1:], [])
+
+
+def test_a_full_disk_is_no_reason_to_skip_a_commit(bisect):
+    full = "def double(n):\n    raise OSError(28, 'No space left on device')\n"
+    ran, [found], commits = bisect((toy.WORKING, "0.9"), (full, None), (toy.BROKEN, "1.0"))
+    assert (ran.code, found["after"], found["skipped"]) == (125, None, [])
+    assert f"{commits[1][:10]} could not be tested" in found["note"]
+    assert ran.results["boundaries"][0]["after"] == "1.0"
+
+
+def test_a_shallow_clone_is_no_answer(bisect):
+    history = (toy.WORKING, "0.9"), (toy.BROKEN, None), (toy.BROKEN, "1.0")
+    ran, [found], _ = bisect(*history, depth=1)
+    assert (ran.code, found["after"]) == (125, None) and "--unshallow" in found["note"]
