@@ -10,18 +10,18 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import docker
 import requests
+import urllib3
 from docker.errors import APIError, DockerException, NotFound
-from docker.utils.socket import SocketError, frames_iter
 
 from bugrepro.backends.base import Say
-from bugrepro.errors import Fault, NoAnswer
+from bugrepro.backends.connection import connect
+from bugrepro.backends.streams import STANDARD_ERROR, Streams
+from bugrepro.errors import Fault
 from bugrepro.settings import redact
 
 PLATFORM = "linux/amd64"
 LABEL = "bugrepro"
-_STANDARD_ERROR = 2
 _ABANDONED_SECONDS = 3600
 
 
@@ -29,12 +29,7 @@ class Engine:
     def __init__(self, note: Say) -> None:
         self._note = note
         self._pulling = threading.Lock()
-        try:
-            self.api: Any = docker.from_env(version="auto", timeout=600, max_pool_size=64).api
-        except DockerException:
-            raise NoAnswer(
-                "no Docker engine answers. Start one or set DOCKER_HOST, or use --backend local."
-            ) from None
+        self.api, self.address = connect()
         self._remove_abandoned()
 
     def _remove_abandoned(self) -> None:
@@ -47,17 +42,33 @@ class Engine:
     @functools.cache  # noqa: B019  (an engine lives as long as the command)
     def image_id(self, name: str) -> str:
         with self._pulling, engine_faults():
+            unusable = ""
             with contextlib.suppress(NotFound):
-                return str(self.api.inspect_image(name)["Id"])
+                image = self.api.inspect_image(name)
+                if (platform := f"{image['Os']}/{image['Architecture']}") == PLATFORM:
+                    return str(image["Id"])
+                unusable = f" is here only for {platform}, and for {PLATFORM} it"
             self._note(f"pulling {name}")
-            try:
-                self.api.pull(name, platform=PLATFORM)
-                return str(self.api.inspect_image(name)["Id"])
-            except APIError as error:
+            if failure := self._pull(name):
                 raise Fault(
-                    f"the image {name} could not be pulled ({error.explanation}). "
+                    f"the image {name}{unusable} could not be pulled ({failure}). "
                     f"Name one of your own with --base-image {name}=YOURS"
-                ) from None
+                )
+            # An id may stand for several platforms. Making a container asks for ours again.
+            return str(self.api.inspect_image(name)["Id"])
+
+    def _pull(self, name: str) -> str | None:
+        """Returns why it failed. Once a pull has begun, the engine says so only in its progress."""
+        try:
+            steps = list(self.api.pull(name, platform=PLATFORM, stream=True, decode=True))
+        except APIError as error:
+            return str(error.explanation)
+        failures = (step.get("errorDetail", {}).get("message", step.get("error")) for step in steps)
+        return next(filter(None, failures), None)
+
+    def system_name(self) -> str:
+        with engine_faults():
+            return str(self.api.info().get("OperatingSystem"))
 
     def has_bridge(self) -> bool:
         with engine_faults():
@@ -69,7 +80,7 @@ class Container:
 
     def __init__(self, engine: Engine, image: str, host: Mapping[str, Any], **config: Any) -> None:
         self._api = engine.api
-        self._socket: Any = None
+        self._streams: Streams | None = None
         self._pending, self._errors = bytearray(), b""
         with engine_faults():
             self.id = self._api.create_container(
@@ -80,6 +91,7 @@ class Container:
                 stdin_open=True,
                 labels=[LABEL],
                 use_config_proxy=False,
+                platform=PLATFORM,
                 **config,
             )["Id"]
         self._terminal = bool(config.get("tty"))
@@ -87,8 +99,9 @@ class Container:
     def start(self) -> None:
         streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
         with engine_faults():
-            self._socket = self._api.attach_socket(self.id, params=streams)
-            self.frames = frames_iter(self._socket, self._terminal)
+            attached = self._api.attach_socket(self.id, params=streams)
+            self._streams = Streams(attached, self._terminal)
+            self.frames = self._streams.output
             self._api.start(self.id)
 
     def has(self, path: str) -> bool:
@@ -118,20 +131,20 @@ class Container:
             self._api.put_archive(self.id, into, file)
 
     def send(self, line: bytes) -> None:
-        with contextlib.suppress(OSError):
-            self._raw.sendall(line)
+        assert self._streams
+        self._streams.send(line)
 
     def end_input(self) -> None:
-        with contextlib.suppress(OSError):
-            self._raw.shutdown(1)
+        assert self._streams
+        self._streams.end_input()
 
     def receive(self) -> bytes:
         searched = 0
-        with contextlib.suppress(StopIteration, OSError, SocketError):
+        with contextlib.suppress(StopIteration, OSError):
             while self._pending.find(b"\n", searched) < 0:
                 searched = len(self._pending)
                 stream, data = next(self.frames)
-                if stream == _STANDARD_ERROR:
+                if stream == STANDARD_ERROR:
                     self._errors = (self._errors + data)[-10_000:]
                 else:
                     self._pending += data
@@ -146,16 +159,9 @@ class Container:
         self.hang_up()
         with contextlib.suppress(DockerException, requests.RequestException):
             self._api.wait(self.id, timeout=30, condition="removed")
-        if self._socket:
-            with contextlib.suppress(AttributeError):
-                self._socket._response.close()
-            self._socket.close()
+        if self._streams:
+            self._streams.close()
         return redact(self._errors.decode("utf-8", "replace"))
-
-    @property
-    def _raw(self) -> Any:
-        # The SDK hands out a read-only wrapper around a Unix or TCP socket.
-        return getattr(self._socket, "_sock", self._socket)
 
 
 @contextlib.contextmanager
@@ -171,6 +177,7 @@ def closed_on_failure(container: Container) -> Iterator[Container]:
 def engine_faults() -> Iterator[None]:
     try:
         yield
-    except (DockerException, requests.RequestException) as error:
+    # The SDK reads the progress of a pull through urllib3 itself.
+    except (DockerException, requests.RequestException, urllib3.exceptions.HTTPError) as error:
         reason = getattr(error, "explanation", None) or error
         raise Fault(f"the Docker engine failed: {reason}") from None

@@ -1,7 +1,9 @@
 """Builds environments in a volume, and runs each script in a sealed container of its own."""
 
 import contextlib
+import ipaddress
 import os
+import re
 import ssl
 import sys
 import tempfile
@@ -18,6 +20,7 @@ from bugrepro.backends.containers import Container, Engine, closed_on_failure
 from bugrepro.backends.remote_store import RemoteStore
 from bugrepro.backends.terminal import interact
 from bugrepro.backends.toolbox import MOUNT, Toolbox
+from bugrepro.errors import UsageError
 from bugrepro.files import write_tree
 from bugrepro.planning.profiles import Repair
 from bugrepro.settings import DEFAULT_IMAGE, Settings
@@ -27,6 +30,7 @@ from bugrepro.store.uv import NETWORK_VARIABLES
 
 NOBODY = 65534
 MAX_PROCESSES = 2048
+_PROXY = re.compile(r"(?i)(https?|all)_proxy")
 
 
 class DockerBackend:
@@ -150,12 +154,35 @@ class DockerBackend:
         return RemoteStore(container, Greeting(inside, portable, _certificates()))
 
     def _network(self) -> str:
-        on_loopback = urlsplit(self._settings.index_url or "").hostname in (
-            "127.0.0.1",
-            "localhost",
-        )
+        """Only the host's network reaches an index, a channel or a proxy on loopback."""
+        settings = self._settings
+        proxies = [n for n in os.environ if _PROXY.fullmatch(n) and _on_loopback(os.environ[n])]
+        if proxies and settings.network != "host":
+            if settings.network or not self._engine_is_here():
+                raise UsageError(
+                    f"{proxies[0]}: the proxy is on this machine's loopback, which the container "
+                    "that installs cannot reach. Give an address that it can reach, or unset it. "
+                    "If the engine shares this machine's network, set REPRO_DOCKER_NETWORK=host."
+                )
+            return "host"
+        on_loopback = _on_loopback(settings.index_url or "") or _on_loopback(settings.channel)
         usual = "host" if on_loopback or not self._engine.has_bridge() else "bridge"
-        return self._settings.network or usual
+        return settings.network or usual
+
+    def _engine_is_here(self) -> bool:
+        """Not on another machine, nor in a virtual one."""
+        address = self._engine.address
+        is_near = "unix://" in address or _on_loopback(address)
+        on_linux = sys.platform == "linux"
+        return is_near and on_linux and self._engine.system_name() != "Docker Desktop"
+
+
+def _on_loopback(address: str) -> bool:
+    try:
+        host = urlsplit(address if "://" in address else f"//{address}").hostname or ""
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 def _certificates() -> bytes:
