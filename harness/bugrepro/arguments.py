@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,7 @@ def make_parser() -> Parser:
         own = commands.add_parser(
             name, help=summary, description=summary, epilog=_EXIT_CODES, allow_abbrev=False
         )
-        own.register("action", None, _Once)
+        own.register("action", None, _LastCounts)
         for part in parts:
             part(own)
 
@@ -46,12 +47,12 @@ def make_parser() -> Parser:
     return parser
 
 
-class _Once(argparse.Action):
-    """argparse would keep the last value, and drop the others without a word."""
+class _LastCounts(argparse.Action):
+    """As in argparse, but a value is not dropped without a word."""
 
     def __call__(self, parser: Parser, options: Any, value: Any, flag: str | None = None) -> None:
         if getattr(options, self.dest) not in (self.default, value):
-            parser.error(f"{flag} takes one value, and was given twice")
+            print(f"note: {flag} was given twice, and the last one counts", file=sys.stderr)
         setattr(options, self.dest, value)
 
 

@@ -182,6 +182,8 @@ class Lab:
         hangs = [s.hangs for s in trial.symptoms if s.hangs and not s.during]
         stalls = [s.hangs for s in trial.symptoms if s.hangs and s.during]
         given = self.settings.timeout or trial.case.timeout
+        if hangs and (self.settings.timeout or 0) > max(hangs):
+            self.note(f"--timeout has no effect: {trial.case.name} hangs after {max(hangs):g} s")
         seconds = min(filter(None, (given, max(hangs, default=None))), default=DEFAULT_TIMEOUT)
         return Limits(seconds, max(stalls, default=max(seconds, IMPORT_SECONDS)))
 

@@ -72,7 +72,9 @@ def repro(cache, index, capfd):
         words = [str(argument) for argument in arguments]
         results = cache.with_suffix(".json")
         results.unlink(missing_ok=True)
-        if words[0] not in ("lock", "shell", "export") and "--json" not in words:
+        if words[0] not in ("lock", "shell", "export") and not any(
+            w.startswith("--json") for w in words
+        ):
             words += ["--json", str(results)]
         try:
             code = main(words)
@@ -120,3 +122,26 @@ def make_case(tmp_path):
         return folder
 
     return make
+
+
+@pytest.fixture
+def wheel(tmp_path):
+    def make(code, name="toy", version="1.1", **more):
+        filename, data = toy.make_wheel(name, version, code, **more)
+        (tmp_path / filename).write_bytes(data)
+        return tmp_path / filename
+
+    return make
+
+
+@pytest.fixture
+def verify(repro):
+    def run(*arguments):
+        ran = repro("verify", *arguments, "--examples", 10)
+        checks = (ran.results or {}).get("checks", [])
+        ran.unchecked = [check["name"] for check in checks if not check["checked"]]
+        ran.unmet = {c["name"]: c["detail"] for c in checks if c["checked"] and not c["holds"]}
+        assert ("The fix holds." in ran.out) == (ran.code == 0)
+        return ran
+
+    return run

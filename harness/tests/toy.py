@@ -30,6 +30,7 @@ def main(n=3):
 if __name__ == "__main__":
     main()
 """
+SYMPTOM = 'raises = "ValueError"\ncontains = "cannot double"'
 CASE = """\
 format = 1
 title = "double fails"

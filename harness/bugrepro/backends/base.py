@@ -76,6 +76,7 @@ class Backend(Protocol):
         variables: Mapping[str, str],
         image: str | None,
         files: Mapping[str, bytes],
+        modes: Mapping[str, int],
         *,
         memory: int,
     ) -> int: ...

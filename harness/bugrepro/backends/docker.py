@@ -87,6 +87,7 @@ class DockerBackend:
         variables: Mapping[str, str],
         image: str | None,
         files: Mapping[str, bytes],
+        modes: Mapping[str, int],
         *,
         memory: int,
     ) -> int:
@@ -94,7 +95,7 @@ class DockerBackend:
         place = {"working_dir": "/scratch/case", "volumes": ["/scratch"], "tty": sys.stdin.isatty()}
         cell = self._sealed(["/bin/bash", "--norc"], own, image, memory, False, **place)
         with contextlib.closing(cell), tempfile.TemporaryDirectory() as folder:
-            write_tree(Path(folder), files)
+            write_tree(Path(folder), files, modes)
             cell.upload("/scratch", {"case": Path(folder)}, owner=NOBODY)
             return interact(self._engine, cell)
 

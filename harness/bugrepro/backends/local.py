@@ -71,11 +71,12 @@ class LocalBackend:
         variables: Mapping[str, str],
         image: str | None,
         files: Mapping[str, bytes],
+        modes: Mapping[str, int],
         *,
         memory: int,
     ) -> int:
         with tempfile.TemporaryDirectory(prefix="repro-") as scratch:
-            write_tree(folder := Path(scratch, "case"), files)
+            write_tree(folder := Path(scratch, "case"), files, modes)
             own = {"HOME": scratch, "TERM": os.environ.get("TERM", "dumb")}
             command = ["/bin/bash", "--norc"] if os.path.exists("/bin/bash") else ["/bin/sh"]
             # Ctrl-C belongs to what runs in the shell.

@@ -19,5 +19,10 @@ def shell(session: Session, case: Case, *, pin: str | None = None) -> int:
             )
             variables = {**bench.variables, "PS1": f"({trial.blank.pin}) $ "}
             return lab.backend.shell(
-                bench.environment, variables, job.setting.image, job.files, memory=lab.runner.memory
+                bench.environment,
+                variables,
+                job.setting.image,
+                bench.files,
+                bench.modes,
+                memory=lab.runner.memory,
             )

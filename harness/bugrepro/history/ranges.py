@@ -114,8 +114,7 @@ def _claim(
     above = min((each for each in judged if each > version), default=None)
     if below is None or above is None:
         return old
-    # Between two that disagree there is only what the index lacks, and it goes with the older.
-    return verdicts[below] if verdicts[below] is verdicts[above] or old else None
+    return verdicts[below] if verdicts[below] is verdicts[above] else old
 
 
 def _range(first: Version, upper: str) -> str:

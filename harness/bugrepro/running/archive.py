@@ -18,15 +18,16 @@ class Archive:
         self._backend_name = settings.backend
         self._runner = runner
         self._stored = Records(settings.root / "results", Evidence, fresh=settings.fresh)
+        self._made_here: set[str] = set()
 
     def has(self, job: Job) -> bool:
         return self._stored.get(self._key(job)) is not None
 
     def gather(self, job: Job, runs: int, say: Say) -> tuple[Evidence, bool]:
-        """Makes only the runs that are lacking. Also returns whether none was."""
+        """Makes only the runs that are lacking. Also says whether an earlier command made all."""
         known = self._stored.get(self._key(job))
         if known and len(known.outcomes) >= runs:
-            return known, True
+            return known, self._key(job) not in self._made_here
         return self.add_to(known, job, runs, say, store=True), False
 
     def add_to(
@@ -39,6 +40,7 @@ class Archive:
         evidence = replace(new, outcomes=[*earlier, *new.outcomes], unhealthy=unhealthy)
         if store and not any(map(may_not_recur, filter(None, (*evidence.outcomes, unhealthy)))):
             self._stored.put(self._key(job), evidence)
+            self._made_here.add(self._key(job))
         return evidence
 
     def _key(self, job: Job) -> str:

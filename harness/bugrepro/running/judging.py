@@ -53,8 +53,19 @@ def judge(
     kinds = {_failure(outcome, script).kind for outcome in failed}
     steady = len(kinds) == 1 and len(failed) == len(outcomes)
     verdict = Verdict.DIFFERENT if steady else Verdict.FLAKY
-    detail = "; also ".join([first, *others])
+    detail = "; also ".join([first + _where(failed[0], symptoms, script), *others])
     return Judgement(verdict, detail, failed[0], other_failures=tuple(others))
+
+
+def _where(outcome: Outcome, symptoms: Sequence[Symptom], script: Script) -> str:
+    """For a failure that reads like the symptom, and differs only in where it happens."""
+    failure = _failure(outcome, script)
+    placed = (s for s in symptoms if s.recorded or s.line or s.at)
+    if not any(failure.kind in (symptom.raises, symptom.signal) for symptom in placed):
+        return ""
+    place, lines = script.place(failure), script.lines(failure)
+    inside = f", from {place.function}()" if place else ""
+    return f"{inside}, at line {lines[-1]}" if lines else inside
 
 
 def _reproduced(

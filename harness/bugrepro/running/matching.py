@@ -27,7 +27,7 @@ def find_match(outcome: Outcome, symptoms: Sequence[Symptom], script: Script) ->
     found = [
         match
         for symptom in symptoms
-        if not fault_of(outcome) or _names_a_fault(symptom)
+        if not fault_of(outcome) or (_names_a_fault(symptom) and not outcome.disk_full)
         for failure in _failures(outcome, symptom, script)
         if (match := _match(failure, symptom, script))
     ]

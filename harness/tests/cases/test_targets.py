@@ -26,7 +26,7 @@ def test_no_case_is_passed_over_in_silence(make_case, tmp_path):
     with pytest.raises(UsageError, match="have the same name"):
         names(make_case(name="one/a"), make_case(name="two/a"))
     (tmp_path / "one/a/case.toml").rename(tmp_path / "one/a/Case.toml")
-    with pytest.raises(UsageError, match="case.toml: cannot be read"):
+    with pytest.raises(UsageError, match="is read only under the name case.toml"):
         names(tmp_path / "one")
 
 

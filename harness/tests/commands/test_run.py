@@ -119,7 +119,7 @@ def test_lone_scripts_teach_their_symptom(repro, index, tmp_path):
     assert ran.verdicts == [
         *("reproduced", "reproduced", "different"),
         *("passed", "untestable", "untestable"),
-        *("different", "untestable"),
+        *("untestable", "untestable"),
     ]
     assert "a declares no symptom. Learnt: ValueError" in ran.out
     assert "not among its requirements" in ran.cells[6]["detail"]

@@ -16,28 +16,6 @@ CRASHES = "import ctypes\ndef double(n):\n    ctypes.string_at(0)\n"
 SPARES_ZERO = "def double(n):\n    if n:\n        raise ValueError('cannot double')\n    return 0\n"
 
 
-@pytest.fixture
-def wheel(tmp_path):
-    def make(code, name="toy", version="1.1", **more):
-        filename, data = toy.make_wheel(name, version, code, **more)
-        (tmp_path / filename).write_bytes(data)
-        return tmp_path / filename
-
-    return make
-
-
-@pytest.fixture
-def verify(repro):
-    def run(*arguments):
-        ran = repro("verify", *arguments, "--examples", 10)
-        checks = (ran.results or {}).get("checks", [])
-        ran.unmet = {check["name"]: check["detail"] for check in checks if not check["holds"]}
-        assert ("The fix holds." in ran.out) == (ran.code == 0)
-        return ran
-
-    return run
-
-
 def test_a_full_fix_holds(verify, index, make_case, wheel):
     index.publish("toy", "1.0", toy.BROKEN)
     ran = verify(make_case(inputs=INPUTS), "--wheel", wheel(toy.WORKING), "--markdown", "pr.md")
@@ -45,7 +23,8 @@ def test_a_full_fix_holds(verify, index, make_case, wheel):
     assert ran.cells[1]["packages"] == {"toy": "1.1"}
     assert ran.results["batches"][0]["counts"] == {"passed": 10}
     comment = Path("pr.md").read_text()
-    assert comment.count("| yes |") == 6 and comment.endswith("The fix holds.\n")
+    assert comment.count("| yes |") == 5 and "| not checked | nothing else broke" in comment
+    assert comment.endswith("The fix holds. Not checked: that nothing else broke.\n")
 
 
 def test_half_fixes_do_not_hold(verify, index, make_case, wheel):
@@ -184,11 +163,14 @@ def test_a_rare_bug_gets_more_runs(verify, index, make_case, wheel, tmp_path):
         import os, toy
         with open({str(tmp_path / "runs")!r}, "a") as file:
             file.write("x")
-            if file.tell() in (1, 6):
+            if file.tell() in (1, 30):
                 toy.double(3)
     """
-    ran = verify(make_case(script=script), "--wheel", wheel(toy.BROKEN), "--repeat", 2)
-    assert ran.code == 1 and "(1 of 7 runs)" in ran.unmet["the candidate passes"]
+    ran = verify(make_case(script=script), "--wheel", wheel(toy.BROKEN), "--bisect")
+    assert (ran.code, ran.cells[0]["runs"]) == (1, 1)
+    (tmp_path / "runs").unlink()
+    ran = verify(make_case(script=script), "--wheel", wheel(toy.BROKEN))
+    assert ran.code == 1 and "(1 of 31 runs)" in ran.unmet["the candidate passes"]
 
 
 def test_a_patch_changes_a_private_copy(verify, repro, index, make_case, cache, tmp_path):

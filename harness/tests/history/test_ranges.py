@@ -39,3 +39,16 @@ def test_default_releases():
     assert set(map(str, newest_patches(VERSIONS))) == {"1.0.1", "1.2.1", "1.10", "2.0"}
     sides = boundary_sides(history, VERSIONS)
     assert set(map(str, sides)) == {"1.0.post1", "1.0.1", "1.2rc1", "1.2.1"}
+
+
+bounds = st.lists(st.sampled_from([*NAMES, "1.1", "1.5"]), min_size=2, max_size=2, unique=True)
+stretches = bounds.map(lambda pair: ">={},<{}".format(*sorted(pair, key=Version)))
+
+
+@given(st.lists(stretches, max_size=3), st.data())
+def test_a_history_that_nothing_contradicts_keeps_every_claim(affected, data):
+    old = replace(HISTORY, affected=tuple(affected))
+    run = data.draw(st.lists(st.sampled_from(VERSIONS), min_size=1, unique=True))
+    found = {version: old.expects(version) for version in run}
+    new = measured(old, VERSIONS, found, searched=run)
+    assert [new.expects(version) for version in VERSIONS] == list(map(old.expects, VERSIONS))

@@ -3,8 +3,9 @@ from dataclasses import replace
 import pytest
 
 from bugrepro.cases.model import Symptom
-from bugrepro.running.judging import Script, judge
+from bugrepro.running.judging import judge
 from bugrepro.running.outcome import Ending, Outcome, Raised
+from bugrepro.running.script import Script
 
 SCRIPT = Script("repro.py", b"")
 
@@ -38,7 +39,19 @@ SYMPTOM = Symptom(raises="ValueError", contains="a (b)")
         ([replace(HANG, importing=True)], Symptom(hangs=5), None, "different"),
         ([PASS, FULL], SYMPTOM, None, "untestable"),
         ([FULL], Symptom(raises="OSError", contains="No space"), None, "reproduced"),
+        ([FULL], Symptom(raises="OSError"), None, "untestable"),
+        ([replace(BUG, disk_full=True)], SYMPTOM, None, "untestable"),
+        ([raising("URLError", "timed out")], SYMPTOM, None, "untestable"),
+        ([Outcome(Ending.SIGNAL, signal="SIGKILL")], SYMPTOM, None, "untestable"),
+        ([replace(PASS, tests_passed=0, tests_skipped=2)], SYMPTOM, None, "untestable"),
     ],
 )
 def test_verdicts(outcomes, symptom, unhealthy, verdict):
     assert judge(outcomes, [symptom], SCRIPT, unhealthy).verdict == verdict
+
+
+def test_a_crash_is_named_beside_the_runs_that_show_the_symptom():
+    crash = Outcome(Ending.SIGNAL, signal="SIGSEGV")
+    judged = judge([BUG, crash, BUG, BUG], [SYMPTOM], SCRIPT)
+    assert (judged.verdict, judged.sightings) == ("reproduced", 3)
+    assert judged.detail == "ValueError: a (b) (3 of 4 runs); also SIGSEGV (1 of 4 runs)"

@@ -1,8 +1,12 @@
 """The worker, on the oldest and newest Pythons: every way in which a script can end."""
 
+import os
+import subprocess
 import textwrap
 
 import pytest
+
+import toy
 
 CRASH = """
 import ctypes
@@ -171,3 +175,27 @@ def test_endings_that_are_easily_mistaken(check, index, monkeypatch):
     monkeypatch.setenv("REPRO_MEMORY", "100MB")
     index.publish("toy", "1.0", files=TOY)
     check(ON_ONE, 'python = "3.11"\nrequires = ["toy==1.0"]')
+
+
+def test_work_in_a_thread_on_a_busy_machine_is_no_hang(repro, make_case):
+    script = """
+        import os, threading, time
+        def work():
+            while time.thread_time() < 0.4:
+                pass
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        thread = threading.Thread(target=work)
+        thread.start()
+        thread.join()
+    """
+    core = {min(os.sched_getaffinity(0))}
+    others = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(5)]
+    try:
+        for other in others:
+            os.sched_setaffinity(other.pid, core)
+        toml = toy.CASE.replace(toy.SYMPTOM, "hangs = 1.5").replace('"toy==1.0"', "")
+        assert repro("run", make_case(toml, script)).verdicts == ["passed"]
+    finally:
+        for other in others:
+            other.kill()
+            other.wait()

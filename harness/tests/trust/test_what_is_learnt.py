@@ -1,0 +1,177 @@
+"""What is learnt as the bug must be the package's doing."""
+
+import socket
+import textwrap
+
+import pytest
+
+import toy
+from toy import BROKEN, WORKING
+
+TOY = """
+import sys, urllib.request
+def double(n):
+    raise ValueError('cannot double')
+def load(path):
+    return open(path).read()
+def plot():
+    import matplotlib
+def export():
+    try:
+        import pydot
+    except ImportError as error:
+        raise RuntimeError('You must pip install pydot') from error
+def download(address):
+    urllib.request.urlopen(address)
+def leave():
+    sys.exit(3)
+"""
+TEST_CLASS = "import unittest, toy\nclass T(unittest.TestCase):\n    def test(self):\n        "
+# name: script, part of the reason
+REFUSED = {
+    "name": ("import toy\ntoy.double(np.ones(3))", "uses the name 'np'"),
+    "file": ("import toy\nopen('data.csv')", "needs the file data.csv"),
+    "file-in-package": ("import toy\ntoy.load('weights.h5')", "needs the file weights.h5"),
+    "argv": ("import sys, toy\ntoy.double(sys.argv[1])", "command-line arguments"),
+    "options": (
+        "import argparse, toy\np = argparse.ArgumentParser()\np.add_argument('x')\np.parse_args()",
+        "command-line arguments",
+    ),
+    "input": ("import toy\ntoy.double(input())", "standard input"),
+    "variable": ("import os, toy\ntoy.double(os.environ['SIZE'])", "needs the variable 'SIZE'"),
+    "module": ("import toy, pandas", "'pandas' is not among"),
+    "module-in-package": ("import toy\ntoy.plot()", "'matplotlib' is not among"),
+    "module-behind-advice": ("import toy\ntoy.export()", "'pydot' is not among"),
+    "syntax": ("import toy\nprint 'old'", "not valid on this Python"),
+    "exit": ("import toy\nexit(1)", "exit code says nothing"),
+    "exit-in-package": ("import toy\ntoy.leave()", "exit code says nothing"),
+    "name-in-test": (TEST_CLASS + "toy.double(x)\nunittest.main()", "uses the name 'x'"),
+    "unrelated": ("import toy\n[][0]", "does not use the package"),
+    "main-not-called": ("import toy\ndef main():\n    toy.double(1)", "nothing runs it"),
+    "test-not-called": ("import toy\ndef test_it():\n    toy.double(1)", "nothing runs it"),
+    "class-not-run": (TEST_CLASS + "toy.double(1)", "nothing runs it"),
+    "misspelt-guard": (
+        "import toy\ndef main():\n    toy.double(1)\nif __name__ == 'main':\n    main()",
+        "nothing runs it",
+    ),
+    "all-skipped": (TEST_CLASS + "self.skipTest('no')\nunittest.main()", "skipped all"),
+}
+LOOKED_BEHIND = {
+    "unittest": TEST_CLASS + "toy.double(1)\nunittest.main()",
+    "unittest-without-exit": TEST_CLASS + "toy.double(1)\nunittest.main(exit=False)",
+    "exit": "import toy\ntry:\n    toy.double(1)\nexcept ValueError:\n    exit(1)",
+}
+
+
+@pytest.fixture
+def run_all(repro, index, tmp_path):
+    index.publish("toy", "1.0", TOY)
+
+    def run(scripts):
+        for name, text in scripts.items():
+            (tmp_path / f"{name}.py").write_text(text + "\n")
+        ran = repro("run", *(f"{name}.py" for name in scripts), "--requires=toy==1.0")
+        return ran, {cell["case"]: cell for cell in ran.cells}
+
+    return run
+
+
+@pytest.fixture
+def bisect(repro, tmp_path):
+    def run(script, *flags):
+        (tmp_path / "bug.py").write_text(textwrap.dedent(script))
+        return repro("bisect", "bug.py", "--package=toy", "--bad=1.0", *flags)
+
+    return run
+
+
+def test_a_scripts_own_mistake_is_named_and_not_learnt(run_all):
+    ran, cells = run_all({name: script for name, (script, _) in REFUSED.items()})
+    wrong = {
+        name: (cells[name]["verdict"], cells[name]["detail"])
+        for name, (_, reason) in REFUSED.items()
+        if cells[name]["verdict"] != "untestable" or reason not in cells[name]["detail"]
+    }
+    assert (ran.code, wrong) == (125, {})
+
+
+def test_the_failure_behind_an_exit_is_what_is_learnt(run_all):
+    ran, cells = run_all({f"via-{name}": text for name, text in LOOKED_BEHIND.items()})
+    assert ran.code == 0
+    assert {cell["detail"] for cell in cells.values()} == {"ValueError: cannot double"}
+
+
+def test_a_failed_download_is_neither_learnt_nor_stored(bisect, index, cache):
+    index.publish("toy", "1.0", TOY)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        ran = bisect(f"import toy\ntoy.download('http://127.0.0.1:{closed.getsockname()[1]}/')")
+    assert (ran.code, ran.cells[0]["transient"]) == (125, True)
+    assert "a download or a connection failed" in ran.err
+    assert not list(cache.glob("results/*"))
+
+
+def test_a_wrong_name_is_a_bug_only_if_some_release_has_it(bisect, index):
+    index.publish("toy", "1.0", WORKING)
+    ran = bisect("import toy\ntoy.triple(1)")
+    assert ran.code == 125 and "a bug or a mistake in bug.py" in ran.err
+    assert "boundaries" not in ran.results
+    index.publish("toy", "0.9", "triple = abs")
+    ran = bisect("import toy\ntoy.triple(1)", "--fresh")
+    assert ran.code == 0 and "Introduced in toy 1.0" in ran.out
+
+
+def test_a_script_that_never_imports_the_package_says_nothing_of_it(bisect, index):
+    index.publish("toy", "1.0", BROKEN)
+    ran = bisect("assert 1 + 1 == 3")
+    assert ran.code == 125 and "never imported toy" in ran.err
+
+
+def test_a_checkout_beside_a_lone_script_does_not_stand_in_for_the_releases(
+    bisect, index, tmp_path
+):
+    index.publish("toy", "1.0", BROKEN)
+    index.publish("toy", "1.1", WORKING)
+    (tmp_path / "toy").mkdir()
+    (tmp_path / "toy" / "__init__.py").write_text(BROKEN)
+    assert "Fixed in toy 1.1" in bisect(toy.SCRIPT).out
+    ran = bisect(f"import sys\nsys.path.insert(0, {str(tmp_path)!r})\n{toy.SCRIPT}")
+    assert ran.code == 125 and "imported from outside the environment" in ran.err
+
+
+def test_a_script_with_the_packages_name_is_refused(repro, index, tmp_path):
+    index.publish("toy", "1.0", BROKEN)
+    (tmp_path / "toy.py").write_text(toy.SCRIPT)
+    ran = repro("bisect", "toy.py", "--package=toy", "--bad=1.0")
+    assert ran.code == 125 and "Rename it" in ran.err
+
+
+def test_a_bug_that_trips_the_probe_is_searched_with_a_flag(bisect, index):
+    index.publish("toy", "1.0", "raise AttributeError('no attribute LayerV2')")
+    index.publish("toy", "1.1", WORKING)
+    ran = bisect(toy.SCRIPT)
+    assert ran.code == 125 and "--no-probe" in ran.err and "declare" not in ran.err
+    ran = bisect(toy.SCRIPT, "--no-probe")
+    assert ran.code == 0 and "Fixed in toy 1.1" in ran.out
+
+
+def test_a_broken_environment_is_never_offered_as_the_symptom(bisect, index):
+    index.publish("toy", "1.0", "import six")
+    for flags in ([], ["--no-probe"]):
+        ran = bisect(toy.SCRIPT, *flags)
+        assert ran.code == 125 and "'six' is not among" in ran.err and "--no-probe" not in ran.err
+
+
+@pytest.mark.parametrize(
+    ("script", "advice"),
+    [
+        ("import toy\nprint(toy.double(2))", "It asserts nothing"),
+        ("import toy\ntry:\n    assert toy.double(2)\nexcept Exception:\n    pass", "at line 4"),
+        (toy.SCRIPT, "pass --python"),
+    ],
+)
+def test_the_advice_on_a_pass_fits_the_script(bisect, index, script, advice):
+    index.publish("toy", "1.0", WORKING)
+    ran = bisect(script)
+    assert ran.code == 125 and advice in ran.err
+    assert ("asserts nothing" in ran.err) == (advice == "It asserts nothing")
