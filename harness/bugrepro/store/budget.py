@@ -33,7 +33,6 @@ class Budget:
 
     def make_room(self, limit: int, builds: int) -> None:
         """Leaves room for that many more environments as large as the largest so far."""
-        self._trim_logs(limit // 20)
         # The estimate is made under the lock, so that one measurement serves all who waited.
         with locked(self.root / "leases" / "budget"):
             stored = self.shelf.stored()
@@ -81,16 +80,6 @@ class Budget:
             size = disk_use(str(self.root))
         keys = [each.key for each in self.shelf.stored()]
         Records(self.root, _Measured).put("measured", _Measured(size, keys))
-
-    def _trim_logs(self, limit: int) -> None:
-        """Or scripts that flood their output would crowd out the environments."""
-        logs = []
-        for path in self.root.glob("logs/*.log"):
-            with contextlib.suppress(FileNotFoundError):
-                logs.append(((status := path.stat()).st_mtime, status.st_size, path))
-        for _, size, path in sorted(logs, reverse=True):
-            if (limit := limit - size) < 0:
-                path.unlink(missing_ok=True)
 
     def _remove_litter(self) -> None:
         self.shelf.remove_spoilt()

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from bugrepro.errors import ReproError
+from bugrepro import errors
 from bugrepro.store.messages import Call, Greeting, Reply
 from bugrepro.store.store import Store
 
@@ -46,8 +46,13 @@ def _answer(store: Store, call: Call) -> Reply:
     pairs = zip(call.arguments, kinds, strict=True)
     try:
         return Reply(result=method(*(msgspec.convert(value, kind) for value, kind in pairs)))
-    except ReproError as error:
-        return Reply(error=(type(error).__name__, str(error)))
+    except errors.ReproError as error:
+        return Reply(error=(shared_class_name(error), str(error)))
+
+
+def shared_class_name(error: errors.ReproError) -> str:
+    """The nearest class that the harness can find again, in bugrepro.errors."""
+    return next(c.__name__ for c in type(error).__mro__ if c.__module__ == errors.__name__)
 
 
 def _send(reply: Reply) -> None:
