@@ -13,17 +13,22 @@ import rattler
 
 HERE = Path(__file__).resolve().parent
 ENV = HERE / "env"
+RECIPE = json.loads((HERE / "environment.json").read_text(encoding="utf-8"))
 
 
 async def from_conda_forge(prefix: Path, *specs: str) -> None:
+    channel = os.environ.get("REPRO_CONDA_CHANNEL") or RECIPE["channel"]
+    client = rattler.Client.default_client(timeout=600)
     with tempfile.TemporaryDirectory(dir=HERE) as downloads:
         records = await rattler.solve(
-            ["conda-forge"],
+            [channel],
             specs,
-            gateway=rattler.Gateway(cache_dir=Path(downloads)),
+            gateway=rattler.Gateway(cache_dir=Path(downloads), client=client),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
-        await rattler.install(records, prefix, cache_dir=Path(downloads), show_progress=False)
+        await rattler.install(
+            records, prefix, cache_dir=Path(downloads), show_progress=False, client=client
+        )
 
 
 def run(*command: object) -> None:
@@ -31,12 +36,11 @@ def run(*command: object) -> None:
 
 
 async def main() -> None:
-    recipe = json.loads((HERE / "environment.json").read_text(encoding="utf-8"))
-    python = f"python {recipe['python']}.*"
+    python = f"python {RECIPE['python']}.*"
     install = ["install", "--no-deps", "--require-hashes", "-r", "requirements.txt"]
-    install += ["--index-url", recipe["index_url"]] if recipe["index_url"] else []
+    install += ["--index-url", RECIPE["index_url"]] if RECIPE["index_url"] else []
     install += ["--find-links", "wheels"] if (HERE / "wheels").exists() else []
-    if recipe["python"].startswith("2."):
+    if RECIPE["python"].startswith("2."):
         await from_conda_forge(ENV, python, "pip")
         run(ENV / "bin/python", "-m", "pip", *install)
     else:
@@ -45,10 +49,10 @@ async def main() -> None:
         run(*uv, "venv", "--clear", "--python", HERE / "python/bin/python", ENV)
         try:
             # The date gives source distributions the build tools of their time.
-            run(*uv, "pip", *install, "--python", ENV, *recipe["date_flags"])
+            run(*uv, "pip", *install, "--python", ENV, *RECIPE["date_flags"])
         except subprocess.CalledProcessError:
             run(*uv, "pip", *install, "--python", ENV)
-    for name, package in recipe["libraries"].items():
+    for name, package in RECIPE["libraries"].items():
         await from_conda_forge(HERE / "unpacked", package)
         (ENV / "libraries").mkdir(exist_ok=True)
         shutil.copy(HERE / "unpacked/lib" / name, ENV / "libraries")

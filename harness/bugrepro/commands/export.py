@@ -15,7 +15,7 @@ from bugrepro.output.document import Document
 from bugrepro.planning.locks import render_lock
 from bugrepro.running.job import Job
 from bugrepro.session import Session
-from bugrepro.settings import DEFAULT_IMAGE, Settings, redact
+from bugrepro.settings import DEFAULT_IMAGE, Settings, redact, redact_channel
 from bugrepro.store.uv import date_flags
 
 _IMAGE = re.compile(r"[\w][\w.:/@-]*")
@@ -28,12 +28,13 @@ def export(session: Session, case: Case, folder: Path, *, pin: str | None = None
     lock = session.lock_of(trial)
     job = lab.job(trial, lock)
     hashes = {value for package in lock.packages for value in package.hashes}
-    wheels = [path for links in lab.settings.find_links for path in Path(links).glob("*.whl")]
+    wheels = lab.index.local_paths()
     recipe = {
         "python": lock.python,
         "date_flags": date_flags(lock.date),
         "libraries": job.setting.recipe.libraries,
         "index_url": lab.settings.index_url and redact(lab.settings.index_url),
+        "channel": redact_channel(lab.settings.channel),
     }
     own = {
         "requirements.txt": render_lock(lock, trial.spec).encode(),

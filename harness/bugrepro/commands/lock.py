@@ -8,7 +8,7 @@ from bugrepro.commands.pins import stored_lock
 from bugrepro.commands.run import choose_pins
 from bugrepro.errors import Exit, Untestable, UsageError, most_urgent
 from bugrepro.files import save
-from bugrepro.planning.locks import render_lock
+from bugrepro.planning.locks import check_replaceable, render_lock
 from bugrepro.scheduling import run_grouped
 from bugrepro.session import Session
 
@@ -17,6 +17,8 @@ def lock(session: Session, cases: Sequence[Case], *, pins: Sequence[str] = ()) -
     for case in cases:
         session.introduce(case)
     pairs = [(case, pin) for case, own in choose_pins(cases, pins) for pin in own]
+    for case, pin in pairs:
+        check_replaceable(case.lock_path(pin))
     done = run_grouped(
         lambda pair: _lock(session, *pair),
         pairs,
@@ -38,5 +40,9 @@ def _lock(session: Session, case: Case, pin: Pin) -> tuple[Exit, str]:
             resolved = lab.resolutions.of_spec(pin.spec, say)
     except Untestable as error:
         return Exit.NO_ANSWER, f"not written: {error}"
+    # A lock is for good, and the list may have lacked the very release that should be in it.
+    names = {name for package in resolved.versions for name in lab.profiles.of(package).names}
+    if outdated := sorted(names & lab.index.outdated):
+        return Exit.NO_ANSWER, f"not written: the index gave no current list of {outdated[0]}"
     save(path, render_lock(resolved, pin.spec).encode())
     return Exit.OK, f"wrote {path}: Python {resolved.python}, {len(resolved.packages)} packages"

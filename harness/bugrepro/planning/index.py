@@ -1,164 +1,218 @@
-"""The files that the package index and --find-links offer."""
+"""The files that the package index and --find-links offer.
+
+A page that is well formed may still lack files, and nothing in it shows that. So a page is
+compared with the stored copy, or with a second reply, and is reused without asking only after
+two commands have got the same files.
+"""
 
 import datetime
-import os
 import threading
+import time
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name
 
 from bugrepro.errors import Fault
-from bugrepro.files import digest, file_sha256
+from bugrepro.files import digest
+from bugrepro.planning.pages import File, Page
 from bugrepro.records import Records
-from bugrepro.settings import Settings, redact
+from bugrepro.settings import Settings, package_of_file, redact
 
 if TYPE_CHECKING:
-    import requests
+    from bugrepro.planning.client import Client
+
+__all__ = ["PAGE_SECONDS", "File", "Index"]
 
 PAGE_SECONDS = 3600
+_OWN_SOURCES = (None, "--index-url", "REPRO_INDEX_URL")
 
 
 @dataclass(frozen=True)
-class File:
-    name: str
-    url: str  # or a path, from --find-links
-    sha256: str | None = None
-    uploaded: datetime.datetime | None = None
-    requires_python: str | None = None
-    yanked: bool = False
-    local: bool = False
-    size: int | None = None
+class _Copy:
+    page: Page
+    command_id: str  # of the command that last got it
+    confirmed: bool  # an earlier command got the same files
+    shorter_since: float | None = None  # when the index began to send fewer
 
 
 class Index:
     def __init__(self, settings: Settings, note: Callable[[str], None]) -> None:
+        self.outdated: set[str] = set()  # packages for which an older list had to do
         self._settings = settings
         self._note = note
-        self._pages = Records(settings.root / "index", list[File])
-        self._seen: dict[str, list[File]] = {}
-        self._asked: set[str] = set()
+        self._stored = Records(settings.root / "index", _Copy)
+        self._copies: dict[str, _Copy] = {}
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._noted: set[str] = set()
+        self._unreachable = False
+
+    @property
+    def name(self) -> str:
+        return self._settings.index_name
+
+    @property
+    def client(self) -> "Client":
+        # Imported here because a warm run never needs it, and it is slow to load.
+        from bugrepro.planning.client import Client
+
+        return Client(self._settings)
 
     def files(self, package: str) -> list[File]:
+        """From a recent copy or from the index. If that does not answer, from an older copy."""
+        package = canonicalize_name(package)
+        if self._settings.index_source not in _OWN_SOURCES:
+            self._note_once(f"using {self.name}")
         with self._locks[package]:
-            if package not in self._seen:
-                self._seen[package] = self._page(package) + self._local(package)
-            return self._seen[package]
+            if package not in self._copies:
+                try:
+                    self._copies[package] = self._recent(package) or self._ask(package)
+                except Fault as fault:
+                    self._copies[package] = self._older(package, fault)
+        copy = self._copies[package]
+        if copy.page.forbidden:
+            self._note_once(f"{self._refusal(package)}, so it counts as not having it")
+        return copy.page.files + self._local(package)
 
     def refresh(self, package: str) -> None:
         """Asks the index itself, once for each command. Raises Fault if it does not answer."""
+        package = canonicalize_name(package)
         with self._locks[package]:
-            if package not in self._asked:
-                self._seen[package] = self._ask(package) + self._local(package)
+            copy = self._copies.get(package)
+            if not copy or copy.command_id != self._settings.command_id:
+                self._copies[package] = self._ask(package)
+
+    def current_files(self, package: str) -> list[File]:
+        """For a resolver, which would quietly work around whatever is missing."""
+        self.refresh(package)
+        self.check_absence(package)
+        return self.files(package)
+
+    def check_absence(self, package: str) -> None:
+        """Raises Fault if the package has no files, and a passing fault may be the reason."""
+        if self.files(package):
+            return
+        copy = self._copies[canonicalize_name(package)]
+        if copy.page.forbidden:
+            raise Fault(f"{self._refusal(package)}: it lacks that package, or needs a login")
+        if not copy.confirmed:
+            raise Fault(
+                f"{self.name} has no {package}. Check the name. "
+                "If it is truly absent, run the command again to confirm that"
+            )
+
+    def file_counts(self) -> dict[str, int]:
+        """How many files the index had of each package that was looked up."""
+        return {package: len(copy.page.files) for package, copy in dict(self._copies).items()}
+
+    def hid_files(self, counts: Mapping[str, int], when: datetime.datetime) -> bool | None:
+        """Whether it now lists more files from before `when` than it did then. None if unknown."""
+
+        def hid(package: str) -> bool | None:
+            with self._locks[package]:
+                try:
+                    if package not in self._copies:
+                        copy = self._recent(package)
+                        if not copy and self._unreachable:
+                            return None
+                        self._copies[package] = copy or self._ask(package)
+                except Fault:
+                    self._unreachable = True  # or an offline run would wait for every page
+                    return None
+            files = self._copies[package].page.files
+            if len(files) > counts[package]:
+                return sum(not f.uploaded or f.uploaded <= when for f in files) > counts[package]
+            return None if package in self.outdated else False
+
+        with ThreadPoolExecutor(8) as pool:
+            answers = set(pool.map(hid, counts))
+        return True if True in answers else None if None in answers else False
 
     def identity(self) -> str:
         """Changes whenever what can be resolved may have."""
-        local = [(str(p), p.stat().st_size, p.stat().st_mtime_ns) for p in self._local_paths()]
+        local = [(str(p), p.stat().st_size, p.stat().st_mtime_ns) for p in self.local_paths()]
         return digest(redact(self._settings.index_url or ""), local)
 
     def download(self, file: File, folder: Path) -> Path:
-        import requests
-
         if file.local:
             return Path(file.url)
         path = folder / Path(file.name).name
-        try:
-            with self._session(file.url) as session, path.open("wb") as out:
-                response = session.get(file.url, stream=True, timeout=_patience())
-                response.raise_for_status()
-                out.writelines(response.iter_content(1 << 20))
-        except requests.RequestException as error:
-            raise Fault(f"{file.name} could not be downloaded: {redact(str(error))}") from None
-        if file.sha256 not in (None, file_sha256(path)):
-            raise Fault(f"{file.name} does not have the hash that the index gives for it")
+        with path.open("w+b") as out:
+            self.client.download(file, out)
         return path
 
-    def _page(self, package: str) -> list[File]:
-        key = self._key(package)
-        kept = None if self._settings.fresh else self._pages.get(key, max_age=PAGE_SECONDS)
-        try:
-            return kept or self._ask(package)
-        except Fault as fault:
-            if self._settings.fresh or not (stale := self._pages.get(key)):
-                raise
-            self._note(f"using an older list of releases, which may lack the newest: {fault}")
-            return stale
+    def local_paths(self) -> list[Path]:
+        """The wheels and source archives of --find-links."""
+        paths = (p for folder in self._settings.find_links for p in sorted(Path(folder).glob("*")))
+        return [path for path in paths if package_of_file(path.name)]
 
-    def _ask(self, package: str) -> list[File]:
-        # Imported here because a warm run never needs them, and they are slow to load.
-        import pypi_simple
-        import requests
+    def _recent(self, package: str) -> _Copy | None:
+        copy = self._stored.get(self._key(package), max_age=PAGE_SECONDS)
+        if not copy or copy.command_id == self._settings.command_id:
+            return copy
+        trusted = copy.confirmed and copy.page.files and not copy.shorter_since
+        return copy if trusted and not self._settings.fresh else None
 
-        address = redact(self._settings.index_url or pypi_simple.PYPI_SIMPLE_ENDPOINT)
-        try:
-            with pypi_simple.PyPISimple(address, session=self._session(address)) as client:
-                listed = client.get_project_page(package, timeout=_patience()).packages
-        except pypi_simple.NoSuchProjectError:
-            listed = None
-        except (
-            requests.RequestException,
-            pypi_simple.UnsupportedContentTypeError,
-            pypi_simple.UnsupportedRepoVersionError,
-            ValueError,
-        ) as error:
-            raise Fault(f"the index did not answer for {package}: {redact(str(error))}") from None
-        files = [
-            File(
-                p.filename,
-                redact(p.url),
-                p.digests.get("sha256"),
-                p.upload_time,
-                p.requires_python,
-                p.is_yanked,
-                size=p.size,
-            )
-            for p in listed or []
-            if p.package_type
-        ]
-        if listed is not None and not files:
-            raise Fault(f"the index lists no files of {package}: is it a login page?")
-        self._asked.add(package)
-        self._pages.put(self._key(package), files)
-        return files
+    def _older(self, package: str, fault: Fault) -> _Copy:
+        copy = None if self._settings.fresh else self._stored.get(self._key(package))
+        if not copy or not copy.page.files:
+            raise fault
+        self.outdated.add(package)
+        self._note(f"using an older list of releases, which may lack the newest: {fault}")
+        return copy
 
-    def _session(self, address: str) -> "requests.Session":
-        import requests
-        from urllib3.util import Retry
+    def _ask(self, package: str) -> _Copy:
+        old = self._stored.get(self._key(package))
+        if old and old.command_id == self._settings.command_id:
+            return old
+        page = self.client.page(package, old.page if old else None)
+        if not (old and old.confirmed and page.files) or _lost(old.page, page):
+            again = self.client.page(package, page)
+            page = page if _lost(page, again) else again
+        if old and _lost(old.page, page):
+            self._check_removal(package, old, page)
+        same = old is not None and not _lost(old.page, page) and not _lost(page, old.page)
+        copy = _Copy(page, self._settings.command_id, confirmed=same)
+        self._stored.put(self._key(package), copy)
+        return copy
 
-        session = requests.Session()
-        retry = Retry(2, backoff_factor=0.3, status_forcelist=(429, 500, 502, 503, 504))
-        adapter = requests.adapters.HTTPAdapter(
-            max_retries=retry.new(respect_retry_after_header=False)
+    def _check_removal(self, package: str, old: _Copy, page: Page) -> None:
+        """Files do get deleted, but a shorter page is more often a fault."""
+        since = old.shorter_since or time.time()
+        later = page.serial and old.page.serial and page.serial > old.page.serial
+        # An index of nightly builds drops old files as it adds new ones.
+        changed = later or _lost(page, old.page)
+        if self._settings.fresh or changed or time.time() - since > PAGE_SECONDS:
+            return
+        self._stored.put(self._key(package), replace(old, shorter_since=since))
+        raise Fault(
+            f"{self.name} no longer lists {min(_lost(old.page, page))} as it did before. "
+            "If it was truly removed, use --fresh, or try again in an hour"
         )
-        session.mount("http://", adapter)
-        session.mount("https://", adapter)
-        session.verify = os.environ.get("SSL_CERT_FILE") or True
-        index = urlsplit(self._settings.index_url or "")
-        if index.username and index.hostname == urlsplit(address).hostname:
-            session.auth = (unquote(index.username), unquote(index.password or ""))
-        return session
+
+    def _refusal(self, package: str) -> str:
+        return f"{self.name} answers 403 Forbidden for {package}"
+
+    def _note_once(self, text: str) -> None:
+        if text not in self._noted:
+            self._noted.add(text)
+            self._note(text)
 
     def _key(self, package: str) -> str:
         return digest(redact(self._settings.index_url or ""), package)
 
-    def _local_paths(self) -> list[Path]:
-        return [
-            p for folder in self._settings.find_links for p in sorted(Path(folder).glob("*.whl"))
-        ]
-
     def _local(self, package: str) -> list[File]:
-        paths = [
-            p for p in self._local_paths() if canonicalize_name(p.name.split("-")[0]) == package
-        ]
-        return [File(path.name, str(path), local=True) for path in paths]
+        paths = [path for path in self.local_paths() if package_of_file(path.name) == package]
+        return [File(p.name, str(p), local=True, size=p.stat().st_size) for p in paths]
 
 
-def _patience() -> int:
-    """One setting for uv and for the harness."""
-    seconds = os.environ.get("UV_HTTP_TIMEOUT", "")
-    return int(seconds) if seconds.isdigit() else 30
+def _lost(before: Page, after: Page) -> set[str]:
+    """The files that are gone, or have lost their upload time."""
+    if before is after:
+        return set()
+    dated = {file.name: bool(file.uploaded) for file in after.files}
+    return {f.name for f in before.files if f.name not in dated or bool(f.uploaded) > dated[f.name]}

@@ -4,7 +4,7 @@ import datetime
 import functools
 import itertools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from bugrepro.cases import values
-from bugrepro.cases.model import Spec, exact_version, name_of
+from bugrepro.cases.model import Spec, exact_version, name_of, within
 from bugrepro.errors import UsageError
 from bugrepro.files import read_text
 from bugrepro.planning.profiles import Profiles
@@ -35,6 +35,8 @@ class Lock:
     date: datetime.date | None
     packages: tuple[Locked, ...]
     repairs: tuple[str, ...] = ()
+    # Straight from a store only: how many files the index listed of each package looked up.
+    file_counts: dict[str, int] = field(default_factory=dict, compare=False)
 
     @property
     def versions(self) -> dict[str, str]:
@@ -68,10 +70,10 @@ def read_lock(path: Path, spec: Spec, profiles: Profiles, mend: str) -> Lock:
     text = read_text(path)
     header = {key: rest.rstrip() for key, rest in re.findall(r"(?m)^[ \t]*# (\w+): (.*)", text)}
     try:
+        _check_format(path, text)
         if missing := sorted({"format", "pin", "python", "date"} - header.keys()):
             raise ValueError(f"its '# {missing[0]}:' line is missing.")
-        if values.count(header["format"]) > FORMAT:
-            raise UsageError(f"{path}: format {header['format']} needs a newer bugrepro. Upgrade.")
+        values.count(header["format"])
         if header["pin"] != _asked(spec):
             raise ValueError(
                 f"stale: locked for '{header['pin']}', but the pin is '{_asked(spec)}'."
@@ -88,9 +90,26 @@ def read_lock(path: Path, spec: Spec, profiles: Profiles, mend: str) -> Lock:
         if twice := [a.name for a, b in itertools.pairwise(lock.packages) if a.name == b.name]:
             raise ValueError(f"it lists {twice[0]} twice.")
         _check_satisfies(lock, spec, profiles)
+        _check_suits_run(lock, spec, profiles)
     except ValueError as error:
         raise UsageError(f"{path}: {error} {mend}") from None
     return lock
+
+
+def check_replaceable(path: Path) -> None:
+    """A damaged lock may be written again, but not one that only a newer bugrepro understands."""
+    if path.is_file():
+        try:
+            _check_format(path, path.read_text(encoding="utf-8-sig", errors="replace"))
+        except OSError as error:
+            raise UsageError(f"{path}: cannot be read ({error.strerror}). Check it.") from None
+
+
+def _check_format(path: Path, text: str) -> None:
+    """First of all, because a newer format may look damaged here."""
+    found = re.search(r"(?m)^[ \t]*# format: +([0-9]{1,9})\b", text)
+    if found and int(found[1]) > FORMAT:
+        raise UsageError(f"{path}: format {found[1]} needs a newer bugrepro. Upgrade.")
 
 
 def _asked(spec: Spec) -> str:
@@ -127,3 +146,28 @@ def _check_satisfies(lock: Lock, spec: Spec, profiles: Profiles) -> None:
             continue
         if not stand_in or stand_in[1] != exact_version(requirement):
             raise ValueError(f"stale: it does not satisfy {text}.")
+
+
+def _check_suits_run(lock: Lock, spec: Spec, profiles: Profiles) -> None:
+    """Variables and the need for a GPU are not in the header, yet decide what is installed."""
+    repairs = profiles.repairs(spec, lock.python, lock.versions)
+    removed = {profiles.family(name) for repair in repairs for name in repair.remove}
+    planned = list(map(name_of, (*spec.requires, *spec.overrides)))
+    for name, version in filter(None, [profiles.installed(n, lock.versions) for n in planned]):
+        companion = profiles.companion(spec, name, version)
+        if not companion or profiles.family(companion.requires) in removed:
+            continue
+        wanted, profile = Requirement(companion.requires), profiles.of(name)
+        planned.append(wanted.name)
+        deciding = sorted({variable for each in profile.companions for variable in each.when})
+        present = profiles.installed(wanted.name, lock.versions)
+        # Other companions were chosen by a guess at the release, so their range proves nothing.
+        bounds = [str(wanted.specifier) if companion.when else ""]
+        if deciding and not (present and within(present[1], bounds)):
+            given = ", ".join(
+                f"{v}={spec.variables[v]}" if v in spec.variables else f"no {v}" for v in deciding
+            )
+            raise ValueError(f"stale: with {given}, {name} needs {wanted}, which the lock lacks.")
+    for name, version in filter(None, [profiles.installed(n, lock.versions) for n in planned]):
+        if spec.gpu and (version.local == "cpu" or profiles.of(name).is_cpu_only(name, version)):
+            raise ValueError(f"stale: the case needs a GPU, and {name} {version} cannot use one.")

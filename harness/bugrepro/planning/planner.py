@@ -7,16 +7,19 @@ from dataclasses import dataclass, field, replace
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from bugrepro.cases.model import Spec, exact_version, name_of, within
-from bugrepro.errors import Conflict, Untestable
+from bugrepro.cases.model import Spec, exact_version, name_of
+from bugrepro.errors import Conflict, Fault
 from bugrepro.planning import pythons
-from bugrepro.planning.profiles import Profiles
+from bugrepro.planning.markers import applies
+from bugrepro.planning.pages import File
+from bugrepro.planning.profiles import Profiles, Repair
 from bugrepro.planning.releases import (
     Listing,
     Release,
     all_releases,
     distribution_releases,
     is_compiled,
+    version_of,
 )
 
 MAX_PYTHONS_TRIED = 3
@@ -44,11 +47,18 @@ class Planner:
     listing: Listing
     profiles: Profiles
     today: datetime.date
+    index_name: str = "the index"
 
     def plans(self, spec: Spec, walked: Release | None = None) -> list[Plan]:
         """What to try, in order. `walked` takes the place of the spec's own release of it."""
         if walked:
             spec = self._walking(spec, walked)
+        if spec.gpu:
+            planner = replace(self, listing=self._gpu_listing)
+            return planner._plans(planner._on_gpu_builds(spec), forced=bool(walked))
+        return self._plans(spec, forced=bool(walked))
+
+    def _plans(self, spec: Spec, *, forced: bool) -> list[Plan]:
         exact, loose = self._split(spec)
         day = self._fixed_day(spec) or self._day_after(exact) or self.today
         # Loose requirements are left to the resolver. These guesses only select repairs.
@@ -58,12 +68,13 @@ class Planner:
             if self.profiles.of(name_of(text)) in self.profiles.known
             and (guess := self._as_of(Requirement(text), day, spec, exact))
         ]
-        exact += self._companions(spec, exact, guesses, day)
-        plans = [
-            self._plan(spec, python, exact, loose, guesses)
-            for python in self._pythons(spec, exact, guesses)[:MAX_PYTHONS_TRIED]
-        ]
-        if walked:
+        companions = self._companions(spec, exact, guesses, day)
+        plans = []
+        for python in self._pythons(spec, exact + companions, guesses)[:MAX_PYTHONS_TRIED]:
+            # Some repairs bound a companion on one Python only.
+            companions = self._companions(spec, exact, guesses, day, python)
+            plans.append(self._plan(spec, python, exact + companions, loose, guesses))
+        if forced:
             # Forcing hides every other package's limits on it, so it comes last.
             plans += [replace(p, overrides=(*p.overrides, spec.requires[0])) for p in plans]
         return plans
@@ -79,6 +90,40 @@ class Planner:
             overrides=tuple(r for r in spec.overrides if self.profiles.family(r) != family),
         )
 
+    def _gpu_listing(self, distribution: str) -> list[File]:
+        profile = self.profiles.of(distribution)
+        return [
+            file
+            for file in self.listing(distribution)
+            if (version := version_of(file))
+            and version.local != "cpu"
+            and not profile.is_cpu_only(distribution, version)
+        ]
+
+    def _on_gpu_builds(self, spec: Spec) -> Spec:
+        """Names a GPU build wherever the resolver could otherwise take one for CPUs."""
+
+        def on_gpu(text: str) -> str:
+            requirement = Requirement(text)
+            if not self.profiles.of(requirement.name).cpu_only:
+                return text
+            if exact_version(requirement):
+                release = self._release(requirement)
+            else:
+                release = self._as_of(requirement, self._fixed_day(spec) or self.today, spec, [])
+            if not release:
+                raise Conflict(
+                    f"the case needs a GPU, and the index has no build of {text} for one; "
+                    "--find-links can bring its wheel"
+                )
+            if release.distribution != requirement.name:
+                requirement.name = release.distribution
+                requirement.specifier = SpecifierSet(f"=={release.exact}")
+            return str(requirement)
+
+        requires, overrides = map(on_gpu, spec.requires), map(on_gpu, spec.overrides)
+        return replace(spec, requires=tuple(requires), overrides=tuple(overrides))
+
     def _split(self, spec: Spec) -> tuple[list[Release], list[str]]:
         """The releases that are named exactly, and the requirements that are left as text."""
         forced = set(map(name_of, spec.overrides))
@@ -92,18 +137,29 @@ class Planner:
                 loose.append(text)
         return exact, loose
 
-    def _find(self, requirement: Requirement) -> Release:
+    def _release(self, requirement: Requirement) -> Release | None:
+        """The installable release that is named exactly, or else its stand-in."""
         name, version = requirement.name, exact_version(requirement)
         profile = self.profiles.of(name)
-        own = [r for r in distribution_releases(self.listing, profile, name) if r.exact == version]
-        if own and own[0].files:
-            return own[0]
-        for stand_in in all_releases(self.listing, profile, name):
-            if stand_in.version == version and stand_in.files:
-                return stand_in
-        if own:
+        own = [r for r in distribution_releases(self.listing, profile, name) if r.files]
+        # By PEP 440, ==1.1 also matches 1.1+cpu.
+        matches = SpecifierSet(f"=={version}", prereleases=True).contains
+        found = [r for r in own if r.exact == version] or [r for r in own if matches(r.exact)]
+        if not found:
+            stand_ins = all_releases(self.listing, profile, name)
+            found = [r for r in stand_ins if r.files and matches(r.version)]
+        return found[-1] if found else None
+
+    def _find(self, requirement: Requirement) -> Release:
+        if release := self._release(requirement):
+            return release
+        name, version = requirement.name, exact_version(requirement)
+        listed = filter(None, map(version_of, self.listing(name)))
+        if any(requirement.specifier.contains(each, prereleases=True) for each in listed):
             raise Conflict(f"{name} {version} has no wheel for Linux on x86-64")
-        raise Conflict(f"the index has no {name} {version}; --find-links can bring its wheel")
+        raise Conflict(
+            f"{self.index_name} has no {name} {version}; --find-links can bring its wheel"
+        )
 
     def _as_of(
         self, requirement: Requirement, day: datetime.date, spec: Spec, beside: Sequence[Release]
@@ -122,23 +178,38 @@ class Planner:
         return out[-1] if out else next(iter(finals), None)
 
     def _companions(
-        self, spec: Spec, exact: list[Release], guesses: list[Release], day: datetime.date
+        self,
+        spec: Spec,
+        exact: list[Release],
+        guesses: list[Release],
+        day: datetime.date,
+        python: str | None = None,
     ) -> list[Release]:
-        named = set(map(self.profiles.family, (*spec.requires, *spec.overrides)))
+        """A companion is pinned here, so the repairs that concern it must be applied here too."""
+        repairs = self._repairs(spec, python, [*exact, *guesses])
+        removed = {self.profiles.family(name) for repair in repairs for name in repair.remove}
+        limits = [Requirement(text) for r in repairs for text in (*r.constrain, *r.add)]
         found = []
         for release in (*exact, *guesses):
-            for companion in self.profiles.of(release.distribution).companions:
-                if not within(release.version, [companion.releases]):
-                    continue
-                if not companion.when.items() <= spec.variables.items():
-                    continue
-                if not named & {self.profiles.family(companion.requires), *companion.unless}:
-                    chosen = self._as_of(Requirement(companion.requires), day, spec, exact)
-                    if not chosen:
-                        raise Conflict(f"no {companion.requires} fits beside {release.requirement}")
-                    found.append(chosen)
-                break
+            companion = self.profiles.companion(spec, release.distribution, release.version)
+            if not companion or (family := self.profiles.family(companion.requires)) in removed:
+                continue
+            wanted = Requirement(companion.requires)
+            for limit in limits:
+                holds = applies(limit, python) if python else not limit.marker
+                if holds and self.profiles.family(limit.name) == family:
+                    wanted.specifier &= limit.specifier
+            chosen = self._as_of(wanted, day, spec, exact)
+            if not chosen:
+                raise Conflict(f"no {wanted} fits beside {release.requirement}")
+            found.append(chosen)
         return found
+
+    def _repairs(self, spec: Spec, python: str | None, releases: list[Release]) -> list[Repair]:
+        """With no Python, those that hold for any."""
+        versions = {release.distribution: str(release.exact) for release in releases}
+        repairs = self.profiles.repairs(spec, python or "3", versions)
+        return [repair for repair in repairs if python or not repair.python]
 
     def _fitting(self, spec: Spec, releases: Sequence[Release]) -> list[str]:
         allowed = [spec.python] if spec.python else [*pythons.available(self.today), "2.7"]
@@ -178,9 +249,10 @@ class Planner:
             return None
         for release in exact:
             if not release.uploaded() and not any(file.local for file in release.files):
-                raise Untestable(
-                    f"the index gives no upload times for {release.distribution}, so nothing can "
-                    "be resolved as of a date. Use a lock, another index, or --date today"
+                raise Fault(
+                    f"{self.index_name} gives no upload times for {release.distribution}, so "
+                    "nothing can be resolved as of a date. Use a lock, another index, or "
+                    "--date today"
                 )
         return self._fixed_day(spec) or self._day_after(exact, python)
 
@@ -195,10 +267,9 @@ class Planner:
         date = self._date(spec, python, exact)
         requires = [*(release.requirement for release in exact), *loose]
         named = set(map(name_of, requires))
-        versions = {release.distribution: str(release.exact) for release in (*exact, *guesses)}
         # What a case names itself is never repaired away, unless it names no version.
         chosen = {name_of(text) for text in requires if Requirement(text).specifier}
-        repairs = self.profiles.repairs(spec, python, versions)
+        repairs = self._repairs(spec, python, [*exact, *guesses])
         removed = {name for repair in repairs for name in repair.remove}
         added = [r for each in repairs if not named & set(each.remove) for r in each.add]
         limits = [r for repair in repairs for r in repair.constrain if name_of(r) not in chosen]

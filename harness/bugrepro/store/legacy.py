@@ -1,18 +1,13 @@
 """Resolves and installs for Python 2.7, which uv does not support, with 2.7's own pip."""
 
-import contextlib
 import functools
-import html
 import os
 import re
 import shutil
 import tempfile
-import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import quote, unquote
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -24,11 +19,10 @@ from bugrepro.planning.index import File, Index
 from bugrepro.planning.locks import Lock, Locked
 from bugrepro.planning.markers import applies
 from bugrepro.planning.planner import Plan
-from bugrepro.planning.releases import version_of
+from bugrepro.planning.releases import Listing, version_of
 from bugrepro.processes import Finished, run_tool
-from bugrepro.store.uv import tool_variables
-
-_Shown = Callable[[str, list[File]], list[File]]
+from bugrepro.store.relay import CLIENT_TIMEOUT_SECONDS, check_upload_times, relay
+from bugrepro.store.uv import MACHINE_TROUBLE, files_to_install, tool_variables
 
 
 @dataclass(frozen=True)
@@ -44,7 +38,7 @@ class LegacyPip:
             # This pip lets a direct requirement beat any cap, which is all that overrides need.
             self._pip(
                 interpreter,
-                functools.partial(_visible, plan),
+                functools.partial(self._visible, plan),
                 ["download", "--prefer-binary", f"--dest={folder / 'files'}"],
                 [f"--constraint={folder / 'constraints'}", *_merged(plan)],
                 [f"--only-binary={package}" for package in plan.wheels_only],
@@ -58,64 +52,41 @@ class LegacyPip:
         listing = prefix / "requirements.txt"
         listing.write_text(lock.requirements(), encoding="utf-8")
         hashes = {None, *(value for package in lock.packages for value in package.hashes)}
+        listed = files_to_install(self.index, lock)
         self._pip(
             prefix / "bin" / "python",
             # Shown a wheel that came after the lock, this pip would take it and then refuse it.
-            lambda _, files: [file for file in files if file.sha256 in hashes] or files,
+            lambda name: [file for file in listed(name) if file.sha256 in hashes] or listed(name),
             ["install", "--no-deps", "--require-hashes", "--force-reinstall", "--no-compile"],
             ["--no-build-isolation", f"--requirement={listing}"],
         )
 
-    def _pip(self, interpreter: Path, shown: _Shown, *arguments: Sequence[str]) -> None:
+    def _pip(self, interpreter: Path, shown: Listing, *arguments: Sequence[str]) -> None:
         own = {"PIP_CONFIG_FILE": os.devnull, "PIP_NO_CACHE_DIR": "1", "no_proxy": "127.0.0.1"}
-        with self._dated_index(shown) as (address, faults):
+        with relay(self.index, shown) as address:
             done = run_tool(
                 [str(interpreter), "-m", "pip", "--quiet", "--disable-pip-version-check"]
-                + ["--no-python-version-warning", "--timeout=900", "--retries=0"]
-                + [word for group in arguments for word in group]
-                + [f"--index-url={address}"],
-                variables={**tool_variables(), **own},
+                + ["--no-python-version-warning", f"--timeout={CLIENT_TIMEOUT_SECONDS}"]
+                + ["--retries=0", *(word for group in arguments for word in group)],
+                variables={**tool_variables(), **own, "PIP_INDEX_URL": address},
             )
-        if faults:
-            raise faults[0]
+        if done.code < 0 or (done.code and MACHINE_TROUBLE.search(done.output)):
+            raise Fault(f"pip could not finish: {done.summary() or 'it was killed'}")
         if done.code:
             lasting = "No matching distribution" in done.output
             raise (Conflict if lasting else Untestable)(_failed_build(done) or done.summary())
 
-    @contextlib.contextmanager
-    def _dated_index(self, shown: _Shown) -> Iterator[tuple[str, list[Fault]]]:
-        """This pip has no --exclude-newer, so it is shown the index as it was, on loopback."""
-        index, faults = self.index, []
-
-        class Handler(BaseHTTPRequestHandler):
-            def do_GET(self) -> None:
-                package, _, wanted = unquote(self.path).strip("/").partition("/")
-                try:
-                    files = shown(package, index.files(package))
-                    body = "".join(map(_link, files)).encode()
-                    for file in [file for file in files if file.name == wanted][-1:]:
-                        with tempfile.TemporaryDirectory() as folder:
-                            body = index.download(file, Path(folder)).read_bytes()
-                except Fault as fault:
-                    faults.append(fault)
-                    self.send_error(502)
-                    return
-                self.send_response(200)
-                self.send_header(
-                    "Content-Type", "application/octet-stream" if wanted else "text/html"
-                )
-                self.end_headers()
-                self.wfile.write(body)
-
-            def log_message(self, format: str, *args: object) -> None:
-                pass
-
-        with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-            threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-            try:
-                yield f"http://127.0.0.1:{server.server_port}/", faults
-            finally:
-                server.shutdown()
+    def _visible(self, plan: Plan, package: str) -> list[File]:
+        """This pip has no --exclude-newer, so it is shown the index as it was."""
+        files, day = self.index.current_files(package), plan.later.get(package, plan.date)
+        if day:
+            check_upload_times(self.index, package, files)
+        pinned = any(name_of(r) == package and Requirement(r).specifier for r in plan.requires)
+        known = filter(version_of, files)  # a lock has no use for .tar.bz2 and its kind
+        dated = [
+            f for f in known if not day or f.local or (f.uploaded and f.uploaded.date() <= day)
+        ]
+        return [replace(file, yanked=False) if pinned else file for file in dated]
 
 
 def copy_prefix(original: Path, copy: Path) -> None:
@@ -150,22 +121,6 @@ def _merged(plan: Plan) -> list[str]:
         if known and known.specifier.contains(version, prereleases=True):
             known.specifier = preferred.specifier
     return list(map(str, merged.values()))
-
-
-def _visible(plan: Plan, package: str, files: list[File]) -> list[File]:
-    day = plan.later.get(package, plan.date)
-    if day and any(not (file.uploaded or file.local) for file in files):
-        raise Fault(f"the index gives no upload times for {package}. Use a lock, or --date today")
-    pinned = any(name_of(text) == package and Requirement(text).specifier for text in plan.requires)
-    known = filter(version_of, files)  # a lock has no use for .tar.bz2 and its kind
-    dated = [f for f in known if not (day and f.uploaded) or f.uploaded.date() <= day]
-    return [replace(file, yanked=False) if pinned else file for file in dated]
-
-
-def _link(file: File) -> str:
-    python = f' data-requires-python="{html.escape(file.requires_python or "")}"'
-    yanked = " data-yanked" if file.yanked else ""
-    return f'<a href="{quote(file.name)}"{python}{yanked}>{html.escape(file.name)}</a>\n'
 
 
 def _locked(path: Path) -> Locked:

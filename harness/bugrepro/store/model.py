@@ -1,9 +1,13 @@
 """What a store is asked for, and what it gives."""
 
+import json
 from dataclasses import dataclass, field
 
+from bugrepro.errors import Conflict
 from bugrepro.files import digest
 from bugrepro.planning.locks import Lock
+
+_COUNTS = "\nFiles listed: "
 
 
 @dataclass(frozen=True)
@@ -74,3 +78,14 @@ class Usage:
     size: int
     budget: int
     environments: list[Stored]
+
+
+def with_file_counts(conflict: Conflict, counts: dict[str, int]) -> Conflict:
+    """In the message, because that is all of an error that comes back from a container."""
+    return Conflict(f"{conflict}{_COUNTS}{json.dumps(counts)}")
+
+
+def split_file_counts(conflict: Conflict) -> tuple[str, dict[str, int] | None]:
+    """The reason, and the counts if the resolver got as far as the index."""
+    reason, found, counts = str(conflict).partition(_COUNTS)
+    return reason, json.loads(counts) if found else None

@@ -1,5 +1,6 @@
 """From a plan to a lock."""
 
+import functools
 import re
 import tempfile
 import tomllib
@@ -12,7 +13,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from bugrepro.cases.model import name_of
-from bugrepro.errors import Conflict, Fault
+from bugrepro.errors import Conflict
 from bugrepro.files import file_sha256
 from bugrepro.planning.index import File, Index
 from bugrepro.planning.locks import Lock, Locked
@@ -20,6 +21,7 @@ from bugrepro.planning.planner import Plan
 from bugrepro.planning.profiles import Profile
 from bugrepro.planning.releases import distribution_releases, is_long_build
 from bugrepro.processes import Finished
+from bugrepro.store.relay import check_upload_times
 from bugrepro.store.uv import Uv, check
 from bugrepro.store.wheels import read_wheel
 
@@ -44,7 +46,7 @@ class Resolver:
                 plan, locked = self._set_aside(plan, *rejected)
                 aside.append(locked)
             else:
-                self._check(plan, done)
+                check(done)
                 packages = sorted([*aside, *map(self._locked, entries)])
                 return Lock(plan.python, plan.date, tuple(packages), plan.repairs)
         raise Conflict(f"too many packages have no wheel for Python {plan.python}")
@@ -63,7 +65,9 @@ class Resolver:
             result = folder / ("preferred.txt" if plan.preferred else "pylock.toml")
             if plan.preferred:
                 result.write_text("\n".join(plan.preferred), encoding="utf-8")
-            done = self.uv.run(
+            done = self.uv.run_with_index(
+                self.index,
+                functools.partial(self._files, plan),
                 *("pip", "compile", folder / "requires", "--python", interpreter, "-o", result),
                 *(f"--{kind}={folder / kind}" for kind, lines in lists.items() if lines),
                 *(f"--only-binary={package}" for package in plan.wheels_only),
@@ -92,17 +96,11 @@ class Resolver:
             if is_long_build(self.index.files(entry["name"]), Version(entry["version"]), plan.date)
         }
 
-    def _check(self, plan: Plan, done: Finished) -> None:
-        try:
-            check(done)
-        except Conflict:
-            # A login page or an outage looks like a conflict to uv.
-            missing = re.findall(r"([\w.-]+) was not found in the", " ".join(done.output.split()))
-            for package in {*missing, *map(name_of, plan.requires[:1])}:
-                self.index.refresh(package)
-            if found := [package for package in missing if self.index.files(package)]:
-                raise Fault(f"the index hid {found[0]} from uv, and then listed it") from None
-            raise
+    def _files(self, plan: Plan, package: str) -> list[File]:
+        files = self.index.current_files(package)
+        if plan.date:
+            check_upload_times(self.index, package, files)
+        return files
 
     def _set_aside(self, plan: Plan, name: str, version: Version) -> tuple[Plan, Locked]:
         """Locks one wheel directly, and leaves only its requirements to uv."""

@@ -2,14 +2,16 @@
 
 import contextlib
 import datetime
+import functools
 import os
 import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from bugrepro.errors import Fault, Untestable
+from bugrepro.errors import Conflict, Fault, Untestable
 from bugrepro.files import file_sha256
 from bugrepro.planning.index import Index
 from bugrepro.planning.locks import Lock
@@ -22,8 +24,7 @@ from bugrepro.store.host import this_host
 from bugrepro.store.integrity import disk_use, fingerprint
 from bugrepro.store.interpreters import Interpreters, is_legacy, use_c_library
 from bugrepro.store.locking import locked
-from bugrepro.store.model import Environment, Host, Recipe, Usage, Wheel
-from bugrepro.store.resolver import Resolver
+from bugrepro.store.model import Environment, Host, Recipe, Usage, Wheel, with_file_counts
 from bugrepro.store.shelf import Shelf
 from bugrepro.store.uv import Uv, check, tool_variables
 from bugrepro.store.wheels import import_names, installed_files, read_wheel
@@ -43,7 +44,6 @@ class Store:
     def __init__(self, settings: Settings, say: Callable[[str], None]) -> None:
         self._settings = settings
         self._say = say
-        self._index = Index(settings, say)
         self._uv = Uv(settings, say)
         self._interpreters = Interpreters(settings.root / "pythons", settings.channel, say)
         self._shelf = Shelf(settings.root)
@@ -55,14 +55,21 @@ class Store:
         return this_host()
 
     def resolve(self, plan: Plan) -> Lock:
+        """The lock or the Conflict says how many files the index listed of each package."""
+        # Imported here because a warm run never needs them, and they are slow to load.
+        from bugrepro.store.legacy import LegacyPip
+        from bugrepro.store.resolver import Resolver
+
+        index = self._new_index()
+        resolver = LegacyPip(index) if is_legacy(plan.python) else Resolver(self._uv, index)
         with _disk_faults():
             interpreter = self._interpreters.python(plan.python)
             self._say(f"resolving for Python {plan.python}")
-            if not is_legacy(plan.python):
-                return Resolver(self._uv, self._index).resolve(plan, interpreter)
-            from bugrepro.store.legacy import LegacyPip
-
-            return LegacyPip(self._index).resolve(plan, interpreter)
+            try:
+                lock = resolver.resolve(plan, interpreter)
+            except Conflict as conflict:
+                raise with_file_counts(conflict, index.file_counts()) from None
+        return replace(lock, file_counts=index.file_counts())
 
     def borrow(self, recipe: Recipe) -> Environment:
         """Builds it if need be. It is not evicted until it is given back."""
@@ -107,9 +114,11 @@ class Store:
                 f"--out-dir={folder}",
             ]
             # A checkout may be newer than the pin, and need newer build tools.
-            done = self._uv.run(*build, *self._uv.sources(None))
+            index = self._new_index()
+            run = functools.partial(self._uv.run_with_index, index, index.current_files, *build)
+            done = run(*self._uv.sources(None))
             if done.code and date:
-                done = self._uv.run(*build, *self._uv.sources(date))
+                done = run(*self._uv.sources(date))
             if done.code and "Failed to fetch" not in done.output:
                 raise Untestable(f"it does not build: {done.summary()}")
             check(done)
@@ -132,6 +141,9 @@ class Store:
             self._recover()
             self._budget.shrink(limit)
 
+    def _new_index(self) -> Index:
+        return Index(self._settings, lambda _: None)
+
     def _recover(self) -> None:
         with self._recovering:
             for mark in self._shelf.abandoned_marks():
@@ -142,6 +154,7 @@ class Store:
     def _inspect(self, environment: Environment) -> list[str]:
         changed = self._shelf.changed_files(environment)
         if changed and self._shelf.get(environment.key) == environment:
+            # If this fails, the mark stays, and nothing is lent until a later try succeeds.
             if environment.packages:
                 self._uv.forget(list(environment.packages))
             self._shelf.withdraw(environment, changed)
@@ -211,7 +224,7 @@ class Store:
         self._say(f"installing {len(lock.packages)} packages")
         copy_prefix(interpreter.parent.parent, path)
         if lock.packages:
-            LegacyPip(self._index).install(path, lock)
+            LegacyPip(self._new_index()).install(path, lock)
 
 
 @contextlib.contextmanager

@@ -1,20 +1,22 @@
 """Runs uv, sealed off from the user's own settings."""
 
+import contextlib
 import datetime
-import json
+import functools
 import os
 import re
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from uv import find_uv_bin
 
 from bugrepro.errors import Conflict, Fault, Untestable
-from bugrepro.files import digest, write_atomically
+from bugrepro.files import digest
+from bugrepro.planning.index import File, Index
 from bugrepro.planning.locks import Lock
+from bugrepro.planning.releases import Listing
 from bugrepro.processes import Finished, run_tool
 from bugrepro.settings import Settings, redact
 
@@ -23,10 +25,15 @@ NETWORK_VARIABLES = re.compile(
 )
 # Builds of that time were made with tools that an isolated build cannot use.
 _OLDEST_BUILD_TOOLS = datetime.date(2019, 6, 1)
+# The machine's doing, which uv and pip report as they do a package's.
+MACHINE_TROUBLE = re.compile(
+    r"No space left|Disk quota exceeded|Read-only file system|Input/output error"
+    r"|Too many open files|Cannot allocate memory|MemoryError|signal: \d+ \(SIG(KILL|TERM)\)"
+)
 # uv reports these as "no solution" too.
 _INDEX_TROUBLE = re.compile(
     r"could not be queried|\b40[13] (Unauthorized|Forbidden)|missing an upload date|no publish time"
-    r"|No space left|Failed to (fetch|download `|extract|write|create)|Hash mismatch|error sending"
+    r"|Failed to (fetch|download `|extract|write|create)|Hash mismatch|error sending"
 )
 _NOT_OFFERED = re.compile(r"was not found in the|there (is|are) no versions? of")
 
@@ -39,20 +46,48 @@ class Uv:
     def run(self, *arguments: str | Path, variables: Mapping[str, str] | None = None) -> Finished:
         own = {
             "UV_CACHE_DIR": str(self.settings.root / "downloads"),
-            "UV_CONFIG_FILE": str(self._configuration()),
+            "UV_NO_CONFIG": "1",
             "UV_PYTHON_DOWNLOADS": "never",
             "NO_COLOR": "1",
         }
-        # Not a flag, which would show its credentials in the list of processes.
-        address = urlsplit(self.settings.index_url or "")
-        login = {"USERNAME": address.username, "PASSWORD": address.password}
-        index = {f"UV_INDEX_PACKAGES_{part}": unquote(text) for part, text in login.items() if text}
         return run_tool(
             [find_uv_bin(), *arguments],
-            variables={**tool_variables(), **own, **index, **(variables or {})},
+            variables={**tool_variables(), **own, **(variables or {})},
             folder=Path(tempfile.gettempdir()),
             on_line=self._progress,
         )
+
+    def run_with_index(
+        self,
+        index: Index,
+        listing: Listing,
+        *arguments: str | Path,
+        variables: Mapping[str, str] | None = None,
+    ) -> Finished:
+        """Raises Fault if the index or the machine failed, even where uv found a way around it."""
+        # Imported here because a warm run never needs them, and they are slow to load.
+        from bugrepro.planning.client import CONNECTIONS
+        from bugrepro.store.relay import CLIENT_TIMEOUT_SECONDS, relay
+
+        def remote(package: str) -> list[File]:
+            return [file for file in listing(package) if not file.local]
+
+        # uv files its cache by the index's address, and the relay's port changes. So the index
+        # gets a fixed address that exists nowhere, and the relay is the proxy for it.
+        alias = f"http://index.invalid/{digest(redact(self.settings.index_url or ''))}/"
+        with relay(index, remote, self.say) as address:
+            own = {
+                "UV_DEFAULT_INDEX": alias,
+                "UV_HTTP_TIMEOUT": str(CLIENT_TIMEOUT_SECONDS),
+                "UV_CONCURRENT_DOWNLOADS": str(CONNECTIONS),
+                **dict.fromkeys(("http_proxy", "HTTP_PROXY"), address),
+                **dict.fromkeys(("no_proxy", "NO_PROXY"), ""),
+            }
+            done = self.run(*arguments, variables={**own, **(variables or {})})
+        done = Finished(done.code, done.output.replace(alias, ""))
+        if done.code and MACHINE_TROUBLE.search(" ".join(done.output.split())):
+            check(done, lasting=Fault)
+        return done
 
     def sources(
         self, date: datetime.date | None, later: Mapping[str, datetime.date] | None = None
@@ -71,36 +106,46 @@ class Uv:
         install += ["--link-mode=hardlink", f"--requirements={listing}"]
         # The date gives source distributions the build tools of their time. A mirror with no
         # upload times, or a package that is pinned past the date, has to do without.
-        done = self.run(*install, *self.sources(lock.date))
+        index = Index(self.settings, lambda _: None)
+        files = files_to_install(index, lock)
+        done = self.run_with_index(index, files, *install, *self.sources(lock.date))
         if done.code and re.search("No solution|upload date|Hash mis", done.output):
             if "Hash mismatch" in done.output:
                 self.forget(re.findall(r"Hash mismatch for `([\w.-]+)", done.output))
-            done = self.run(*install, *self.sources(None))
+            done = self.run_with_index(index, files, *install, *self.sources(None))
         if done.code and _NOT_OFFERED.search(" ".join(done.output.split())):
-            raise Fault(f"the index lacks a locked release, or is a login page: {done.summary()}")
+            raise Fault(f"{index.name} lacks a locked release: {done.summary()}")
         check(done, lasting=Untestable)
 
     def forget(self, packages: Sequence[str] = ()) -> None:
         """Drops these packages' downloads, or all. Environments keep their own links."""
-        self.run("cache", "clean", "--quiet", *packages)
-
-    def _configuration(self) -> Path:
-        """Where a mirror sends no cache headers, uv would build each source release every time."""
-        from pypi_simple import PYPI_SIMPLE_ENDPOINT  # slow to load, and a warm run needs no uv
-
-        address = redact(self.settings.index_url or PYPI_SIMPLE_ENDPOINT)
-        text = (
-            f'[[index]]\nname = "packages"\ndefault = true\nurl = {json.dumps(address)}\n'
-            'cache-control = { files = "max-age=31536000, immutable" }\n'
-        )
-        path = self.settings.root / "index" / f"{digest(text)}.toml"
-        if not path.exists():
-            write_atomically(path, text.encode())
-        return path
+        done = self.run("cache", "clean", "--quiet", *packages)
+        if done.code:
+            raise Fault(
+                f"downloads could not be removed: {done.summary()}. "
+                f"Delete {self.settings.root / 'downloads'} yourself"
+            )
 
     def _progress(self, line: str) -> None:
-        if line.startswith(("Downloading ", "Building ")):
+        if line.startswith("Building "):
             self.say(line[0].lower() + line[1:].split(" @ ")[0])
+
+
+def files_to_install(index: Index, lock: Lock) -> Listing:
+    """A lock fixes the files by hash, so any list that has them will do, however old."""
+    hashes = {package.name: package.hashes for package in lock.packages}
+
+    @functools.cache
+    def listing(package: str) -> list[File]:
+        # A new list is still better: the addresses in an old one may have expired.
+        with contextlib.suppress(Fault):
+            index.refresh(package)
+        files = index.files(package)
+        if any(file.sha256 in hashes.get(package, ()) or file.local for file in files):
+            return files
+        return index.current_files(package)
+
+    return listing
 
 
 def check(done: Finished, lasting: type[Untestable] = Conflict) -> None:
@@ -108,7 +153,8 @@ def check(done: Finished, lasting: type[Untestable] = Conflict) -> None:
         return
     explanation = done.output[max(done.output.find("error:"), 0) :].removeprefix("error:")
     reason = Finished(done.code, explanation).summary()
-    if done.code != 1 or _INDEX_TROUBLE.search(" ".join(done.output.split())):
+    words = " ".join(done.output.split())
+    if done.code != 1 or _INDEX_TROUBLE.search(words) or MACHINE_TROUBLE.search(words):
         raise Fault(reason)
     raise lasting(reason)
 

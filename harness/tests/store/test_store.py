@@ -91,7 +91,7 @@ def test_an_index_with_no_upload_times_serves_locks_but_no_dates(
     index.upload_times = False
     monkeypatch.setenv("REPRO_CACHE_DIR", str(new_cache()))
     ran = repro("run", ".")
-    assert ran.verdicts == ["reproduced", "untestable"]
+    assert ran.verdicts == ["reproduced", "untestable"], ran.out
     assert "no upload times" in ran.cells[1]["detail"]
 
 
