@@ -67,7 +67,7 @@ def make_wheel(name, version, code="", *, files=None, requires=(), python=None, 
 
 
 class ToyIndex:
-    def __init__(self):
+    def __init__(self, tls=None):
         self.projects = {}
         self.files = {}
         self.requests = []
@@ -77,7 +77,9 @@ class ToyIndex:
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.index = self
         self._server.handle_error = lambda *_: None
-        self.url = f"http://127.0.0.1:{self._server.server_port}/simple/"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}/simple/"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
     def close(self):
@@ -127,8 +129,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_HEAD = do_GET
 
-    def answer(self, status, body=b"", kind="application/octet-stream"):
+    def answer(self, status, body=b"", kind="application/octet-stream", headers=()):
         self.send_response(status)
+        for header in headers:
+            self.send_header(*header)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

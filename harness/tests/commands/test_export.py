@@ -36,3 +36,14 @@ def test_nothing_is_overwritten_and_an_image_is_only_a_name(repro, index, make_c
     (case / "run.sh").touch()
     assert "Rename it" in repro("export", case, "out").err
     assert not Path("out").exists()
+
+
+def test_it_builds_from_the_chosen_channel(repro, index, make_case, monkeypatch):
+    index.publish("toy", "1.0", toy.BROKEN)
+    assert repro("lock", case := make_case()).code == 0
+    monkeypatch.setenv("REPRO_CONDA_CHANNEL", index.url.replace("simple/", "t/hunter2/mirror"))
+    assert repro("export", case, "out").code == 0
+    assert "hunter2" not in Path("out/environment.json").read_text()
+    monkeypatch.delenv("REPRO_CONDA_CHANNEL")
+    subprocess.run([sys.executable, "out/build_environment.py"], capture_output=True)
+    assert any(path.startswith("/mirror/") for path in index.requests)

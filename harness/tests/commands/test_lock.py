@@ -28,3 +28,13 @@ def test_a_pin_that_does_not_resolve_gets_no_lock(repro, index, make_case):
     index.publish("toy", "1.0", requires=["absent"])
     ran = repro("lock", case := make_case())
     assert ran.code == 125 and "absent" in ran.out and not (case / "locks").exists()
+
+
+def test_a_lock_from_a_newer_bugrepro_is_not_overwritten(repro, make_case):
+    lock = make_case() / "locks" / "reported.txt"
+    lock.parent.mkdir()
+    lock.write_text("# format: 2\n")
+    for flags in ([], ["--fresh"]):
+        ran = repro("lock", "bug", *flags)
+        assert ran.code == 2 and "needs a newer bugrepro" in ran.err
+    assert lock.read_text() == "# format: 2\n"

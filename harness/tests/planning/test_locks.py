@@ -59,3 +59,25 @@ def test_a_changed_pin_makes_it_stale(read, change):
 def test_a_damaged_lock_is_refused(read, text, complaint):
     with pytest.raises(UsageError, match=complaint):
         read(text)
+
+
+def locked(spec, **versions):
+    packages = tuple(Locked(n.replace("_", "-"), v, ("a" * 64,)) for n, v in versions.items())
+    return render_lock(Lock("3.11", None, packages), spec)
+
+
+def test_a_variable_that_asks_for_another_companion_makes_it_stale(read):
+    spec = Spec(requires=("keras==3.6.0",), variables={"KERAS_BACKEND": "jax"})
+    text = locked(spec, jax="0.4.30", keras="3.6.0")
+    for backend in ("jax", "numpy"):
+        read(text, replace(spec, variables={"KERAS_BACKEND": backend}))
+    for variables in ({"KERAS_BACKEND": "torch"}, {}):
+        with pytest.raises(UsageError, match="stale: with .*KERAS_BACKEND"):
+            read(text, replace(spec, variables=variables))
+
+
+def test_a_build_for_cpus_is_stale_once_the_case_needs_a_gpu(read):
+    spec = Spec(requires=("tensorflow",))
+    read(locked(spec, tensorflow="2.15.0"), replace(spec, gpu=True))
+    with pytest.raises(UsageError, match="stale: the case needs a GPU"):
+        read(locked(spec, tensorflow_cpu="2.15.0"), replace(spec, gpu=True))

@@ -144,3 +144,33 @@ def test_only_small_source_releases_of_a_compiled_package_are_built(world):
         world.plan("dep==2.0")
     with pytest.raises(Conflict, match="has wheels"):
         world.plan("dep==3.0", python="3.9")
+
+
+def test_an_exact_version_finds_a_local_build(world):
+    world.add("dep", "1.1+cpu")
+    assert world.plan("dep==1.1").requires == ("dep==1.1+cpu",)
+    world.add("dep", "1.1")
+    assert world.plan("dep==1.1").requires == ("dep==1.1",)
+    with pytest.raises(Conflict, match="has no dep"):
+        world.plan("dep==1.1+cu118")
+
+
+def test_a_repair_bounds_a_companion(world):
+    repair = {"name": "cap", "reason": "-", "constrain": ["engine<2.1"]}
+    world.profiles = Profiles((msgspec.convert({**PROFILE, "repairs": [repair]}, Profile),))
+    world.add("toy", "3.0")
+    world.add("engine", "2.0", "2020-01-01")
+    world.add("engine", "2.1", "2020-06-01")
+    assert "engine==2.0" in world.plan("toy==3.0").requires
+    assert "engine==2.1" in world.plan("toy==3.0", without_repairs=("cap",)).requires
+
+
+def test_a_case_that_needs_a_gpu_gets_no_build_for_cpus(world):
+    world.profiles = Profiles((msgspec.convert({**PROFILE, "cpu_only": ["toy"]}, Profile),))
+    for name, version in (("toy", "2.0"), ("toy-gpu", "2.0.post97"), ("toy", "2.1")):
+        world.add(name, version)
+    assert world.plan("toy==2.0").requires == ("toy==2.0",)
+    for text in ("toy==2.0", "toy"):
+        assert world.plan(text, gpu=True).requires == ("toy-gpu==2.0.post97",)
+    with pytest.raises(Conflict, match="needs a GPU"):
+        world.plan("toy==2.1", gpu=True)

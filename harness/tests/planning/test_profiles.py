@@ -1,7 +1,8 @@
 import pytest
 from packaging.version import Version
 
-from bugrepro.planning.profiles import Profile
+from bugrepro.errors import UsageError
+from bugrepro.planning.profiles import Profile, load_profiles
 
 
 @pytest.mark.parametrize(
@@ -16,3 +17,35 @@ from bugrepro.planning.profiles import Profile
 def test_only_a_build_suffix_is_dropped_from_a_version(distribution, published, plain):
     profile = Profile("toy", ("toy", "toy-gpu"), post_is_build=("toy-gpu",))
     assert str(profile.plain(distribution, Version(published))) == plain
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("REPRO_PROFILES", str(tmp_path))
+    return tmp_path
+
+
+def test_names_count_however_they_are_spelt(folder):
+    (folder / "Toy.TOML").write_text('name = "Toy"\ndistributions = ["Toy", "Toy_GPU"]')
+    (folder / "README.md").touch()
+    assert load_profiles().of("toy-gpu").name == "toy"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "complaint"),
+    [
+        ("toy.toml.txt", 'name = "toy"', "rename it to toy.toml"),
+        ("toy.yaml", "name: toy", "rename it to toy.toml"),
+        ("toy.toml", 'name = "toy"\ncpu_only = ["other"]', "cpu_only: 'other'"),
+        ("toy.toml", 'name = "toy"\ncpu_only = ["toy=="]', "toy=="),
+    ],
+)
+def test_a_profile_that_would_have_no_effect_is_refused(folder, name, text, complaint):
+    (folder / name).write_text(text)
+    with pytest.raises(UsageError, match=f"(?s){name}.*{complaint}"):
+        load_profiles()
+
+
+def test_the_bundled_gpu_probes_are_python():
+    for name in ("tensorflow", "keras", "paddlepaddle"):
+        compile(load_profiles().of(name).gpu_probe, name, "exec")

@@ -95,3 +95,14 @@ def test_a_late_wheel_is_blamed_although_no_version_changed(repro, index, make_c
     [boundary] = ran.results["boundaries"]
     assert (boundary["package"], boundary["blame"]) == ("wrap", "confirmed")
     assert boundary["culprits"][0]["uploaded"] == "2023-09-02T12:00:00Z"
+
+
+def test_a_source_archive_in_find_links_is_built(repro, index, make_case, tmp_path):
+    publish_source(index, "wrap", "1.0", tmp_path / "built")
+    del index.projects["wrap"]
+    (links := tmp_path / "links").mkdir()
+    (links / "wrap-1.0.tar.gz").write_bytes(index.files.pop("wrap-1.0.tar.gz"))
+    index.publish("toy", "1.0", "import wrap\n" + toy.BROKEN)
+    case = make_case(toy.CASE.replace('"toy==1.0"', '"toy==1.0", "wrap==1.0"'))
+    ran = repro("run", case, "--find-links", links)
+    assert ran.verdicts == ["reproduced"], ran.out

@@ -12,6 +12,9 @@ import psutil
 import pytest
 
 import toy
+from bugrepro import errors
+from bugrepro.store.server import shared_class_name
+from bugrepro.store.store import _Tainted
 from watching import alive, until
 
 WHEEL = "toy-1.0-py3-none-any.whl"
@@ -229,3 +232,17 @@ def test_a_cache_that_is_no_folder_gives_no_answer(repro, case, monkeypatch):
     monkeypatch.setenv("REPRO_CACHE_DIR", os.fspath(case / "repro.py"))
     ran = repro("run", case)
     assert ran.code == 125 and "the cache cannot be used" in ran.out
+
+
+def test_a_changed_download_that_cannot_be_removed_is_not_used(repro, case, make_case, cache):
+    jam = cache / "downloads" / ".lock"
+    script = f"{VANDAL}import os\nos.remove({str(jam)!r})\nos.mkdir({str(jam)!r})"
+    assert repro("run", make_case(script=script, name="vandal")).code == 125
+    ran = repro("run", case)
+    assert ran.code == 125 and "downloads could not be removed" in ran.out
+    jam.rmdir()
+    assert repro("run", case).verdicts == ["reproduced"]
+
+
+def test_a_private_error_leaves_a_container_as_its_shared_class():
+    assert getattr(errors, shared_class_name(_Tainted())) is errors.Fault
