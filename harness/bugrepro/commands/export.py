@@ -53,7 +53,7 @@ def export(session: Session, case: Case, folder: Path, *, pin: str | None = None
         raise UsageError(
             f"{case.folder / clash[0]}: an export has its own file of that name. Rename it."
         )
-    create_folder(folder, {**files, **own})
+    create_folder(folder, {**files, **own}, {**job.modes, "run.sh": 0o755})
     session.document.say(
         f"Wrote {folder}. Its README.md has the commands, with Docker and without."
     )

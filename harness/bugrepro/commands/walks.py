@@ -78,11 +78,8 @@ class Walk:
         return replace(walk, bounds="")
 
     def check_listing_is_current(self) -> None:
-        index, names = (
-            self.session.lab.index,
-            self.session.lab.profiles.of(self.history.package).names,
-        )
-        if getattr(index, "outdated", set()) & set(names):
+        lab = self.session.lab
+        if lab.index.outdated & set(lab.profiles.of(self.history.package).names):
             raise NoAnswer(
                 f"the index did not answer, so newer releases of {self.history.package} may be "
                 "missing from this. Run it again, and it resumes."

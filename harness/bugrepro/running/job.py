@@ -27,6 +27,7 @@ class Setting:
     variables: dict[str, str]
     repairs: tuple[Repair, ...]
     probes: dict[str, str | None]  # package -> its profile's probe, or None to import it
+    gpu_probe: str = ""  # raises unless the packages see a GPU; only if the case needs one
 
     @property
     def image(self) -> str | None:
@@ -74,4 +75,6 @@ def setting_for(
     }
     loader = next((r.loader for r in repairs if r.loader and not suits(r)), None)
     recipe = Recipe(lock, libraries, patched or {}, loader)
-    return Setting(recipe, spec.variables, tuple(repairs), probes)
+    gpu_probes = [profiles.of(name).gpu_probe for name in probes] if spec.gpu else []
+    gpu_probe = "\n".join(filter(None, gpu_probes))
+    return Setting(recipe, spec.variables, tuple(repairs), probes, gpu_probe)

@@ -74,6 +74,7 @@ class Runner:
                 if self.backend.read_only:
                     # The probe is no stranger's script, so it may write the bytecode.
                     self.probe(bench, say)
+                self._check_gpu_is_seen(bench)
                 yield bench
             finally:
                 changed = store.give_back(environment, not self.backend.read_only)
@@ -100,6 +101,19 @@ class Runner:
             if outcome.finished:
                 self._healthy.put(key, True)
         return None if outcome.finished else outcome
+
+    def _check_gpu_is_seen(self, bench: "Bench") -> None:
+        """Frameworks fall back to the CPU in silence, where a bug of the GPU's would pass."""
+        setting = bench.job.setting
+        if not setting.gpu_probe:
+            return
+        files = {"_probe.py": setting.gpu_probe.encode()}
+        job = Job(setting, files, "_probe.py", limits=_PROBE_LIMITS)
+        outcome = replace(bench, job=job).run(None)
+        if not outcome.finished:
+            raise Untestable(
+                f"the case needs a GPU, and the probe for one fails: {outcome.describe()}"
+            )
 
     def _check_host(self, needs: Needs, setting: Setting) -> None:
         host = self.host

@@ -253,6 +253,7 @@ def test_stored_results(repro, index, make_case, tmp_path):
         return len(counter.read_text())
 
     assert runs() == 1
+    assert (runs(), set(index.requests)) == (0, {"/simple/toy/"}), "the list is confirmed once"
     assert (runs(), index.requests) == (0, [])
     assert (runs("--fresh"), bool(index.requests)) == (1, True)
     assert runs("--env=A=b") == 1

@@ -103,3 +103,19 @@ def test_a_profile_gives_stand_ins_companions_and_repairs(
     assert seen(ran) == {"1.0": "reproduced"}
     assert ran.cells[0]["packages"] == {"engine": "1.0", "tools": "1.0", "toy-gpu": "1.0.post97"}
     assert seen(repro("matrix", make_case(), "--without-repair=tools")) == {"1.0": "untestable"}
+
+
+def test_a_gpu_that_the_package_does_not_see_gives_no_verdict(
+    repro, index, make_case, tmp_path, monkeypatch
+):
+    (tmp_path / "envs").mkdir()
+    (tmp_path / "envs/toy.toml").write_text(
+        'name = "toy"\ngpu_probe = "import toy; assert toy.gpu"'
+    )
+    monkeypatch.setenv("REPRO_PROFILES", str(tmp_path / "envs"))
+    monkeypatch.setattr("bugrepro.store.host.gpu_is_visible", lambda _: True)
+    index.publish("toy", "1.0", f"gpu = True\n{BROKEN}")
+    index.publish("toy", "1.1", f"gpu = False\n{WORKING}")
+    ran = repro("matrix", make_case("needs = { gpu = true }\n" + toy.CASE))
+    assert seen(ran) == {"1.0": "reproduced", "1.1": "untestable"}
+    assert "needs a GPU" in ran.cells[1]["detail"]

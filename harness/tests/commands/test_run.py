@@ -88,17 +88,18 @@ def test_all_five_verdicts_and_their_exit_codes(repro, index, make_case, tmp_pat
     assert "Did you mean 'fixed'?" in repro("run", case, "--pin", "fixd").err
 
 
-def test_a_warm_run_asks_for_nothing_but_runs_again(repro, index, make_case, tmp_path, cache):
+def test_a_warm_run_downloads_nothing_but_runs_again(repro, index, make_case, tmp_path, cache):
     index.publish("toy", "1.0", toy.BROKEN)
     make_case(script=in_turn(tmp_path / "turns", RAISES, "pass"))
     make_case(name="twin")
     assert repro("run", ".").code == 0
     assert len(list(cache.glob("envs/*/ready.json"))) == 1
     index.requests.clear()
-    for page in cache.glob("index/*"):
-        os.utime(page, (0, 0))
     ran = repro("run", ".")
-    assert (ran.code, ran.verdicts, index.requests) == (1, ["passed", "reproduced"], [])
+    assert (ran.code, ran.verdicts) == (1, ["passed", "reproduced"])
+    assert set(index.requests) == {"/simple/toy/"}, "the list of files is confirmed once"
+    index.requests.clear()
+    assert (len(repro("run", ".").verdicts), index.requests) == (2, [])
 
 
 def test_lone_scripts_teach_their_symptom(repro, index, tmp_path):

@@ -77,7 +77,7 @@ def test_a_variable_that_asks_for_another_companion_makes_it_stale(read):
 
 
 def test_a_build_for_cpus_is_stale_once_the_case_needs_a_gpu(read):
-    spec = Spec(requires=("tensorflow",))
+    spec = Spec(requires=("tensorflow==2.15.0",))
     read(locked(spec, tensorflow="2.15.0"), replace(spec, gpu=True))
     with pytest.raises(UsageError, match="stale: the case needs a GPU"):
         read(locked(spec, tensorflow_cpu="2.15.0"), replace(spec, gpu=True))
