@@ -118,6 +118,10 @@ def _check_writable(outputs: dict[str, Path]) -> None:
     if len({os.path.realpath(path) for path in outputs.values()}) < len(outputs):
         raise UsageError(f"--{' and --'.join(outputs)} need a file each. Name different ones.")
     for kind, path in outputs.items():
+        if path.suffix.lower() in (".py", ".toml", ".patch", ".diff", ".whl") and path.exists():
+            raise UsageError(
+                f"--{kind}: would overwrite {path}, which holds no results. Rename it."
+            )
         nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
         usable = os.access(nearest, os.W_OK) and nearest.is_dir() != (nearest == path)
         if path != _STANDARD_OUTPUT and not usable:

@@ -85,6 +85,8 @@ class Lab:
 
     def job(self, trial: Trial, lock: Lock) -> Job:
         contents = contents_of(trial.case, lock.versions)
+        for extra in lock.absent_extras:
+            self.note(f"{extra} has no effect where the release has no such extra. Check its name")
         for name in contents.too_large:
             self.note(f"{trial.case.path} does not get '{name}' beside it, which is too large")
         subject = self.profiles.installed(trial.blank.package or "", lock.versions)

@@ -32,7 +32,8 @@ def never_runs(source: bytes) -> str | None:
         if _FINDS_FUNCTIONS.search(ast.unparse(defined[name]).encode()):
             return None
         waiting |= _mentioned(list(ast.walk(defined[name])), defined) - reached
-    calls = any(isinstance(node, ast.Call | ast.Assert) for node in top)
+    steps = [node for node in top if isinstance(node, ast.Call | ast.Assert)]
+    calls = any(not ast.unparse(node).startswith("print(") for node in steps)
     for name, node in defined.items():
         decorators = " ".join(map(ast.unparse, node.decorator_list))
         registered = decorators and calls and not re.search("pytest|mock|unittest", decorators)

@@ -55,7 +55,9 @@ def contents_of(case: Case, packages: Collection[str] = ()) -> Contents:
 def stamps(texts: Collection[str]) -> tuple[tuple[str, int, int], ...]:
     """For the texts that are full paths: what tells that the files there have changed."""
     found = []
-    for text in texts:
+    tops = [text for text in texts if re.fullmatch(r"/[\w.-]+/?", text)]
+    joined = [os.path.join(top, text) for top in tops for text in texts if text[:1].isalnum()]
+    for text in (*texts, *joined):
         # Not "/tmp" or "/proc/self/status", which change by themselves.
         if re.fullmatch(r"/(?!(proc|sys|dev|run)/)[^/\0*]+/[^\0\n]{1,1000}", text):
             with contextlib.suppress(OSError, ValueError):
@@ -124,6 +126,10 @@ def _used_by(case: Case, packages: Collection[str]) -> tuple[set[Path], list[str
     folder, selection, too_large = case.folder, _Selection(), []
     installed = {name.replace("-", "_") for name in packages}
     unread = list(selection.add([case.path]) or ())
+    # A package may read its own settings from the working folder, unknown to the script.
+    own = re.compile(r"(?i)\.?(\w+?)(rc|\.(ini|cfg|conf|toml|json|ya?ml))")
+    beside = ((path, own.fullmatch(path.name)) for path in folder.iterdir())
+    selection.add(p for p, name in beside if name and name[1].lower() in installed and p.is_file())
     while unread:
         texts, modules, lists = _references(unread.pop())
         named = [path for text in texts if (path := _beside(folder, text))]
@@ -169,7 +175,7 @@ def _references(path: Path) -> tuple[list[str], set[str], bool]:
     # A command such as "sh prepare.sh" names its files among other words.
     texts += [word for text in texts for word in text.split()[:50] if "." in word.strip(".")]
     modules = {text.split(".")[0] for text in texts if re.fullmatch(r"[A-Za-z_][\w.]*", text)}
-    modules = {name for name in modules if path.with_name(f"{name}.py").exists()}
+    modules = {name for name in modules if os.path.exists(path.with_name(f"{name}.py"))}
     if tree := parse(source):
         for node in ast.walk(tree):
             if isinstance(node, ast.Import | ast.ImportFrom):

@@ -59,7 +59,10 @@ def times_used(source: bytes, text: str) -> int:
     kept = [n for n in nodes if isinstance(n, ast.Assign) and count(n.value) and is_plain(n.value)]
     holders = {name for node in kept for target in node.targets for name in _names(target)}
     reads = [n for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)]
-    return (count(tree) if tree else 0) - len(kept) + sum(n.id in holders for n in reads)
+    prints = [n for n in nodes if isinstance(n, ast.Call) and ast.unparse(n.func) == "print"]
+    shown = {part for n in prints for a in n.args if is_plain(a) for part in ast.walk(a)}
+    uses = sum(n.id in holders and n not in shown for n in reads)
+    return (count(tree) if tree else 0) - len(kept) + uses
 
 
 @functools.lru_cache(maxsize=64)

@@ -188,6 +188,7 @@ def _symptom(table: Table) -> Symptom:
         like="" if table.data.get("like") == "" else table.get("like", values.text),
         statements=table.each("statements", values.text),
         raised_in=table.get("raised_in", values.text),
+        caused_by=table.get("caused_by", values.text),
         raised_by=table.get("raised_by", values.text),
     )
 

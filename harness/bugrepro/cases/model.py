@@ -47,6 +47,7 @@ class Symptom:
     statements: tuple[str, ...] = ()  # the script's that were under way, outermost first
     raised_in: str | None = None  # "package/file.py:function"
     raised_by: str | None = None  # the line of code there
+    caused_by: str | None = None  # "Class: message" of the exception that it wraps
 
     @property
     def recorded(self) -> bool:
@@ -60,6 +61,7 @@ class Symptom:
             self.like and f'like "{" ".join(self.like.split())}"',
             self.contains and f'containing "{self.contains}"',
             self.match and f"matching /{self.match}/",
+            self.caused_by and f'caused by "{" ".join(self.caused_by.split())}"',
             self.at and f"in {self.at}()",
             function and f"from {function}() in {file}",
             line and f"at the line '{line}'",

@@ -149,6 +149,8 @@ def variable(name: str, value: object) -> tuple[str, str]:
         raise ValueError(f"'{name}' is not the name of an environment variable.")
     if isinstance(value, bool) or not isinstance(value, str | int) or "\0" in str(value):
         raise ValueError(f"put the value of {name} in quotes.")
+    if re.search("[\ud800-\udfff]", str(value)):
+        raise ValueError(f"the value of {name} is not UTF-8. Retype it.")
     return name, str(value)
 
 

@@ -15,7 +15,7 @@ from bugrepro.cases.model import INPUTS, REMEDY, REPORTED, Case, Pin, Spec, Symp
 from bugrepro.cases.saving import case_document
 from bugrepro.cases.targets import Amendments
 from bugrepro.commands.pins import not_reproduced, pin_trial
-from bugrepro.errors import Exit, UsageError
+from bugrepro.errors import Exit, NoAnswer, UsageError
 from bugrepro.files import check_vacant, create_folder, read_text, write_tree
 from bugrepro.output.document import Document, one_line
 from bugrepro.planning.locks import render_lock
@@ -45,6 +45,11 @@ def new_from_script(
     if first.cell.verdict is not Verdict.REPRODUCED or not first.lock:
         session.record(first)
         raise not_reproduced(first, lone, "No case was written.")
+    if first.doubt:
+        raise NoAnswer(
+            f"cannot tell whether this is a bug or a mistake in {script}: {first.cell.detail}. "
+            "No case was written. If it is the bug, declare the symptom."
+        )
 
     source = SCRIPT_BLOCK.sub("", read_text(script)).lstrip("\n")
     lock, pin, seen = first.lock, lone.pin(), first.cell

@@ -24,7 +24,9 @@ def nothing_else_broke(
     pin: Pin,
     baseline: Lock,
     others: Sequence[Case],
+    runs: int,
 ) -> Check:
+    """`runs` are for the case's own scripts, which are the likeliest to break only sometimes."""
     package = candidate.package
     found = session.lab.profiles.installed(package, baseline.versions)
     assert found
@@ -37,7 +39,12 @@ def nothing_else_broke(
             trials += own or [_walked_to(session, other, package, release, baseline.python)]
     before = session.examine([trial.expecting(None) for trial in trials])
     after = [
-        _with(session, candidate, trial, finding.lock)
+        _with(
+            session,
+            candidate,
+            _repeated(trial, runs) if trial.case is case else trial,
+            finding.lock,
+        )
         for trial, finding in zip(trials, before, strict=True)
         if finding.cell.verdict is Verdict.PASSED and finding.lock
     ]
@@ -56,6 +63,10 @@ def nothing_else_broke(
     if holds and not after:
         return Check(case.name, "nothing else broke", None, fine, checked=False)
     return Check(case.name, "nothing else broke", holds, seen or fine)
+
+
+def _repeated(trial: Trial, runs: int) -> Trial:
+    return replace(trial, runs=max(runs, trial.case.repeat), first_failure_ends_it=True)
 
 
 def _name(cell: Cell) -> str:

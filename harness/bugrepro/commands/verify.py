@@ -118,7 +118,13 @@ class _Verification:
             candidate, trial = self._ready
             yield self._inputs(trial, examples, seed)
             yield nothing_else_broke(
-                self._session, candidate, self._case, self._pin, baseline.lock, others
+                self._session,
+                candidate,
+                self._case,
+                self._pin,
+                baseline.lock,
+                others,
+                CANDIDATE_RUNS,
             )
 
     def _candidate(self, trial: Trial, lock: Lock, baseline: Finding | None) -> Iterator[Check]:

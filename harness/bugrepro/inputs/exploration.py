@@ -167,7 +167,9 @@ class _Run:
             return False
         there = self._reference(tried.keywords).failure
         scripts = self._try.script, self._reference.script
-        return there is not None and fails_alike(tried.failure, there, *scripts)
+        return there is not None and fails_alike(
+            tried.failure, there, *scripts, one_release=self._asked.verifying
+        )
 
     def _no_answer(self, tried: list[Tried]) -> str | None:
         """A batch in which nothing reached the point has shown nothing."""

@@ -37,6 +37,7 @@ class Lock:
     repairs: tuple[str, ...] = ()
     # Straight from a store only: how many files the index listed of each package looked up.
     file_counts: dict[str, int] = field(default_factory=dict, compare=False)
+    absent_extras: tuple[str, ...] = field(default=(), compare=False)  # like "toy[gpu]"
 
     @property
     def versions(self) -> dict[str, str]:

@@ -29,7 +29,8 @@ class Assessment:
 
 
 def script_of(job: Job) -> Script:
-    return Script(job.script, job.files[job.script], frozenset(job.files) - {job.script})
+    beside = frozenset(job.files) - {job.script}
+    return Script(job.script, job.files[job.script], beside, frozenset(job.setting.variables))
 
 
 def assess(evidence: Evidence, question: Question) -> Assessment:
@@ -82,6 +83,9 @@ def _learnt(evidence: Evidence, question: Question, judged: Judgement) -> Assess
         return Assessment(
             _refused(judged, f"{doubt.reason}. If it is the bug, declare the symptom")
         )
+    if doubt and not question.walking:
+        warning = f"it may be a mistake in the script, since {doubt.reason}"
+        shown = replace(shown, detail=f"{shown.detail}; {warning}")
     return Assessment(shown, symptoms, doubt.reason if doubt else "")
 
 
@@ -119,4 +123,4 @@ def _advice_on(probe: Outcome, evidence: Evidence) -> str:
 
 
 def _all_modules(evidence: Evidence) -> list[str]:
-    return [name for names in evidence.modules.values() for name in names]
+    return [name for package, names in evidence.modules.items() for name in (*names, package)]

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from bugrepro.running.outcome import Ending, Frame, Outcome, Raised, uncoloured
+from bugrepro.running.outcome import CHILD, Ending, Frame, Outcome, Raised, uncoloured
 
 MAX_FAILURES = 10
 _THREAD = re.compile(
@@ -16,11 +16,16 @@ _THREAD = re.compile(
     r"|exception was never retrieved\nfuture: .*)\n$"
 )
 _PROCESS = re.compile(r"Process [^\n]+:\n$")
+_AT_EXIT = re.compile(r"(ignored in atexit callback.*|Error in (atexit\.\w+|sys\.exitfunc):)\n$")
+_FAILED_TESTS = {
+    "doctest": re.compile(rb"(?m)^\*\*\*Test Failed\*\*\* \d"),
+    "pytest": re.compile(rb"(?m)^=* ?\d+ (failed|errors?)\b.* in [\d.]+ ?s"),
+}
 _CHAINED = re.compile(r"(another exception occurred|cause of the following exception):\n\n$")
 _TRACEBACK = re.compile(
     r"Traceback \(most recent call last\):\n((?:[ ].*\n)+)(?:[\w.<>]*\.)?(\w+)(?::[ \n]*(.*))?"
 )
-_FRAME = re.compile(r'File "(.*)", line (\d+),? in (.*)')
+_FRAME = re.compile(r'File "(.*)", line (\d+),? in (.*)(?:\n    (.*))?')
 _CRASH = re.compile(r"Fatal Python error: (Segm|Abor|Floa|Bus |Ille)")
 _SIGNALS = {
     "Segm": "SIGSEGV",
@@ -32,14 +37,16 @@ _SIGNALS = {
 
 
 def background_failures(output: bytes, script: str) -> tuple[Outcome, ...]:
+    runners = [name for name, summary in _FAILED_TESTS.items() if summary.search(output[-65_536:])]
+    tests = tuple(Outcome(Ending.EXITED, where=name) for name in runners)
     if b"Traceback (most" not in output and b"Fatal Python error" not in output:
-        return ()
+        return tests
     text = uncoloured(output.decode("utf-8", "replace"))
     crashes = [
-        Outcome(Ending.SIGNAL, signal=_SIGNALS[words], where="a child process")
+        Outcome(Ending.SIGNAL, signal=_SIGNALS[words], where=CHILD)
         for words in dict.fromkeys(_CRASH.findall(text))
     ]
-    return (*crashes, *islice(_uncaught(text, script), MAX_FAILURES))
+    return (*tests, *crashes, *islice(_uncaught(text, script), MAX_FAILURES))
 
 
 def _uncaught(text: str, script: str) -> Iterator[Outcome]:
@@ -47,11 +54,13 @@ def _uncaught(text: str, script: str) -> Iterator[Outcome]:
     where, seen = "", set()
     for found in _TRACEBACK.finditer(text):
         before = text[max(found.start() - 1000, 0) : found.start()]
-        stack = tuple(Frame(f, int(n), name) for f, n, name in _FRAME.findall(found[1]))
+        stack = tuple(Frame(f, int(n), *rest) for f, n, *rest in _FRAME.findall(found[1]))
         if _THREAD.search(before):
             where = "a thread"
+        elif _AT_EXIT.search(before):
+            where = "a handler at exit"
         elif _PROCESS.search(before) or _is_another_program(stack, script):
-            where = "a child process"
+            where = CHILD
         elif not _CHAINED.search(before):
             where = ""
         name, message = found[2], found[3] or ""
@@ -68,4 +77,5 @@ def _is_another_program(stack: tuple[Frame, ...], script: str) -> bool:
     if not stack or stack[0].function not in ("<module>", "_run_module_as_main"):
         return False
     # A package that logs a failed import of its own also begins at <module>.
-    return not f"/{stack[0].file}".endswith(f"/{script}") and not stack[0].installed_as
+    logged = stack[0].installed_as and re.match(r"(import|from) |$", stack[0].code)
+    return not f"/{stack[0].file}".endswith(f"/{script}") and not logged

@@ -15,6 +15,8 @@ _NO_NETWORK = re.compile(
     r"|no route to host|connection refused|url fetch failure|<urlopen error"
     r"|(could ?n[o']t|cannot|failed to|unable to) (resolve host|download|connect to)"
     r"|download(ing)?\b.{0,300}\bfailed|(error|failed) (while |when )?downloading"
+    r"|\b(HTTP( Error| status)?|status( code)?)[:= ]+(40[138]|429|50[0234])\b"
+    r"|service unavailable|bad gateway|gateway time-?out|too many requests"
 )
 _NETWORK_CODE = ("/http/client.py", "/httplib.py", "/urllib/request.py", "/urllib2.py", "/ssl.py")
 

@@ -1,5 +1,6 @@
 """From the outcomes of a script's runs to one verdict. No I/O."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -43,7 +44,7 @@ def judge(
         or any(is_related(each, symptom) for each in outcome.background for symptom in symptoms)
     ]
     if not failed:
-        return _finished(outcomes)
+        return _finished(outcomes, symptoms, script)
     if unhealthy:
         shown = any(find_match(outcome, symptoms, script) for outcome in failed)
         hint = ". The script showed the symptom too, which --no-probe would count" if shown else ""
@@ -89,17 +90,31 @@ def _reproduced(
     return Judgement(Verdict.REPRODUCED, detail, outcome, len(shown), best.near, tuple(others))
 
 
-def _finished(outcomes: Sequence[Outcome]) -> Judgement:
+def _finished(
+    outcomes: Sequence[Outcome], symptoms: Sequence[Symptom], script: Script
+) -> Judgement:
     first = outcomes[0]
     if first.tests_passed == 0:
         why = "skipped all its tests" if first.tests_skipped else "had no test that passed"
         return Judgement(Verdict.UNTESTABLE, f"nothing was checked: unittest {why}", first)
+    for test in first.tests_skipped:
+        if _may_be_the_bugs(test, symptoms, script):
+            why = f"unittest skipped {test or 'a whole class'}, which may be the test of the bug"
+            return Judgement(Verdict.UNTESTABLE, f"{why}. If it is not, remove it", first)
     unrelated = [failure for outcome in outcomes for failure in outcome.background[:1]]
     others = _counted(unrelated, len(outcomes))
     if first.tests_skipped:
-        others.append(f"unittest skipped {first.tests_skipped} of the tests")
+        others.append(f"unittest skipped {len(first.tests_skipped)} of the tests")
     detail = "; but ".join([_with_count(first.describe(), len(outcomes), len(outcomes)), *others])
     return Judgement(Verdict.PASSED, detail, first, other_failures=tuple(others))
+
+
+def _may_be_the_bugs(test: str, symptoms: Sequence[Symptom], script: Script) -> bool:
+    inside = script.statements_of(test)
+    if test and not inside:
+        return False  # it comes from a base class
+    paths = [{re.sub(r"  # \d+$", "", text) for text in each.statements} for each in symptoms]
+    return not test or any(not path or path & inside for path in paths)
 
 
 def _failure(outcome: Outcome, script: Script) -> Outcome:

@@ -10,7 +10,7 @@ from bugrepro.running.matching import find_match
 from bugrepro.running.mistakes import own_mistake
 from bugrepro.running.outcome import Ending, Outcome
 from bugrepro.running.script import Script
-from bugrepro.running.wording import common_part, gist
+from bugrepro.running.wording import common_part, gist, likeness
 
 
 class NothingToLearn(Exception):
@@ -38,7 +38,9 @@ def learn(
     return tuple(symptoms)
 
 
-def fails_alike(one: Outcome, other: Outcome, script: Script, other_script: Script) -> bool:
+def fails_alike(
+    one: Outcome, other: Outcome, script: Script, other_script: Script, *, one_release: bool = False
+) -> bool:
     """Whether two runs that do not show the bug failed for one reason."""
     one, other = script.causes(one)[0], other_script.causes(other)[0]
     if one.kind != other.kind or not (one.exception and other.exception):
@@ -48,7 +50,8 @@ def fails_alike(one: Outcome, other: Outcome, script: Script, other_script: Scri
             return False
         # Any wrong number is an AssertionError. Other errors are reworded between releases.
         if one.kind != "AssertionError":
-            return True
+            words = (gist(each.message) for each in (one.exception, other.exception))
+            return not one_release or bool(likeness(*words))
     elif one.kind == "AssertionError" and script.path(one)[-1:] != other_script.path(other)[-1:]:
         return False
     return gist(one.exception.message) == gist(other.exception.message)
@@ -73,7 +76,16 @@ def _symptom_of(failure: Outcome, script: Script) -> Symptom | None:
         statements=() if during else script.path(failure),
         raised_in=f"{place.installed_as or place.file}:{place.function}" if place else None,
         raised_by=(place.code or None) if place else None,
+        caused_by=_wrapped(failure),
     )
+
+
+def _wrapped(failure: Outcome) -> str | None:
+    """None if the message repeats its cause, and so tells causes apart by itself."""
+    root, raised = failure.root_cause, failure.exception
+    if not (root and raised) or (root.message and root.message in raised.message):
+        return None
+    return f"{root.name}: {gist(root.message)}"
 
 
 def _with(new: Symptom, symptoms: list[Symptom]) -> list[Symptom]:

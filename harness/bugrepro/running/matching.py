@@ -60,7 +60,7 @@ def _failures(outcome: Outcome, symptom: Symptom, script: Script) -> Sequence[Ou
     if symptom.recorded:
         return script.causes(outcome)
     quits = outcome.exception and outcome.exception.is_a("SystemExit")
-    return (outcome, *outcome.behind) if quits or outcome.in_tests else (outcome,)
+    return (outcome, *outcome.behind) if quits or outcome.is_group else (outcome,)
 
 
 def _match(failure: Outcome, symptom: Symptom, script: Script) -> Match | None:
@@ -108,6 +108,22 @@ def _is_at_its_line(failure: Outcome, symptom: Symptom, script: Script) -> bool:
     return bool(shorter) and all(statement in rest for statement in shorter)
 
 
+def _shows_only_values(check: Outcome, script: Script) -> bool:
+    """False if a check's message may tell which error was caught, or which of a loop's cases."""
+    by_hand = not any(frame.installed_as for frame in check.frames[-1:])
+    return not (
+        keeps_caught_errors(script.source)
+        or script.is_exit_code_of_child(check)
+        or (by_hand and script.is_in_a_loop(check))
+    )
+
+
+def _has_another_cause(failure: Outcome, symptom: Symptom) -> bool:
+    name, _, words = (symptom.caused_by or "").partition(": ")
+    alike = (error.is_a(name) and likeness(words, gist(error.message)) for error in failure.chain)
+    return bool(name and failure.root_cause) and not any(alike)
+
+
 def _difference(failure: Outcome, symptom: Symptom, script: Script) -> str | None:
     """How it differs from the recorded failure: "" for not at all, None for too much."""
     place = script.place(failure)
@@ -118,14 +134,18 @@ def _difference(failure: Outcome, symptom: Symptom, script: Script) -> str | Non
         return None if symptom.raised_in and moved and not failure.where else ""
     words = likeness(symptom.like, gist(failure.exception.message))
     own_check = not symptom.raised_in and script.is_own_check(failure)
-    if not words and own_check and not moved and not keeps_caught_errors(script.source):
+    if not words and own_check and not moved and _shows_only_values(failure, script):
         words = Likeness.REWORDED  # it is the same check, whatever values it shows
-    if not words:
+    if not words or _has_another_cause(failure, symptom):
         return None
     if is_stock(symptom.like) and not own_check and not failure.where:
         code = (symptom.raised_by or "", place.code if place else "")
-        if moved or (all(code) and not are_similar(*code, 0.6)):
+        changed = all(code) and re.findall(r"\w+", code[0]) != re.findall(r"\w+", code[1])
+        # With no message at all, that line is all there is to go by.
+        if moved or (changed and not (symptom.like and are_similar(*code, 0.6))):
             return None
+        if changed:
+            return f"it is raised by a line that reads `{code[1]}`"
     if moved and words is Likeness.REWORDED:
         return None
     if moved:

@@ -15,6 +15,16 @@ _NOT_INSTALLED = re.compile(
     r"|missing optional dependency|\brequires? (the )?\S+( (package|library|module|to be))?\.?$"
 )
 _NO_LIBRARY = re.compile(r"cannot open shared object file|\.so[.\d]* (is missing|not found)")
+_NO_PROGRAM = re.compile(
+    r"(?i:(command|executable.{0,40}) not found)|\b[io]n (your |the )?(system\S* )?\$?PATH\b"
+)
+_NO_VARIABLE = re.compile(
+    r"\$DISPLAY|connect to (the )?(display|X server)|environment variable.{0,40} (not|must be) set"
+)
+_ASKED_FOR = re.compile(
+    r"(?:pip3?|conda) install\W+(?:-\S+\W+)*(\w[\w-]*)|requires (\w[\w-]*) ?[<>]"
+)
+_UNKNOWN_KEYWORD = re.compile(r"(?i)(unexpected|invalid|unrecogni.ed|unknown).*arg|not understood")
 _NO_FILE = re.compile(
     r"(?i)no such file|no file or directory|not found|does ?n[o']t exist"
     r"|is not a (valid )?(file|dir)|(unable to|cannot|can't|could not|failed to) (open|find)"
@@ -61,13 +71,17 @@ def own_mistake(
         return "the script reads standard input, which is empty. Write the input into it"
     if own and raised.is_a("KeyError") and re.search(r"\benviron\b", code):
         return f"the script needs the variable {raised.message}. Set it with --env NAME=VALUE"
-    if path := _missing_file(errors, script):
+    if "None" in raised.message and (name := _unset_variable(script)):
+        return f"the script reads the variable {name}, which is not set. Pass --env {name}=VALUE"
+    if (path := _missing_file(errors, script)) and dependence.times_used(script.source, path) == 1:
         return (
             f"the script needs the file {path}, which is not there. Put it beside the script and "
             "name it by a relative path, or make the data in the script"
         )
     if raised.is_a("SystemExit") and (own or not re.search(r"[A-Za-z]{2}", raised.message)):
         return "an exit code says nothing of the cause. Let the script raise or assert"
+    if raised.is_a("CalledProcessError") and own and "non-zero exit status" in raised.message:
+        return "a child's exit code says nothing of the cause. Let the script call the package"
     if script.is_own_check(cause) and (
         line := dependence.swallowing_line(script.source, script.lines(cause), raised.message)
     ):
@@ -82,6 +96,18 @@ def environment_gap(failure: Outcome, installed: Collection[str]) -> str | None:
     """A module or a system library that nothing in the environment provides."""
     if not (raised := failure.exception):
         return None
+    known = {name.lower().replace("_", "-") for name in installed}
+    wanted = [failure.missing_module.split(".")[0]]
+    if raised.is_a("ImportError"):
+        wanted += map("".join, _ASKED_FOR.findall(raised.message))
+    for name in filter(None, wanted):
+        if name.lower().replace("_", "-") not in known:
+            return f"the module '{name}' is not among its requirements. Add it with --requires"
+    started = (f.function for each in (failure, *failure.behind) for f in each.frames[-1:])
+    if _NO_PROGRAM.search(raised.message) or "_execute_child" in started:
+        return "a program that it starts is missing. Install it"
+    if _NO_VARIABLE.search(raised.message):
+        return "it needs a display or a variable that scripts do not get. Set it with --env"
     asks_for_it = raised.is_a("ImportError") or bool(_NOT_INSTALLED.search(raised.message))
     for error in failure.errors:
         found = _NO_MODULE.search(error.message)
@@ -105,8 +131,13 @@ def doubt_about(cause: Outcome, script: Script, modules: Collection[str]) -> Dou
     raised, lines = cause.exception, script.lines(cause)
     frames = script.package_frames(cause)
     tops = {module.split(".")[0] for module in modules}
-    if raised and raised.is_a("FileNotFoundError") and "/site-packages/" not in raised.message:
+    absent = raised and raised.is_a("FileNotFoundError") and "/site-packages/" not in raised.message
+    if absent or _missing_file(cause.errors, script):
         return Doubt("it is about a missing file, which may be one that only the reporter has")
+    if raised and _UNKNOWN_KEYWORD.search(raised.message):
+        passed = re.findall(r"[(,]\s*(\w+)\s*=", script.source.decode("utf-8", "replace"))
+        if named := sorted(set(passed) & set(re.findall(r"['\"`](\w+)", raised.message))):
+            return Doubt(f"the script passes '{named[0]}', which the package may never have taken")
     if not modules or any(re.split(r"[/.]", str(f.installed_as))[0] in tops for f in frames):
         return None
     own = {name.split("/")[0].removesuffix(".py") for name in script.beside}
@@ -141,24 +172,27 @@ def _undefined_name(raised: Raised, own: bool, script: Script) -> str | None:
     return found[1] if own or dependence.is_never_defined(script.source, found[1]) else None
 
 
+def _unset_variable(script: Script) -> str | None:
+    source = script.source.decode("utf-8", "replace")
+    read = re.findall(r"""[=(,] ?os\.(?:getenv|environ\.get)\(['"](\w+)['"]\)(?! or)""", source)
+    # A name that is there twice may be set by the script itself.
+    unset = (name for name in read if name not in script.variables and source.count(name) == 1)
+    return next(unset, None)
+
+
 def _is_end_of_input(error: Raised) -> bool:
     return error.is_a("EOFError") and "when reading a line" in error.message
 
 
 def _missing_file(errors: list[Raised], script: Script) -> str | None:
-    """A path that the script names once. Named twice, the package may have failed to write it."""
+    """A path that the script names. If it uses it twice, the package may have had to write it."""
     for error in errors:
         if not (error.is_a("FileNotFoundError") or _NO_FILE.search(error.message)):
             continue
         for text in text_literals(script.source):
             looks_like_a_path = error.is_a("OSError") or re.search(r"/\w|\w\.[A-Za-z]\w*$", text)
             named = re.search(rf"(?<![\w.-]){re.escape(text.lstrip('~.'))}(?![\w-])", error.message)
-            if (
-                looks_like_a_path
-                and len(text) > 2
-                and named
-                and "/site-packages/" not in error.message
-                and dependence.times_used(script.source, text) == 1
-            ):
+            installed = "/site-packages/" in error.message
+            if looks_like_a_path and len(text) > 2 and named and not installed:
                 return text
     return None

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+CHILD = "a child process"
+
 
 class Ending(StrEnum):
     FINISHED = "finished"
@@ -47,6 +49,8 @@ class Outcome:
     importing: bool = False
     exception: Raised | None = None
     chain: tuple[Raised, ...] = ()
+    root_cause: Raised | None = None  # the exception that this one only wraps
+    missing_module: str = ""  # its failed import left the None that the exception is about
     traceback: str = ""
     span: tuple[int, int, int, int] | None = None  # what raised: its lines, then its columns
     signal: str | None = None
@@ -54,11 +58,11 @@ class Outcome:
     waited: float = 0
     queued: float = 0  # seconds of a time-out that were spent waiting for a busy core
     stacks: tuple[tuple[Frame, ...], ...] = ()  # one for each thread, outermost frame first
-    behind: tuple["Outcome", ...] = ()  # the exception that was being handled, or failed tests
+    behind: tuple["Outcome", ...] = ()  # what was being handled, failed tests, a group's members
     in_tests: bool = False  # `behind` holds failed tests
     tests_passed: int | None = None  # None if unittest ran nothing
-    tests_skipped: int = 0
-    background: tuple["Outcome", ...] = ()  # failures of threads and children, if it finished
+    tests_skipped: tuple[str, ...] = ()  # their names; "" for a whole class or module
+    background: tuple["Outcome", ...] = ()  # failures of threads and children
     where: str = ""  # of such a failure: "a thread" or "a child process"
     imported: dict[str, str] = field(default_factory=dict)  # module -> its file, if not installed
     had_children: bool = False
@@ -72,10 +76,15 @@ class Outcome:
         return self.ending is Ending.FINISHED
 
     @property
+    def is_group(self) -> bool:
+        """Whether it only collects the failures in `behind`."""
+        return self.in_tests or bool(self.exception and self.exception.is_a("BaseExceptionGroup"))
+
+    @property
     def errors(self) -> list[Raised]:
         """Every exception that led to this ending, the outermost first."""
         own = [self.exception, *self.chain] if self.exception else []
-        return own + [error for each in self.behind if self.in_tests for error in each.errors]
+        return own + [error for each in self.behind if self.is_group for error in each.errors]
 
     @property
     def frames(self) -> list[Frame]:
@@ -88,6 +97,8 @@ class Outcome:
 
     def describe(self, highlight: str | None = None) -> str:
         """One line. Of a long message, the line that the regex `highlight` finds."""
+        if self.where and self.ending is Ending.EXITED:
+            return f"{self.where} reports a failure, which the script ignores"
         if self.where:
             return f"{replace(self, where='').describe(highlight)}, in {self.where}"
         place = f" in {self.stacks[-1][-1].function}" if self.stacks and self.stacks[-1] else ""
@@ -114,6 +125,7 @@ class Outcome:
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _NOISE = re.compile(r'File "|\d+\s{2,}\S|[^A-Za-z]*$|.*(Stacks?|Summary|Traceback|Hint)\b.*:\s*$')
+_QUOTED_FRAME = re.compile(r'(?m)^([ \t]*)File "[^\n]*", line \d+.*(?:\n\1[ \t]+\S.*)*')
 CPP_SIGNATURE = re.compile(
     r"(?:(?<![\w:])(?:virtual|static|const|void|bool|int|[\w:<>]+[*&]|\w+(?:::[\w<>]+)+) ){0,3}"
     r"(?<![\w:])\w+(?:::[~\w]+(?:<[^()\n]{0,200}?>)?)+\((?:[^()\n]|\([^()\n]*\))*\)"
@@ -127,9 +139,14 @@ def uncoloured(message: str) -> str:
 
 def telling_lines(message: str) -> list[str]:
     """The lines of a message that say what went wrong, without banners and stack traces."""
-    lines = [line.strip() for line in uncoloured(message).splitlines()]
+    plain = uncoloured(message)
+    lines = [line.strip() for line in plain.splitlines()]
+    # A message with a traceback in it has its heading before that, and its cause after.
+    parts = _QUOTED_FRAME.split(plain)
+    cause = [line.strip() for line in parts[-1].splitlines()] if len(parts) > 1 else []
     wrapped = [line for line in lines[1:] if re.match(r"\w*Error: \S", line)]
-    return wrapped[-1:] or [line for line in lines if not _NOISE.match(line)] or lines[:1]
+    telling = ([line for line in some if not _NOISE.match(line)] for some in (cause, lines))
+    return wrapped[-1:] or next(filter(None, telling), lines[:1])
 
 
 def _telling_line(message: str, highlight: str | None) -> str:

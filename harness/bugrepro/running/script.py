@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass
 
 from bugrepro.cases.scripts import numbered_statement, statements_at
-from bugrepro.running.outcome import Frame, Outcome
+from bugrepro.running.outcome import CHILD, Frame, Outcome
 
 # Frames of assert_allclose and its kind. What fails there is the check of whoever called them.
 _TEST_HELPER = re.compile(
     r"(^|/)(_?testing|_pytest)(/|\.p)|(^|/)_?test_(util|case)s?\.py$|/_testing/|util/testing"
 )
+_CHILDS_CODE = re.compile(r"\b(returncode|exitcode|os\.system|subprocess\.call)\b")
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Script:
     name: str
     source: bytes
     beside: frozenset[str] = frozenset()  # the names of the case's other files
+    variables: frozenset[str] = frozenset()  # the names of those that it is given
 
     def owns(self, frame: Frame) -> bool:
         return frame.file == self.name or frame.file in self.beside
@@ -64,5 +66,22 @@ class Script:
     def causes(self, outcome: Outcome) -> tuple[Outcome, ...]:
         """What really failed: the tests, or what the script caught before it gave up."""
         quits = outcome.exception and outcome.exception.is_a("SystemExit")
-        looked_behind = outcome.in_tests or quits or self.is_own_check(outcome)
-        return outcome.behind if looked_behind and outcome.behind else (outcome,)
+        looked_behind = outcome.is_group or quits or self.is_own_check(outcome)
+        if looked_behind and outcome.behind:
+            return outcome.behind
+        children = [each for each in outcome.background if each.where == CHILD]
+        return (children[-1],) if children and self.is_exit_code_of_child(outcome) else (outcome,)
+
+    def is_exit_code_of_child(self, outcome: Outcome) -> bool:
+        if self.is_own_check(outcome):
+            return any(_CHILDS_CODE.search(frame.code) for frame in outcome.frames[-1:])
+        return bool(outcome.exception and outcome.exception.is_a("CalledProcessError"))
+
+    def is_in_a_loop(self, outcome: Outcome) -> bool:
+        return any(re.match(r"for\b", text) for each in self.statements(outcome) for text in each)
+
+    def statements_of(self, function: str) -> set[str]:
+        """Empty if the script defines no such function."""
+        lines = range(1, self.source.count(b"\n") + 2)
+        nested = (statements_at(self.source, line) for line in lines)
+        return {each[-1] for each in nested if any(f"def {function}(" in text for text in each)}

@@ -9,6 +9,7 @@ from bugrepro.running.outcome import CPP_SIGNATURE, telling_lines
 VARIES = "..."
 _NUMBER = "#"
 _LONGEST = 400
+_NEGATIONS = {"not", "no", "never", "cannot", "t"}  # the last is that of "can't"
 _VARYING = re.compile(
     r"(?<![\w/])(?:[A-Za-z]:\\|\.{0,2}/)[^\s'\"`,;()\[\]]*[^\s'\"`,:;.()\[\]]"  # a path
     r"|\b0x[0-9a-fA-F]+\b"
@@ -64,6 +65,8 @@ def likeness(known: str, seen: str) -> Likeness | None:
             shared += len(before)
         elif VARIES in old[max(start - 1, 0) : end + 1] and not before and len(after) <= 4:
             continue
+        elif _NEGATIONS.isdisjoint(before) != _NEGATIONS.isdisjoint(after):
+            return None
         elif not (before and after):
             added += len(before + after)
         elif any(word in names or not word.isalpha() for word in before + after):

@@ -48,7 +48,8 @@ class Resolver:
             else:
                 check(done)
                 packages = sorted([*aside, *map(self._locked, entries)])
-                return Lock(plan.python, plan.date, tuple(packages), plan.repairs)
+                lock = Lock(plan.python, plan.date, tuple(packages), plan.repairs)
+                return replace(lock, absent_extras=_absent_extras(plan, done))
         raise Conflict(f"too many packages have no wheel for Python {plan.python}")
 
     def _compile(self, plan: Plan, interpreter: Path) -> tuple[Finished, list[dict[str, Any]]]:
@@ -129,6 +130,13 @@ class Resolver:
         file = listed[-1] if listed else File(name, _address(entry), local="path" in entry)
         with tempfile.TemporaryDirectory() as folder:
             return file_sha256(self.index.download(file, Path(folder)))
+
+
+def _absent_extras(plan: Plan, done: Finished) -> tuple[str, ...]:
+    """No error, since an older release of a walk may well lack one."""
+    warned = re.findall(r"`([\w.-]+)==\S+ does not have an extra named `(\S+)`", done.output)
+    named = set(map(name_of, plan.requires))
+    return tuple(f"{name}[{extra}]" for name, extra in warned if name in named)
 
 
 def _rejected(done: Finished) -> tuple[str, Version] | None:

@@ -1,7 +1,9 @@
 """Exceptions and stacks, as plain data."""
 
 import itertools
+import linecache
 import os
+import re
 import traceback
 
 import _repro_values
@@ -28,6 +30,8 @@ def describe(caught, folder):
         "ending": "raised",
         "exception": raised(error),
         "chain": [raised(cause) for cause in causes(error)],
+        "root_cause": root_cause(error),
+        "missing_module": module_left_none(error, trace),
         "traceback": without_worker_frames(text).replace(folder + os.sep, "")[-MESSAGE_LIMIT:],
         "stacks": [frames(entries, folder)],
         "importing": through_import or issubclass(kind, ImportError),
@@ -40,6 +44,54 @@ def being_handled(error):
     """The exceptions that had been caught when this one was raised, the latest first."""
     found = [(type(cause), cause, getattr(cause, "__traceback__", None)) for cause in causes(error)]
     return [each for each in found if each[2] and each[0].__name__ not in MERE_EXITS]
+
+
+def members(error):
+    # type: (Any) -> List[Any]
+    """The exceptions in an exception group, however deep, each as sys.exc_info() gives it."""
+    found = []  # type: List[Any]
+    for each in error.exceptions if "BaseExceptionGroup" in raised(error)["bases"] else ():
+        found += members(each) or [(type(each), each, each.__traceback__)]
+    return found[:MAX_CAUSES]
+
+
+def root_cause(error):
+    # type: (Any) -> Optional[Dict[str, Any]]
+    """The exception with which its traceback begins, if that is another one."""
+    root = None
+    for cause in causes(error):
+        if error.__cause__ is None and error.__suppress_context__:
+            break
+        root = error = cause
+    return None if root is None else raised(root)
+
+
+def module_left_none(error, trace):
+    # type: (Any, Any) -> str
+    """The module whose failed import left None under a name that the failing line uses."""
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    if not trace or "'NoneType' object" not in _repro_values.text(error):
+        return ""
+    path, names = trace.tb_frame.f_code.co_filename, trace.tb_frame.f_globals
+    source = "".join(linecache.getlines(path))
+    for name in re.findall(r"(?<![.\w])(\w+)[.(]", linecache.getline(path, trace.tb_lineno)):
+        forms = r"(?m)^\s+(?:from (\w\S*) import .*\b%s\b|import (\S+) as %s\b|import (%s)\b)"
+        found = re.search(forms % (name, name, name), source)
+        if found and names.get(name, "") is None:
+            return found.group(found.lastindex or 0)
+    return ""
+
+
+def captured_output(error):
+    # type: (Any) -> bytes
+    """What a failed child printed, where the script had kept it from the log."""
+    if type(error).__name__ != "CalledProcessError":
+        return b""
+    output = getattr(error, "stderr", None) or error.output or b""
+    return (output if isinstance(output, bytes) else output.encode("utf-8", "replace"))[
+        -MESSAGE_LIMIT:
+    ]
 
 
 def stack_of(trace, folder):

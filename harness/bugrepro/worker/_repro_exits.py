@@ -1,6 +1,7 @@
 """Tells a script that ends with sys.exit(0) from one that left early, or that a library quit."""
 
 import ast
+import re
 import sys
 
 MYPY = False
@@ -11,6 +12,8 @@ if MYPY:
 EXIT_FUNCTIONS = ("_sitebuiltins>", "/_sitebuiltins.py", "/site.py")
 # These exit on a script's behalf, after running all of it.
 RUNNERS = ("/unittest/main.py", "/absl/app.py", "/absl/testing/absltest.py")
+# In the decorator of a function that a command-line library calls, and then exits.
+COMMAND_WORDS = re.compile("(?i)command|group|callback|option|argument|main|cli|app")
 ENDS = (ast.Expr, ast.Return, ast.Raise)
 # A command-line library calls the script's function long before it has made so many calls.
 MAX_WATCHED_CALLS = 200 * 1000
@@ -24,6 +27,7 @@ class Exits(object):
         self.tree = ast.parse(source)
         self.entry_points = entry_points(self.tree)
         self.entered = False
+        self.with_result_of_main = bool(re.search(b"[eE]xit[(] *main[(]", source))
 
     def notice_entry(self, importing):
         # type: (Callable[[], bool]) -> None
@@ -83,13 +87,19 @@ def entry_points(tree):
             given = [getattr(argument, "id", None) for argument in call.args]
             for function in functions:
                 decorators = names(function.decorator_list)
+                is_command = COMMAND_WORDS.search(" ".join(map(dotted, function.decorator_list)))
                 if given == [function.name] or (
-                    decorators and set(called) & set(decorators + [function.name])
+                    is_command and set(called) & set(decorators + [function.name])
                 ):
                     found.append(function.name)
     # A group of commands is entered first, but the work is in the commands.
     groups = names([each for function in functions for each in function.decorator_list])
     return [name for name in found if name not in groups]
+
+
+def dotted(tree):
+    # type: (Any) -> str
+    return " ".join(getattr(n, "attr", getattr(n, "id", "")) for n in ast.walk(tree))
 
 
 def names(trees):

@@ -13,6 +13,7 @@ import types
 
 import _repro_errors
 import _repro_exits
+import _repro_futures
 import _repro_importlib_bootstrap
 import _repro_tests
 import _repro_values
@@ -43,6 +44,7 @@ class Script(object):
         self.report = mmap.mmap(-1, REPORT_BYTES)
         self.modules = []  # type: List[str]
         self.tests = _repro_tests.Tests()
+        self.futures = _repro_futures.Futures()
         self.exits = None  # type: Optional[_repro_exits.Exits]
         self.module = None  # type: Optional[types.ModuleType]
         self.worker_main = sys.modules["__main__"]  # Python 2 empties a module that nobody holds
@@ -108,10 +110,11 @@ class Script(object):
     def hide_the_worker(self):
         # type: () -> None
         """A script must import for itself what the worker has imported, and from its own folder."""
-        for name in self.worker_modules:
+        for name, module in self.worker_modules.items():
             del sys.modules[name]
             parent, _, child = name.rpartition(".")
-            if parent in sys.modules and parent not in self.worker_modules:
+            # Python 2 files None under a name such as "importlib.sys", which is no submodule.
+            if module and parent in sys.modules and parent not in self.worker_modules:
                 vars(sys.modules[parent]).pop(child, None)
         sys.argv = [os.path.basename(self.path)]
         sys.path[0] = self.folder
@@ -134,7 +137,9 @@ class Script(object):
             else:
                 module = self.module or self.execute(as_main=False)
                 seed(request["seed"])
-                module.main(**_repro_values.rebuild(request["keywords"] or ["dict", []]))
+                code = module.main(**_repro_values.rebuild(request["keywords"] or ["dict", []]))
+                if self.exits and self.exits.with_result_of_main and code:
+                    sys.exit(code)
         except BaseException:
             if os.getpid() != own_id:
                 raise
@@ -145,6 +150,8 @@ class Script(object):
         facts.update(self.tests.counts(), imported=imported(self.modules))
         facts.update(self.ending(caught), had_children=had_children())
         self.tell(facts)
+        if forked and facts["ending"] == "finished":
+            self.futures.tell()
         if forked or facts["ending"] != "finished":
             for stream in (sys.stdout, sys.stderr):
                 try:
@@ -157,6 +164,7 @@ class Script(object):
     def after_import(self):
         # type: () -> None
         self.tests.watch()
+        self.futures.watch()
         self.tell({"imported": imported(self.modules)})  # in case it crashes or hangs
         # A framework's own signal handlers would silence the dump.
         if faulthandler is None:
@@ -197,9 +205,11 @@ class Script(object):
             return {"ending": "exited", "code": 0, "stacks": [stack]}
         self.prepare_to_describe()
         facts = _repro_errors.describe(caught or failed_tests[0], folder)
-        facts["behind"] = [_repro_errors.describe(e, folder) for e in failed_tests or handled[:1]]
+        behind = failed_tests or _repro_errors.members(caught[1]) or handled[:1]
+        facts["behind"] = [_repro_errors.describe(each, folder) for each in behind]
         facts["in_tests"] = bool(failed_tests)
         try:
+            os.write(2, _repro_errors.captured_output(caught and caught[1]))
             os.write(2, facts["traceback"].encode("utf-8"))
         except OSError:
             pass  # the script closed it

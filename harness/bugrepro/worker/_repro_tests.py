@@ -14,6 +14,7 @@ class Tests(object):
         # type: () -> None
         self.calls = {}  # type: Dict[str, int]
         self.failures = []  # type: List[Any]
+        self.skipped = []  # type: List[str]
         self.watching = False
 
     def watch(self):
@@ -35,6 +36,8 @@ class Tests(object):
         def method(*arguments, **keywords):
             # type: (Any, Any) -> Any
             self.calls[name] = self.calls.get(name, 0) + 1
+            if name == "addSkip":
+                self.skipped.append(getattr(arguments[1], "_testMethodName", ""))
             if isinstance(arguments[-1], tuple) and len(self.failures) < MAX_FAILURES:
                 self.failures.append(arguments[-1])
             return real(*arguments, **keywords)
@@ -42,8 +45,7 @@ class Tests(object):
         setattr(result, name, method)
 
     def counts(self):
-        # type: () -> Dict[str, int]
+        # type: () -> Dict[str, Any]
         if "startTestRun" not in self.calls:
             return {}
-        passed, skipped = (self.calls.get(name, 0) for name in ("addSuccess", "addSkip"))
-        return {"tests_passed": passed, "tests_skipped": skipped}
+        return {"tests_passed": self.calls.get("addSuccess", 0), "tests_skipped": self.skipped}

@@ -9,7 +9,9 @@ from bugrepro.running.learning import NothingToLearn, fails_alike, learn
 from bugrepro.running.outcome import Ending, Frame, Outcome, Raised
 from bugrepro.running.script import Script
 
-SCRIPT = Script("repro.py", b"toy.f(a)\ntoy.g(\n    b\n)\nassert a\nassert b\ntoy.f(a)\n")
+LOOP = b"for name in names:\n    assert check(name), name\n"
+IN_A_GRAPH = 'Graph error:\nDetected at node a:\n  File "a.py", line 2, in f\n    g()\nNode: a\n'
+SCRIPT = Script("repro.py", b"toy.f(a)\ntoy.g(\n    b\n)\nassert a\nassert b\ntoy.f(a)\n" + LOOP)
 PIECES = ["bad", "shape", " ", "\n", "-1", "2.5e-3", "0x7f", "/tmp/x", "(", "[", "\\", "é", ":"]
 PIECES += [".", "\x1b[31m", "\x1b[0m", "\r", "x" * 290, "Error: ", "Traceback:\n"]
 NUMPY_1 = "\nNot equal to tolerance rtol=1e-07, atol=0\n\n(mismatch 50.0%)\n x: array([1, 2])"
@@ -76,6 +78,10 @@ def test_the_same_failure_in_other_words(known, seen, near):
         (raising("has no attribute 'tril'"), raising("has no attribute 'triu'")),
         (raising("the axis is valid"), raising("the axis is invalid")),
         (raising("bad axis"), raising("cannot double")),
+        (raising("the rank must be 2"), raising("the rank must not be 2")),
+        (raising(IN_A_GRAPH + "Matrix size is wrong"), raising(IN_A_GRAPH + "No kernel found")),
+        (raising("", code="assert x.ndim == 1"), raising("", code="assert y.ndim == 1")),
+        (asserting("add is wrong", line=9), asserting("mul is wrong", line=9)),
         (raising("bad axis"), raising("bad axis", name="TypeError")),
         (raising("bad axis"), raising("bad axis", line=2)),
         (raising("bad axis"), raising("bad axis", line=7)),

@@ -25,8 +25,22 @@ def download(address):
     urllib.request.urlopen(address)
 def leave():
     sys.exit(3)
+try:
+    import h5py
+except ImportError:
+    h5py = None
+def save():
+    h5py.File('x')
+def fail(kind, message):
+    raise kind(message)
 """
 TEST_CLASS = "import unittest, toy\nclass T(unittest.TestCase):\n    def test(self):\n        "
+CHILD = "import subprocess as s, sys, toy\ns.run([sys.executable, '-c', {!r}], stderr=-1, check=1)"
+GROUP = (
+    "import asyncio, toy\nasync def job():\n    {}\nasync def main():\n"
+    "    async with asyncio.TaskGroup() as group:\n        group.create_task(job())\n"
+    "asyncio.run(main())"
+)
 # name: script, part of the reason
 REFUSED = {
     "name": ("import toy\ntoy.double(np.ones(3))", "uses the name 'np'"),
@@ -42,6 +56,20 @@ REFUSED = {
     "module": ("import toy, pandas", "'pandas' is not among"),
     "module-in-package": ("import toy\ntoy.plot()", "'matplotlib' is not among"),
     "module-behind-advice": ("import toy\ntoy.export()", "'pydot' is not among"),
+    "module-left-none": ("import toy\ntoy.save()", "'h5py' is not among"),
+    "module-with-version": (
+        "import toy\ntoy.fail(ImportError, 'requires h5py>=2.10')",
+        "'h5py' is not among",
+    ),
+    "module-in-child": (CHILD.format("import toy; toy.plot()"), "'matplotlib' is not among"),
+    "exit-in-child": (CHILD.format("exit(2)"), "exit code says nothing"),
+    "name-in-group": (GROUP.format("toy.double(np)"), "uses the name 'np'"),
+    "program": ("import subprocess, toy\nsubprocess.run(['toy-dot'])", "program that it starts"),
+    "display": ("import toy\ntoy.fail(OSError, 'no $DISPLAY')", "needs a display"),
+    "getenv": ("import os, toy\ntoy.load(os.getenv('DATA'))", "the variable DATA"),
+    "status": ("import toy\ntoy.fail(OSError, 'weights: HTTP 503')", "a download"),
+    "file-printed": ("import toy\np = 'a.h5'\nprint(p)\ntoy.load(p)", "needs the file a.h5"),
+    "only-prints": ("import toy\ndef f():\n    toy.double(1)\nprint(toy)", "never calls it"),
     "syntax": ("import toy\nprint 'old'", "not valid on this Python"),
     "exit": ("import toy\nexit(1)", "exit code says nothing"),
     "exit-in-package": ("import toy\ntoy.leave()", "exit code says nothing"),
@@ -59,6 +87,8 @@ REFUSED = {
 LOOKED_BEHIND = {
     "unittest": TEST_CLASS + "toy.double(1)\nunittest.main()",
     "unittest-without-exit": TEST_CLASS + "toy.double(1)\nunittest.main(exit=False)",
+    "group": GROUP.format("toy.double(1)"),
+    "child": CHILD.format("import toy; toy.double(1)"),
     "exit": "import toy\ntry:\n    toy.double(1)\nexcept ValueError:\n    exit(1)",
 }
 
@@ -98,7 +128,8 @@ def test_a_scripts_own_mistake_is_named_and_not_learnt(run_all):
 def test_the_failure_behind_an_exit_is_what_is_learnt(run_all):
     ran, cells = run_all({f"via-{name}": text for name, text in LOOKED_BEHIND.items()})
     assert ran.code == 0
-    assert {cell["detail"] for cell in cells.values()} == {"ValueError: cannot double"}
+    details = {cell["detail"].removesuffix(", in a child process") for cell in cells.values()}
+    assert details == {"ValueError: cannot double"}
 
 
 def test_a_failed_download_is_neither_learnt_nor_stored(bisect, index, cache):
@@ -119,6 +150,46 @@ def test_a_wrong_name_is_a_bug_only_if_some_release_has_it(bisect, index):
     index.publish("toy", "0.9", "triple = abs")
     ran = bisect("import toy\ntoy.triple(1)", "--fresh")
     assert ran.code == 0 and "Introduced in toy 1.0" in ran.out
+
+
+def test_what_may_be_a_slip_is_no_case_and_no_answer(repro, bisect, index, tmp_path):
+    index.publish("toy", "1.0", "def f(**k):\n    raise TypeError(f'unknown arguments {list(k)}')")
+    ran = bisect("import toy\ntoy.f(axsi=1)")
+    assert ran.code == 125 and "passes 'axsi'" in ran.err
+    assert "may be a mistake" in repro("run", "bug.py", "--requires=toy==1.0").out
+    assert repro("new", "case", "--script=bug.py", "--requires=toy==1.0").code == 125
+    assert not (tmp_path / "case").exists()
+
+
+def test_a_wrapper_of_another_exception_is_another_failure(bisect, index):
+    wraps = "def f():\n try:\n  {}\n except Exception as e:\n  raise OSError('failed') from e"
+    for version, cause in (("1.0", "1 / 0"), ("1.1", "[][0]"), ("1.2", "pass")):
+        index.publish("toy", version, wraps.format(cause))
+    assert bisect("import toy\ntoy.f()").verdicts == ["reproduced", "different", "passed"]
+
+
+def test_a_release_that_skips_the_bugs_test_has_not_passed(bisect, index):
+    for version, code in (("1.0", BROKEN), ("1.1", ""), ("1.2", WORKING)):
+        index.publish("toy", version, code)
+    ran = bisect("""
+        import unittest, toy
+        class T(unittest.TestCase):
+            def test_plain(self):
+                toy.__name__
+            def test_gpu(self):
+                self.skipTest("no GPU")
+            @unittest.skipUnless(hasattr(toy, "double"), "gone")
+            def test_double(self):
+                toy.double(1)
+        unittest.main()
+    """)
+    assert ran.verdicts == ["reproduced", "untestable", "passed"]
+
+
+def test_a_doctest_that_fails_has_not_passed(repro, index, make_case):
+    index.publish("toy", "1.0", WORKING)
+    script = '"""\n>>> toy.double(1)\n3\n"""\nimport doctest, toy\ndoctest.testmod()'
+    assert repro("run", make_case(script=script)).verdicts == ["different"]
 
 
 def test_a_script_that_never_imports_the_package_says_nothing_of_it(bisect, index):

@@ -16,6 +16,10 @@ def double(n):
     worker.join()
     return 2 * n
 """
+IN_POOL = f"""{BROKEN}
+from concurrent.futures import ThreadPoolExecutor
+fail, double = double, lambda n: ThreadPoolExecutor().submit(fail, n)
+"""
 
 
 @pytest.mark.parametrize(
@@ -23,15 +27,31 @@ def double(n):
     [
         (IN_BACKGROUND.format("threading", "Thread"), "in a thread"),
         (IN_BACKGROUND.format("multiprocessing", "Process"), "in a child process"),
+        (IN_POOL, "in a thread"),
+        (BROKEN + "import atexit\nf, double = double, lambda n: atexit.register(f, n)", "at exit"),
         ("import os\ndouble = lambda n: os._exit(0)", "exited early"),
         ("double = lambda n: exit()", "exited early"),
     ],
-    ids=["thread", "child", "hard-exit", "exit"],
+    ids=["thread", "child", "future", "at-exit", "hard-exit", "exit"],
 )
 def test_a_failure_that_only_moved_is_not_fixed(verify, index, make_case, wheel, code, seen):
     index.publish("toy", "1.0", BROKEN)
     ran = verify(make_case(script="import toy\ntoy.double(3)\n"), "--wheel", wheel(code))
     assert ran.code == 1 and seen in ran.unmet[PASSES]
+
+
+def test_a_decorator_that_quits_has_not_fixed_it(verify, index, make_case, wheel):
+    index.publish("toy", "1.0", BROKEN + "jit = lambda f: double")
+    case = make_case(script="import toy\n@toy.jit\ndef step(n):\n    pass\nstep(3)\n")
+    assert verify(case, "--wheel", wheel("jit = lambda f: lambda n: f(n) or exit()")).code == 1
+
+
+def test_what_main_returns_to_exit_counts_for_inputs(verify, index, make_case, wheel):
+    index.publish("toy", "1.0", BROKEN)
+    script = "import toy\ndef main(n=3):\n    return toy.double(n) != 2 * n\n"
+    case = make_case(script=script + "if __name__ == '__main__':\n    exit(main())")
+    ran = verify(case, "--wheel", wheel("double = lambda n: 6"))
+    assert ran.code == 1 and "it passes for generated inputs" in ran.unmet
 
 
 def test_a_bug_that_shows_every_other_time_is_caught(verify, index, make_case, wheel, tmp_path):

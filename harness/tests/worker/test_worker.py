@@ -20,6 +20,7 @@ SEGV = 'signal = "SIGSEGV"'
 EVERYWHERE = {
     "raises": ("raise ValueError(u'boom \\u00e9')", BOOM, "reproduced", "ValueError: boom é"),
     "passes": ("import sys\nassert sys.stdin.read() == ''", BOOM, "passed", "ran to its end"),
+    "importlib": ("import importlib\nimportlib.import_module('json')", BOOM, "passed", ""),
     "crashes": (CRASH + "inner()", SEGV, "reproduced", "SIGSEGV"),
     "hangs": (SPIN, 'hangs = 0.3\nat = "spin"', "reproduced", "in spin"),
     "hard-exit": ("import os\nos._exit(0)", BOOM, "different", "exited early with code 0"),
