@@ -106,7 +106,7 @@ def numbered_statement(source: bytes, line: int) -> str | None:
 
 
 def text_literals(source: bytes) -> list[str]:
-    """The strings in a script. In a formatted one, "*" stands for each field."""
+    """The strings in a script. In a formatted one, "*" stands for each field. Paths are joined."""
     if (tree := parse(source)) is None:
         text = source.decode("utf-8-sig", "replace")
         return [re.sub(r"\{.*?\}", "*", found[2]) for found in re.finditer(r"(['\"])(.+?)\1", text)]
@@ -117,6 +117,10 @@ def text_literals(source: bytes) -> list[str]:
         elif isinstance(node, ast.JoinedStr):
             parts = (str(p.value) if isinstance(p, ast.Constant) else "*" for p in node.values)
             found.append("".join(parts))
+        elif isinstance(node, ast.Call) and len(node.args) > 1:
+            names = [str(each.value) for each in node.args if isinstance(each, ast.Constant)]
+            if len(names) == len(node.args) and ast.unparse(node.func).endswith(("join", "Path")):
+                found.append("/".join(names))
     return list(dict.fromkeys(found))
 
 

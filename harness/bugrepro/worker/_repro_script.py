@@ -42,6 +42,7 @@ class Script(object):
         # disk, and by a script that has used up its file descriptors.
         self.flag = mmap.mmap(-1, 1)
         self.report = mmap.mmap(-1, REPORT_BYTES)
+        self.has_ended = False
         self.modules = []  # type: List[str]
         self.tests = _repro_tests.Tests()
         self.futures = _repro_futures.Futures()
@@ -149,6 +150,7 @@ class Script(object):
         facts = {"loaded": loaded(request["watch"])}  # type: Dict[str, Any]
         facts.update(self.tests.counts(), imported=imported(self.modules))
         facts.update(self.ending(caught), had_children=had_children())
+        self.has_ended = True
         self.tell(facts)
         if forked and facts["ending"] == "finished":
             self.futures.tell()
@@ -165,7 +167,8 @@ class Script(object):
         # type: () -> None
         self.tests.watch()
         self.futures.watch()
-        self.tell({"imported": imported(self.modules)})  # in case it crashes or hangs
+        if not self.has_ended:  # a handler at exit may import too
+            self.tell({"imported": imported(self.modules)})  # in case it crashes or hangs
         # A framework's own signal handlers would silence the dump.
         if faulthandler is None:
             signal.signal(DUMP_SIGNAL, self.dump_by_hand)

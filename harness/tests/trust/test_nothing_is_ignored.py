@@ -131,9 +131,9 @@ def test_a_failed_new_leaves_nothing(repro, index):
 
 
 def test_odd_but_valid_input_is_honoured_or_named(repro, index, tmp_path):
-    index.publish("toy", "1.0", "open('toy.ini')")
+    index.publish("toy", "1.0", "read = lambda: open('toy.ini')")
     (tmp_path / "toy.ini").touch()
-    (tmp_path / "bug.py").write_text(script := f"import toy\nassert toy is {'ACGT' * 75!r}")
+    (tmp_path / "bug.py").write_text(script := f"import toy\nassert toy.read() == {'ACGT' * 75!r}")
     ran = repro("run", "bug.py", "--requires=toy[gpuu]==1.0")
     assert ran.cells[0]["detail"].startswith("AssertionError") and "toy[gpuu]" in ran.err
     assert repro("run", "bug.py", "--env", "A=\udcff").code == 2

@@ -82,6 +82,14 @@ def test_the_remedy_must_still_work(verify, index, make_case, wheel):
     assert ran.code == 1 and "fixed.py on reported is different" in ran.unmet["nothing else broke"]
 
 
+def test_the_remedy_is_repeated_too(verify, index, make_case, wheel, tmp_path):
+    index.publish("toy", "1.0", BROKEN + "other = int")
+    counts = f"with open({str(tmp_path / 'runs')!r}, 'a') as f: f.write('.'); assert f.tell() < 10"
+    case = make_case(script="import toy\ntoy.double(1)", fixed="import toy\ntoy.other()")
+    ran = verify(case, "--wheel", wheel(f"{WORKING}def other():\n    {counts}"))
+    assert ran.code == 1 and "1 of 10 runs" in ran.unmet["nothing else broke"]
+
+
 def test_a_dependency_that_cures_the_bug_gets_the_credit(verify, index, make_case, wheel):
     index.publish("dep", "1.0", BROKEN)
     index.publish("toy", "1.0", "from dep import double", requires=["dep"])

@@ -31,6 +31,7 @@ EVERYWHERE = {
 ON_ONE = {
     "base-class": ("raise UnicodeError('boom')", BOOM, "reproduced", "UnicodeError"),
     "wrapped": ("raise KeyError() from ValueError('boom')", BOOM, "different", "KeyError"),
+    "import-at-exit": ("import atexit\natexit.register(__import__, 'csv')", BOOM, "passed", ""),
     "only-printed": ("print('ValueError: boom')", BOOM, "passed", ""),
     "crash-at": (CRASH + "inner()", SEGV + '\nat = "inner"', "reproduced", "in string_at"),
     "crash-elsewhere": (CRASH + "inner()", SEGV + '\nat = "other"', "different", "SIGSEGV"),
