@@ -29,10 +29,11 @@ SWITCHES = ("--", "--fresh", "--pre", "--latest", "--minors")
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """Ruff, on all code."""
-    session.install("ruff>=0.17,<0.18")
+    """Ruff on all code, and which package may import which."""
+    session.install("ruff>=0.17,<0.18", "import-linter>=2.5,<3")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
+    session.run("lint-imports", "--no-cache", env={"PYTHONPATH": "harness"})
 
 
 @nox.session

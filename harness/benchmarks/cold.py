@@ -7,7 +7,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from bugrepro.history.search import Answer, next_positions
+from bugrepro.search.bisection import Answer, next_positions
 from measuring import REPRO, ROOT, compare, scratch, timed
 
 MATRIX_CASE, MATRIX_RELEASES = "tf-from-generator-rank", ">=2.2,<2.8"

@@ -6,14 +6,14 @@ from itertools import groupby
 
 from packaging.version import Version
 
+from bugrepro.cases.histories import branch
 from bugrepro.cases.model import Spec
-from bugrepro.errors import Untestable
-from bugrepro.history.ranges import branch
-from bugrepro.lab import Lab
-from bugrepro.planning.releases import Release, all_releases
-from bugrepro.running.job import Job, setting_for
-from bugrepro.scheduling import run_grouped
-from bugrepro.settings import load_settings
+from bugrepro.environments.planning.releases import Release, all_releases
+from bugrepro.execution.job import Job, setting_for
+from bugrepro.execution.lab import Lab
+from bugrepro.support.errors import Untestable
+from bugrepro.support.scheduling import run_grouped
+from bugrepro.support.settings import load_settings
 
 OLDEST = {"tensorflow": "1.14", "keras": "2.2.4"}
 EVERY_RELEASE = "paddlepaddle"

@@ -3,14 +3,14 @@
 import statistics
 import time
 
-from bugrepro.cases.model import Verdict
 from bugrepro.cases.targets import find_case, find_cases
-from bugrepro.commands.pins import pin_trial
-from bugrepro.inputs.trier import Trier
-from bugrepro.lab import Lab
-from bugrepro.output.progress import Progress
-from bugrepro.session import Session
-from bugrepro.settings import load_settings
+from bugrepro.execution.lab import Lab
+from bugrepro.execution.reporter import SilentReporter
+from bugrepro.execution.session import Session
+from bugrepro.support.settings import load_settings
+from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.inputs.trier import Trier
+from bugrepro.workflows.pins import pin_trial
 from measuring import REPRO, ROOT, compare, timed
 
 SHAPES_CASE, DOCKER_CASE = "tf-rsqrt-bf16-length", "tf-from-generator-rank"
@@ -25,7 +25,7 @@ def run() -> None:
     """The `reported` pins of the core cases, the best of each over the rounds."""
     command = [*REPRO, "run", "--tag", "core", "--pin", "reported", "--examples", "0"]
     timed(command)
-    session = Session(Lab(load_settings()), Progress(quiet=True))
+    session = Session(Lab(load_settings()), SilentReporter())
 
     def directly() -> float:
         seconds = 0.0
@@ -51,7 +51,7 @@ def run() -> None:
 def shapes() -> None:
     """The same inputs, forked and in fresh processes; then the whole command's memory."""
     case = find_case(SHAPES_CASE)
-    session = Session(Lab(load_settings()), Progress(quiet=True))
+    session = Session(Lab(load_settings()), SilentReporter())
     trial = pin_trial(session, case, case.pin())
     assert trial.lock
     inputs = [{"length": 1 + n % 4 * 16, "start": 64 + n} for n in range(100)]

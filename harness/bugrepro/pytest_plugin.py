@@ -12,17 +12,17 @@ import pytest
 from bugrepro.cases.load import load_case
 from bugrepro.cases.model import Case, Pin
 from bugrepro.cases.targets import is_lone_case
-from bugrepro.commands.batches import RUN_EXAMPLES, batch_task, batched_scripts
-from bugrepro.commands.pins import pin_trial, stored_lock, with_symptom
-from bugrepro.errors import ReproError
-from bugrepro.lab import Lab
-from bugrepro.output.formats import explanation
-from bugrepro.output.progress import Progress
-from bugrepro.planning.profiles import Profiles, load_profiles
-from bugrepro.processes import resume
-from bugrepro.results import Batch, Cell
-from bugrepro.session import Session
-from bugrepro.settings import BACKENDS, load_settings
+from bugrepro.environments.planning.profiles import Profiles, load_profiles
+from bugrepro.execution.lab import Lab
+from bugrepro.execution.reporter import SilentReporter
+from bugrepro.execution.session import Session
+from bugrepro.results.formats import explanation
+from bugrepro.results.model import Batch, Cell
+from bugrepro.support.errors import ReproError
+from bugrepro.support.processes import resume
+from bugrepro.support.settings import BACKENDS, load_settings
+from bugrepro.workflows.batches import RUN_EXAMPLES, batch_task, batched_scripts
+from bugrepro.workflows.pins import pin_trial, stored_lock, with_symptom
 
 __all__: list[str] = []
 _SESSION = pytest.StashKey[Session]()
@@ -150,5 +150,5 @@ def _session(config: pytest.Config) -> Session:
             find_links=config.getoption("repro_find_links"),
         )
         flags = ["--backend", backend] if backend else []
-        config.stash[_SESSION] = Session(Lab(settings), Progress(quiet=True), flags)
+        config.stash[_SESSION] = Session(Lab(settings), SilentReporter(), flags)
     return config.stash[_SESSION]

@@ -2,11 +2,11 @@
 
 import pytest
 
-from bugrepro.cases.model import Verdict
 from bugrepro.cases.targets import find_cases
-from bugrepro.commands.pins import stored_lock
-from bugrepro.files import bundled
-from bugrepro.planning.profiles import load_profiles
+from bugrepro.environments.planning.profiles import load_profiles
+from bugrepro.support.files import bundled
+from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.pins import stored_lock
 
 
 @pytest.mark.parametrize("case", find_cases([str(bundled("cases"))]), ids=lambda case: case.name)

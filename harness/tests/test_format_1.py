@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import toy
-from bugrepro.output.formats import read_results, to_json
+from bugrepro.results.formats import read_results, to_json
 
 STORED = Path(__file__).parent / "fixtures" / "format-1"
 RESULTS = [STORED / "results.json", *sorted(STORED.glob("results/*.json"))]

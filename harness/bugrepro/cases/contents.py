@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bugrepro.cases.model import Case
-from bugrepro.cases.scripts import parse, text_literals
-from bugrepro.errors import UsageError
+from bugrepro.support.errors import UsageError
+from bugrepro.symptoms.source import parse, text_literals
 
 MAX_CASE_BYTES = 100_000_000
 MAX_CASE_FILES = 10_000

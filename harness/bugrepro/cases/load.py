@@ -4,13 +4,16 @@ import re
 from dataclasses import fields, replace
 from pathlib import Path
 
-from bugrepro.cases import scripts, values
+from bugrepro.cases import scripts
 from bugrepro.cases.keywords import to_wire
-from bugrepro.cases.model import REMEDY, REPORTED, Case, History, Needs, Pin, Spec, Symptom, Verdict
+from bugrepro.cases.model import REMEDY, REPORTED, Case, History, Needs, Pin, Spec
 from bugrepro.cases.names import check_names
-from bugrepro.cases.table import Table
-from bugrepro.errors import UsageError, suggest
-from bugrepro.files import check_size, read_text
+from bugrepro.support import values
+from bugrepro.support.errors import UsageError, suggest
+from bugrepro.support.files import check_size, read_text
+from bugrepro.support.table import Table
+from bugrepro.symptoms.symptom import Symptom
+from bugrepro.symptoms.verdict import Verdict
 
 FORMAT = 1
 CAUSES = ("framework", "dependency", "model", "usage", "data")

@@ -4,7 +4,7 @@ import difflib
 from pathlib import Path
 
 from bugrepro.cases.model import INPUTS, REMEDY
-from bugrepro.errors import UsageError
+from bugrepro.support.errors import UsageError
 
 _NAMES = ("case.toml", "repro.py", REMEDY, INPUTS, "locks")
 

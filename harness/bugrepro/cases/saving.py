@@ -6,9 +6,10 @@ from typing import Any
 import tomlkit
 
 from bugrepro.cases.load import FORMAT, load_case
-from bugrepro.cases.model import Case, History, Needs, Spec, Symptom
-from bugrepro.errors import UsageError
-from bugrepro.files import read_text, save
+from bugrepro.cases.model import Case, History, Needs, Spec
+from bugrepro.support.errors import UsageError
+from bugrepro.support.files import read_text, save
+from bugrepro.symptoms.symptom import Symptom
 
 
 def case_document(case: Case) -> tomlkit.TOMLDocument:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bugrepro.cases.load import BLOCK_START, load_case
-from bugrepro.cases.model import REPORTED, Case, Spec, When, name_of
+from bugrepro.cases.model import REPORTED, Case, Spec, name_of
 from bugrepro.cases.names import is_case_folder
-from bugrepro.errors import UsageError, suggest
-from bugrepro.files import MAX_TEXT_BYTES, bundled
+from bugrepro.support.errors import UsageError, suggest
+from bugrepro.support.files import MAX_TEXT_BYTES, bundled
+from bugrepro.support.values import When
 
 
 @dataclass(frozen=True)

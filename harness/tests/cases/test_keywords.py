@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bugrepro.cases.keywords import as_call, to_wire
-from bugrepro.worker._repro_values import rebuild
+from bugrepro.execution.worker._repro_values import rebuild
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.binary()
 VALUES = st.recursive(

@@ -2,8 +2,8 @@ import pytest
 
 import toy
 from bugrepro.cases.load import load_case
-from bugrepro.cases.model import Verdict
-from bugrepro.errors import UsageError
+from bugrepro.support.errors import UsageError
+from bugrepro.symptoms.verdict import Verdict
 
 BLOCK = """\
 # /// script

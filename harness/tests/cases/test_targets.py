@@ -2,7 +2,7 @@ import pytest
 
 import toy
 from bugrepro.cases.targets import find_cases
-from bugrepro.errors import UsageError
+from bugrepro.support.errors import UsageError
 
 
 def names(*targets, tags=()):

@@ -1,0 +1,215 @@
+"""The command line's grammar. It imports little, so that --help is quick."""
+
+import argparse
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+Parser = argparse.ArgumentParser
+_TARGET = "a case directory, a folder of cases, a lone script, or a bundled case's name"
+_EXIT_CODES = (
+    "exit codes: 0 as expected, 1 a surprise, 2 a wrong call or a bad file, 125 no answer, "
+    "130 interrupted"
+)
+
+
+def make_parser() -> Parser:
+    parser = Parser(
+        prog="repro",
+        description="Reproduce, bisect and verify reported bugs on real releases.",
+        epilog=_EXIT_CODES,
+    )
+    parser.add_argument("--version", action="store_true", help="show the version")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, summary: str, *parts: Callable[[Parser], None]) -> None:
+        own = commands.add_parser(
+            name, help=summary, description=summary, epilog=_EXIT_CODES, allow_abbrev=False
+        )
+        own.register("action", None, _LastCounts)
+        for part in parts:
+            part(own)
+
+    running = (_script, _running, _outputs, _sources)
+    command("run", "run cases on their pins", _many, _pins, _examples, _spread, *running)
+    command("lock", "write the locks of cases", _many, _pins, _script, _sources)
+    command("shell", "open a shell in a pin's environment", _one, _pin, _script, _sources)
+    command("matrix", "run cases on many releases", _many, _history, _matrix, _spread, *running)
+    command("bisect", "find where a bug began and was fixed", _one, _history, _bisect, *running)
+    command("shapes", "find which inputs trigger a bug", _many, _pin, _shapes, _examples, *running)
+    command("verify", "check a candidate fix", _one, _pin, _verify, _examples, *running)
+    command("new", "make a case from a script or a report", _new, *running)
+    command("export", "write a stand-alone reproduction", _one, _export, _pin, _script, _sources)
+    command("report", "merge results files, and draw them as a page", _report, _outputs)
+    command("cache", "show or shrink the cache", _cache, _outputs, _sources)
+    return parser
+
+
+class _LastCounts(argparse.Action):
+    """As in argparse, but a value is not dropped without a word."""
+
+    def __call__(self, parser: Parser, options: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(options, self.dest) not in (self.default, value):
+            print(f"note: {flag} was given twice, and the last one counts", file=sys.stderr)
+        setattr(options, self.dest, value)
+
+
+def _checked(name: str) -> Callable[[str], Any]:
+    """A check from bugrepro.cases.values, loaded only when it is needed."""
+
+    def check(text: str) -> Any:
+        from bugrepro.support import values
+
+        try:
+            return getattr(values, name)(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return check
+
+
+def _whole(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", text):
+        raise argparse.ArgumentTypeError(f"'{text}' must be a whole number, 0 or more")
+    return int(text)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d{1,4})/(\d{1,4})", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise argparse.ArgumentTypeError(f"'{text}' must be like 1/4, counting from 1")
+    return int(found[1]), int(found[2])
+
+
+def _one(parser: Parser) -> None:
+    parser.add_argument("target", metavar="TARGET", help=_TARGET)
+
+
+def _many(parser: Parser) -> None:
+    parser.add_argument("targets", nargs="*", metavar="TARGET", help=_TARGET)
+    parser.add_argument("--tag", action="append", default=[], help="only cases with this tag")
+
+
+def _pin(parser: Parser) -> None:
+    parser.add_argument("--pin", metavar="NAME", help="the pin to use")
+
+
+def _pins(parser: Parser) -> None:
+    parser.add_argument("--pin", action="append", default=[], metavar="NAME", help="only this pin")
+
+
+def _examples(parser: Parser) -> None:
+    parser.add_argument("--examples", type=_whole, metavar="N", help="how many inputs to generate")
+    parser.add_argument("--seed", type=_whole, metavar="N", help="the seed of generated inputs")
+
+
+def _spread(parser: Parser) -> None:
+    parser.add_argument("--shard", type=_shard, metavar="I/N", help="run only part I of N")
+
+
+def _history(parser: Parser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--package", type=_checked("package"), metavar="P", help="the package to walk")
+    add("--history", metavar="NAME", help="the case's history to walk")
+    add = parser.add_argument
+    add("--bad", metavar="VERSION", help="a release that has the bug (default: the reported one)")
+    add("--releases", type=_checked("specifier"), metavar="SPECIFIER", help="like '>=2.4,<2.6'")
+    add("--pre", action="store_true", help="include pre-releases")
+
+
+def _matrix(parser: Parser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--latest", action="store_true", help="only the newest release, whatever a history says")
+    add("--minors", action="store_true", help="of --releases, only each minor's newest patch")
+
+
+def _bisect(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--good", metavar="VERSION", help="a release without the bug, to narrow the search")
+    add("--by", choices=("release", "date"), default="release", help="with date, give two dates")
+    add("--only", choices=("introduced", "fixed"), help="search only older, or only newer releases")
+    add("--budget", type=_checked("seconds"), metavar="SECONDS", help="then end with what is known")
+    add("--repo", type=Path, metavar="CLONE", help="carry each boundary on to the commit")
+    add("--save", action="store_true", help="write the history into the case")
+
+
+def _shapes(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--package", type=_checked("package"), metavar="P", help="with --release, instead of a pin")
+    add("--release", type=_checked("version"), metavar="VERSION", help="the release to try")
+
+
+def _verify(parser: Parser) -> None:
+    add = parser.add_mutually_exclusive_group(required=True).add_argument
+    add("--wheel", type=Path, metavar="FILE", help="a built wheel")
+    add("--source", type=Path, metavar="DIR", help="a checkout, which is built in a copy")
+    add("--patch", type=Path, metavar="FILE", help="from git diff or git format-patch")
+    add = parser.add_argument
+    add("--package", type=_checked("package"), metavar="P", help="the package that it replaces")
+    add("suite", nargs="*", metavar="OTHERS", help="folders of other cases, which must not break")
+    add("--bisect", action="store_true", help="judge only the script, for git bisect run")
+
+
+def _new(parser: Parser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the case directory to make")
+    add = parser.add_mutually_exclusive_group(required=True).add_argument
+    add("--script", type=Path, metavar="FILE", help="a script that fails; it is run")
+    add("--report", type=Path, metavar="FILE", help="a saved issue; nothing is run")
+    add = parser.add_argument
+    add("--title", help="default: the first line of the script's docstring, or of the report")
+    add("--url", help="the address of the report")
+    add("--tag", action="append", default=[], help="a tag for the case")
+
+
+def _export(parser: Parser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the folder to make")
+
+
+def _report(parser: Parser) -> None:
+    parser.add_argument("files", nargs="+", type=Path, metavar="RESULTS.json")
+    parser.add_argument("--html", type=Path, metavar="FILE", help="one self-contained page")
+
+
+def _cache(parser: Parser) -> None:
+    parser.add_argument("action", choices=("info", "prune"))
+    parser.add_argument("--keep", metavar="SIZE", help="prune only down to this size")
+
+
+def _script(parser: Parser) -> None:
+    add = parser.add_argument_group(
+        "for a lone script, a new case, or a walk over releases"
+    ).add_argument
+    many: dict[str, Any] = {"action": "extend", "nargs": 1, "default": []}
+    add("--requires", type=_checked("requirement"), metavar="REQ", help="a requirement", **many)
+    add("--python", type=_checked("python"), metavar="X.Y", help="the interpreter")
+    add("--date", type=_checked("when"), help="resolve as of a date, 'release' or 'today'")
+    add("--env", type=_checked("assignment"), metavar="NAME=VALUE", help="a variable", **many)
+    add("--override", type=_checked("requirement"), metavar="REQ", help="force past caps", **many)
+    add("--without-repair", metavar="NAME", help="leave out a profile's repair", **many)
+
+
+def _running(parser: Parser) -> None:
+    add = parser.add_argument_group("running").add_argument
+    add("--timeout", type=_checked("seconds"), metavar="SECONDS", help="for a run, less imports")
+    add("--repeat", type=_checked("count"), metavar="N", help="runs for each cell")
+    add("--no-probe", action="store_true", help="go on where the bug makes the health probe fail")
+    add("--scheduler", metavar="ADDRESS", help="run cells on this Dask cluster")
+
+
+def _outputs(parser: Parser) -> None:
+    add = parser.add_argument_group("results ('-' is standard output)").add_argument
+    add("--json", type=Path, metavar="FILE")
+    add("--junit", type=Path, metavar="FILE")
+    add("--markdown", type=Path, metavar="FILE")
+
+
+def _sources(parser: Parser) -> None:
+    add = parser.add_argument_group("environments").add_argument
+    add("--jobs", type=_checked("count"), metavar="N", help="cells at once (default: the cores)")
+    add("--fresh", action="store_true", help="use no stored result, resolution or list of releases")
+    add("--backend", choices=("local", "docker"), help="where scripts run (default: local)")
+    add("--base-image", action="append", default=[], metavar="[ASKED=]NAME", help="your own image")
+    add("--index-url", metavar="URL", help="a package index (default: uv's or pip's)")
+    add("--find-links", action="append", default=[], metavar="DIR", help="a folder of wheels")

@@ -1,0 +1,84 @@
+"""Progress, on standard error: live in a terminal, plain lines in a pipe."""
+
+import contextlib
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Self
+
+from bugrepro.results.model import Batch, Cell
+from bugrepro.results.text.document import one_line
+
+if TYPE_CHECKING:
+    import rich.progress
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._live: rich.progress.Progress | None = None
+        self._printing = threading.Lock()
+        self._noted: set[str] = set()
+        self._done = 0
+
+    def __enter__(self) -> Self:
+        if sys.stderr.isatty():
+            from rich import console, progress
+
+            self._live = progress.Progress(
+                progress.SpinnerColumn(),
+                progress.TimeElapsedColumn(),
+                progress.TextColumn("{task.description}", markup=False),
+                console=console.Console(stderr=True),
+                transient=True,
+                refresh_per_second=4,
+            )
+            self._total = self._live.add_task("0 done", total=None)
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
+        if self._live:
+            self._live.stop()
+            self._live = None
+
+    @contextlib.contextmanager
+    def task(self, label: str) -> Iterator[Callable[[str], None]]:
+        """Yields a function that tells what the task is doing now."""
+        if not (live := self._live):
+            # In a log, only the slow steps are worth a line of their own.
+            slow = ("downloading Python", "installing", "resolving", "building")
+            yield lambda step: self._print(f"{label}: {step}") if step.startswith(slow) else None
+            return
+        row = live.add_task(one_line(label), total=None)
+        try:
+            yield lambda step: live.update(row, description=one_line(f"{label}: {step}"))
+        finally:
+            live.remove_task(row)
+
+    def note(self, text: str) -> None:
+        if text not in self._noted:
+            self._noted.add(text)
+            self._print(f"note: {text}")
+
+    def finished(self, result: Cell | Batch) -> None:
+        if isinstance(result, Cell):
+            stored = " (stored)" if result.stored else ""
+            line = f"{result.case} {result.place} {result.script}: {result.verdict}{stored}"
+        else:
+            where = result.pin or result.release
+            line = f"{result.case} {where} {result.script}: {sum(result.counts.values())} inputs"
+        self._done += 1
+        if self._live:
+            self._live.update(self._total, description=one_line(f"{self._done} done; last: {line}"))
+        else:
+            self._print(line)
+
+    def _print(self, line: str) -> None:
+        if self._live:
+            self._live.console.out(one_line(line), highlight=False)
+        else:
+            with self._printing, contextlib.suppress(OSError):
+                print(one_line(line), file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""Decides what to install, then installs and caches it."""

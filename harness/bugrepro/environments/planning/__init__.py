@@ -1,0 +1,1 @@
+"""Decides what to install: the index, profiles, locks and the planner."""

@@ -1,0 +1,258 @@
+"""All requests to the index. A reply is checked, and asked for again if it is bad."""
+
+import contextlib
+import functools
+import hashlib
+import io
+import re
+import ssl
+import tarfile
+import tempfile
+import threading
+import time
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import IO, Any, TypeVar
+from urllib.parse import unquote, urlsplit
+
+import requests
+import urllib3
+
+from bugrepro.environments.planning.pages import HTML_TYPE, JSON_TYPE, File, Page, parse_page
+from bugrepro.support import network
+from bugrepro.support.errors import Fault
+from bugrepro.support.processes import check_stopped
+from bugrepro.support.settings import Settings, redact
+
+T = TypeVar("T")
+CONNECTIONS = 16
+_LONGEST_WAIT_SECONDS = 60
+_BLOCK_BYTES = 256 * 1024
+_ACCEPT = f"{JSON_TYPE}, {HTML_TYPE};q=0.2, text/html;q=0.01"
+_BAD_REPLY = (requests.RequestException, urllib3.exceptions.HTTPError, ValueError)
+_BAD_ARCHIVE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, NotImplementedError)
+_making_session = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Client:
+    """Raises Fault when no try gives a good reply."""
+
+    settings: Settings
+
+    def page(self, package: str, known: Page | None = None) -> Page:
+        """It has no files if the index lacks the package."""
+        address = f"{self._index_address().rstrip('/')}/{package}/"
+
+        def ask() -> Page:
+            response = self._request("GET", address, {"Accept": _ACCEPT})
+            if response.status_code in (403, 404):
+                return Page([], forbidden=response.status_code == 403)
+            response.raise_for_status()
+            checksum = hashlib.sha256(response.content).hexdigest()
+            if known and known.checksum == checksum:
+                return known
+            kind = response.headers.get("Content-Type", "text/html")
+            page = parse_page(package, response.content, kind, response.url)
+            return replace(page, checksum=checksum)
+
+        return _retried(ask, f"{self.settings.index_name} did not answer for {package}")
+
+    def download(self, file: File, out: IO[bytes]) -> None:
+        def ask() -> None:
+            out.seek(0)
+            out.truncate()
+            sha256 = hashlib.sha256()
+            with self._stream(file.url) as response:
+                for block in response.raw.stream(_BLOCK_BYTES, decode_content=False):
+                    check_stopped()
+                    sha256.update(block)
+                    out.write(block)
+            out.flush()
+            if file.sha256 not in (None, sha256.hexdigest()):
+                raise ValueError("it does not have the hash that the index gives for it")
+            if not file.sha256 and not _is_whole_archive(file.name, out):
+                raise ValueError("the reply is not a whole archive")
+
+        _retried(ask, f"{file.name} could not be downloaded")
+
+    def metadata(self, wheel: File) -> bytes:
+        """Its METADATA, by the cheapest way that can be checked. Empty if it truly has none."""
+        if wheel.metadata_sha256:
+            with contextlib.suppress(*_BAD_REPLY):
+                parts = urlsplit(wheel.url)
+                address = parts._replace(path=f"{parts.path}.metadata").geturl()
+                content = self._request("GET", address, {}).content
+                if hashlib.sha256(content).hexdigest() == wheel.metadata_sha256:
+                    return content
+        # A zip file has a checksum for each member, so a part of it can be trusted too.
+        with contextlib.suppress(*_BAD_REPLY, *_BAD_ARCHIVE):
+            size = wheel.size or self._size(wheel)
+            if size > _BLOCK_BYTES:
+                parts_of = _RemoteFile(size, functools.partial(self._range, wheel, size))
+                if content := _metadata_in(io.BufferedReader(parts_of, _BLOCK_BYTES)):
+                    return content
+        with self.scratch_file() as whole:
+            self.download(wheel, whole)
+            try:
+                return _metadata_in(whole)
+            except _BAD_ARCHIVE:
+                return b""
+
+    def scratch_file(self) -> IO[bytes]:
+        """In the cache, because the usual folder for temporary files may be held in memory."""
+        self.settings.root.mkdir(parents=True, exist_ok=True)
+        return tempfile.TemporaryFile(dir=self.settings.root)
+
+    def _size(self, file: File) -> int:
+        return int(self._request("HEAD", file.url, {}).headers.get("Content-Length", 0))
+
+    def _range(self, file: File, size: int, start: int, end: int) -> bytes:
+        with self._stream(file.url, Range=f"bytes={start}-{end - 1}") as response:
+            if response.headers.get("Content-Range") != f"bytes {start}-{end - 1}/{size}":
+                raise ValueError("the server does not send parts of a file")
+            if len(response.content) != end - start:
+                raise ValueError("the reply is cut short")
+            return response.content
+
+    @contextlib.contextmanager
+    def _stream(self, address: str, **headers: str) -> Iterator[requests.Response]:
+        headers["Accept-Encoding"] = "identity"
+        with self._request("GET", address, headers, stream=True) as response:
+            response.raise_for_status()
+            yield response
+
+    def _request(
+        self, method: str, address: str, headers: dict[str, str], *, stream: bool = False
+    ) -> requests.Response:
+        index, login = urlsplit(self.settings.index_url or ""), None
+        if (index.username or index.password) and index.hostname == urlsplit(address).hostname:
+            login = (unquote(index.username or "").encode(), unquote(index.password or "").encode())
+        with _making_session:
+            session = _session(network.certificates())
+        return session.request(
+            method,
+            address,
+            headers=headers,
+            auth=requests.auth.HTTPBasicAuth(*login) if login else None,
+            stream=stream,
+            timeout=network.timeout_seconds(),
+        )
+
+    def _index_address(self) -> str:
+        if self.settings.index_url:
+            return redact(self.settings.index_url)
+        from pypi_simple import PYPI_SIMPLE_ENDPOINT  # slow to load
+
+        return PYPI_SIMPLE_ENDPOINT
+
+
+class _RemoteFile(io.RawIOBase):
+    """A file of which only the parts that are read get downloaded."""
+
+    def __init__(self, size: int, fetch: Callable[[int, int], bytes]) -> None:
+        self._size, self._fetch, self._position = size, fetch, 0
+        # A wheel's list of members is at its end, and its METADATA usually just before that.
+        self._tail_start = size - _BLOCK_BYTES
+        self._tail = fetch(self._tail_start, size)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        self._position = (0, self._position, self._size)[whence] + offset
+        return self._position
+
+    def readinto(self, buffer: Any, /) -> int:
+        start = self._position
+        if start >= self._tail_start:
+            data = self._tail[start - self._tail_start :][: len(buffer)]
+        else:
+            data = self._fetch(start, min(start + len(buffer), self._tail_start))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+
+class _Adapter(requests.adapters.HTTPAdapter):
+    """Trusts these certificates alone, and parses them once, not for each connection."""
+
+    def __init__(self, certificates: bytes) -> None:
+        super().__init__(pool_maxsize=4 * CONNECTIONS)
+        try:
+            self._context = ssl.create_default_context(cadata=certificates.decode("ascii"))
+        except (ssl.SSLError, UnicodeDecodeError):
+            raise Fault("a trusted certificate is damaged. Check SSL_CERT_FILE") from None
+        # uv and rattler accept the company certificates that this check refuses.
+        self._context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+
+    def build_connection_pool_key_attributes(self, request: Any, *_: Any, **__: Any) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(request, verify=True)
+        return host, {**pool, "ssl_context": self._context}
+
+    def cert_verify(self, *_: Any, **__: Any) -> None:
+        """The context verifies. This would only add requests' own certificates to it."""
+
+
+@functools.cache
+def _session(certificates: bytes) -> requests.Session:
+    session, adapter = requests.Session(), _Adapter(certificates)
+    session.mount("http://", adapter)
+    session.mount("https://", adapter)
+    return session
+
+
+def _retried(ask: Callable[[], T], failure: str) -> T:
+    tries = 0
+    while True:
+        try:
+            return ask()
+        except _BAD_REPLY as error:
+            reason = f"{failure}: {redact(str(error))}"
+            if "CERTIFICATE_VERIFY_FAILED" in reason:
+                raise Fault(f"{reason}. {network.CERTIFICATE_ADVICE}") from None
+            wait = _wait_asked_for(error)
+            if wait > _LONGEST_WAIT_SECONDS:
+                raise Fault(f"{reason}. It asks for a pause of {wait:.0f} s") from None
+            if (tries := tries + 1) > network.retries():
+                raise Fault(reason) from None
+        except OSError as error:
+            raise Fault(f"{failure}: the cache cannot be used: {error}") from None
+        until = time.monotonic() + max(wait, 0.2 * tries)
+        while time.monotonic() < until:
+            check_stopped()
+            time.sleep(0.05)
+
+
+def _wait_asked_for(error: Exception) -> float:
+    response = error.response if isinstance(error, requests.HTTPError) else None
+    if response is None or "Retry-After" not in response.headers:
+        return 0
+    try:
+        return urllib3.Retry().parse_retry_after(response.headers["Retry-After"])
+    except urllib3.exceptions.InvalidHeader:
+        return 0
+
+
+def _metadata_in(wheel: IO[bytes]) -> bytes:
+    with zipfile.ZipFile(wheel) as archive:
+        names = [n for n in archive.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", n)]
+        return archive.read(names[0]) if len(names) == 1 else b""
+
+
+def _is_whole_archive(name: str, content: IO[bytes]) -> bool:
+    """For a file that the index gives no SHA-256 for."""
+    content.seek(0)
+    try:
+        if name.endswith((".whl", ".zip")):
+            with zipfile.ZipFile(content) as archive:
+                return archive.testzip() is None
+        with tarfile.open(fileobj=content) as source:
+            return bool(source.getmembers())
+    except _BAD_ARCHIVE:
+        return False

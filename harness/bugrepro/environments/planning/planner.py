@@ -1,0 +1,295 @@
+"""Chooses the interpreter, the date and the requirements. No I/O: the listing is passed in."""
+
+import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+
+from bugrepro.cases.model import Spec, exact_version, name_of
+from bugrepro.environments.planning import pythons
+from bugrepro.environments.planning.markers import applies
+from bugrepro.environments.planning.pages import File
+from bugrepro.environments.planning.profiles import Profiles, Repair
+from bugrepro.environments.planning.releases import (
+    Listing,
+    Release,
+    all_releases,
+    distribution_releases,
+    is_compiled,
+    version_of,
+)
+from bugrepro.support.errors import Conflict, Fault
+
+MAX_PYTHONS_TRIED = 3
+_DAY = datetime.timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Plan:
+    python: str
+    date: datetime.date | None  # None takes all that the index has
+    requires: tuple[str, ...]
+    constraints: tuple[str, ...] = ()
+    overrides: tuple[str, ...] = ()
+    excludes: tuple[str, ...] = ()
+    wheels_only: tuple[str, ...] = ()
+    later: dict[str, datetime.date] = field(default_factory=dict)  # pinned past the date
+    repairs: tuple[str, ...] = ()
+    preferred: tuple[str, ...] = ()  # kept wherever the requirements allow
+    dependencies: bool = True
+    lowest: bool = False  # of each of `requires`, the oldest release that fits
+
+
+@dataclass(frozen=True)
+class Planner:
+    listing: Listing
+    profiles: Profiles
+    today: datetime.date
+    index_name: str = "the index"
+
+    def plans(self, spec: Spec, walked: Release | None = None) -> list[Plan]:
+        """What to try, in order. `walked` takes the place of the spec's own release of it."""
+        if walked:
+            spec = self._walking(spec, walked)
+        if spec.gpu:
+            planner = replace(self, listing=self._gpu_listing)
+            return planner._plans(planner._on_gpu_builds(spec), forced=bool(walked))
+        return self._plans(spec, forced=bool(walked))
+
+    def _plans(self, spec: Spec, *, forced: bool) -> list[Plan]:
+        exact, loose = self._split(spec)
+        day = self._fixed_day(spec) or self._day_after(exact) or self.today
+        # Loose requirements are left to the resolver. These guesses only select repairs.
+        guesses = [
+            guess
+            for text in loose
+            if self.profiles.of(name_of(text)) in self.profiles.known
+            and (guess := self._as_of(Requirement(text), day, spec, exact))
+        ]
+        companions = self._companions(spec, exact, guesses, day)
+        plans = []
+        for python in self._pythons(spec, exact + companions, guesses)[:MAX_PYTHONS_TRIED]:
+            # Some repairs bound a companion on one Python only.
+            companions = self._companions(spec, exact, guesses, day, python)
+            plans.append(self._plan(spec, python, exact + companions, loose, guesses))
+        if forced:
+            # Forcing hides every other package's limits on it, so it comes last.
+            plans += [replace(p, overrides=(*p.overrides, spec.requires[0])) for p in plans]
+        return plans
+
+    def _walking(self, spec: Spec, walked: Release) -> Spec:
+        family = self.profiles.family(walked.distribution)
+        own = [Requirement(r) for r in spec.requires if self.profiles.family(r) == family]
+        extras = ",".join(sorted({extra for requirement in own for extra in requirement.extras}))
+        moved = walked.requirement.replace("==", f"[{extras}]==" if extras else "==")
+        return replace(
+            spec,
+            requires=(moved, *(r for r in spec.requires if self.profiles.family(r) != family)),
+            overrides=tuple(r for r in spec.overrides if self.profiles.family(r) != family),
+        )
+
+    def _gpu_listing(self, distribution: str) -> list[File]:
+        profile = self.profiles.of(distribution)
+        return [
+            file
+            for file in self.listing(distribution)
+            if (version := version_of(file))
+            and version.local != "cpu"
+            and not profile.is_cpu_only(distribution, version)
+        ]
+
+    def _on_gpu_builds(self, spec: Spec) -> Spec:
+        """Names a GPU build wherever the resolver could otherwise take one for CPUs."""
+
+        def on_gpu(text: str) -> str:
+            requirement = Requirement(text)
+            if not self.profiles.of(requirement.name).cpu_only:
+                return text
+            if exact_version(requirement):
+                release = self._release(requirement)
+            else:
+                release = self._as_of(requirement, self._fixed_day(spec) or self.today, spec, [])
+            if not release:
+                raise Conflict(
+                    f"the case needs a GPU, and the index has no build of {text} for one; "
+                    "--find-links can bring its wheel"
+                )
+            if release.distribution != requirement.name:
+                requirement.name = release.distribution
+                requirement.specifier = SpecifierSet(f"=={release.exact}")
+            return str(requirement)
+
+        requires, overrides = map(on_gpu, spec.requires), map(on_gpu, spec.overrides)
+        return replace(spec, requires=tuple(requires), overrides=tuple(overrides))
+
+    def _split(self, spec: Spec) -> tuple[list[Release], list[str]]:
+        """The releases that are named exactly, and the requirements that are left as text."""
+        forced = set(map(name_of, spec.overrides))
+        exact, loose = [], []
+        for text in (*spec.overrides, *(r for r in spec.requires if name_of(r) not in forced)):
+            requirement = Requirement(text)
+            if exact_version(requirement) and not requirement.marker:
+                exact.append(self._find(requirement))
+                loose += [text] if requirement.extras else []
+            else:
+                loose.append(text)
+        return exact, loose
+
+    def _release(self, requirement: Requirement) -> Release | None:
+        """The installable release that is named exactly, or else its stand-in."""
+        name, version = requirement.name, exact_version(requirement)
+        profile = self.profiles.of(name)
+        own = [r for r in distribution_releases(self.listing, profile, name) if r.files]
+        # By PEP 440, ==1.1 also matches 1.1+cpu.
+        matches = SpecifierSet(f"=={version}", prereleases=True).contains
+        found = [r for r in own if r.exact == version] or [r for r in own if matches(r.exact)]
+        if not found:
+            stand_ins = all_releases(self.listing, profile, name)
+            found = [r for r in stand_ins if r.files and matches(r.version)]
+        return found[-1] if found else None
+
+    def _find(self, requirement: Requirement) -> Release:
+        if release := self._release(requirement):
+            return release
+        name, version = requirement.name, exact_version(requirement)
+        listed = filter(None, map(version_of, self.listing(name)))
+        if any(requirement.specifier.contains(each, prereleases=True) for each in listed):
+            raise Conflict(f"{name} {version} has no wheel for Linux on x86-64")
+        raise Conflict(
+            f"{self.index_name} has no {name} {version}; --find-links can bring its wheel"
+        )
+
+    def _as_of(
+        self, requirement: Requirement, day: datetime.date, spec: Spec, beside: Sequence[Release]
+    ) -> Release | None:
+        """The newest final release in the range by that day, or else the first to come."""
+        usable = self._fitting(spec, beside)
+        name = requirement.name
+        finals = [
+            release
+            for release in all_releases(self.listing, self.profiles.of(name), name)
+            if requirement.specifier.contains(release.version)
+            and not (release.version.is_prerelease or release.yanked)
+            and any(map(release.files_for, usable))
+        ]
+        out = [r for r in finals if not (when := r.uploaded()) or when.date() <= day]
+        return out[-1] if out else next(iter(finals), None)
+
+    def _companions(
+        self,
+        spec: Spec,
+        exact: list[Release],
+        guesses: list[Release],
+        day: datetime.date,
+        python: str | None = None,
+    ) -> list[Release]:
+        """A companion is pinned here, so the repairs that concern it must be applied here too."""
+        repairs = self._repairs(spec, python, [*exact, *guesses])
+        removed = {self.profiles.family(name) for repair in repairs for name in repair.remove}
+        limits = [Requirement(text) for r in repairs for text in (*r.constrain, *r.add)]
+        found = []
+        for release in (*exact, *guesses):
+            companion = self.profiles.companion(spec, release.distribution, release.version)
+            if not companion or (family := self.profiles.family(companion.requires)) in removed:
+                continue
+            wanted = Requirement(companion.requires)
+            for limit in limits:
+                holds = applies(limit, python) if python else not limit.marker
+                if holds and self.profiles.family(limit.name) == family:
+                    wanted.specifier &= limit.specifier
+            chosen = self._as_of(wanted, day, spec, exact)
+            if not chosen:
+                raise Conflict(f"no {wanted} fits beside {release.requirement}")
+            found.append(chosen)
+        return found
+
+    def _repairs(self, spec: Spec, python: str | None, releases: list[Release]) -> list[Repair]:
+        """With no Python, those that hold for any."""
+        versions = {release.distribution: str(release.exact) for release in releases}
+        repairs = self.profiles.repairs(spec, python or "3", versions)
+        return [repair for repair in repairs if python or not repair.python]
+
+    def _fitting(self, spec: Spec, releases: Sequence[Release]) -> list[str]:
+        allowed = [spec.python] if spec.python else [*pythons.available(self.today), "2.7"]
+        bounds = SpecifierSet("" if spec.python else spec.python_range)
+        return [
+            python
+            for python in allowed
+            if any(bounds.contains(f"{python}.{patch}") for patch in range(30) if bounds)
+            or not bounds
+            if all(release.files_for(python) for release in releases)
+        ]
+
+    def _pythons(self, spec: Spec, exact: list[Release], guesses: list[Release]) -> list[str]:
+        fitting = self._fitting(spec, [*exact, *guesses]) or self._fitting(spec, exact)
+        if not fitting:
+            wanted = spec.python or spec.python_range
+            names = " and ".join(release.requirement for release in exact) or "anything"
+            raise Conflict(f"no Python{f' {wanted}' if wanted else ''} has wheels of {names}")
+        if len(fitting) == 1:
+            return fitting
+        days = (self._day_after(exact), self._fixed_day(spec), self.today)
+        return pythons.by_preference(set(fitting) - {"2.7"}, min(filter(None, days)))
+
+    def _fixed_day(self, spec: Spec) -> datetime.date | None:
+        if isinstance(spec.date, datetime.date):
+            return spec.date
+        return self.today if spec.date == "today" else None
+
+    def _day_after(
+        self, exact: Sequence[Release], python: str | None = None
+    ) -> datetime.date | None:
+        uploads = [when for release in exact if (when := release.uploaded(python))]
+        return max(uploads).astimezone(datetime.UTC).date() + _DAY if uploads else None
+
+    def _date(self, spec: Spec, python: str, exact: list[Release]) -> datetime.date | None:
+        if spec.date == "today":
+            return None
+        for release in exact:
+            if not release.uploaded() and not any(file.local for file in release.files):
+                raise Fault(
+                    f"{self.index_name} gives no upload times for {release.distribution}, so "
+                    "nothing can be resolved as of a date. Use a lock, another index, or "
+                    "--date today"
+                )
+        return self._fixed_day(spec) or self._day_after(exact, python)
+
+    def _plan(
+        self,
+        spec: Spec,
+        python: str,
+        exact: list[Release],
+        loose: list[str],
+        guesses: list[Release],
+    ) -> Plan:
+        date = self._date(spec, python, exact)
+        requires = [*(release.requirement for release in exact), *loose]
+        named = set(map(name_of, requires))
+        # What a case names itself is never repaired away, unless it names no version.
+        chosen = {name_of(text) for text in requires if Requirement(text).specifier}
+        repairs = self._repairs(spec, python, [*exact, *guesses])
+        removed = {name for repair in repairs for name in repair.remove}
+        added = [r for each in repairs if not named & set(each.remove) for r in each.add]
+        limits = [r for repair in repairs for r in repair.constrain if name_of(r) not in chosen]
+        siblings = {other for name in named for other in self.profiles.of(name).names}
+        added = [text for text in added if name_of(text) not in named]
+        undated = [*exact, *self._split(Spec(tuple(added)))[0]]
+        return Plan(
+            python=python,
+            date=date,
+            requires=(*requires, *added),
+            constraints=tuple(limits),
+            overrides=spec.overrides,
+            excludes=tuple(sorted((removed | siblings) - named)),
+            wheels_only=tuple(
+                r.distribution for r in (*exact, *guesses) if any(map(is_compiled, r.files))
+            ),
+            later={
+                release.distribution: own
+                for release in undated
+                if date and (own := self._day_after([release], python)) and own > date
+            },
+            repairs=tuple(repair.name for repair in repairs),
+        )

@@ -1,0 +1,1 @@
+"""Resolves, builds, lends and evicts environments, on the machine that holds them."""

@@ -1,0 +1,129 @@
+"""Resolves and installs for Python 2.7, which uv does not support, with 2.7's own pip."""
+
+import functools
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from bugrepro.cases.model import exact_version, name_of
+from bugrepro.environments.planning.index import File, Index
+from bugrepro.environments.planning.locks import Lock, Locked
+from bugrepro.environments.planning.markers import applies
+from bugrepro.environments.planning.planner import Plan
+from bugrepro.environments.planning.releases import Listing, version_of
+from bugrepro.environments.store.relay import CLIENT_TIMEOUT_SECONDS, check_upload_times, relay
+from bugrepro.environments.store.uv import MACHINE_TROUBLE, files_to_install, tool_variables
+from bugrepro.support.errors import Conflict, Fault, Untestable
+from bugrepro.support.files import file_sha256
+from bugrepro.support.processes import Finished, run_tool
+
+
+@dataclass(frozen=True)
+class LegacyPip:
+    index: Index
+
+    def resolve(self, plan: Plan, interpreter: Path) -> Lock:
+        if not plan.requires:
+            return Lock(plan.python, plan.date, (), plan.repairs)
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            (folder / "constraints").write_text("\n".join(plan.constraints), encoding="utf-8")
+            # This pip lets a direct requirement beat any cap, which is all that overrides need.
+            self._pip(
+                interpreter,
+                functools.partial(self._visible, plan),
+                ["download", "--prefer-binary", f"--dest={folder / 'files'}"],
+                [f"--constraint={folder / 'constraints'}", *_merged(plan)],
+                [f"--only-binary={package}" for package in plan.wheels_only],
+                [] if plan.dependencies else ["--no-deps"],
+            )
+            packages = [_locked(path) for path in folder.glob("files/*")]
+        kept = sorted(package for package in packages if package.name not in plan.excludes)
+        return Lock(plan.python, plan.date, tuple(kept), plan.repairs)
+
+    def install(self, prefix: Path, lock: Lock) -> None:
+        listing = prefix / "requirements.txt"
+        listing.write_text(lock.requirements(), encoding="utf-8")
+        hashes = {None, *(value for package in lock.packages for value in package.hashes)}
+        listed = files_to_install(self.index, lock)
+        self._pip(
+            prefix / "bin" / "python",
+            # Shown a wheel that came after the lock, this pip would take it and then refuse it.
+            lambda name: [file for file in listed(name) if file.sha256 in hashes] or listed(name),
+            ["install", "--no-deps", "--require-hashes", "--force-reinstall", "--no-compile"],
+            ["--no-build-isolation", f"--requirement={listing}"],
+        )
+
+    def _pip(self, interpreter: Path, shown: Listing, *arguments: Sequence[str]) -> None:
+        own = {"PIP_CONFIG_FILE": os.devnull, "PIP_NO_CACHE_DIR": "1", "no_proxy": "127.0.0.1"}
+        with relay(self.index, shown) as address:
+            done = run_tool(
+                [str(interpreter), "-m", "pip", "--quiet", "--disable-pip-version-check"]
+                + ["--no-python-version-warning", f"--timeout={CLIENT_TIMEOUT_SECONDS}"]
+                + ["--retries=0", *(word for group in arguments for word in group)],
+                variables={**tool_variables(), **own, "PIP_INDEX_URL": address},
+            )
+        if done.code < 0 or (done.code and MACHINE_TROUBLE.search(done.output)):
+            raise Fault(f"pip could not finish: {done.summary() or 'it was killed'}")
+        if done.code:
+            lasting = "No matching distribution" in done.output
+            raise (Conflict if lasting else Untestable)(_failed_build(done) or done.summary())
+
+    def _visible(self, plan: Plan, package: str) -> list[File]:
+        """This pip has no --exclude-newer, so it is shown the index as it was."""
+        files, day = self.index.current_files(package), plan.later.get(package, plan.date)
+        if day:
+            check_upload_times(self.index, package, files)
+        pinned = any(name_of(r) == package and Requirement(r).specifier for r in plan.requires)
+        known = filter(version_of, files)  # a lock has no use for .tar.bz2 and its kind
+        dated = [
+            f for f in known if not day or f.local or (f.uploaded and f.uploaded.date() <= day)
+        ]
+        return [replace(file, yanked=False) if pinned else file for file in dated]
+
+
+def copy_prefix(original: Path, copy: Path) -> None:
+    """Far quicker than installing another. Not links: a script may write into its environment."""
+    unused = shutil.ignore_patterns("terminfo", "man", "conda-meta", "*.a")
+    shutil.copytree(original, copy, symlinks=True, ignore=unused)
+    for path in filter(Path.is_file, copy.glob("bin/*")):
+        # Otherwise `pip`, in a shell, would install into the original.
+        first, _, rest = path.read_bytes().partition(b"\n")
+        if first.startswith(b"#!") and b"python" in first and not path.is_symlink():
+            path.write_bytes(b"#!%s\n%s" % (bytes(copy / "bin" / "python"), rest))
+
+
+def _failed_build(done: Finished) -> str | None:
+    """This pip buries the cause between two copies of the command that it ran."""
+    package = re.search(r"/pip-(?:install|download)-\w+/([\w.-]+)/setup\.py", done.output)
+    causes = re.findall(r"(?m)^\s+((?:error|\w+Error): .*)", done.output)
+    return f"{package[1]} does not build from source: {causes[-1]}" if package and causes else None
+
+
+def _merged(plan: Plan) -> list[str]:
+    """This pip refuses a package that is named twice, and knows of no preferred versions."""
+    merged: dict[str, Requirement] = {}
+    for requirement in map(Requirement, plan.requires):
+        if applies(requirement, plan.python):
+            name = canonicalize_name(requirement.name)
+            whole = merged.setdefault(name, Requirement(name))
+            whole.specifier &= requirement.specifier
+            whole.extras |= requirement.extras
+    for preferred in map(Requirement, plan.preferred):
+        known, version = merged.get(preferred.name), str(exact_version(preferred))
+        if known and known.specifier.contains(version, prereleases=True):
+            known.specifier = preferred.specifier
+    return list(map(str, merged.values()))
+
+
+def _locked(path: Path) -> Locked:
+    name = path.name.split("-")[0] if path.suffix == ".whl" else path.name.rpartition("-")[0]
+    version = version_of(File(path.name, str(path)))
+    return Locked(canonicalize_name(name), str(version), (file_sha256(path),))

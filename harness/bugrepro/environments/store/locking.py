@@ -1,0 +1,27 @@
+"""Locks between processes. The kernel drops them when their holder dies, however it dies."""
+
+import contextlib
+import fcntl
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from bugrepro.support.processes import check_stopped
+
+
+@contextlib.contextmanager
+def locked(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[bool]:
+    """Yields whether the lock is held, which it always is with `wait`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a") as file:
+        while True:
+            try:
+                fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+                held = True
+            except BlockingIOError:
+                held = False
+            if held or not wait:
+                break
+            check_stopped()
+            time.sleep(0.05)
+        yield held

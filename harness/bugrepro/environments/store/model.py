@@ -1,0 +1,74 @@
+"""What a store is asked for, and what it gives."""
+
+import json
+from dataclasses import dataclass, field
+
+from bugrepro.environments.planning.locks import Lock
+from bugrepro.support.errors import Conflict
+from bugrepro.support.files import digest
+
+_COUNTS = "\nFiles listed: "
+
+
+@dataclass(frozen=True)
+class Recipe:
+    lock: Lock
+    libraries: dict[str, str] = field(default_factory=dict)
+    patched: dict[str, bytes | None] = field(default_factory=dict)  # None deletes the file
+    loader: str | None = None  # a conda-forge sysroot, whose C library replaces the system's
+
+    @property
+    def key(self) -> str:
+        packages = sorted((p.name, p.version, p.hashes) for p in self.lock.packages)
+        loader = filter(None, [self.loader])
+        return digest(self.lock.python, packages, self.libraries, self.patched, *loader)
+
+
+@dataclass(frozen=True)
+class Environment:
+    key: str
+    path: str
+    site_packages: str
+    python_version: str
+    packages: dict[str, str]
+    modules: dict[str, list[str]]  # what each package is imported as, the main name first
+    size: int
+
+    @property
+    def python(self) -> str:
+        return f"{self.path}/bin/python"
+
+    @property
+    def libraries(self) -> str:
+        return f"{self.path}/libraries"
+
+
+@dataclass(frozen=True)
+class Wheel:
+    path: str  # where the store keeps it
+    name: str
+    version: str
+    sha256: str
+    requires: tuple[str, ...]
+    requires_python: str | None
+
+
+@dataclass(frozen=True)
+class Host:
+    cores: int
+    cpu: str
+    cpu_flags: tuple[str, ...]
+    gpu: bool
+    glibc: str
+    memory: int
+
+
+def with_file_counts(conflict: Conflict, counts: dict[str, int]) -> Conflict:
+    """In the message, because that is all of an error that comes back from a container."""
+    return Conflict(f"{conflict}{_COUNTS}{json.dumps(counts)}")
+
+
+def split_file_counts(conflict: Conflict) -> tuple[str, dict[str, int] | None]:
+    """The reason, and the counts if the resolver got as far as the index."""
+    reason, found, counts = str(conflict).partition(_COUNTS)
+    return reason, json.loads(counts) if found else None

@@ -1,0 +1,141 @@
+"""The environments on disk: which are whole, which are in use, and which were changed.
+
+envs/<key>/<random>/     the environment; a build that was killed never shares its folder
+envs/<key>/files.json    its files as they were built
+envs/<key>/ready.json    written last; an environment without it does not exist
+envs/<key>/unchecked-*   a script has run here, and the files were not compared since
+leases/<key>             held shared while in use, and exclusively to remove it
+leases/withdrawn         touched whenever an environment is found changed
+"""
+
+import contextlib
+import os
+import shutil
+import uuid
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import msgspec
+
+from bugrepro.environments.store.integrity import Fingerprint, changes, fingerprint
+from bugrepro.environments.store.locking import locked
+from bugrepro.environments.store.model import Environment
+from bugrepro.support.cache_usage import Stored
+from bugrepro.support.files import write_atomically
+from bugrepro.support.records import Records
+
+
+class Shelf:
+    def __init__(self, root: Path) -> None:
+        self._folder = root / "envs"
+        self._leases = root / "leases"
+        self._ready = Records(self._folder, Environment)
+        self._files: Records[Fingerprint] = Records(self._folder, Fingerprint)
+
+    def get(self, key: str) -> Environment | None:
+        found = self._ready.get(f"{key}/ready")
+        here = found and Path(found.path).parent == self._folder / key
+        return found if found and here and os.path.exists(found.python) else None
+
+    def keys(self) -> list[str]:
+        return sorted(path.name for path in self._folder.glob("*"))
+
+    def stored(self) -> list[Stored]:
+        """The least recently used first."""
+        found = []
+        for each in filter(None, map(self.get, self.keys())):
+            with contextlib.suppress(FileNotFoundError):
+                used = (self._folder / each.key / "ready.json").stat().st_mtime
+                found.append(Stored(each.key, each.python_version, each.packages, each.size, used))
+        return sorted(found, key=lambda stored: stored.last_used)
+
+    def size_beside(self, keys: Collection[str], others: Collection[str]) -> int:
+        """The bytes of these environments, less the files that they share with the others."""
+
+        def by_inode(some: Collection[str]) -> dict[int, int]:
+            built = (self._files.get(f"{key}/files") or {} for key in some)
+            return {inode: size for files in built for size, _, inode in files.values()}
+
+        own, shared = by_inode(keys), by_inode(others)
+        return sum(own[inode] for inode in own.keys() - shared.keys())
+
+    def lease(self, key: str) -> contextlib.AbstractContextManager[bool]:
+        return locked(self._leases / key, shared=True)
+
+    def building(self, key: str) -> contextlib.AbstractContextManager[bool]:
+        return locked(self._leases / f"{key}.build")
+
+    @contextlib.contextmanager
+    def draft(self, key: str) -> Iterator[Path]:
+        """A folder to build in, which is removed if the build fails."""
+        # Whatever is here was abandoned or spoilt, but a spoilt one may still be running a script.
+        for old in (self._folder / key).glob("*/"):
+            if old.is_dir() and not (old.parent / f"{old.name}.spoilt").exists():
+                shutil.rmtree(old, ignore_errors=True)
+        path = self._folder / key / uuid.uuid4().hex[:8]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield path
+        except BaseException:
+            shutil.rmtree(path, ignore_errors=True)
+            raise
+
+    def publish(self, environment: Environment, files: Fingerprint) -> None:
+        folder = self._folder / environment.key
+        write_atomically(folder / "files.json", msgspec.json.encode(files))
+        write_atomically(folder / "ready.json", msgspec.json.encode(environment))
+
+    def begin_use(self, environment: Environment) -> Path:
+        """Returns the mark to remove once the files were compared."""
+        os.utime(self._folder / environment.key / "ready.json")
+        mark = self._folder / environment.key / f"unchecked-{uuid.uuid4().hex[:8]}"
+        mark.touch()
+        return mark
+
+    def abandoned_marks(self) -> list[Path]:
+        """Left by a harness that was killed while a script ran."""
+        found = []
+        for mark in self._folder.glob("*/unchecked-*"):
+            with locked(mark, wait=False) as free:
+                found += [mark] if free else []
+        return found
+
+    def unchecked(self) -> list[Environment]:
+        keys = {mark.parent.name for mark in self._folder.glob("*/unchecked-*")}
+        return list(filter(None, map(self.get, keys)))
+
+    def last_withdrawal(self) -> int:
+        mark = self._leases / "withdrawn"
+        return mark.stat().st_mtime_ns if mark.exists() else 0
+
+    def changed_files(self, environment: Environment) -> list[str]:
+        if self.get(environment.key) != environment:
+            return ["a file that it shares with another environment"]
+        built = self._files.get(f"{environment.key}/files") or {}
+        return changes(built, fingerprint(environment.path))
+
+    def withdraw(self, environment: Environment, changed: list[str]) -> None:
+        """Takes an environment out of use, and every other that links to its changed files."""
+        (self._leases / "withdrawn").touch()
+        built = self._files.get(f"{environment.key}/files") or {}
+        inodes = {built[path][2] for path in changed if path in built}
+        for other in filter(None, map(self.get, self.keys())):
+            files = (self._files.get(f"{other.key}/files") or {}) if inodes else {}
+            if other == environment or any(file[2] in inodes for file in files.values()):
+                (self._folder / other.key / "ready.json").unlink(missing_ok=True)
+                Path(f"{other.path}.spoilt").touch()
+
+    def remove(self, key: str) -> bool:
+        """False if it is in use."""
+        with locked(self._leases / key, wait=False) as free:
+            if free:
+                (self._folder / key / "ready.json").unlink(missing_ok=True)
+                shutil.rmtree(self._folder / key, ignore_errors=True)
+            return free
+
+    def remove_spoilt(self) -> None:
+        for mark in self._folder.glob("*/*.spoilt"):
+            with locked(self._leases / mark.parent.name, wait=False) as free:
+                if free:
+                    shutil.rmtree(mark.with_suffix(""), ignore_errors=True)
+                    mark.unlink(missing_ok=True)

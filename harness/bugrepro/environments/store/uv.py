@@ -1,0 +1,181 @@
+"""Runs uv, sealed off from the user's own settings."""
+
+import contextlib
+import datetime
+import functools
+import os
+import re
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from bugrepro.environments.planning.index import File, Index
+from bugrepro.environments.planning.locks import Lock
+from bugrepro.environments.planning.releases import Listing
+from bugrepro.support.errors import Conflict, Fault, Untestable
+from bugrepro.support.files import digest
+from bugrepro.support.processes import Finished, run_tool
+from bugrepro.support.settings import Settings, redact
+
+NETWORK_VARIABLES = re.compile(
+    r"(?i)(https?|all|no)_proxy|netrc|ssl_cert_(file|dir)|uv_(http_\w+|system_certs|native_tls)"
+)
+# Builds of that time were made with tools that an isolated build cannot use.
+_OLDEST_BUILD_TOOLS = datetime.date(2019, 6, 1)
+# The machine's doing, which uv and pip report as they do a package's.
+MACHINE_TROUBLE = re.compile(
+    r"No space left|Disk quota exceeded|Read-only file system|Input/output error"
+    r"|Too many open files|Cannot allocate memory|MemoryError|signal: \d+ \(SIG(KILL|TERM)\)"
+)
+# uv reports these as "no solution" too.
+_INDEX_TROUBLE = re.compile(
+    r"could not be queried|\b40[13] (Unauthorized|Forbidden)|missing an upload date|no publish time"
+    r"|Failed to (fetch|download `|extract|write|create)|Hash mismatch|error sending"
+)
+_NOT_OFFERED = re.compile(r"was not found in the|there (is|are) no versions? of")
+
+
+@dataclass(frozen=True)
+class Uv:
+    settings: Settings
+    say: Callable[[str], None]
+
+    def run(self, *arguments: str | Path, variables: Mapping[str, str] | None = None) -> Finished:
+        own = {
+            "UV_CACHE_DIR": str(self.settings.root / "downloads"),
+            "UV_NO_CONFIG": "1",
+            "UV_PYTHON_DOWNLOADS": "never",
+            "NO_COLOR": "1",
+        }
+        return run_tool(
+            [find_uv_bin(), *arguments],
+            variables={**tool_variables(), **own, **(variables or {})},
+            folder=Path(tempfile.gettempdir()),
+            on_line=self._progress,
+        )
+
+    def run_with_index(
+        self,
+        index: Index,
+        listing: Listing,
+        *arguments: str | Path,
+        variables: Mapping[str, str] | None = None,
+    ) -> Finished:
+        """Raises Fault if the index or the machine failed, even where uv found a way around it."""
+        # Imported here because a warm run never needs them, and they are slow to load.
+        from bugrepro.environments.planning.client import CONNECTIONS
+        from bugrepro.environments.store.relay import CLIENT_TIMEOUT_SECONDS, relay
+
+        def remote(package: str) -> list[File]:
+            return [file for file in listing(package) if not file.local]
+
+        # uv files its cache by the index's address, and the relay's port changes. So the index
+        # gets a fixed address that exists nowhere, and the relay is the proxy for it.
+        alias = f"http://index.invalid/{digest(redact(self.settings.index_url or ''))}/"
+        with relay(index, remote, self.say) as address:
+            own = {
+                "UV_DEFAULT_INDEX": alias,
+                "UV_HTTP_TIMEOUT": str(CLIENT_TIMEOUT_SECONDS),
+                "UV_CONCURRENT_DOWNLOADS": str(CONNECTIONS),
+                **dict.fromkeys(("http_proxy", "HTTP_PROXY"), address),
+                **dict.fromkeys(("no_proxy", "NO_PROXY"), ""),
+            }
+            done = self.run(*arguments, variables={**own, **(variables or {})})
+        done = Finished(done.code, done.output.replace(alias, ""))
+        if done.code and MACHINE_TROUBLE.search(" ".join(done.output.split())):
+            check(done, lasting=Fault)
+        return done
+
+    def sources(
+        self, date: datetime.date | None, later: Mapping[str, datetime.date] | None = None
+    ) -> list[str]:
+        """The flags that say where files may come from, and until when."""
+        links = [f"--find-links={folder}" for folder in self.settings.find_links]
+        return [*links, *date_flags(date, later)]
+
+    def create(self, path: Path, interpreter: Path, lock: Lock) -> None:
+        check(self.run("venv", "--quiet", "--no-project", "--python", interpreter, path))
+        if not lock.packages:
+            return
+        listing = path / "requirements.txt"
+        listing.write_text(lock.requirements(), encoding="utf-8")
+        install = ["pip", "install", f"--python={path}", "--no-deps", "--require-hashes"]
+        install += ["--link-mode=hardlink", f"--requirements={listing}"]
+        # The date gives source distributions the build tools of their time. A mirror with no
+        # upload times, or a package that is pinned past the date, has to do without.
+        index = Index(self.settings, lambda _: None)
+        files = files_to_install(index, lock)
+        done = self.run_with_index(index, files, *install, *self.sources(lock.date))
+        if done.code and re.search("No solution|upload date|Hash mis", done.output):
+            if "Hash mismatch" in done.output:
+                self.forget(re.findall(r"Hash mismatch for `([\w.-]+)", done.output))
+            done = self.run_with_index(index, files, *install, *self.sources(None))
+        if done.code and _NOT_OFFERED.search(" ".join(done.output.split())):
+            raise Fault(f"{index.name} lacks a locked release: {done.summary()}")
+        check(done, lasting=Untestable)
+
+    def forget(self, packages: Sequence[str] = ()) -> None:
+        """Drops these packages' downloads, or all. Environments keep their own links."""
+        done = self.run("cache", "clean", "--quiet", *packages)
+        if done.code:
+            raise Fault(
+                f"downloads could not be removed: {done.summary()}. "
+                f"Delete {self.settings.root / 'downloads'} yourself"
+            )
+
+    def _progress(self, line: str) -> None:
+        if line.startswith("Building "):
+            self.say(line[0].lower() + line[1:].split(" @ ")[0])
+
+
+def files_to_install(index: Index, lock: Lock) -> Listing:
+    """A lock fixes the files by hash, so any list that has them will do, however old."""
+    hashes = {package.name: package.hashes for package in lock.packages}
+
+    @functools.cache
+    def listing(package: str) -> list[File]:
+        # A new list is still better: the addresses in an old one may have expired.
+        with contextlib.suppress(Fault):
+            index.refresh(package)
+        files = index.files(package)
+        if any(file.sha256 in hashes.get(package, ()) or file.local for file in files):
+            return files
+        return index.current_files(package)
+
+    return listing
+
+
+def check(done: Finished, lasting: type[Untestable] = Conflict) -> None:
+    if done.code == 0:
+        return
+    explanation = done.output[max(done.output.find("error:"), 0) :].removeprefix("error:")
+    reason = Finished(done.code, explanation).summary()
+    words = " ".join(done.output.split())
+    if done.code != 1 or _INDEX_TROUBLE.search(words) or MACHINE_TROUBLE.search(words):
+        raise Fault(reason)
+    raise lasting(reason)
+
+
+def tool_variables() -> dict[str, str]:
+    kept = ("PATH", "HOME", "TMPDIR", "SYSTEMROOT")
+    passed = {k: v for k, v in os.environ.items() if k in kept or NETWORK_VARIABLES.fullmatch(k)}
+    return {**passed, "LANG": "C.UTF-8", "PYTHONNOUSERSITE": "1"}
+
+
+def date_flags(
+    date: datetime.date | None, later: Mapping[str, datetime.date] | None = None
+) -> list[str]:
+    if date is None:
+        return []
+    tools = ("setuptools", "wheel") if date < _OLDEST_BUILD_TOOLS else ()
+    days = {**dict.fromkeys(tools, _OLDEST_BUILD_TOOLS), **(later or {})}
+    flags = [f"--exclude-newer-package={name}={_end_of(day)}" for name, day in days.items()]
+    return [*flags, f"--exclude-newer={_end_of(date)}"]
+
+
+def _end_of(day: datetime.date) -> str:
+    # A bare date would mean local time.
+    return f"{day}T23:59:59.999Z"

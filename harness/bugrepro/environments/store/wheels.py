@@ -1,0 +1,82 @@
+"""What wheels and installed distributions say about themselves."""
+
+import csv
+import email
+import re
+import zipfile
+from pathlib import Path, PurePosixPath
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name, parse_wheel_filename
+
+from bugrepro.environments.store.model import Wheel
+from bugrepro.support.errors import Untestable
+from bugrepro.support.files import file_sha256
+
+_SELDOM_THE_POINT = ("test", "tests", "doc", "docs", "examples", "benchmarks")
+
+
+def read_wheel(path: Path) -> Wheel:
+    try:
+        name, version, _, _ = parse_wheel_filename(path.name)
+        with zipfile.ZipFile(path) as archive:
+            inner = next(n for n in archive.namelist() if re.fullmatch(r"[^/]+-info/METADATA", n))
+            metadata = email.message_from_bytes(archive.read(inner))
+    except (ValueError, StopIteration, zipfile.BadZipFile) as error:
+        raise Untestable(f"{path.name} is not a whole wheel: {error or 'no METADATA'}") from None
+    requires = tuple(_readable(metadata.get_all("Requires-Dist", [])))
+    python = metadata.get("Requires-Python")
+    return Wheel(str(path), name, str(version), file_sha256(path), requires, python)
+
+
+def _readable(lines: list[str]) -> list[str]:
+    """As much of each requirement as today's rules can read: at the least, its name."""
+    found = []
+    for line in map(str, lines):
+        wanted, _, marker = line.partition(";")
+        if re.search(r"\bextra\b", marker) or not (bare := re.match(r"[\w.-]+", wanted.strip())):
+            continue
+        bounds = ",".join(map("".join, re.findall(r"([<>=!~]=|[<>])\s*(\d+(?:\.\d+)*)", wanted)))
+        tidy = bare[0] + bounds
+        found.append(next(filter(_is_valid, (line, f"{tidy};{marker}", tidy)), bare[0]))
+    return found
+
+
+def installed_files(site_packages: Path) -> dict[str, list[str]]:
+    """Each distribution's files, relative to site-packages."""
+    found = {}
+    for record in site_packages.glob("*.dist-info/RECORD"):
+        rows = csv.reader(record.read_text(encoding="utf-8", errors="replace").splitlines())
+        name = canonicalize_name(record.parent.name.split("-")[0])
+        found[str(name)] = [row[0] for row in rows if row and not row[0].startswith("..")]
+    return found
+
+
+def import_names(distribution: str, files: list[str]) -> list[str]:
+    """The outermost packages and modules, the likeliest first: `sklearn`, `google.protobuf`."""
+    paths = [PurePosixPath(file) for file in files]
+    packages = {path.parent.parts for path in paths if path.name == "__init__.py"}
+    outermost = [p for p in packages if not any(p[:n] in packages for n in range(1, len(p)))]
+    modules = [
+        (p.name.split(".")[0],) for p in paths if p.suffix in (".py", ".so") and not p.parent.name
+    ]
+    names = {".".join(p) for p in (*outermost, *modules) if p and all(map(str.isidentifier, p))}
+    own = distribution.replace("-", "_")
+    return sorted(
+        names,
+        key=lambda name: (
+            name.lower().replace(".", "_") != own,
+            name.startswith("_") or name in _SELDOM_THE_POINT,
+            name.lower() not in own,
+            -sum(file.startswith(name.replace(".", "/") + "/") for file in files),
+            name,
+        ),
+    )
+
+
+def _is_valid(text: str) -> bool:
+    try:
+        Requirement(text)
+    except InvalidRequirement:
+        return False
+    return True

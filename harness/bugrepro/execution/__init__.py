@@ -1,0 +1,1 @@
+"""Runs trials: here, in Docker or on Dask."""

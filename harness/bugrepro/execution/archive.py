@@ -1,0 +1,60 @@
+"""Stored outcomes. Verdicts are not stored, so a changed symptom is judged anew."""
+
+import functools
+from dataclasses import replace
+
+from bugrepro.cases.keywords import to_wire
+from bugrepro.execution.backends.base import WORKER, Say
+from bugrepro.execution.job import Evidence, Job
+from bugrepro.execution.runner import Runner
+from bugrepro.support.files import digest
+from bugrepro.support.records import Records
+from bugrepro.support.settings import Settings
+from bugrepro.symptoms.faults import may_not_recur
+
+
+class Archive:
+    def __init__(self, settings: Settings, runner: Runner) -> None:
+        self._backend_name = settings.backend
+        self._runner = runner
+        self._stored = Records(settings.root / "results", Evidence, fresh=settings.fresh)
+        self._made_here: set[str] = set()
+
+    def has(self, job: Job) -> bool:
+        return self._stored.get(self._key(job)) is not None
+
+    def gather(self, job: Job, runs: int, say: Say) -> tuple[Evidence, bool]:
+        """Makes only the runs that are lacking. Also says whether an earlier command made all."""
+        known = self._stored.get(self._key(job))
+        if known and len(known.outcomes) >= runs:
+            return known, self._key(job) not in self._made_here
+        return self.add_to(known, job, runs, say, store=True), False
+
+    def add_to(
+        self, known: Evidence | None, job: Job, runs: int, say: Say, *, store: bool
+    ) -> Evidence:
+        """Runs the job until there are `runs` outcomes in all."""
+        earlier = known.outcomes if known else []
+        new = self._runner.execute(job, runs - len(earlier), say)
+        unhealthy = new.unhealthy or (known.unhealthy if known else None)
+        evidence = replace(new, outcomes=[*earlier, *new.outcomes], unhealthy=unhealthy)
+        if store and not any(map(may_not_recur, filter(None, (*evidence.outcomes, unhealthy)))):
+            self._stored.put(self._key(job), evidence)
+            self._made_here.add(self._key(job))
+        return evidence
+
+    def _key(self, job: Job) -> str:
+        setting, backend = job.setting, self._runner.backend
+        read = {name: job.files[name] for name in job.files.keys() - {"case.toml", "README.md"}}
+        return digest(
+            (read, job.script, to_wire(job.keywords), job.limits, job.needs, job.watch),
+            (job.modes, job.outside, job.lone, job.subject),
+            (setting.recipe.key, setting.variables, setting.repairs, setting.probes),
+            (self._backend_name, backend.system(setting.image), dict(backend.passed_on)),
+            (self._runner.host, self._runner.memory, _worker_digest()),
+        )
+
+
+@functools.cache
+def _worker_digest() -> str:
+    return digest([path.read_bytes() for path in sorted(WORKER.parent.glob("*.py"))])

@@ -1,0 +1,127 @@
+"""All that is concluded from a job's runs: whether they count, what they teach, the verdict."""
+
+from dataclasses import dataclass, replace
+
+from bugrepro.execution.job import Evidence, Job
+from bugrepro.symptoms.checks import never_runs
+from bugrepro.symptoms.faults import fault_of, may_not_recur
+from bugrepro.symptoms.judging import Judgement, judge
+from bugrepro.symptoms.learning import NothingToLearn, learn
+from bugrepro.symptoms.mistakes import doubt_about, environment_gap
+from bugrepro.symptoms.outcome import Ending, Outcome
+from bugrepro.symptoms.script import Script
+from bugrepro.symptoms.symptom import Symptom
+from bugrepro.symptoms.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class Question:
+    job: Job
+    symptoms: tuple[Symptom, ...]  # with none, they are learnt from these runs
+    probe: bool = True  # whether a failing health probe counts
+    walking: bool = False  # the verdict will be said of a release of the job's subject
+
+
+@dataclass(frozen=True)
+class Assessment:
+    judgement: Judgement
+    learnt: tuple[Symptom, ...] = ()
+    doubt: str = ""
+
+
+def script_of(job: Job) -> Script:
+    beside = frozenset(job.files) - {job.script}
+    return Script(job.script, job.files[job.script], beside, frozenset(job.setting.variables))
+
+
+def assess(evidence: Evidence, question: Question) -> Assessment:
+    job, outcomes = question.job, evidence.outcomes
+    if impostor := find_impostor(job, evidence.modules, outcomes):
+        return Assessment(Judgement(Verdict.UNTESTABLE, impostor, outcomes[0]))
+    probe = evidence.unhealthy if question.probe else None
+    unhealthy = probe.describe() if probe else None
+    judged = judge(outcomes, question.symptoms, script_of(job), unhealthy)
+    if probe and judged.verdict is Verdict.UNTESTABLE and not judged.transient:
+        advice = "" if question.symptoms else _advice_on(probe, evidence)
+        judged = replace(judged, detail=judged.detail + advice, transient=may_not_recur(probe))
+    found = Assessment(judged)
+    if not question.symptoms and judged.verdict in (Verdict.DIFFERENT, Verdict.FLAKY):
+        found = _learnt(evidence, question, judged)
+    if reason := _shows_nothing(found.judgement, evidence, question):
+        return Assessment(Judgement(Verdict.UNTESTABLE, reason, found.judgement.outcome))
+    return found
+
+
+def find_impostor(job: Job, modules: dict[str, list[str]], outcomes: list[Outcome]) -> str | None:
+    """Other code than the installed package's, under its name."""
+    for package in job.setting.probes:
+        for module in modules.get(package, [])[:1]:
+            path = module.replace(".", "/")
+            files = {f"{path}.py", f"{path}/__init__.py"} & (
+                {job.script} if job.lone else {*job.files}
+            )
+            strays = (outcome.imported.get(module) for outcome in outcomes)
+            if stray := min(files, default=None) or next(filter(None, strays), None):
+                return (
+                    f"{'/'.join(stray.split('/')[-2:])} was imported from outside the environment, "
+                    f"in place of the installed {package}. Rename it, or take it off sys.path"
+                )
+    return None
+
+
+def _learnt(evidence: Evidence, question: Question, judged: Judgement) -> Assessment:
+    script, installed = script_of(question.job), _all_modules(evidence)
+    try:
+        symptoms = learn(evidence.outcomes, script, installed)
+    except NothingToLearn as reason:
+        return Assessment(_refused(judged, str(reason)))
+    shown = judge(evidence.outcomes, symptoms, script)
+    subject = evidence.modules.get(question.job.subject or "", [])
+    cause = script.causes(shown.outcome)[0]
+    doubt = doubt_about(cause, script, subject if question.walking else installed)
+    # A walk settles the doubt by finding a release that passes. One environment cannot.
+    if doubt and doubt.unrelated and not question.walking:
+        return Assessment(
+            _refused(judged, f"{doubt.reason}. If it is the bug, declare the symptom")
+        )
+    if doubt and not question.walking:
+        warning = f"it may be a mistake in the script, since {doubt.reason}"
+        shown = replace(shown, detail=f"{shown.detail}; {warning}")
+    return Assessment(shown, symptoms, doubt.reason if doubt else "")
+
+
+def _refused(judged: Judgement, reason: str) -> Judgement:
+    detail = f"{judged.detail.rstrip('.')}. That is not taken for the bug: {reason}"
+    return replace(judged, verdict=Verdict.UNTESTABLE, detail=detail)
+
+
+def _shows_nothing(judged: Judgement, evidence: Evidence, question: Question) -> str | None:
+    """Why a run that passed or failed tells nothing of the package."""
+    job, outcome = question.job, judged.outcome
+    by_itself = judged.verdict is Verdict.PASSED and job.keywords is None
+    if by_itself and (reason := never_runs(job.files[job.script])):
+        return f"nothing was checked: {reason}"
+    if (
+        question.walking
+        and judged.verdict in (Verdict.PASSED, Verdict.REPRODUCED)
+        and outcome.ending in (Ending.FINISHED, Ending.RAISED)
+        and evidence.modules.get(job.subject or "")
+        and not (outcome.imported or outcome.had_children or outcome.importing)
+    ):
+        return f"{judged.detail.rstrip('.')}, but the script never imported {job.subject}"
+    return None
+
+
+def _advice_on(probe: Outcome, evidence: Evidence) -> str:
+    if fault_of(probe):
+        return ""
+    if gap := environment_gap(probe, _all_modules(evidence)):
+        return f". The environment is broken: {gap}"
+    return (
+        ". The environment may be broken: try --python, --date or --requires. Only if this very "
+        "failure is what was reported, --no-probe goes on without the probe"
+    )
+
+
+def _all_modules(evidence: Evidence) -> list[str]:
+    return [name for package, names in evidence.modules.items() for name in (*names, package)]

@@ -1,0 +1,87 @@
+"""What a bare image lacks in order to run the store: a Python, a few libraries, and bugrepro."""
+
+import functools
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+
+import filelock
+
+from bugrepro.environments.store.conda import install_prefix
+from bugrepro.environments.store.uv import Uv, check
+from bugrepro.execution.backends.base import WORKER, Say
+from bugrepro.execution.backends.containers import Container
+from bugrepro.support.files import digest
+from bugrepro.support.settings import Settings
+
+MOUNT = "/repro"
+_PYTHON = "3.12"
+_LIBRARIES = ("msgspec", "packaging", "platformdirs", "py-rattler", "pypi-simple", "requests", "uv")
+_PACKAGE = WORKER.parents[2]
+
+
+class Toolbox:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._pins = [f"{name}=={version(name)}" for name in _LIBRARIES]
+        self._sources = sorted({*_PACKAGE.rglob("*.py")} - {*_PACKAGE.glob("bundled/**/*.py")})
+        self._runtime = f"toolbox/runtime-{digest(_PYTHON, self._pins)}"
+        self._code = f"toolbox/code-{digest([path.read_bytes() for path in self._sources])}"
+        wheels = [path for folder in settings.find_links for path in sorted(Path(folder).glob("*"))]
+        self._wheels = [path for path in wheels if path.name.endswith((".whl", ".tar.gz", ".zip"))]
+        stamps = [(p.name, p.stat().st_size, p.stat().st_mtime_ns) for p in self._wheels]
+        self._links = f"cache/wheels/links-{digest(stamps)}"
+
+    @property
+    def command(self) -> list[str]:
+        """Waits for an empty line. Only a container that runs can end when the harness dies."""
+        python = f"{MOUNT}/{self._runtime}/python/bin/python"
+        return ["/bin/sh", "-c", f"read go && exec {python} -m bugrepro.environments.store.server"]
+
+    @property
+    def variables(self) -> dict[str, str]:
+        folders = f"{MOUNT}/{self._code}:{MOUNT}/{self._runtime}/site"
+        return {"PYTHONPATH": folders, "LANG": "C.UTF-8", "HOME": "/tmp"}
+
+    @property
+    def worker(self) -> str:
+        return f"{MOUNT}/{self._code}/bugrepro/execution/worker/{WORKER.name}"
+
+    @property
+    def find_links(self) -> tuple[str, ...]:
+        return (f"{MOUNT}/{self._links}",) if self._wheels else ()
+
+    def provide(self, container: Container, say: Say) -> None:
+        """Puts into the container's volume whatever is not there yet."""
+        self._settings.root.mkdir(parents=True, exist_ok=True)
+        code = {f"bugrepro/{p.relative_to(_PACKAGE).as_posix()}": p for p in self._sources}
+        parts: dict[str, Callable[[Path], dict[str, Path]]] = {
+            self._runtime: functools.partial(self._make_runtime, say),
+            self._code: lambda _: code,
+            **({self._links: lambda _: {p.name: p for p in self._wheels}} if self._wheels else {}),
+        }
+        with filelock.FileLock(self._settings.root / "toolbox.lock"):
+            for folder, make in parts.items():
+                if container.has(f"{MOUNT}/{folder}/whole"):
+                    continue
+                with tempfile.TemporaryDirectory() as scratch:
+                    (mark := Path(scratch, "whole")).touch()
+                    files = {**make(Path(scratch)), "whole": mark}
+                    container.upload(MOUNT, {f"{folder}/{n}": path for n, path in files.items()})
+
+    def _make_runtime(self, say: Say, scratch: Path) -> dict[str, Path]:
+        say("installing the tools for containers, once for this engine")
+        python, site = scratch / "python", scratch / "site"
+        seen_as = f"{MOUNT}/{self._runtime}/python"
+        install_prefix([f"python {_PYTHON}.*"], python, seen_as, self._settings.channel)
+        shutil.rmtree(python / "share" / "terminfo", ignore_errors=True)
+        # The user's index is asked first, and the usual one for what that lacks.
+        own = {"UV_INDEX": self._settings.index_url} if self._settings.index_url else {}
+        uv = Uv(Settings(cache=str(scratch)), say)
+        target = [f"--python-version={_PYTHON}", "--python-platform=x86_64-manylinux_2_28"]
+        install = ["pip", "install", f"--python={sys.executable}", f"--target={site}", *target]
+        check(uv.run(*install, "--only-binary=:all:", *self._pins, variables=own))
+        return {"python": python, "site": site}

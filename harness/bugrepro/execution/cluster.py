@@ -1,0 +1,130 @@
+"""Does tasks on an existing Dask cluster. Its workers share no files with the client."""
+
+import functools
+import pickle
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from bugrepro.cases.contents import contents_of
+from bugrepro.environments.planning.profiles import Profiles
+from bugrepro.execution.backends.base import Say
+from bugrepro.execution.lab import Lab, Trial
+from bugrepro.support.errors import NoAnswer, UsageError
+from bugrepro.support.files import write_tree
+from bugrepro.support.processes import check_stopped
+from bugrepro.support.scheduling import run_grouped
+from bugrepro.support.settings import Settings, load_settings
+
+R = TypeVar("R")
+Work = Callable[[Lab, Trial, Say], R]
+PATIENCE = 30
+
+
+@dataclass(frozen=True)
+class _Command:
+    """What every task of one command shares."""
+
+    settings: Settings
+    profiles: Profiles
+    token: str
+
+
+class Cluster:
+    def __init__(self, settings: Settings, profiles: Profiles) -> None:
+        if settings.find_links:
+            raise UsageError("--find-links: a cluster's workers cannot see it. Use --index-url.")
+        try:
+            import distributed
+        except ImportError:
+            raise UsageError("--scheduler needs the 'dask' extra: pip install '.[dask]'.") from None
+        try:
+            self._client: Any = distributed.Client(
+                settings.scheduler, timeout=10, set_as_default=False
+            )
+        except (OSError, ValueError):
+            raise NoAnswer(f"no Dask scheduler answers at {settings.scheduler}.") from None
+        self._lost = (distributed.KilledWorker, distributed.CancelledError)
+        self._command = pickle.dumps(_Command(settings, profiles, uuid.uuid4().hex))
+        self._homes: dict[str, str] = {}
+
+    def close(self) -> None:
+        self._client.close()
+
+    def perform(self, tasks: Sequence[tuple[Work[R], Trial]], finish: Callable[[R], R]) -> list[R]:
+        threads = sum(self._workers().values())
+        groups = sorted({trial.group for _, trial in tasks})
+        for address, held in self._client.run(_held, groups, on_error="ignore").items():
+            self._homes.update(dict.fromkeys(held, address))
+        return run_grouped(
+            lambda task: finish(self._do(*task)), tasks, lambda t: t[1].group, threads
+        )
+
+    def _workers(self) -> dict[str, int]:
+        deadline = time.monotonic() + PATIENCE
+        while not (threads := self._client.nthreads()):
+            check_stopped()
+            if time.monotonic() > deadline:
+                raise NoAnswer(f"the Dask cluster has had no worker for {PATIENCE} s.")
+            time.sleep(0.5)
+        return dict(threads)
+
+    def _do(self, work: Work[R], trial: Trial) -> R:
+        """Dask itself repeats a lost task, unless it was tied to the worker that was lost."""
+        parcel = pickle.dumps((work, trial, contents_of(trial.case)))
+        home = self._homes.get(trial.group)
+        home = home if home in self._workers() else None
+        future = self._client.submit(_on_worker, self._command, parcel, workers=home, pure=False)
+        try:
+            while True:
+                check_stopped()
+                try:
+                    result: R
+                    self._homes[trial.group], result = future.result(timeout=0.5)
+                    return result
+                except TimeoutError:
+                    if home not in self._workers() and home:
+                        return self._do(work, trial)
+        except self._lost as error:
+            raise NoAnswer(f"the Dask cluster lost {trial.case.name} for good: {error}") from None
+        finally:
+            future.cancel()
+
+
+def _mark(group: str) -> Path:
+    return load_settings().root / "placed" / group
+
+
+def _held(groups: list[str]) -> list[str]:
+    return [group for group in groups if _mark(group).exists()]
+
+
+@functools.lru_cache(maxsize=4)
+def _lab(pickled: bytes) -> Lab:
+    """The command's settings, but this machine's cache and limits."""
+    command, own = pickle.loads(pickled), load_settings()
+    kept = {"cache": own.cache, "budget": own.budget, "memory": own.memory, "jobs": own.jobs}
+    index = command.settings.index_url or own.index_url
+    settings = replace(command.settings, **kept, index_url=index, scheduler=None)
+    return Lab(settings, profiles=command.profiles)
+
+
+def _on_worker(command: bytes, parcel: bytes) -> tuple[str, Any]:
+    from distributed import get_worker
+
+    work, trial, contents = pickle.loads(parcel)
+    lab = _lab(command)
+    with tempfile.TemporaryDirectory() as scratch:
+        write_tree(Path(scratch), contents.files, contents.modes)
+        case = replace(trial.case, path=Path(scratch, trial.case.script if trial.case.lone else ""))
+        try:
+            result = work(lab, replace(trial, case=case), lambda _: None)
+        finally:
+            lab.backend.close()
+    _mark(trial.group).parent.mkdir(parents=True, exist_ok=True)
+    _mark(trial.group).touch()
+    return get_worker().address, result

@@ -1,0 +1,95 @@
+"""The harness's side of the talk with one worker."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import msgspec
+
+from bugrepro.cases.keywords import to_wire
+from bugrepro.cases.model import Keywords
+from bugrepro.execution.backends.base import Channel
+from bugrepro.execution.job import Job, Limits
+from bugrepro.execution.logs import Logs
+from bugrepro.support.errors import Fault
+from bugrepro.support.processes import stoppable
+from bugrepro.symptoms.background import background_failures
+from bugrepro.symptoms.outcome import Outcome
+
+SHOWN_OUTPUT_BYTES = 4000
+
+
+@dataclass(frozen=True)
+class _Answer:
+    outcome: Outcome
+    output: bytes
+
+
+class Conversation:
+    """With `preload`, the script is imported once and each run is a fork."""
+
+    def __init__(
+        self, channel: Channel, job: Job, memory: int, modules: list[str], *, preload: bool = False
+    ) -> None:
+        self._channel = channel
+        self._modules = modules
+        self._job = job
+        self._setup = {
+            "files": job.files,
+            "modes": job.modes,
+            "own_variables": list(job.setting.variables),
+            "script": job.script,
+            "memory": memory,
+            "preload": preload,
+        }
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        try:
+            self._ask(self._setup, self._job.limits.import_seconds + 60)
+        except BaseException:
+            self._close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._close()
+
+    def run(
+        self,
+        keywords: Keywords | None,
+        limits: Limits,
+        *,
+        seed: int | None = None,
+        logs: Logs | None = None,
+    ) -> Outcome:
+        request = {
+            "keywords": None if keywords is None else to_wire(keywords),
+            "seconds": limits.seconds,
+            "import_seconds": limits.import_seconds,
+            "seed": seed,
+            "watch": self._job.watch,
+            "modules": self._modules,
+        }
+        # The worker keeps the time. This limit is for a worker that is itself stuck.
+        line = self._ask(request, 10 * (limits.seconds + limits.import_seconds) + 60)
+        answer = msgspec.json.decode(line, type=_Answer)
+        outcome, output = answer.outcome, answer.output
+        return replace(
+            outcome,
+            background=background_failures(output, self._job.script),
+            output=output[-SHOWN_OUTPUT_BYTES:].decode("utf-8", "replace"),
+            log=logs.write(output) if logs and output else None,
+        )
+
+    def _ask(self, message: object, seconds: float) -> bytes:
+        with stoppable(self._channel.hang_up, after=seconds):
+            self._channel.send(msgspec.json.encode(message) + b"\n")
+            line = self._channel.receive()
+        if not line.endswith(b"\n"):
+            last = self._close().strip().splitlines()[-1:] or ["it was killed"]
+            raise Fault(f"the worker ended without an answer: {last[0]}")
+        return line
+
+    def _close(self) -> str:
+        was_closed, self._closed = self._closed, True
+        return "" if was_closed else self._channel.close()

@@ -1,0 +1,80 @@
+"""All that is needed to run a script, and all that comes of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from bugrepro.cases.model import Keywords, Needs, Spec
+from bugrepro.environments.planning.locks import Lock
+from bugrepro.environments.planning.profiles import Profiles, Repair
+from bugrepro.environments.store.model import Recipe
+from bugrepro.symptoms.outcome import Outcome
+
+DEFAULT_TIMEOUT = 120
+IMPORT_SECONDS = 90
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float = DEFAULT_TIMEOUT
+    import_seconds: float = IMPORT_SECONDS
+
+
+@dataclass(frozen=True)
+class Setting:
+    """An environment, and how scripts are started in it."""
+
+    recipe: Recipe
+    variables: dict[str, str]
+    repairs: tuple[Repair, ...]
+    probes: dict[str, str | None]  # package -> its profile's probe, or None to import it
+    gpu_probe: str = ""  # raises unless the packages see a GPU; only if the case needs one
+
+    @property
+    def image(self) -> str | None:
+        return next((repair.image for repair in self.repairs if repair.image), None)
+
+
+@dataclass(frozen=True)
+class Job:
+    setting: Setting
+    files: dict[str, bytes]
+    script: str
+    keywords: Keywords | None = None
+    limits: Limits = Limits()
+    needs: Needs = Needs()
+    watch: tuple[str, ...] = ()  # modules whose files are to be reported
+    modes: dict[str, int] = field(default_factory=dict)  # of programs and of empty folders
+    outside: tuple[tuple[str, int, int], ...] = ()  # files that it reads by their full paths
+    lone: bool = False  # `files` are what was found beside a lone script
+    subject: str | None = None  # the distribution that the verdict will be about
+
+
+@dataclass(frozen=True)
+class Evidence:
+    outcomes: list[Outcome]
+    python: str
+    unhealthy: Outcome | None = None  # how the health probe failed, if it did
+    modules: dict[str, list[str]] = field(default_factory=dict)  # each package's import names
+
+
+def setting_for(
+    spec: Spec,
+    lock: Lock,
+    profiles: Profiles,
+    suits: Callable[[Repair], bool],
+    subject: str | None = None,
+    patched: dict[str, bytes | None] | None = None,
+) -> Setting:
+    repairs = profiles.repairs(spec, lock.python, lock.versions)
+    libraries = {name: package for repair in repairs for name, package in repair.libraries.items()}
+    families = dict.fromkeys(map(profiles.family, (*spec.requires, *filter(None, [subject]))))
+    probes = {
+        found[0]: profiles.of(family).probe
+        for family in families
+        if (found := profiles.installed(family, lock.versions))
+    }
+    loader = next((r.loader for r in repairs if r.loader and not suits(r)), None)
+    recipe = Recipe(lock, libraries, patched or {}, loader)
+    gpu_probes = [profiles.of(name).gpu_probe for name in probes] if spec.gpu else []
+    gpu_probe = "\n".join(filter(None, gpu_probes))
+    return Setting(recipe, spec.variables, tuple(repairs), probes, gpu_probe)

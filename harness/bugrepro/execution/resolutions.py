@@ -1,0 +1,132 @@
+"""From what a case asks for to a lock, remembered for as long as it holds."""
+
+import datetime
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from bugrepro.cases.model import Spec
+from bugrepro.environments.planning.index import PAGE_SECONDS, File, Index
+from bugrepro.environments.planning.locks import Lock
+from bugrepro.environments.planning.planner import Plan, Planner
+from bugrepro.environments.planning.profiles import Profiles
+from bugrepro.environments.planning.releases import Listing, Release
+from bugrepro.environments.store.model import split_file_counts
+from bugrepro.execution.backends.base import Say
+from bugrepro.execution.runner import Runner
+from bugrepro.support.errors import Conflict, Fault
+from bugrepro.support.files import digest
+from bugrepro.support.records import Records
+from bugrepro.support.settings import Settings
+
+# Part of each key. Earlier resolutions were stored unchecked, and may hold a fault of the index.
+_FORMAT = 2
+
+
+@dataclass(frozen=True)
+class _Resolution:
+    lock: Lock | None = None
+    conflict: str = ""
+    day: datetime.date | None = None  # holds for that day only: the index may yet change it
+    made: datetime.datetime | None = None
+    # How many files the index listed of each package. Emptied once the index has stood by them.
+    file_counts: dict[str, int] = field(default_factory=dict)
+
+
+class Resolutions:
+    def __init__(
+        self,
+        settings: Settings,
+        index: Index,
+        profiles: Profiles,
+        runner: Runner,
+        today: datetime.date,
+    ) -> None:
+        self._index, self._profiles, self._runner, self._today = index, profiles, runner, today
+        self._stored = Records(settings.root / "resolutions", _Resolution, fresh=settings.fresh)
+        self._known: dict[str, _Resolution] = {}
+        self._resolving: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def of_spec(self, spec: Spec, say: Say, release: Release | None = None) -> Lock:
+        def plans(listing: Listing) -> list[Plan]:
+            planner = Planner(listing, self._profiles, self._today, self._index.name)
+            return planner.plans(spec, release)
+
+        return self._remembered((spec, release and release.requirement, self._profiles), plans, say)
+
+    def of_plan(self, plan: Plan, say: Say) -> Lock:
+        return self._remembered(plan, lambda _: [plan], say)
+
+    def _remembered(self, asked: object, plans: Callable[[Listing], list[Plan]], say: Say) -> Lock:
+        key = digest(_FORMAT, asked, self._index.identity(), self._runner.host.glibc)
+        with self._resolving[key]:
+            if key not in self._known:
+                self._known[key] = self._still_valid(key) or self._resolve(key, plans, say)
+        known = self._known[key]
+        if not known.lock:
+            raise Conflict(known.conflict)
+        return known.lock
+
+    def _still_valid(self, key: str) -> _Resolution | None:
+        known = self._stored.get(key)
+        if not known or known.day not in (None, self._today):
+            return None
+        if known.file_counts and known.made:
+            hid_files = self._index.hid_files(known.file_counts, known.made)
+            if hid_files:
+                return None
+            # Only now is every page that was compared sure to be newer than the resolution.
+            age = datetime.datetime.now(datetime.UTC) - known.made
+            if hid_files is False and age.total_seconds() > PAGE_SECONDS:
+                self._stored.put(key, replace(known, file_counts={}))
+        return known
+
+    def _resolve(self, key: str, plans: Callable[[Listing], list[Plan]], say: Say) -> _Resolution:
+        made = datetime.datetime.now(datetime.UTC)
+        candidates, counts = self._plans(plans)
+        lasting = not counts.keys() & self._index.outdated
+        conflicts, lock, day = [], None, None
+        with self._runner.backend.store(say) as store:
+            for plan in candidates:
+                try:
+                    lock = store.resolve(plan)
+                except Conflict as conflict:
+                    reason, seen = split_file_counts(conflict)
+                    conflicts.append(f"on Python {plan.python}: {reason}")
+                    # Without counts it was the interpreter that is missing, and that may come.
+                    lasting = lasting and seen is not None
+                    counts = _fewest(counts, seen or {})
+                else:
+                    counts = _fewest(counts, lock.file_counts)
+                    lock, day = replace(lock, file_counts={}), plan.date
+                    break
+        settled = day and day < self._today
+        reason = "" if lock else conflicts[0]
+        found = _Resolution(lock, reason, None if settled else self._today, made, counts)
+        if lasting:
+            self._stored.put(key, found)
+        return found
+
+    def _plans(self, plans: Callable[[Listing], list[Plan]]) -> tuple[list[Plan], dict[str, int]]:
+        """The plans, and how many files the index listed of each package that decided them."""
+        read: dict[str, list[File]] = {}
+
+        def listing(package: str) -> list[File]:
+            read[package] = self._index.files(package)
+            return read[package]
+
+        try:
+            found = plans(listing)
+        except Conflict as conflict:
+            if outdated := sorted(read.keys() & self._index.outdated):
+                raise Fault(f"{conflict} (by an older list of {outdated[0]}'s releases)") from None
+            for package in read:
+                if not any(read.get(name) for name in self._profiles.of(package).names):
+                    self._index.check_absence(package)
+            raise
+        return found, {name: sum(not file.local for file in files) for name, files in read.items()}
+
+
+def _fewest(some: dict[str, int], others: dict[str, int]) -> dict[str, int]:
+    return {**some, **{name: min(count, some.get(name, count)) for name, count in others.items()}}

@@ -1,1 +1,0 @@
-"""Candidate fixes: wheels, checkouts, patches and commits."""

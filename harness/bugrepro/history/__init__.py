@@ -1,1 +1,0 @@
-"""Searching a package's history. Nothing here does I/O."""

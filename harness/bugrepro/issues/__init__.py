@@ -1,0 +1,1 @@
+"""Reads the text of a bug report, and drafts a case from it."""

@@ -1,0 +1,153 @@
+"""Tells Python from prose and from printed output, even where it does not parse."""
+
+import ast
+import builtins
+import re
+import warnings
+from collections.abc import Set
+from itertools import accumulate
+
+from bugrepro.issues.lines import CJK
+
+MAGIC = re.compile(r"^(?=[!%]{1,2}[a-z])", re.MULTILINE)
+_TARGET = r"[A-Za-z_][\w.]{0,100}(?:\[[^=]{0,100}\])?"
+_MODULE = r"[\w.]{1,200}(?: as \w{1,60})?"
+_IMPORT = re.compile(
+    rf"from ([\w.]{{1,200}}) import [\w(*]|import ({_MODULE}(?:, ?{_MODULE})*) {{0,40}}(?:$|[#;])",
+    re.ASCII,
+)
+_ASSIGNMENT = re.compile(
+    rf"{_TARGET}(?:, ?{_TARGET}){{0,20}}(?:: \w{{1,40}})? {{0,20}}[-+*/|]?=(?!=) {{0,20}}\S",
+    re.ASCII,
+)
+_BLOCK = re.compile(r"(?:async )?(?:def \w+ ?\(|class \w+ ?[(:])|@\w+[.(]", re.ASCII)
+_CLAUSE = re.compile(r"(?:if|elif|else|for|while|with|try|except|finally)\b")
+_SIMPLE = re.compile(r"(?:return|yield|raise|assert|del|pass|break|continue|global|print)\b|@\w+$")
+_CALL = re.compile(r"([A-Za-z_]\w{0,100})[\w.]{0,200}(?:\[[^\]]{0,100}\][\w.]{0,100})?\(", re.ASCII)
+_STRING = re.compile(r"""(?<!\\)(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')|#.*""")
+_PROSE = re.compile(rf"[{CJK}]|\b[A-Za-z]{{2,20}} [A-Za-z]{{1,20}} [A-Za-z]{{2,20}}\b|\d\.\d+\.\d")
+_KEYWORDS = re.compile(r"\b(?:for|in|if|else|not|is|and|or|as|lambda|from|import|await|yield)\b")
+LONGEST_LINE = 5_000
+_LONGEST_PARSED = 200_000  # a syntax tree takes a hundred times the memory of its text
+
+
+def imports_of(code: str) -> dict[str, str]:
+    """Each top-level module, under its own name and its aliases. The code need not parse."""
+    found = {}
+    for statement in re.split(r"[\n;]", code):
+        if match := _IMPORT.match(statement.strip()):
+            for part in (match[1] or match[2]).split(","):
+                module, _, alias = part.strip().partition(" as ")
+                if top := module.partition(".")[0]:
+                    found[top] = top
+                    if alias and top == module:
+                        found[alias] = top
+    return found
+
+
+def continues(text: str, carried: bool) -> bool:
+    if text == "\0" or len(text) > LONGEST_LINE:
+        return False
+    if text.strip()[:1] in ("", "#") or MAGIC.match(text) or is_statement(text):
+        return True
+    if text[0] in " \t":
+        return carried or not _is_prose(text) and not text.lstrip().startswith(("- ", "* "))
+    return not _is_prose(text) and (carried or bool(_SIMPLE.match(text)))
+
+
+def is_statement(text: str) -> bool:
+    text = text.strip()
+    if len(text) > LONGEST_LINE:
+        return False
+    if _IMPORT.match(text) or _BLOCK.match(text):
+        return True
+    if _CLAUSE.match(text):
+        return not _is_prose(text) and (_skeleton(text).endswith(":") or bracket_depth(text) > 0)
+    if _ASSIGNMENT.match(text):
+        return not _is_prose(text)
+    if _CALL.match(text):
+        return not _is_prose(text) and (
+            _skeleton(text).endswith((")", "]")) or bracket_depth(text) > 0
+        )
+    return False
+
+
+def after_introduction(text: str) -> str:
+    """In "my code: model = build(", the code starts within a sentence."""
+    rest = re.split("：|: ", text[-LONGEST_LINE:])[-1].strip(" `")
+    return rest if bracket_depth(rest) > 0 and is_statement(rest) else ""
+
+
+def does_something(text: str, names: Set[str]) -> bool:
+    """Printed values look like calls, so a bare call must be to something of the report's."""
+    for row in map(str.strip, text.split("\n")):
+        if _IMPORT.match(row) or _BLOCK.match(row) or _ASSIGNMENT.match(row) and "(" in text:
+            # Not the keywords of a printed value that spans lines.
+            return not _CALL.match(text) or "\n" in text and not _one_call(text)
+        if (call := _CALL.match(row)) and (call[1] in names or call[1] == "print"):
+            return True
+    return False
+
+
+def _one_call(text: str) -> bool:
+    return all(depth > 0 for depth in accumulate(map(bracket_depth, text.split("\n")[:-1])))
+
+
+def acts(text: str) -> bool:
+    """Whether it is Python as it stands. A list of requirements parses too, but does nothing."""
+    try:
+        nodes = ast.walk(_parse(MAGIC.sub("# ", text)))
+    except SyntaxError:
+        return False
+    kinds = (ast.Call, ast.Import, ast.ImportFrom, ast.Assign, ast.FunctionDef, ast.ClassDef)
+    return any(isinstance(node, kinds) for node in nodes)
+
+
+def flaws(text: str) -> list[str]:
+    try:
+        nodes = list(ast.walk(_parse(text)))
+    except SyntaxError as error:
+        where = f" (its line {error.lineno})" if error.lineno else ""
+        return [f"The code does not parse as Python 3: {error.msg}{where}."]
+    used: set[str] = set()
+    bound = {*dir(builtins), "__file__"}
+    for node in nodes:
+        if isinstance(node, ast.Name):
+            (used if isinstance(node.ctx, ast.Load) else bound).add(node.id)
+        else:
+            names = (getattr(node, key, None) for key in ("asname", "name", "arg"))
+            if not isinstance(node, ast.keyword):
+                bound.add(next(filter(None, names), "").partition(".")[0])
+    missing = sorted(used - bound)
+    if not missing or "*" in bound:
+        return []
+    more = f" and {len(missing) - 8} more" if len(missing) > 8 else ""
+    return [f"The code uses names that it never defines: {', '.join(missing[:8])}{more}."]
+
+
+def _parse(text: str) -> ast.Module:
+    if len(text) > _LONGEST_PARSED:
+        raise SyntaxError("it is too long to check")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text)
+    except (ValueError, RecursionError, MemoryError):
+        raise SyntaxError("the parser gave up") from None
+
+
+def _skeleton(text: str) -> str:
+    """Without strings and comments."""
+    return _STRING.sub("", text).rstrip() if len(text) <= LONGEST_LINE else ""
+
+
+def _is_prose(text: str) -> bool:
+    return bool(_PROSE.search(_KEYWORDS.sub(";", _skeleton(text))))
+
+
+def bracket_depth(text: str) -> int:
+    skeleton = _skeleton(text)
+    return sum(map(skeleton.count, "([{")) - sum(map(skeleton.count, ")]}"))
+
+
+def opens_string(text: str) -> bool:
+    return (text.count('"""') + text.count("'''")) % 2 == 1

@@ -1,1 +1,0 @@
-"""From what a case asks for to what the resolver is told."""

@@ -1,1 +1,0 @@
-"""Reads a saved issue. No I/O, and every regex is bounded or anchored, so time stays linear."""

@@ -1,0 +1,99 @@
+"""Results as files for other programs: JSON and JUnit XML."""
+
+import io
+from codecs import BOM_UTF8
+from pathlib import Path
+from xml.etree import ElementTree
+
+import msgspec
+
+from bugrepro.results.model import FORMAT, Batch, Cell, Results
+from bugrepro.results.text.boundaries import details, headline
+from bugrepro.results.text.cells import counts, explain
+from bugrepro.results.text.document import Document, printable
+from bugrepro.support.errors import Exit, UsageError
+
+MAX_RESULTS_BYTES = 500_000_000
+
+
+class _Head(msgspec.Struct):
+    format: object = None
+
+
+def to_json(results: Results) -> bytes:
+    present = {key: value for key, value in vars(results).items() if value is not None}
+    return msgspec.json.format(msgspec.json.encode(present), indent=2) + b"\n"
+
+
+def read_results(path: Path) -> Results:
+    remedy = "Give a file that --json wrote."
+    try:
+        if path.stat().st_size > MAX_RESULTS_BYTES:
+            raise UsageError(f"{path}: larger than {MAX_RESULTS_BYTES // 10**6} MB. Use --shard.")
+        # Decoded straight from the bytes: text and plain dicts would each be another copy.
+        data = memoryview(whole := path.read_bytes())[3 if whole.startswith(BOM_UTF8) else 0 :]
+        if not isinstance(found := msgspec.json.decode(data, type=_Head).format, int):
+            raise UsageError(f"{path}: format: missing. {remedy}")
+        if found > FORMAT:
+            raise UsageError(f"{path}: format: {found} needs a newer bugrepro. Upgrade it.")
+        return msgspec.json.decode(data, type=Results)
+    except (OSError, ValueError, RecursionError, msgspec.MsgspecError) as error:
+        raise UsageError(f"{path}: {getattr(error, 'strerror', error)}. {remedy}") from None
+
+
+def to_junit(results: Results) -> bytes:
+    suite = ElementTree.Element("testsuite", name="bugrepro")
+
+    def add(
+        case: str, name: str, code: Exit, message: str, body: str = "", seconds: float = 0
+    ) -> ElementTree.Element:
+        names = {"classname": _xml(case), "name": _xml(name), "time": f"{seconds:.2f}"}
+        element = ElementTree.SubElement(suite, "testcase", names)
+        if code is not Exit.OK:
+            kind = "failure" if code is Exit.SURPRISE else "error"
+            ElementTree.SubElement(element, kind, message=_xml(message)).text = _xml(body)
+        return element
+
+    for cell in results.cells:
+        name = f"{cell.place}/{cell.script}{'/candidate' if cell.candidate else ''}"
+        message = f"expected {cell.expected}, saw {cell.verdict}: {cell.detail}"
+        add(cell.case, name, cell.exit_code, message, explanation(cell), cell.seconds)
+    for batch in results.batches or ():
+        name = f"{batch.pin or batch.release}/{batch.script}/inputs"
+        message = batch.no_answer or counts(batch)
+        add(batch.case, name, batch.exit_code, message, explanation(batch), batch.seconds)
+    for check in results.checks or ():
+        element = add(check.case, check.name, check.exit_code, check.detail)
+        if not check.checked:
+            ElementTree.SubElement(element, "skipped", message=_xml(check.detail))
+    for boundary in results.boundaries or ():
+        name = f"{boundary.kind}/{boundary.before or ''}..{boundary.after or ''}"
+        element = add(boundary.case, name, Exit.OK, "")
+        said = "\n".join([headline(boundary), *details(boundary)])
+        ElementTree.SubElement(element, "system-out").text = _xml(said)
+    if results.error or not results.complete:
+        reason = results.error or "the command did not finish"
+        add(
+            "bugrepro",
+            "complete",
+            Exit.NO_ANSWER,
+            reason if results.complete else f"partial: {reason}",
+        )
+    suite.set("tests", str(len(suite)))
+    suite.set("failures", str(len(suite.findall("*/failure"))))
+    suite.set("errors", str(len(suite.findall("*/error"))))
+    root = ElementTree.Element("testsuites")
+    root.append(suite)
+    ElementTree.indent(root)
+    return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))
+
+
+def explanation(found: Cell | Batch) -> str:
+    document, text = Document(), io.StringIO()
+    explain(document, found)
+    document.show(text)
+    return text.getvalue()
+
+
+def _xml(text: str) -> str:
+    return printable(text).replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd")

@@ -1,0 +1,212 @@
+"""Arranges results as tables of cases by releases. No I/O and no markup."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from packaging.version import Version
+
+from bugrepro.cases.model import REMEDY, REPORTED
+from bugrepro.results.model import About, Boundary, Cell, Change, Results, Span
+from bugrepro.support.errors import Exit
+from bugrepro.symptoms.verdict import JUDGED, Verdict
+
+
+@dataclass(frozen=True)
+class Entry:
+    cell: Cell
+    neighbour: Cell | None
+    changes: tuple[Change, ...]  # from the neighbour to this cell
+
+
+@dataclass(frozen=True)
+class Mark:
+    verdict: Verdict
+    surprise: bool
+    aside: bool  # of a remedy, a candidate or a commit, and not of the release as published
+
+
+@dataclass(frozen=True)
+class Square:
+    release: str
+    entries: tuple[Entry, ...]
+    marks: tuple[Mark, ...]
+    inferred: Verdict | None
+    edge: str | None  # on its left: "boundary" from a search, or "change" between neighbours
+    boundaries: tuple[Boundary, ...]  # that it is a side of
+
+
+@dataclass(frozen=True)
+class Row:
+    about: About
+    squares: tuple[Square, ...]
+    boundaries: tuple[Boundary, ...]
+
+
+@dataclass(frozen=True)
+class Table:
+    package: str | None
+    releases: tuple[str, ...]
+    rows: tuple[Row, ...]
+
+
+def lay_out(results: Results) -> list[Table]:
+    """The table with the most cases comes first."""
+    abouts = {about.case: about for about in results.cases}
+    cells: dict[str | None, dict[str, list[Cell]]] = {}
+    homes: dict[str, str | None] = {}
+    walked = {b.case: b.package for b in reversed(results.boundaries or ()) if b.package}
+    for cell in results.cells:
+        package = _package_of(cell, walked.get(cell.case))
+        cells.setdefault(package, {}).setdefault(cell.case, []).append(cell)
+        homes.setdefault(cell.case, package)
+    boundaries: dict[tuple[str | None, str], list[Boundary]] = {}
+    for boundary in results.boundaries or ():
+        package = boundary.package or homes.get(boundary.case)
+        cells.setdefault(package, {}).setdefault(boundary.case, [])
+        boundaries.setdefault((package, boundary.case), []).append(boundary)
+    ranges: dict[tuple[str | None, str], list[Span]] = {}
+    for span in results.ranges or ():
+        ranges.setdefault((span.package, span.case), []).append(span)
+
+    tables = []
+    for package, cases in cells.items():
+        names = [_column_of(cell, package) for own in cases.values() for cell in own]
+        for case in cases:
+            names += [name for b in boundaries.get((package, case), ()) for name in _sides(b)]
+        # "2.3" and "2.3.0" are one release.
+        columns = dict(sorted({_order(name): name for name in reversed(names)}.items()))
+        rows = (
+            _row(
+                abouts.get(case, About(case)),
+                package,
+                columns,
+                own,
+                boundaries.get((package, case), []),
+                ranges.get((package, case), []),
+            )
+            for case, own in sorted(cases.items())
+        )
+        tables.append(Table(package, tuple(columns.values()), tuple(rows)))
+    return sorted(tables, key=lambda t: (t.package is None, -len(t.rows), t.package or ""))
+
+
+_Order = tuple[bool, Version, str]
+
+
+def _order(name: str) -> _Order:
+    """PEP 440, then whatever is no version."""
+    try:
+        return (False, Version(name), "")
+    except ValueError:
+        return (True, Version("0"), name)
+
+
+def _package_of(cell: Cell, walked: str | None) -> str | None:
+    if cell.package:
+        return cell.package
+    matching = [name for name, version in cell.packages.items() if version == cell.release]
+    if walked and (cell.release or walked in cell.packages):
+        return walked
+    if len(matching) == 1:
+        return matching[0]
+    return next(iter(cell.packages)) if len(cell.packages) == 1 else None
+
+
+def _column_of(cell: Cell, package: str | None) -> str:
+    release = cell.package_release or cell.release or cell.packages.get(package or "")
+    return release or cell.pin or (cell.commit or "")[:10] or cell.date or "unknown"
+
+
+def _sides(boundary: Boundary) -> list[str]:
+    sides = (boundary.before, boundary.after) if boundary.axis == "release" else ()
+    return [side for side in sides if side]
+
+
+def _row(
+    about: About,
+    package: str | None,
+    columns: dict[_Order, str],
+    cells: Sequence[Cell],
+    boundaries: Sequence[Boundary],
+    ranges: Sequence[Span],
+) -> Row:
+    def column(cell: Cell) -> _Order:
+        return _order(_column_of(cell, package))
+
+    lanes: dict[Hashable, list[Cell]] = {}
+    for cell in sorted(cells, key=lambda c: (column(c), "" if c.commit else c.date or "")):
+        lanes.setdefault(_lane(cell), []).append(cell)
+    entries: dict[_Order, list[Entry]] = {}
+    edges: dict[_Order, str] = {}
+    for lane in lanes.values():
+        for entry in _entries(lane):
+            entries.setdefault(column(entry.cell), []).append(entry)
+        judged = [cell for cell in lane if cell.release and cell.verdict in JUDGED]
+        for left, right in pairwise(cell for cell in judged if not _is_aside(cell)):
+            if left.verdict is not right.verdict:
+                edges[column(right)] = "change"
+    for boundary in boundaries:
+        if len(sides := _sides(boundary)) == 2:
+            edges[_order(sides[1])] = "boundary"
+    inferred: dict[_Order, Verdict | None] = {}
+    for span in ranges:
+        for key in map(_order, span.inferred):
+            # Two histories of one package may disagree, and then nothing is claimed.
+            inferred[key] = (
+                span.verdict if inferred.get(key, span.verdict) is span.verdict else None
+            )
+
+    squares = []
+    for key, release in columns.items():
+        own = sorted(entries.get(key, ()), key=lambda entry: _is_aside(entry.cell))
+        marks = _marks(entry.cell for entry in own)
+        touching = tuple(b for b in boundaries if key in map(_order, _sides(b)))
+        squares.append(
+            Square(release, tuple(own), marks, inferred.get(key), edges.get(key), touching)
+        )
+    return Row(about, tuple(squares), tuple(boundaries))
+
+
+def _lane(cell: Cell) -> Hashable:
+    """Cells that differ only along one axis, and so are worth comparing."""
+    if cell.commit:
+        return ("commit", cell.script, cell.history)
+    if cell.release:
+        return ("release", cell.script, cell.history)
+    return ("pin" if cell.pin else "date", cell.script)
+
+
+def _entries(lane: Sequence[Cell]) -> list[Entry]:
+    """The neighbour is the nearest with an environment: on the left, or else on the right."""
+    built = [cell for cell in lane if cell.packages]
+    reported = next((c for c in built if c.pin == REPORTED and not c.candidate), None)
+    baselines = {(c.pin, c.release): c for c in built if not c.candidate}
+    neighbours = {id(right): left for left, right in pairwise(built)}
+    if len(built) > 1:
+        neighbours[id(built[0])] = built[1]
+    found = []
+    for cell in lane:
+        other = neighbours.get(id(cell))
+        if other and cell.candidate:
+            other = baselines.get((cell.pin, cell.release), other)
+        elif other and reported and cell is not reported:
+            other = reported
+        found.append(Entry(cell, other, _changes(other, cell) if other else ()))
+    return found
+
+
+def _changes(old: Cell, new: Cell) -> tuple[Change, ...]:
+    names = sorted(old.packages.keys() | new.packages.keys())
+    changes = [Change("python", old.python, new.python)]
+    changes += [Change(name, old.packages.get(name), new.packages.get(name)) for name in names]
+    return tuple(change for change in changes if change.before != change.after)
+
+
+def _is_aside(cell: Cell) -> bool:
+    return cell.script == REMEDY or cell.candidate or bool(cell.commit)
+
+
+def _marks(cells: Iterable[Cell]) -> tuple[Mark, ...]:
+    marks = (Mark(c.verdict, c.exit_code is Exit.SURPRISE, _is_aside(c)) for c in cells)
+    return tuple(dict.fromkeys(marks))

@@ -1,0 +1,199 @@
+"""What commands find. These classes are the JSON format: keys may be added, never changed."""
+
+from dataclasses import dataclass, field
+
+from bugrepro.support.cache_usage import Usage
+from bugrepro.support.errors import Exit
+from bugrepro.symptoms.verdict import Verdict
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Cell:
+    case: str
+    script: str
+    verdict: Verdict
+    detail: str = ""
+    pin: str | None = None
+    release: str | None = None
+    python: str | None = None
+    packages: dict[str, str] = field(default_factory=dict)
+    expected: Verdict | None = None
+    package: str | None = None  # the one that is walked, or that the case is about
+    package_release: str | None = None
+    history: str | None = None
+    date: str | None = None
+    commit: str | None = None
+    candidate: bool = False
+    yanked: bool = False
+    repairs: tuple[str, ...] = ()
+    symptoms: tuple[str, ...] = ()
+    runs: int = 0
+    sightings: int = 0
+    seconds: float = 0
+    stored: bool = False
+    transient: bool = False  # untestable through a fault that may pass
+    traceback: str = ""
+    output: str = ""
+    log: str | None = None
+    replay: str = ""
+    backend: str = "local"
+    cores: int | None = None
+    cpu: str | None = None
+    variables: dict[str, str] = field(default_factory=dict)
+    near_match: str = ""  # how what was counted as the symptom differs from it
+    other_failures: tuple[str, ...] = ()  # in other runs, or in a thread or a child
+
+    @property
+    def exit_code(self) -> Exit:
+        if self.verdict is Verdict.UNTESTABLE:
+            return Exit.NO_ANSWER if self.expected or self.transient else Exit.OK
+        return Exit.OK if self.expected in (None, self.verdict) else Exit.SURPRISE
+
+    @property
+    def place(self) -> str:
+        """Where it ran, in a word or two."""
+        if self.commit or self.release:
+            return f"{self.package} {self.commit[:10] if self.commit else self.release}"
+        return self.pin or self.date or ""
+
+
+@dataclass(frozen=True)
+class Change:
+    package: str
+    before: str | None
+    after: str | None
+    uploaded: str | None = None
+
+    def __str__(self) -> str:
+        when = f" (uploaded {self.uploaded})" if self.uploaded else ""
+        return f"{self.package} {self.before or 'absent'} -> {self.after or 'absent'}{when}"
+
+
+@dataclass(frozen=True)
+class Boundary:
+    case: str
+    axis: str
+    package: str | None
+    kind: str
+    before: str | None
+    after: str | None
+    skipped: tuple[str, ...] = ()
+    blame: str = "unconfirmed"
+    culprits: tuple[Change, ...] = ()
+    reasons: dict[str, str] = field(default_factory=dict)  # why each was skipped
+    untried: int = 0
+    history: str | None = None
+    note: str = ""
+    package_to_blame: bool | None = None  # whether it is a culprit; None if that is unconfirmed
+    left_out: dict[str, str] = field(default_factory=dict)  # releases that a filter hid, and why
+    stopped: str = ""  # why the untried ones were not tried
+    partial: bool = False  # the search ended before it had settled this boundary
+    miss_chance: float | None = None  # that the good side has a rare bug, and did not show it
+
+
+@dataclass(frozen=True)
+class Span:
+    """Neighbouring releases with one verdict. Those that were not run are inferred."""
+
+    case: str
+    history: str
+    package: str
+    verdict: Verdict
+    first: str
+    last: str
+    run: tuple[str, ...]
+    inferred: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Input:
+    case: str
+    role: str
+    call: str
+    script: str = "repro.py"
+    pin: str | None = None
+    release: str | None = None
+    verdict: Verdict | None = None
+    detail: str = ""
+    why: str = ""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One script under generated inputs."""
+
+    case: str
+    script: str
+    seed: int
+    pin: str | None = None
+    release: str | None = None
+    expected: Verdict | None = None
+    counts: dict[Verdict, int] = field(default_factory=dict)
+    inputs: tuple[Input, ...] = ()
+    smallest_other: Input | None = None
+    map: tuple[tuple[str, ...], ...] = ()
+    forked: bool = False
+    no_answer: str | None = None
+    seconds: float = 0
+    replay: str = ""
+    shown_on_baseline: str | None = None  # in verify: "generated", "reported" or "none"
+
+    @property
+    def exit_code(self) -> Exit:
+        if any(found.role == "counterexample" for found in self.inputs):
+            return Exit.SURPRISE
+        return Exit.NO_ANSWER if self.no_answer else Exit.OK
+
+
+@dataclass(frozen=True)
+class Check:
+    """One line of the verification of a fix. `holds` is None where it could not be told."""
+
+    case: str
+    name: str
+    holds: bool | None
+    detail: str
+    checked: bool = True  # False where there was nothing to check
+
+    @property
+    def exit_code(self) -> Exit:
+        if not self.checked:
+            return Exit.OK
+        return {True: Exit.OK, False: Exit.SURPRISE, None: Exit.NO_ANSWER}[self.holds]
+
+
+@dataclass(frozen=True)
+class About:
+    case: str
+    title: str = ""
+    report: str | None = None
+    cause: str | None = None
+    tags: tuple[str, ...] = ()
+    learnt: str | None = None
+
+
+@dataclass
+class Results:
+    format: int = FORMAT
+    complete: bool = False
+    cells: list[Cell] = field(default_factory=list)
+    boundaries: list[Boundary] | None = None
+    ranges: list[Span] | None = None
+    inputs: list[Input] | None = None
+    batches: list[Batch] | None = None
+    checks: list[Check] | None = None
+    moved: list[Change] | None = None
+    cases: list[About] = field(default_factory=list)
+    cache: Usage | None = None
+    shard: str | None = None
+    planned: dict[str, bool] | None = None  # the work of all shards -> whether it is this one's
+    error: str | None = None
+
+    def add(self, found: Cell | Batch) -> None:
+        if isinstance(found, Cell):
+            self.cells.append(found)
+        else:
+            self.batches = [*(self.batches or ()), found]
+            self.inputs = [*(self.inputs or ()), *found.inputs]

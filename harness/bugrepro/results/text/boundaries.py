@@ -1,0 +1,121 @@
+"""A boundary in words, which claim only what was run."""
+
+from collections.abc import Collection, Sequence
+from itertools import groupby
+from textwrap import shorten
+
+from bugrepro.results.model import Boundary, Change
+
+# Above this chance that the good side only got lucky, a boundary is a guess.
+TRUSTED_MISS_CHANCE = 0.05
+PRE_RELEASE = "a pre-release"
+_LONGEST_REASON = 250  # --json has all of it
+
+
+def headline(boundary: Boundary, yanked: Collection[str] = ()) -> str:
+    before, after = (_name(boundary, side, yanked) for side in (boundary.before, boundary.after))
+    what = {"release": f"{boundary.package} ", "commit": "commit "}.get(boundary.axis, "")
+    verb = boundary.kind.capitalize()
+    if boundary.axis == "commit" and not after:
+        return f"{verb} by a commit that could not be found."
+    if not (before and after):
+        return _open_end(boundary, f"{what}{before or after}")
+    between = f"between {what}{before} and {after}"
+    if (boundary.miss_chance or 0) > TRUSTED_MISS_CHANCE:
+        return f"Perhaps {boundary.kind} {between}, but the bug is too rare to be sure."
+    if boundary.axis == "release" and not boundary.package_to_blame:
+        if boundary.package_to_blame is None:
+            return f"{verb} {between}, by {boundary.package} or by what is installed with it."
+        culprits = " with ".join(map(_new_state, boundary.culprits))
+        return (
+            f"{verb} by {culprits}, not by {boundary.package}. "
+            f"That came with the step from {what}{before} to {after}."
+        )
+    together = " and ".join(map(str, boundary.culprits))
+    if boundary.axis == "release" and len(boundary.culprits) > 1:
+        return f"{verb} {between}, by {together} together."
+    if boundary.skipped or boundary.untried or boundary.partial:
+        return f"{verb} after {what}{before}, and no later than {after}."
+    last = "good" if boundary.kind == "introduced" else "bad"
+    word = {"commit": "by", "date": "on"}.get(boundary.axis, "in")
+    return f"{verb} {word} {what}{after}; the last {last} one is {before}."
+
+
+def details(boundary: Boundary) -> list[str]:
+    lines = [*_blame(boundary), *_certainty(boundary), *_not_judged(boundary)]
+    return [*lines, boundary.note] if boundary.note else lines
+
+
+def few(names: Sequence[str]) -> str:
+    return ", ".join(names) if len(names) <= 12 else f"{names[0]} to {names[-1]}"
+
+
+def _name(boundary: Boundary, side: str | None, yanked: Collection[str]) -> str | None:
+    if side and boundary.axis == "commit":
+        return side[:12]
+    return f"{side} (yanked)" if side in yanked else side
+
+
+def _new_state(change: Change) -> str:
+    if not change.after:
+        return f"the absence of {change.package}"
+    return f"{change.package} {change.after}" + (
+        f" (in place of {change.before})" if change.before else ""
+    )
+
+
+def _open_end(boundary: Boundary, release: str) -> str:
+    end, further = ("oldest", "older") if boundary.after else ("newest", "newer")
+    if boundary.partial:
+        return f"Seen in {release}. The search of {further} ones was not finished."
+    if boundary.skipped:
+        which = "release that could be judged"
+    elif boundary.untried or set(boundary.left_out.values()) - {PRE_RELEASE}:
+        which = "release that was searched"
+    else:
+        which = "final release" if boundary.left_out else "release"
+    lead = "There since at least" if boundary.after else "Still there in"
+    return f"{lead} {release}, the {end} {which}."
+
+
+def _blame(boundary: Boundary) -> list[str]:
+    if not (boundary.before and boundary.after) or boundary.axis == "commit":
+        return []
+    changes = "; ".join(map(str, boundary.culprits))
+    if boundary.partial and not changes:
+        return ["Partial: the search ended before it had narrowed, repeated and blamed this."]
+    if boundary.blame == "confirmed":
+        return [f"Culprit, confirmed by swapping: {changes}"]
+    return [f"Blame is unconfirmed. Suspects: {changes}"] if changes else []
+
+
+def _certainty(boundary: Boundary) -> list[str]:
+    if (chance := boundary.miss_chance) is None:
+        return []
+    good = boundary.before if boundary.kind == "introduced" else boundary.after
+    shown = f"{chance:.0%}" if chance >= 0.01 else "under 1%"
+    return [
+        f"The bug does not show every time. If {good} had it too, the chance that it passed all "
+        f"its runs is {shown}; a higher --repeat lowers that."
+    ]
+
+
+def _not_judged(boundary: Boundary) -> list[str]:
+    tried = [item for item in boundary.reasons.items() if item[0] not in boundary.left_out]
+    lines = [
+        f"Could not judge {few([name for name, _ in group])}: {shorten(reason, _LONGEST_REASON)}"
+        for reason, group in groupby(tried, key=lambda item: item[1])
+    ]
+    if unexplained := [name for name in boundary.skipped if name not in boundary.reasons]:
+        lines.append(f"Could not judge {few(unexplained)}")
+    if boundary.untried:
+        where = "in between" if boundary.before and boundary.after else "further out"
+        why = f": {boundary.stopped}" if boundary.stopped else ""
+        lines.append(f"Not tried: {boundary.untried} more, {where}{why}")
+    for reason in dict.fromkeys(boundary.left_out.values()):
+        names = few([name for name, why in boundary.left_out.items() if why == reason])
+        if reason == PRE_RELEASE:
+            lines.append(f"Not tried without --pre: {names}")
+        else:
+            lines.append(f"Not tried, being {reason} (--releases changes that): {names}")
+    return lines

@@ -1,0 +1,133 @@
+"""Cells and batches, in words."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from bugrepro.results.model import Batch, Cell, Check, Results
+from bugrepro.results.text.document import Document
+from bugrepro.support.errors import Exit
+from bugrepro.symptoms.verdict import Verdict
+
+STATUS = {Exit.OK: "ok", Exit.SURPRISE: "SURPRISE", Exit.NO_ANSWER: "NO ANSWER"}
+_SHOWN_LINES = 25
+
+
+def counts(batch: Batch) -> str:
+    parts = [f"{batch.counts[verdict]} {verdict}" for verdict in Verdict if verdict in batch.counts]
+    return ", ".join(parts) or "no inputs were run"
+
+
+def table_of(document: Document, results: Sequence[Cell | Batch]) -> None:
+    rows = [("", "case", "pin", "script", "verdict", "detail")]
+    for found in results:
+        if isinstance(found, Cell):
+            plain = found.verdict is Verdict.PASSED and found.runs == 1 and not found.other_failures
+            detail = "" if plain else found.detail
+            rest = (found.place, found.script, found.verdict.value, detail)
+        else:
+            calls = [f"{each.role} {each.call}" for each in found.inputs]
+            detail = found.no_answer or "; ".join([counts(found), *calls])
+            total = f"{sum(found.counts.values())} inputs"
+            rest = (found.pin or found.release or "", found.script, total, detail)
+        rows.append((STATUS[found.exit_code], found.case, *rest))
+    document.table(rows)
+
+
+def tally(results: Sequence[Cell | Batch]) -> str:
+    words = {Exit.OK: "as expected", Exit.SURPRISE: "unexpected", Exit.NO_ANSWER: "with no answer"}
+
+    def word(found: Cell | Batch) -> str:
+        unclaimed = isinstance(found, Cell) and not (found.expected or found.exit_code)
+        return "with nothing expected" if unclaimed else words[found.exit_code]
+
+    seen = Counter(map(word, results))
+    order = (*words.values(), "with nothing expected")
+    return (
+        ", ".join(f"{seen[each]} {each}" for each in order if seen[each]) or "Nothing ran"
+    ) + "."
+
+
+def explain(document: Document, found: Cell | Batch) -> None:
+    """What was expected beside what was seen, and how to see it again."""
+    if isinstance(found, Batch):
+        document.heading(
+            f"{found.case}: {found.script} on {found.pin or found.release}, with inputs"
+        )
+        wrong = [each for each in found.inputs if each.role == "counterexample"]
+        lines = [f"counterexample: {each.call}: {each.why}; seen: {each.detail}" for each in wrong]
+        document.items(lines or [f"no answer: {found.no_answer}"])
+    else:
+        document.heading(f"{found.case}: {found.script} on {found.place}")
+        symptoms = " or ".join(found.symptoms) if found.expected is Verdict.REPRODUCED else ""
+        expected = f"expected: {found.expected or 'any verdict'}{symptoms and f', {symptoms}'}"
+        log = [f"full log: {found.log}"] if found.log else []
+        document.items([expected, f"seen:     {found.verdict}, {found.detail}", *log])
+        show_failure(document, found)
+    document.code(found.replay)
+
+
+def describe_batch(document: Document, batch: Batch) -> None:
+    document.heading(f"{batch.case}: {batch.script} on {batch.pin or batch.release}")
+    manner = (
+        ""
+        if batch.forked or not batch.counts
+        else " Each ran in a fresh process: forks were unsafe."
+    )
+    document.say(f"{counts(batch)}; seed {batch.seed}.{manner}")
+    titles = {
+        "smallest": "The smallest input that shows the symptom",
+        "counterexample": "COUNTEREXAMPLE",
+        "other": "The smallest input that fails in another way",
+    }
+    for found in filter(None, (*batch.inputs, batch.smallest_other)):
+        document.say(f"{titles[found.role]}{found.why and f', as {found.why}'}:")
+        document.code(f"{found.call}  # {found.detail}")
+    if batch.map:
+        document.table(batch.map)
+    if batch.no_answer:
+        document.say(f"No answer: {batch.no_answer}")
+    if batch.exit_code:
+        document.code(batch.replay)
+
+
+def describe_checks(document: Document, checks: Sequence[Check]) -> None:
+    words = {True: "yes", False: "NO", None: "NO ANSWER"}
+    several = len({check.case for check in checks}) > 1
+    rows = [
+        (
+            words[check.holds] if check.checked else "not checked",
+            f"{check.case}: {check.name}" if several else check.name,
+            check.detail,
+        )
+        for check in checks
+    ]
+    document.table([("holds", "check", "seen"), *rows], wrap=True)
+
+
+def conclusion(checks: Sequence[Check], code: Exit) -> str:
+    if code is not Exit.OK:
+        return "The fix does not hold." if code is Exit.SURPRISE else "The fix is not verified."
+    left = dict.fromkeys(check.name for check in checks if not check.checked)
+    return (
+        f"The fix holds. Not checked: that {', and that '.join(left)}."
+        if left
+        else "The fix holds."
+    )
+
+
+def describe_partial(document: Document, results: Results) -> None:
+    """For a command that ended before its summary. A search has described its own boundaries."""
+    found: list[Cell | Batch] = [*results.cells, *(results.batches or ())]
+    if results.checks:
+        describe_checks(document, results.checks)
+    elif found and not results.boundaries:
+        table_of(document, found)
+    if found:
+        document.say("This is partial: it holds what was settled before the command ended.")
+
+
+def show_failure(document: Document, cell: Cell) -> None:
+    last = cell.traceback.strip().rpartition("\n")[2]
+    repeated = last and last in cell.output
+    for text in (cell.traceback,) if repeated else (cell.output, cell.traceback):
+        document.code("\n".join(line[:300] for line in text.splitlines()[-_SHOWN_LINES:]))

@@ -1,1 +1,0 @@
-"""From a script and a lock to an outcome, and from outcomes to a verdict."""

@@ -1,0 +1,1 @@
+"""Pure algorithms: where to look next in a bisection, and what is to blame."""

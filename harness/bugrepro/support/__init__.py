@@ -1,0 +1,1 @@
+"""Errors, files, settings, child processes and threads. Everything else rests on these."""

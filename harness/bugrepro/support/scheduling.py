@@ -1,0 +1,73 @@
+"""Runs tasks on threads, so that each environment is built once and used while it is at hand."""
+
+import threading
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from typing import TypeVar
+
+from bugrepro.support.processes import check_stopped, stop_everything
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def run_grouped(
+    work: Callable[[T], R], items: Sequence[T], group: Callable[[T], str], jobs: int
+) -> list[R]:
+    """A thread stays with its group, then takes an untouched one, and at last helps the others."""
+    queues: dict[str, deque[int]] = {}
+    for position, item in enumerate(items):
+        queues.setdefault(group(item), deque()).append(position)
+    untouched, taken = deque(queues.values()), list[deque[int]]()
+    results: dict[int, R] = {}
+    turn = threading.Lock()
+
+    def serve() -> None:
+        own: deque[int] = deque()
+        while True:
+            check_stopped()
+            with turn:
+                if not own and untouched:
+                    taken[:] = [*filter(None, taken), own := untouched.popleft()]
+                if not (own := own or max(taken, key=len, default=own)):
+                    return
+                position = own.popleft()
+            results[position] = work(items[position])
+
+    together([serve] * min(jobs, len(items)))
+    return [results[position] for position in range(len(items))]
+
+
+def together(calls: Iterable[Callable[[], R]]) -> list[R]:
+    """A thread for each. If one fails, or on Ctrl-C, the others are stopped and waited for."""
+    futures: list[Future[R]] = []
+    try:
+        with ThreadPoolExecutor(max_workers=4096) as pool:
+            try:
+                futures += (pool.submit(call) for call in calls)
+                for future in as_completed(futures):
+                    future.result()
+            except BaseException:
+                stop_everything()
+                raise
+    except KeyboardInterrupt:
+        # A thread that was stopped because another failed may end before that one does.
+        errors = (future.exception() for future in futures if future.done())
+        if cause := next((error for error in errors if isinstance(error, Exception)), None):
+            raise cause from None
+        raise
+    return [future.result() for future in futures]
+
+
+def shard_of(groups: Sequence[str], index: int, total: int) -> set[str]:
+    """The groups of shard `index`, counted from 1. The largest go first, each to the emptiest."""
+    sizes = Counter(groups)
+    loads, chosen = [0] * total, set()
+    for group in sorted(sizes, key=lambda name: (-sizes[name], name)):
+        emptiest = loads.index(min(loads))
+        # A build costs about as much as a few cells.
+        loads[emptiest] += sizes[group] + 3
+        if emptiest == index - 1:
+            chosen.add(group)
+    return chosen

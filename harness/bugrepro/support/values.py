@@ -1,0 +1,162 @@
+"""Checks of single values that users type. Each raises ValueError with the remedy."""
+
+import datetime
+import functools
+import re
+import signal
+from typing import Literal
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import InvalidName, canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+When = datetime.date | Literal["release", "today"]
+
+MAX_REPEAT = 10_000
+MAX_SECONDS = 86_400
+_FATAL_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGFPE", "SIGILL", "SIGBUS", "SIGTRAP", "SIGSYS")
+
+
+def text(value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError(f"{value!r} must be some text, in quotes.")
+    return value
+
+
+def flag(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"{value!r} must be true or false, without quotes.")
+    return value
+
+
+def count(value: object) -> int:
+    if not re.fullmatch(r"\d{1,9}", str(value).strip()) or not 0 < int(str(value)) <= MAX_REPEAT:
+        raise ValueError(f"{value!r} must be a whole number from 1 to {MAX_REPEAT}.")
+    return int(str(value))
+
+
+def seconds(value: object) -> float:
+    number = re.fullmatch(r"\d+(\.\d*)?|\.\d+", str(value).strip())
+    if not number or not 0 < float(number[0]) <= MAX_SECONDS:
+        raise ValueError(f"{value!r} must be a number of seconds, above 0 and up to {MAX_SECONDS}.")
+    return float(number[0])
+
+
+def python(value: object) -> str:
+    if isinstance(value, float):
+        raise ValueError('put the version in quotes, like "3.10": as a number, 3.10 is 3.1.')
+    found = re.fullmatch(r"(\d)\.(\d+)(\.\d+)?", str(value).strip())
+    if not found:
+        raise ValueError(f'{value!r} is not a Python version. Write it like "3.7".')
+    if (minor := (int(found[1]), int(found[2]))) != (2, 7) and not (3, 6) <= minor < (4, 0):
+        raise ValueError(f"Python {value} cannot be had. Use 2.7, or 3.6 and up.")
+    return found[0]
+
+
+def day(value: object) -> datetime.date:
+    try:
+        found = datetime.datetime.fromisoformat(str(value).strip())
+    except ValueError:
+        raise ValueError(f"'{value}' is not a date. Write it like 2021-06-29.") from None
+    return (found.astimezone(datetime.UTC) if found.tzinfo else found).date()
+
+
+def last_day_before(value: object) -> datetime.date:
+    """For uv's exclude-newer. A pin's date is a whole day, so midnight ends the one before."""
+    found = day(value)
+    at_midnight = re.search(r"[T ]00:00(:00)?(\.0+)?(Z|\+00:00)$", str(value).strip())
+    return found - datetime.timedelta(days=1) if at_midnight else found
+
+
+def when(value: object) -> When:
+    word = str(value).strip().lower()
+    return "release" if word == "release" else "today" if word == "today" else day(value)
+
+
+def requirement(value: object) -> str:
+    """In one spelling, so that `Keras == 2.3.1` and `keras==2.3.1` share a lock."""
+    return _respelt(text(value))
+
+
+@functools.lru_cache(maxsize=4096)
+def _respelt(value: str) -> str:
+    try:
+        parsed = Requirement(value.strip())
+    except InvalidRequirement:
+        raise ValueError(f'{value!r} is not a requirement. Write it like "h5py==3.1.0".') from None
+    if parsed.url:
+        raise ValueError(f"{parsed.name} is given by address. Bring its wheel with --find-links.")
+    parsed.name = canonicalize_name(parsed.name)
+    return str(parsed)
+
+
+def package(value: object) -> str:
+    try:
+        return canonicalize_name(text(value).strip(), validate=True)
+    except InvalidName:
+        raise ValueError(f"{value!r} is not a package's name. Give the name alone.") from None
+
+
+def version(value: object) -> Version:
+    try:
+        return Version(text(value))
+    except InvalidVersion:
+        raise ValueError(f"{value!r} is not a version. Write it like 2.3.1.") from None
+
+
+def specifier(value: object) -> str:
+    try:
+        SpecifierSet(text(value))
+    except InvalidSpecifier:
+        raise ValueError(
+            f'{value!r} is not a version specifier. Write it like ">=2.9,<3" or "==3.0.0".'
+        ) from None
+    return text(value).strip()
+
+
+def regex(value: object) -> str:
+    try:
+        re.compile(text(value))
+    except re.error as error:
+        raise ValueError(f"bad regex: {error}. Escape it, or use 'contains'.") from None
+    return text(value)
+
+
+def identifier(value: object) -> str:
+    name = text(value).strip()
+    if not name.isidentifier() and not re.fullmatch(r"<\w+>", name):
+        bare = re.findall(r"\w+", name.split(":")[0])[-1:] or ["ValueError"]
+        raise ValueError(f'{value!r} must be a bare name, like "{bare[0]}".')
+    return name
+
+
+def signal_name(value: object) -> str:
+    name = "SIG" + str(value).strip().upper().removeprefix("SIG")
+    if name not in _FATAL_SIGNALS and name not in signal.Signals.__members__:
+        raise ValueError(f'{value!r} is not a signal. Write it like "SIGSEGV".')
+    return name
+
+
+def label(value: object) -> str:
+    """A name that is also used for a file."""
+    if not re.fullmatch(r"\w[\w.+-]{0,99}", text(value)):
+        raise ValueError(f"{value!r} may hold only letters, digits, '.', '+', '_' and '-'.")
+    return text(value)
+
+
+def variable(name: str, value: object) -> tuple[str, str]:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError(f"'{name}' is not the name of an environment variable.")
+    if isinstance(value, bool) or not isinstance(value, str | int) or "\0" in str(value):
+        raise ValueError(f"put the value of {name} in quotes.")
+    if re.search("[\ud800-\udfff]", str(value)):
+        raise ValueError(f"the value of {name} is not UTF-8. Retype it.")
+    return name, str(value)
+
+
+def assignment(value: object) -> tuple[str, str]:
+    name, equals, content = text(value).partition("=")
+    if not equals:
+        raise ValueError(f"{value!r} must be like NAME=VALUE.")
+    return variable(name, content)

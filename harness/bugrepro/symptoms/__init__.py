@@ -1,0 +1,1 @@
+"""What happened in a run, and whether it is the bug. Nothing here does I/O."""

@@ -1,0 +1,81 @@
+"""Finds the failures of threads and child processes in what a script printed. No I/O.
+
+Nothing else tells of them on every Python, and for every way of starting a process.
+"""
+
+import builtins
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from bugrepro.symptoms.outcome import CHILD, Ending, Frame, Outcome, Raised, uncoloured
+
+MAX_FAILURES = 10
+_THREAD = re.compile(
+    r"(Exception in thread .*|(Exception ignored|Unhandled exception) in thread.*"
+    r"|exception was never retrieved\nfuture: .*)\n$"
+)
+_PROCESS = re.compile(r"Process [^\n]+:\n$")
+_AT_EXIT = re.compile(r"(ignored in atexit callback.*|Error in (atexit\.\w+|sys\.exitfunc):)\n$")
+_FAILED_TESTS = {
+    "doctest": re.compile(rb"(?m)^\*\*\*Test Failed\*\*\* \d"),
+    "pytest": re.compile(rb"(?m)^=* ?\d+ (failed|errors?)\b.* in [\d.]+ ?s"),
+}
+_CHAINED = re.compile(r"(another exception occurred|cause of the following exception):\n\n$")
+_TRACEBACK = re.compile(
+    r"Traceback \(most recent call last\):\n((?:[ ].*\n)+)(?:[\w.<>]*\.)?(\w+)(?::[ \n]*(.*))?"
+)
+_FRAME = re.compile(r'File "(.*)", line (\d+),? in (.*)(?:\n    (.*))?')
+_CRASH = re.compile(r"Fatal Python error: (Segm|Abor|Floa|Bus |Ille)")
+_SIGNALS = {
+    "Segm": "SIGSEGV",
+    "Abor": "SIGABRT",
+    "Floa": "SIGFPE",
+    "Bus ": "SIGBUS",
+    "Ille": "SIGILL",
+}
+
+
+def background_failures(output: bytes, script: str) -> tuple[Outcome, ...]:
+    runners = [name for name, summary in _FAILED_TESTS.items() if summary.search(output[-65_536:])]
+    tests = tuple(Outcome(Ending.EXITED, where=name) for name in runners)
+    if b"Traceback (most" not in output and b"Fatal Python error" not in output:
+        return tests
+    text = uncoloured(output.decode("utf-8", "replace"))
+    crashes = [
+        Outcome(Ending.SIGNAL, signal=_SIGNALS[words], where=CHILD)
+        for words in dict.fromkeys(_CRASH.findall(text))
+    ]
+    return (*tests, *crashes, *islice(_uncaught(text, script), MAX_FAILURES))
+
+
+def _uncaught(text: str, script: str) -> Iterator[Outcome]:
+    """A traceback that was only logged begins where it was caught, and has no such heading."""
+    where, seen = "", set()
+    for found in _TRACEBACK.finditer(text):
+        before = text[max(found.start() - 1000, 0) : found.start()]
+        stack = tuple(Frame(f, int(n), *rest) for f, n, *rest in _FRAME.findall(found[1]))
+        if _THREAD.search(before):
+            where = "a thread"
+        elif _AT_EXIT.search(before):
+            where = "a handler at exit"
+        elif _PROCESS.search(before) or _is_another_program(stack, script):
+            where = CHILD
+        elif not _CHAINED.search(before):
+            where = ""
+        name, message = found[2], found[3] or ""
+        if where and name not in ("KeyboardInterrupt", "SystemExit") and found[0] not in seen:
+            seen.add(found[0])
+            bases = getattr(getattr(builtins, name, None), "__mro__", ())[1:-1]
+            error = Raised(name, tuple(base.__name__ for base in bases), message)
+            yield Outcome(
+                Ending.RAISED, exception=error, stacks=(stack,), traceback=found[0], where=where
+            )
+
+
+def _is_another_program(stack: tuple[Frame, ...], script: str) -> bool:
+    if not stack or stack[0].function not in ("<module>", "_run_module_as_main"):
+        return False
+    # A package that logs a failed import of its own also begins at <module>.
+    logged = stack[0].installed_as and re.match(r"(import|from) |$", stack[0].code)
+    return not f"/{stack[0].file}".endswith(f"/{script}") and not logged

@@ -1,0 +1,136 @@
+"""From the outcomes of a script's runs to one verdict. No I/O."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bugrepro.symptoms.faults import fault_of
+from bugrepro.symptoms.matching import Match, find_match, is_related
+from bugrepro.symptoms.outcome import Outcome
+from bugrepro.symptoms.script import Script
+from bugrepro.symptoms.symptom import Symptom
+from bugrepro.symptoms.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    detail: str
+    outcome: Outcome  # the run that decided
+    sightings: int = 0
+    near_match: str = ""
+    other_failures: tuple[str, ...] = ()  # that the verdict does not speak of
+    transient: bool = False
+
+
+def judge(
+    outcomes: Sequence[Outcome],
+    symptoms: Sequence[Symptom],
+    script: Script,
+    unhealthy: str | None = None,
+) -> Judgement:
+    """`unhealthy` is how the health probe failed in this environment, if it did."""
+    counting = [symptom for symptom in symptoms if symptom.during or not unhealthy]
+    matches = [find_match(outcome, counting, script) for outcome in outcomes]
+    if any(matches):
+        return _reproduced(outcomes, matches, script)
+    for outcome in outcomes:
+        if fault := fault_of(outcome):
+            detail = f"{fault}: {script.causes(outcome)[0].describe()}"
+            return Judgement(Verdict.UNTESTABLE, detail, outcome, transient=True)
+    failed = [
+        outcome
+        for outcome in outcomes
+        if not outcome.finished
+        or any(is_related(each, symptom) for each in outcome.background for symptom in symptoms)
+    ]
+    if not failed:
+        return _finished(outcomes, symptoms, script)
+    if unhealthy:
+        shown = any(find_match(outcome, symptoms, script) for outcome in failed)
+        hint = ". The script showed the symptom too, which --no-probe would count" if shown else ""
+        detail = f"the health probe fails: {unhealthy}{hint}"
+        return Judgement(Verdict.UNTESTABLE, detail, failed[0])
+    first, *others = _counted([_failure(outcome, script) for outcome in failed], len(outcomes))
+    kinds = {_failure(outcome, script).kind for outcome in failed}
+    steady = len(kinds) == 1 and len(failed) == len(outcomes)
+    verdict = Verdict.DIFFERENT if steady else Verdict.FLAKY
+    detail = "; also ".join([first + _where(failed[0], symptoms, script), *others])
+    return Judgement(verdict, detail, failed[0], other_failures=tuple(others))
+
+
+def _where(outcome: Outcome, symptoms: Sequence[Symptom], script: Script) -> str:
+    """For a failure that reads like the symptom, and differs only in where it happens."""
+    failure = _failure(outcome, script)
+    placed = (s for s in symptoms if s.recorded or s.line or s.at)
+    if not any(failure.kind in (symptom.raises, symptom.signal) for symptom in placed):
+        return ""
+    place, lines = script.place(failure), script.lines(failure)
+    inside = f", from {place.function}()" if place else ""
+    return f"{inside}, at line {lines[-1]}" if lines else inside
+
+
+def _reproduced(
+    outcomes: Sequence[Outcome], matches: Sequence[Match | None], script: Script
+) -> Judgement:
+    shown = [(outcome, match) for outcome, match in zip(outcomes, matches, strict=True) if match]
+    outcome, best = min(shown, key=lambda pair: bool(pair[1].near))
+    alike = sum(match.failure.kind == best.failure.kind for _, match in shown)
+    # A crash must show even where it counts as the bug, or where other runs show the bug.
+    others = _counted(
+        [
+            match.failure if match else _failure(each, script)
+            for each, match in zip(outcomes, matches, strict=True)
+            if (match.failure.kind != best.failure.kind if match else not each.finished)
+        ],
+        len(outcomes),
+    )
+    detail = "; also ".join([_with_count(best.describe(), alike, len(outcomes)), *others])
+    if best.near:
+        detail += f"; counted as a near match: {best.near}"
+    return Judgement(Verdict.REPRODUCED, detail, outcome, len(shown), best.near, tuple(others))
+
+
+def _finished(
+    outcomes: Sequence[Outcome], symptoms: Sequence[Symptom], script: Script
+) -> Judgement:
+    first = outcomes[0]
+    if first.tests_passed == 0:
+        why = "skipped all its tests" if first.tests_skipped else "had no test that passed"
+        return Judgement(Verdict.UNTESTABLE, f"nothing was checked: unittest {why}", first)
+    for test in first.tests_skipped:
+        if _may_be_the_bugs(test, symptoms, script):
+            why = f"unittest skipped {test or 'a whole class'}, which may be the test of the bug"
+            return Judgement(Verdict.UNTESTABLE, f"{why}. If it is not, remove it", first)
+    unrelated = [failure for outcome in outcomes for failure in outcome.background[:1]]
+    others = _counted(unrelated, len(outcomes))
+    if first.tests_skipped:
+        others.append(f"unittest skipped {len(first.tests_skipped)} of the tests")
+    detail = "; but ".join([_with_count(first.describe(), len(outcomes), len(outcomes)), *others])
+    return Judgement(Verdict.PASSED, detail, first, other_failures=tuple(others))
+
+
+def _may_be_the_bugs(test: str, symptoms: Sequence[Symptom], script: Script) -> bool:
+    inside = script.statements_of(test)
+    if test and not inside:
+        return False  # it comes from a base class
+    paths = [{re.sub(r"  # \d+$", "", text) for text in each.statements} for each in symptoms]
+    return not test or any(not path or path & inside for path in paths)
+
+
+def _failure(outcome: Outcome, script: Script) -> Outcome:
+    if outcome.finished:
+        return outcome.background[0]
+    return outcome if script.is_own_check(outcome) else script.causes(outcome)[0]
+
+
+def _counted(failures: Sequence[Outcome], runs: int) -> list[str]:
+    """One line for each kind of failure."""
+    kinds: dict[str, list[Outcome]] = {}
+    for failure in failures:
+        kinds.setdefault(failure.kind, []).append(failure)
+    return [_with_count(alike[0].describe(), len(alike), runs) for alike in kinds.values()]
+
+
+def _with_count(detail: str, count: int, runs: int) -> str:
+    return f"{detail} ({count} of {runs} runs)" if runs > 1 else detail

@@ -1,0 +1,97 @@
+"""Reads a script's source, whichever Python it was written for. The harness never imports one."""
+
+import ast
+import contextlib
+import functools
+import io
+import re
+import threading
+import tokenize
+import warnings
+
+_PARSING = threading.Lock()
+
+
+@functools.lru_cache(maxsize=512)
+def parse(source: str | bytes) -> ast.Module | None:
+    """None for a script that only an older or a newer Python reads."""
+    # On Python 3.11, two threads that parse at once can fail with a SystemError.
+    with (
+        _PARSING,
+        warnings.catch_warnings(action="ignore"),
+        contextlib.suppress(SyntaxError, ValueError),
+    ):
+        return ast.parse(source)
+    return None
+
+
+def statements_at(source: bytes, line: int) -> list[str]:
+    """The statements around a line, outermost first, each as the first line of its code.
+
+    Pythons disagree on which line of a long statement a frame is at; they agree on this.
+    """
+    return [text for first, last, text in _statements(source) if first <= line <= last]
+
+
+def numbered_statement(source: bytes, line: int) -> str | None:
+    """The innermost statement at a line. The second one with the same text ends in "  # 2"."""
+    around = [each for each in _statements(source) if each[0] <= line <= each[1]]
+    if not around:
+        return None
+    start, _, text = around[-1]
+    number = len(
+        {first for first, _, same in _statements(source) if same == text and first <= start}
+    )
+    return text if number == 1 else f"{text}  # {number}"
+
+
+def text_literals(source: bytes) -> list[str]:
+    """The strings in a script. In a formatted one, "*" stands for each field. Paths are joined."""
+    if (tree := parse(source)) is None:
+        text = source.decode("utf-8-sig", "replace")
+        return [re.sub(r"\{.*?\}", "*", found[2]) for found in re.finditer(r"(['\"])(.+?)\1", text)]
+    found = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            found.append(node.value)
+        elif isinstance(node, ast.JoinedStr):
+            parts = (str(p.value) if isinstance(p, ast.Constant) else "*" for p in node.values)
+            found.append("".join(parts))
+        elif isinstance(node, ast.Call) and len(node.args) > 1:
+            names = [str(each.value) for each in node.args if isinstance(each, ast.Constant)]
+            if len(names) == len(node.args) and ast.unparse(node.func).endswith(("join", "Path")):
+                found.append("/".join(names))
+    return list(dict.fromkeys(found))
+
+
+@functools.lru_cache(maxsize=64)
+def _statements(source: bytes) -> list[tuple[int, int, str]]:
+    """Each one's first line, last line and text, in the order of the script.
+
+    They are found from tokens, since the script may be for a Python whose grammar this one lacks.
+    """
+    lines = io.StringIO(source.decode("utf-8-sig", "replace"), newline=None).readlines()
+    found: list[list[int]] = []
+    blocks: list[list[int]] = []
+    heads: list[list[int]] = []
+    begun = False
+    with contextlib.suppress(tokenize.TokenError, SyntaxError):
+        for token in tokenize.generate_tokens(functools.partial(next, iter(lines), "")):
+            if token.type == tokenize.INDENT:
+                blocks += heads[-1:]
+            elif token.type == tokenize.DEDENT:
+                del blocks[-1:]
+            elif token.type == tokenize.NEWLINE:
+                begun = False
+                for statement in (*blocks, *heads[-1:]):
+                    statement[1] = token.end[0]
+            elif not begun and token.string.strip() and token.type != tokenize.COMMENT:
+                begun = True
+                found.append([token.start[0], token.end[0], token.start[1]])
+                if token.string in ("else", "except", "finally"):
+                    # It continues the last statement that began in this column.
+                    column = found.pop()[2]
+                    heads += [each for each in found if each[2] == column][-1:]
+                else:
+                    heads.append(found[-1])
+    return [(first, last, lines[first - 1].strip()) for first, last, _ in found]

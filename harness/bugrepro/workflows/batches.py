@@ -1,0 +1,59 @@
+"""Tasks that try generated inputs, for `run`, `shapes`, `verify` and pytest."""
+
+from bugrepro.cases.model import INPUTS, REPORTED, Case, Pin
+from bugrepro.cases.scripts import inferable_defaults
+from bugrepro.execution.lab import Trial
+from bugrepro.execution.session import Session, Task
+from bugrepro.results.model import Batch
+from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.pins import pin_trial
+
+RUN_EXAMPLES = 8
+
+
+def takes_inputs(case: Case) -> bool:
+    return case.has(INPUTS) or bool(inferable_defaults(case.folder / case.script))
+
+
+def batched_scripts(case: Case, pin: Pin) -> list[str]:
+    """What the main job tries inputs on: the report, its remedy, and each release said to be fixed.
+
+    A pin that passes with inputs of its own may pass only because of them.
+    """
+    fixed = pin.expect is Verdict.PASSED and pin.inputs is None
+    return case.scripts_on(pin) if case.has(INPUTS) and (pin.name == REPORTED or fixed) else []
+
+
+def batch_task(
+    session: Session,
+    trial: Trial,
+    *,
+    examples: int,
+    seed: int,
+    thorough: bool = False,
+    verifying: bool = False,
+    reference: Trial | None = None,
+    replay: str | None = None,
+) -> Task[Batch]:
+    # Imported here because Hypothesis and NumPy take long to load.
+    from bugrepro.workflows.inputs.exploration import Exploration
+
+    case, cell = trial.case, trial.blank
+    where = (
+        ("--pin", cell.pin)
+        if cell.pin
+        else ("--package", str(cell.package), "--release", str(cell.release))
+    )
+    blank = Batch(
+        case=case.name,
+        script=cell.script,
+        seed=seed,
+        pin=cell.pin,
+        release=cell.release,
+        expected=cell.expected if cell.expected in (Verdict.REPRODUCED, Verdict.PASSED) else None,
+        replay=replay
+        or session.replay("shapes", case, *where, "--examples", str(examples), "--seed", str(seed)),
+    )
+    reference = reference or pin_trial(session, case, case.pin())
+    work = Exploration(blank, reference, examples, thorough, verifying)
+    return Task(f"{case.name} {cell.place} {cell.script} with inputs", work, trial)

@@ -1,0 +1,1 @@
+"""Finds where a bug began and ended: by release, by date and by commit."""

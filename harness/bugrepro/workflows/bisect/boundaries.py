@@ -1,0 +1,157 @@
+"""How every bisect begins and ends: the known-bad run, and the boundaries with their blame."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from bugrepro.cases.model import Case
+from bugrepro.execution.lab import Finding
+from bugrepro.execution.session import Session
+from bugrepro.results.model import Boundary
+from bugrepro.results.text.boundaries import TRUSTED_MISS_CHANCE, headline
+from bugrepro.results.text.histories import describe_search
+from bugrepro.search.bisection import Edge, edges
+from bugrepro.support import processes
+from bugrepro.support.errors import Exit, Fault, NoAnswer
+from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.bisect.hunt import Hunt
+from bugrepro.workflows.bisect.swaps import find_culprits
+from bugrepro.workflows.pins import not_reproduced, unproven
+
+
+class OutOfTime(NoAnswer):
+    """--budget is used up."""
+
+
+@contextlib.contextmanager
+def time_limit(session: Session, seconds: float | None) -> Iterator[None]:
+    """When time is up, whatever is running is stopped."""
+    if seconds is None:
+        yield
+        return
+    try:
+        with processes.stop_after(seconds) as expired:
+            yield
+    except KeyboardInterrupt:
+        if not expired.is_set():
+            raise
+        session.out_of_time = True
+        raise OutOfTime(f"the budget of {seconds:g} s ran out") from None
+
+
+def confirm_known_bad(hunt: Hunt, case: Case) -> Case:
+    [finding] = hunt.visit([hunt.start])
+    if finding.cell.verdict is not Verdict.REPRODUCED:
+        raise not_reproduced(finding, case)
+    return hunt.session.learnt(case, finding)
+
+
+@dataclass
+class Boundaries:
+    """Keeps the session's boundaries up to date while a hunt goes on."""
+
+    hunt: Hunt
+    case: Case
+    names: Sequence[str]
+    blank: Boundary
+    # Adds what only the axis knows. None drops a boundary that was not asked for.
+    amend: Callable[[Edge, Boundary], Boundary | None]
+    edges: list[Edge] = field(default_factory=list)  # one for each of the boundaries
+    _blamed: dict[Edge, Boundary] = field(default_factory=dict)
+    _faults: list[str] = field(default_factory=list)
+    _updating: threading.Lock = field(default_factory=threading.Lock)
+
+    def search(self) -> None:
+        try:
+            self.hunt.finish(self._blame, self._update)
+        finally:
+            self._update()
+
+    def describe(self, again: str, held: Sequence[str] = ()) -> None:
+        session, findings = self.hunt.session, self.hunt.findings
+        cells = [findings[at].cell for at in sorted(findings)]
+        session.results.cells = [*cells, *(cell for cell in session.results.cells if cell.commit)]
+        if boundaries := session.results.boundaries:
+            size = self.hunt.size
+            describe_search(session.document, self.case, boundaries, cells, size, held, again)
+
+    def exit_code(self) -> Exit:
+        """Raises NoAnswer where what was found cannot be relied on."""
+        boundaries = self.hunt.session.results.boundaries or []
+        cells = [finding.cell for finding in self.hunt.findings.values()]
+        faults = [f"{cell.place} from being tested" for cell in cells if cell.transient]
+        if faults := faults + self._faults:
+            raise NoAnswer(
+                f"the search is unfinished: a fault kept {faults[0]}. Run it again, and it resumes."
+            )
+        if refusal := unproven(self.case, cells):
+            raise refusal
+        if any((boundary.miss_chance or 0) > TRUSTED_MISS_CHANCE for boundary in boundaries):
+            raise NoAnswer("the bug is too rare for these runs to place it. Raise --repeat.")
+        unplaced = any(b.axis == "commit" and not b.after for b in boundaries)
+        return Exit.NO_ANSWER if unplaced else Exit.OK
+
+    def _update(self) -> None:
+        with self._updating:
+            found = {edge: self._boundary(edge) for edge in edges(self.hunt.known)}
+            cells = [finding.cell for finding in list(self.hunt.findings.values())]
+            kept = {} if unproven(self.case, cells) else {e: b for e, b in found.items() if b}
+            self.edges = list(kept)
+            self.hunt.session.results.boundaries = list(kept.values()) or None
+
+    def _boundary(self, edge: Edge) -> Boundary | None:
+        hunt, names = self.hunt, self.names
+        between = edge.between(hunt.size)
+        reasons = {names[at]: _reason(hunt.findings[at]) for at in between if at in hunt.findings}
+        settled, chance = hunt.is_settled(edge), hunt.miss_chance(edge)
+        found = replace(
+            self._blamed.get(edge, self.blank),
+            kind="introduced" if edge.introduced else "fixed",
+            before=None if edge.before is None else names[edge.before],
+            after=None if edge.after is None else names[edge.after],
+            skipped=tuple(reasons),
+            reasons=reasons,
+            untried=len(between) - len(reasons),
+            partial=not settled or (edge.closed and edge not in self._blamed),
+            miss_chance=chance and round(chance, 4),
+        )
+        if (chance or 0) > TRUSTED_MISS_CHANCE:
+            found = replace(found, blame="unconfirmed")
+        return self.amend(edge, found)
+
+    def _blame(self, edge: Edge) -> None:
+        hunt, session = self.hunt, self.hunt.session
+        assert edge.before is not None and edge.after is not None
+        sides = hunt.findings[edge.before], hunt.findings[edge.after]
+        seen = " and ".join(f"{side.cell.place} is {side.cell.verdict}" for side in sides)
+        session.progress.note(f"found a boundary: {seen}")
+        package, family = self.blank.package, session.lab.profiles.of
+        try:
+            culprits, confirmed = find_culprits(session, hunt.beyond(edge.after), *sides, package)
+        except Fault as fault:
+            self._faults.append(f"blame from being tested ({fault})")
+            self._blamed[edge] = replace(self.blank, note=f"A swap failed: {fault}")
+            return
+        own = any(family(each.package) == family(package or "") for each in culprits)
+        self._blamed[edge] = replace(
+            self.blank,
+            culprits=culprits,
+            blame="confirmed" if confirmed else "unconfirmed",
+            package_to_blame=own if confirmed and package else None,
+        )
+        self._update()
+        if boundary := self._boundary(edge):
+            session.progress.note(headline(boundary))
+
+
+def _reason(finding: Finding) -> str:
+    return f"{finding.cell.verdict}: {finding.cell.detail}"
+
+
+def within_budget(session: Session, stop: OutOfTime) -> Exit:
+    """An interval with a known release on each side is an answer. Anything less is none."""
+    if not any(b.before and b.after for b in session.results.boundaries or ()):
+        raise NoAnswer(f"{stop} before any boundary was found. Run it again, and it resumes.")
+    session.document.say(f"The search stopped because {stop}. Run it again, and it resumes.")
+    return Exit.OK

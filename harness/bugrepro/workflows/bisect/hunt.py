@@ -1,0 +1,163 @@
+"""Drives a search over real cells, whether its positions are releases or days."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from bugrepro.execution.lab import Finding, Trial
+from bugrepro.execution.session import Session, cell_task
+from bugrepro.search.bisection import (
+    Answer,
+    Edge,
+    Point,
+    Reach,
+    backport_positions,
+    disputed_positions,
+    edges,
+    likely_positions,
+    next_positions,
+)
+from bugrepro.support.errors import NoAnswer
+from bugrepro.support.scheduling import together
+from bugrepro.symptoms.odds import chance_to_miss, runs_to_trust
+from bugrepro.symptoms.outcome import Ending
+from bugrepro.symptoms.verdict import Verdict
+
+MAX_FAULTS = 6
+MAX_RAISED_RUNS = 60
+# How seldom a bad release may pass every run, once a bug is seen to be flaky.
+MISS_CHANCE = 0.002
+ANSWERS = {Verdict.REPRODUCED: Answer.BAD, Verdict.PASSED: Answer.GOOD}
+
+
+@dataclass
+class Hunt:
+    session: Session
+    trial: Callable[[int], Trial]
+    size: int
+    start: int  # the known-bad position
+    runs: int
+    points: Sequence[Point] = ()  # given where fixes may be backported
+    reach: Reach | None = None
+    claims: Mapping[int, Answer] = field(default_factory=dict)  # of the case's history
+    findings: dict[int, Finding] = field(default_factory=dict)
+    _repeated: set[tuple[int, int]] = field(default_factory=set)  # a position, and `runs` then
+
+    @property
+    def known(self) -> dict[int, Answer]:
+        found = list(self.findings.items())
+        return {at: ANSWERS.get(finding.cell.verdict, Answer.UNKNOWN) for at, finding in found}
+
+    def visit(self, positions: Sequence[int], again: Sequence[int] = ()) -> list[Finding]:
+        """Those in `again` get more runs. They keep their earlier ones, and their one cell."""
+        runs = {**dict.fromkeys(positions, self.runs), **dict.fromkeys(again, self._sure_runs)}
+        # A search finds out; it is `matrix` that checks claims.
+        trials = {at: replace(self.trial(at), runs=runs[at]).expecting(None) for at in runs}
+        places = {trial.blank.place: at for at, trial in trials.items()}
+
+        def keep(finding: Finding) -> None:
+            at = places[finding.cell.place if finding.cell.release else str(finding.cell.date)]
+            if earlier := self.findings.get(at):
+                self.session.results.cells.remove(earlier.cell)
+            self.findings[at] = finding
+            if at in again:
+                self._repeated.add((at, self.runs))
+            self.session.record(finding)
+
+        likely = likely_positions(
+            self.known, positions, self.size, self.start, self.points, self.reach
+        )
+        with self.session.lookahead.meanwhile(list(map(self.trial, likely))):
+            found = self.session.perform(list(map(cell_task, trials.values())), keep)
+        faults = [f.cell for f in self.findings.values() if f.cell.transient]
+        if len(faults) >= MAX_FAULTS:
+            raise NoAnswer(
+                f"{len(faults)} cells failed with faults, the last with: {faults[-1].detail}"
+            )
+        return found
+
+    def finish(self, on_settled: Callable[[Edge], None], on_step: Callable[[], None]) -> None:
+        """`on_settled` hears of each closed edge once, and works beside the search's next step."""
+        told: set[tuple[Edge, int]] = set()
+        while True:
+            self._allow_for_flakiness()
+            on_step()
+            known = self.known
+            wanted = self._next(known)
+            narrow = [edge for edge in edges(known) if self._is_narrow(edge, wanted)]
+            again = sorted({at for edge in narrow for at in self._to_repeat(edge)})
+            settled = [edge for edge in narrow if edge.closed and not self._to_repeat(edge)]
+            new = [edge for edge in settled if (edge, self.runs) not in told]
+            told |= {(edge, self.runs) for edge in new}
+            if not (wanted or again) and self.points:
+                wanted = backport_positions(known, self.points)
+                wanted = wanted or disputed_positions(known, self.claims)
+            steps = [functools.partial(on_settled, edge) for edge in new]
+            if wanted or again:
+                together([*steps, functools.partial(self._step, wanted, again)])
+            elif steps:
+                together(steps)
+            elif edges(known):
+                return
+            else:
+                cell = self.findings[self.start].cell
+                raise NoAnswer(f"run again, {cell.place} is {cell.verdict}: {cell.detail}")
+
+    def is_settled(self, edge: Edge) -> bool:
+        return self._is_narrow(edge, self._next(self.known)) and not self._to_repeat(edge)
+
+    def beyond(self, at: int) -> Trial:
+        """For swaps and commits, where a lucky pass misleads as it would at a boundary's side."""
+        return replace(self.trial(at), runs=1 if self.runs == 1 else 2 * self.runs)
+
+    @property
+    def flaky(self) -> bool:
+        seen, runs = self._sightings()
+        return seen < runs
+
+    def miss_chance(self, edge: Edge) -> float | None:
+        """That the good side has the bug too. None for a bug that showed every time."""
+        good = edge.before if edge.introduced else edge.after
+        if good is None or not self.flaky:
+            return None
+        return chance_to_miss(*self._sightings(), self.findings[good].cell.runs)
+
+    @property
+    def _sure_runs(self) -> int:
+        return max(2 * self.runs, 3)
+
+    def _step(self, wanted: Sequence[int], again: Sequence[int]) -> None:
+        self.visit(wanted, again)
+
+    def _next(self, known: Mapping[int, Answer]) -> list[int]:
+        return next_positions(known, self.size, self.start, self.reach)
+
+    def _is_narrow(self, edge: Edge, wanted: Sequence[int]) -> bool:
+        return not any(at in edge.between(self.size) for at in wanted)
+
+    def _to_repeat(self, edge: Edge) -> list[int]:
+        """One lucky pass must not place a boundary, nor one odd failure widen it."""
+        doubted = [at for at in (edge.before, edge.after) if at is not None and edge.closed]
+        between = edge.between(self.size)
+        for at in between[-1:] if edge.introduced else between[:1]:
+            found = self.findings.get(at)
+            failed = found and found.cell.verdict in (Verdict.DIFFERENT, Verdict.FLAKY)
+            if failed and found and found.outcome and found.outcome.ending is not Ending.TIMEOUT:
+                doubted.append(at)
+        return [at for at in doubted if (at, self.runs) not in self._repeated]
+
+    def _sightings(self) -> tuple[int, int]:
+        bad = [found.cell for found in list(self.findings.values()) if found.cell.sightings]
+        return sum(cell.sightings for cell in bad), sum(cell.runs for cell in bad)
+
+    def _allow_for_flakiness(self) -> None:
+        seen, runs = self._sightings()
+        if seen == runs:
+            return
+        needed = runs_to_trust(seen, runs, miss=MISS_CHANCE)
+        # A boundary's sides get twice the runs, so half of those needed will do.
+        if (half := min(-(-needed // 2), MAX_RAISED_RUNS)) > self.runs:
+            self.runs = half
+            self.session.progress.note(
+                f"the bug showed in only {seen} of {runs} runs, so each cell now gets {half}"
+            )

@@ -1,0 +1,233 @@
+"""repro bisect: where a bug began and ended, and what is to blame."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bugrepro.cases.histories import branch, claim_of, measured
+from bugrepro.cases.model import Case, History, within
+from bugrepro.environments.planning.releases import Release, is_compiled
+from bugrepro.execution.session import Session
+from bugrepro.results.model import Boundary
+from bugrepro.results.ranges import spans
+from bugrepro.results.text.boundaries import PRE_RELEASE
+from bugrepro.search.bisection import Edge, Point, Reach
+from bugrepro.support.errors import Exit, UsageError
+from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.bisect.boundaries import (
+    Boundaries,
+    OutOfTime,
+    confirm_known_bad,
+    time_limit,
+    within_budget,
+)
+from bugrepro.workflows.bisect.hunt import ANSWERS, Hunt
+from bugrepro.workflows.walks import Walk, WalkRequest, walks_of
+
+
+@dataclass(frozen=True)
+class BisectRequest:
+    good: str | None = None
+    only: str | None = None  # "introduced" or "fixed"
+    budget: float | None = None
+    repo: Path | None = None
+    save: bool = False
+
+
+def bisect(session: Session, case: Case, walking: WalkRequest, request: BisectRequest) -> Exit:
+    if request.save and case.lone:
+        raise UsageError(f"--save: {case.path} is a lone script. `repro new` makes a case of it.")
+    if request.repo:
+        from bugrepro.workflows.fixes.git import check_repository
+
+        check_repository(request.repo)
+    session.introduce(case)
+    search = None
+    try:
+        with time_limit(session, request.budget):
+            search = _Search(walks_of(session, case, walking)[0], walking, request)
+            search.run()
+    except OutOfTime as stop:
+        if search and search.boundaries:
+            search.boundaries.exit_code()
+        if request.save:
+            session.progress.note("--save wrote nothing, because the search is not complete")
+        return within_budget(session, stop)
+    assert search.boundaries
+    code = search.boundaries.exit_code()
+    search.walk.check_listing_is_current()
+    if request.save and code is Exit.OK:
+        search.save()
+    return code
+
+
+class _Search:
+    def __init__(self, walk: Walk, walking: WalkRequest, request: BisectRequest) -> None:
+        self.bad = bad = walk.known_bad(walking.bad)
+        self.good = good = walk.find(request.good, "--good") if request.good else None
+        if good == bad:
+            raise UsageError(f"--good: {request.good} is the known-bad release. Name another.")
+        named = [bad, *filter(None, [good])]
+        self.walk = walk = walk.including(named, widen=not walking.releases)
+        self._walking, self._request = walking, request
+        self.releases = [
+            release
+            for release in sorted({*walk.releases, *named}, key=lambda each: each.version)
+            if self._is_on_the_side(release)
+        ]
+        if good and good not in self.releases:
+            raise UsageError(
+                f"--good {request.good} is on the side that --only {request.only} does not search."
+            )
+        self.boundaries: Boundaries | None = None
+        points = [Point(branch(each.version), each.uploaded()) for each in self.releases]
+        old = self._earlier_history()
+        claims = (old and claim_of(old, release.version) for release in self.releases)
+        self.hunt = Hunt(
+            walk.session,
+            lambda at: self.walk.trial(self.releases[at]),
+            len(self.releases),
+            self.releases.index(bad),
+            walk.session.lab.runs(walk.case),
+            points,
+            self._reach(points),
+            {at: ANSWERS[claim] for at, claim in enumerate(claims) if claim},
+        )
+
+    def run(self) -> None:
+        hunt, session, request = self.hunt, self.hunt.session, self._request
+        self.walk = walk = replace(self.walk, case=confirm_known_bad(hunt, self.walk.case))
+        history, names = walk.history, [str(release.version) for release in self.releases]
+        blank = Boundary(
+            walk.case.name, "release", history.package, "", None, None, history=history.name
+        )
+        self.boundaries = Boundaries(hunt, walk.case, names, blank, self._amend)
+        try:
+            if self.good:
+                [checked] = hunt.visit([self.releases.index(self.good)])
+                if (verdict := checked.cell.verdict) is not Verdict.PASSED:
+                    session.document.say(
+                        f"--good {request.good} is {verdict}, so it was not relied on."
+                    )
+            self.boundaries.search()
+            if request.repo:
+                from bugrepro.workflows.bisect.commits import add_commits
+
+                add_commits(session, hunt, self.boundaries.edges, request.repo)
+        finally:
+            if session.results.boundaries:
+                versions = [release.version for release in self.releases]
+                verdicts = {versions[at]: each.cell.verdict for at, each in hunt.findings.items()}
+                session.results.ranges = spans(walk.case.name, history, versions, verdicts)
+            again = session.replay("bisect", walk.case, *self._arguments())
+            self.boundaries.describe(again, walk.held)
+
+    def save(self) -> None:
+        from bugrepro.cases.saving import save_history
+
+        walk, hunt = self.walk, self.hunt
+        verdicts = {self.releases[at].version: f.cell.verdict for at, f in hunt.findings.items()}
+        history = measured(
+            self._earlier_history() or self._new_history(),
+            [release.version for release in walk.published],
+            verdicts,
+            [release.version for release in self.releases],
+        )
+        # With fewer runs, `matrix` would take a lucky pass for a fix.
+        repeat = 2 * hunt.runs if hunt.flaky else 1
+        save_history(walk.case, history, repeat)
+        hunt.session.document.say(
+            f"Saved the history '{history.name}' in {walk.case.source}"
+            + (f", with repeat = {repeat}." if repeat > walk.case.repeat else ".")
+        )
+
+    def _earlier_history(self) -> History | None:
+        """The case's history of this package in these very environments."""
+        own = self.walk.history
+        alike = [
+            h for h in self.walk.case.histories if (h.package, h.spec) == (own.package, own.spec)
+        ]
+        return min(alike, key=lambda history: history.name != own.name, default=None)
+
+    def _new_history(self) -> History:
+        """Flags changed the environments, so what an earlier history claims must stay beside it."""
+        own = self.walk.history
+        taken = {each.name for each in self.walk.case.histories if each.affected is not None}
+        names = (own.name, *(f"{own.name}-{number}" for number in range(2, len(taken) + 2)))
+        name = next(name for name in names if name not in taken)
+        return replace(own, name=name, releases="", affected=None, unjudged=())
+
+    def _is_on_the_side(self, release: Release) -> bool:
+        if self._request.only == "fixed":
+            return release.version >= self.bad.version
+        return self._request.only != "introduced" or release.version <= self.bad.version
+
+    def _reach(self, points: Sequence[Point]) -> Reach:
+        branches = tuple(point.branch for point in points)
+        if re.search("[>~]|==", self.walk.bounds):
+            return Reach(branches, whole=True)
+        # Before a compiled package had wheels, each release would be a long build.
+        with_wheels = (
+            at
+            for at, release in enumerate(self.releases)
+            if any(file.name.endswith(".whl") for file in release.files)
+        )
+        compiled = any(map(is_compiled, self.bad.files))
+        return Reach(branches, oldest=next(with_wheels) if compiled else 0)
+
+    def _amend(self, edge: Edge, boundary: Boundary) -> Boundary | None:
+        if not edge.closed and self._request.only not in (None, boundary.kind):
+            return None
+        low, high = (
+            None if at is None else self.releases[at].version for at in (edge.before, edge.after)
+        )
+        hidden = [
+            release.version
+            for release in self.walk.published
+            if release not in self.releases
+            and (low is None or low < release.version)
+            and (high is None or release.version < high)
+        ]
+        outside = f"outside '{self.walk.bounds}'"
+        left_out = {
+            str(version): PRE_RELEASE if within(version, [self.walk.bounds]) else outside
+            for version in hidden
+        }
+        # Unlike a pre-release, a final one in between makes the boundary an interval.
+        gaps = {
+            str(v): outside
+            for v in hidden
+            if edge.closed and (self.walk.pre or not v.is_prerelease)
+        }
+        return replace(
+            boundary,
+            left_out=left_out,
+            skipped=(*boundary.skipped, *gaps),
+            reasons={**boundary.reasons, **gaps},
+            stopped=self._why_stopped(edge, boundary),
+        )
+
+    def _why_stopped(self, edge: Edge, boundary: Boundary) -> str:
+        if boundary.partial or not boundary.untried:
+            return ""
+        untried = [at for at in edge.between(self.hunt.size) if at not in self.hunt.findings]
+        first, last = (self.releases[at].version for at in (untried[0], untried[-1]))
+        why = "none near them could be judged" if boundary.skipped else "they have no wheels"
+        if self.hunt.reach and self.hunt.reach.whole or not edge.introduced:
+            return f"{why}. `repro matrix --releases '>={first},<={last}'` runs them all"
+        return f"{why}. --releases '>={first}' sends the search further"
+
+    def _arguments(self) -> list[str]:
+        walking, request = self._walking, self._request
+        flags = {
+            "--history": walking.history,
+            "--package": None if walking.history else self.walk.history.package,
+            "--bad": str(self.bad.version),
+            "--good": request.good,
+            "--releases": walking.releases,
+            "--only": request.only,
+            "--repo": request.repo and str(request.repo),
+        }
+        words = [word for flag, value in flags.items() if value for word in (flag, value)]
+        return [*words, "--pre"] if walking.pre else words

@@ -1,0 +1,175 @@
+"""Tests blame by running the script in mixtures of a boundary's two environments."""
+
+from dataclasses import replace
+
+from packaging.version import Version
+
+from bugrepro.cases.model import Spec
+from bugrepro.environments.planning.locks import Lock, Locked
+from bugrepro.environments.planning.planner import Plan
+from bugrepro.environments.planning.releases import is_compiled
+from bugrepro.execution.lab import Finding, Trial
+from bugrepro.execution.session import Session
+from bugrepro.results.model import Change
+from bugrepro.search.blame import PYTHON, Units, blame
+from bugrepro.support.errors import Fault, Untestable
+from bugrepro.symptoms.verdict import Verdict
+
+
+def find_culprits(
+    session: Session, trial: Trial, before: Finding, after: Finding, suspect: str | None
+) -> tuple[tuple[Change, ...], bool]:
+    """The smallest set of changes that flips the verdict, and whether that was confirmed.
+
+    Raises Fault if the network or the disk fails: going round that swap could change the answer.
+    """
+    old, new = before.lock, after.lock
+    assert old and new
+    sides = [_by_family(session, lock) for lock in (old, new)]
+    changes = {
+        name: _change(*(side.get(name, []) for side in sides))
+        for name in sides[0].keys() | sides[1].keys()
+        if _differ(sides[0].get(name, []), sides[1].get(name, []), old.python == new.python)
+    }
+    if old.python != new.python:
+        changes[PYTHON] = Change(PYTHON, before.cell.python, after.cell.python)
+
+    def verdicts(mixtures: dict[str, Lock]) -> list[Verdict]:
+        blank = replace(trial.blank, commit=None, date=None, release=None)
+        trials = [replace(trial, lock=v, blank=replace(blank, pin=k)) for k, v in mixtures.items()]
+        cells = [found.cell for found in session.examine(trials, record=False)]
+        for cell in cells:
+            session.progress.finished(cell)
+            if cell.transient:
+                raise Fault(cell.detail)
+        return [cell.verdict for cell in cells]
+
+    def flips(units: Units) -> bool | None:
+        try:
+            [seen] = verdicts({f"swap of {_listed(units)}": _mixture(session, old, new, units)})
+        except Fault:
+            raise
+        except Untestable:
+            return None
+        return {after.cell.verdict: True, before.cell.verdict: False}.get(seen)
+
+    def flips_in_between() -> bool:
+        assert family
+        try:
+            later = _in_between(session, old, new, family)
+            earlier = _mixture(session, later, old, frozenset([family]))
+        except Fault:
+            raise
+        except Untestable:
+            return False
+        seen = verdicts(
+            {f"earlier {family} in between": earlier, f"later {family} in between": later}
+        )
+        return seen == [before.cell.verdict, after.cell.verdict]
+
+    family = suspect and session.lab.profiles.of(suspect).name
+    added = frozenset(sides[1].keys() - sides[0].keys())
+    result = blame(changes, family, added, flips, flips_in_between)
+    return tuple(changes[unit] for unit in sorted(result.culprits)), result.confirmed
+
+
+def _by_family(session: Session, lock: Lock) -> dict[str, list[Locked]]:
+    """A framework that changed its distribution's name is still one thing to swap."""
+    found: dict[str, list[Locked]] = {}
+    for package in lock.packages:
+        found.setdefault(session.lab.profiles.of(package.name).name, []).append(package)
+    return found
+
+
+def _differ(before: list[Locked], after: list[Locked], same_python: bool) -> bool:
+    if [(p.name, p.version) for p in before] != [(p.name, p.version) for p in after]:
+        return True
+    # A wheel that is uploaded late takes the place of a build from source.
+    pairs = zip(before, after, strict=True)
+    return same_python and any(set(old.hashes).isdisjoint(new.hashes) for old, new in pairs)
+
+
+def _change(before: list[Locked], after: list[Locked]) -> Change:
+    versions = (side[0].version if side else None for side in (before, after))
+    return Change((after or before)[0].name, next(versions), next(versions))
+
+
+def _listed(units: Units) -> str:
+    return ", ".join(sorted(units)) if len(units) <= 3 else f"{len(units)} packages"
+
+
+def _mixture(session: Session, old: Lock, new: Lock, units: Units) -> Lock:
+    """Declared requirements are ignored: whether the mixture works is for the run to say."""
+    lab = session.lab
+    home = new if PYTHON in units else old
+    wanted = [
+        (lock, package)
+        for lock in (old, new)
+        for package in lock.packages
+        if (lab.profiles.of(package.name).name in units) == (lock is new)
+    ]
+    at_home = {(package.name, package.version): package for package in home.packages}
+    packages, foreign = [], []
+    for lock, package in wanted:
+        own = (
+            package if lock.python == home.python else at_home.get((package.name, package.version))
+        )
+        packages += [own] if own else []
+        foreign += [] if own else [package]
+    date = max(old.date, new.date) if old.date and new.date else None
+    if foreign:
+        # Their hashes are those of another Python's wheels.
+        plan = Plan(
+            home.python,
+            None,
+            tuple(f"{package.name}=={package.version}" for package in foreign),
+            wheels_only=tuple(p.name for p in foreign if _has_compiled_wheels(session, p)),
+            dependencies=False,
+        )
+        with session.progress.task(f"swap of {_listed(units)}") as say:
+            packages += lab.resolutions.of_plan(plan, say).packages
+    return Lock(home.python, date, tuple(sorted(packages)))
+
+
+def _in_between(session: Session, old: Lock, new: Lock, family: str) -> Lock:
+    """The later environment, with all but `family` moved back as far as requirements allow."""
+    profiles = session.lab.profiles
+    requires = []
+    for name, version in new.versions.items():
+        earlier = Version(old.versions.get(name, version))
+        moves = earlier < Version(version) and profiles.of(name).name != family
+        requires.append(
+            f"{name}>={earlier.public},<={Version(version).public}"
+            if moves
+            else f"{name}=={version}"
+        )
+    repairs = [
+        repair
+        for repair in profiles.repairs(Spec(), new.python, new.versions)
+        if repair.name in new.repairs
+    ]
+    siblings = {other for name in new.versions for other in profiles.of(name).names}
+    removed = {name for repair in repairs for name in repair.remove}
+    plan = Plan(
+        new.python,
+        None,
+        tuple(requires),
+        excludes=tuple(sorted((siblings | removed) - new.versions.keys())),
+        wheels_only=tuple(
+            p.name
+            for p in new.packages
+            if p.version != old.versions.get(p.name) and _has_compiled_wheels(session, p)
+        ),
+        lowest=True,
+    )
+    with session.progress.task(f"{family} in between") as say:
+        resolved = session.lab.resolutions.of_plan(plan, say)
+    # What did not move keeps its own files, so that no wheel of a later day comes in.
+    known = {(p.name, p.version): p for p in new.packages}
+    packages = tuple(known.get((p.name, p.version), p) for p in resolved.packages)
+    return replace(new, packages=packages)
+
+
+def _has_compiled_wheels(session: Session, package: Locked) -> bool:
+    files = session.lab.index.files(package.name)
+    return any(is_compiled(file) and f"-{package.version}-" in file.name for file in files)

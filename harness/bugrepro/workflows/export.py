@@ -1,0 +1,130 @@
+"""repro export: a reproduction that needs no bugrepro."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+from bugrepro.cases.keywords import as_call
+from bugrepro.cases.model import INPUTS, Case
+from bugrepro.environments.planning.locks import render_lock
+from bugrepro.environments.store.uv import date_flags
+from bugrepro.execution.job import Job
+from bugrepro.execution.lab import Trial
+from bugrepro.execution.session import Session
+from bugrepro.results.text.document import Document
+from bugrepro.support.errors import Exit, UsageError
+from bugrepro.support.files import bundled, check_vacant, create_folder, file_sha256
+from bugrepro.support.settings import DEFAULT_IMAGE, Settings, redact, redact_channel
+from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.pins import pin_trial
+
+_IMAGE = re.compile(r"[\w][\w.:/@-]*")
+
+
+def export(session: Session, case: Case, folder: Path, *, pin: str | None = None) -> Exit:
+    check_vacant(folder)
+    session.introduce(case)
+    lab, trial = session.lab, pin_trial(session, case, case.pin(pin))
+    lock = session.lock_of(trial)
+    job = lab.job(trial, lock)
+    hashes = {value for package in lock.packages for value in package.hashes}
+    wheels = lab.index.local_paths()
+    recipe = {
+        "python": lock.python,
+        "date_flags": date_flags(lock.date),
+        "libraries": job.setting.recipe.libraries,
+        "index_url": lab.settings.index_url and redact(lab.settings.index_url),
+        "channel": redact_channel(lab.settings.channel),
+    }
+    own = {
+        "requirements.txt": render_lock(lock, trial.spec).encode(),
+        "environment.json": json.dumps(recipe, indent=2).encode() + b"\n",
+        "build_environment.py": (bundled("envs") / "build_environment.py").read_bytes(),
+        "Dockerfile": _dockerfile(lab.settings, job.setting.image),
+        "run.sh": _run_script(job),
+        "README.md": _readme(trial, job).markdown().encode(),
+        **({"call_main.py": _caller(job)} if job.keywords is not None else {}),
+        **{f"wheels/{p.name}": p.read_bytes() for p in wheels if file_sha256(p) in hashes},
+    }
+    files = {
+        name: job.files[name] for name in job.files.keys() - {"case.toml", "README.md", INPUTS}
+    }
+    if clash := sorted(files.keys() & own.keys()):
+        raise UsageError(
+            f"{case.folder / clash[0]}: an export has its own file of that name. Rename it."
+        )
+    create_folder(folder, {**files, **own}, {**job.modes, "run.sh": 0o755})
+    session.document.say(
+        f"Wrote {folder}. Its README.md has the commands, with Docker and without."
+    )
+    return Exit.OK
+
+
+def _dockerfile(settings: Settings, image: str | None) -> bytes:
+    text = (bundled("envs") / "Dockerfile").read_text(encoding="utf-8")
+    for argument, asked in (("BUILD_IMAGE", DEFAULT_IMAGE), ("BASE_IMAGE", image)):
+        if not _IMAGE.fullmatch(name := settings.image_for(asked)):
+            raise UsageError(f"--base-image: {name!r} is not an image's name. Check it.")
+        text = re.sub(f"(?m)^ARG {argument}=.*", f"ARG {argument}={name}", text)
+    return text.encode()
+
+
+def _run_script(job: Job) -> bytes:
+    setting = job.setting
+    python = ".".join(setting.recipe.lock.python.split(".")[:2])
+    inside = [folder for repair in setting.repairs for folder in repair.library_folders]
+    folders = [f"lib/python{python}/site-packages/{folder}" for folder in inside] + ["libraries"]
+    paths = ":".join(f'"$PWD"/env/{shlex.quote(folder)}' for folder in folders)
+    script = "call_main.py" if job.keywords is not None else job.script
+    lines = [
+        "#!/bin/sh",
+        'cd "$(dirname "$0")" || exit',
+        f"export LANG=C.UTF-8 LD_LIBRARY_PATH={paths}",
+        *(f"export {name}={shlex.quote(value)}" for name, value in setting.variables.items()),
+        f"[ $# -gt 0 ] || set -- {shlex.quote('./' + script)}",
+        'exec env/bin/python "$@"',
+    ]
+    return "\n".join(lines).encode() + b"\n"
+
+
+def _caller(job: Job) -> bytes:
+    call = as_call(job.keywords or {})
+    # Not runpy, which empties the script's globals on Python 2.
+    lines = [
+        "# coding: utf-8",
+        f"script = {{'__name__': 'repro', '__file__': {job.script!r}}}",
+        "with open(script['__file__'], 'rb') as file:",
+        "    exec(compile(file.read(), script['__file__'], 'exec'), script)",
+        "main = script['main']",
+        call,
+    ]
+    return "\n".join(lines).encode() + b"\n"
+
+
+def _readme(trial: Trial, job: Job) -> Document:
+    document = Document()
+    document.heading(trial.case.title)
+    if trial.case.report:
+        document.say(f"Reported in {trial.case.report}")
+    if trial.blank.expected is not Verdict.REPRODUCED:
+        document.say(f"The verdict expected here is: {trial.blank.expected}.")
+    elif trial.symptoms:
+        document.say(f"Expect {' or '.join(map(str, trial.symptoms))}.")
+    document.say("With Docker:")
+    document.code(
+        "docker build --platform linux/amd64 -t reproduction .\n"
+        "docker run --rm --network none reproduction"
+    )
+    glibc = next((f" with glibc {r.glibc}" for r in job.setting.repairs if r.glibc), "")
+    document.say(f"Without it, on Linux on x86-64{glibc}:")
+    document.code(
+        "python3 -m venv tools && tools/bin/pip install 'py-rattler==0.30.*' 'uv==0.13.*'\n"
+        "tools/bin/python build_environment.py\nsh run.sh"
+    )
+    document.say(f"If you have Python {job.setting.recipe.lock.python}, any pip reads the lock:")
+    document.code("pip install --no-deps --require-hashes -r requirements.txt")
+    document.say(
+        "Behind a proxy with its own certificates, put them in ca.pem before docker build."
+    )
+    return document

@@ -1,0 +1,1 @@
+"""Reads and builds candidate fixes: wheels, checkouts, patches and commits."""

@@ -1,0 +1,201 @@
+"""Puts a candidate in the place of a released package, moving as little else as it can."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from bugrepro.cases.model import Spec
+from bugrepro.environments.planning.index import File
+from bugrepro.environments.planning.locks import Lock, Locked
+from bugrepro.environments.planning.markers import applies
+from bugrepro.environments.planning.planner import Plan
+from bugrepro.environments.planning.releases import Release
+from bugrepro.environments.store.model import Environment, Wheel
+from bugrepro.execution.backends.base import Say, StoreAccess
+from bugrepro.execution.lab import Finding, Lab, Trial
+from bugrepro.support.errors import Conflict, UsageError
+from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.fixes.git import copy_checkout
+from bugrepro.workflows.fixes.layout import Layout
+from bugrepro.workflows.fixes.patches import Patch, read_patch
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A candidate as it was named: one of the three paths is set."""
+
+    wheel: Path | None = None
+    source: Path | None = None
+    patch: Path | None = None
+    package: str | None = None
+
+    def check(self) -> None:
+        if self.wheel and not (self.wheel.is_file() and self.wheel.suffix == ".whl"):
+            raise UsageError(f"--wheel: {self.wheel} is not a .whl file. Name a built wheel.")
+        if self.source and not self.source.is_dir():
+            raise UsageError(f"--source: {self.source} is not a folder. Name a checkout.")
+        if self.patch:
+            read_patch(self.patch)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    package: str  # the one that it replaces
+    description: str
+    wheel: Wheel | None = None
+    patched: dict[str, bytes | None] = field(default_factory=dict)
+    skipped: tuple[str, ...] = ()
+
+    def in_place_of(self, lab: Lab, trial: Trial, baseline: Lock, say: Say) -> Trial:
+        lock = (
+            _lock_with(lab, trial.spec, baseline, self.package, self.wheel, say)
+            if self.wheel
+            else baseline
+        )
+        # Under another name, it still needs its health probe.
+        own = (self.wheel.name,) if self.wheel else (self.package,)
+        spec = replace(trial.spec, requires=(*trial.spec.requires, *own))
+        blank = replace(trial.blank, candidate=True)
+        return replace(trial, spec=spec, blank=blank, lock=lock, patched=self.patched, reuse=False)
+
+
+def prepare(lab: Lab, offer: Offer, trial: Trial, baseline: Lock, say: Say) -> Candidate:
+    if offer.patch:
+        return _patched(lab, read_patch(offer.patch), offer.package, trial, baseline, say)
+    wheel = wheel_of(lab, offer, baseline, say)
+    package = lab.profiles.of(offer.package or wheel.name).name
+    if not lab.profiles.installed(package, baseline.versions):
+        raise UsageError(
+            f"{offer.wheel or offer.source}: the baseline has no {package} for it to replace. "
+            "Name the package with --package."
+        )
+    return Candidate(package, f"{wheel.name} {wheel.version} (sha256 {wheel.sha256[:12]})", wheel)
+
+
+def wheel_of(lab: Lab, offer: Offer, baseline: Lock, say: Say) -> Wheel:
+    with lab.backend.store(say) as store, tempfile.TemporaryDirectory() as scratch:
+        if not offer.source:
+            return store.keep_wheel(str(offer.wheel))
+        say("building the candidate")
+        inside = copy_checkout(offer.source.resolve(), copy := Path(scratch, "source"))
+        return store.build_wheel(str(copy), inside, baseline.python, baseline.date)
+
+
+def examine_with_proof(
+    lab: Lab, trial: Trial, candidate: Candidate, say: Say
+) -> tuple[Finding, bool, str]:
+    """Runs a candidate's trial, and says whether, and how, the candidate is known to have run."""
+    assert trial.lock
+    with _inspecting(lab, trial, trial.lock, say) as (store, environment):
+        owners = store.files_of(environment)
+        found = lab.profiles.installed(candidate.package, environment.packages)
+        name = candidate.wheel.name if candidate.wheel else found[0] if found else candidate.package
+        modules = {module.split(".")[0] for module in environment.modules.get(name, [])}
+        finding = lab.examine(replace(trial, watch=tuple(sorted(modules))), say)
+    inside = environment.site_packages + "/"
+    loaded = [path.removesuffix("c") for path in finding.outcome.loaded] if finding.outcome else []
+    if stray := [path for path in loaded if not path.startswith(inside)]:
+        # Whatever happened, it says nothing of the candidate.
+        why = f"{'/'.join(Path(stray[0]).parts[-2:])} was imported from outside the environment"
+        cell = replace(finding.cell, verdict=Verdict.UNTESTABLE, detail=why)
+        return replace(finding, cell=cell), False, why
+    # A file that two packages install may have been written by either.
+    shared = {file for other in owners.keys() - {name} for file in owners[other]}
+    patched = {p for p, text in candidate.patched.items() if text is not None and p.endswith(".py")}
+    own = patched or set(owners.get(name, [])) - shared
+    if not (seen := sorted(own & {path.removeprefix(inside) for path in loaded}, key=len)):
+        return finding, False, "the script imported none of the candidate's files"
+    return finding, True, f"the script imported {len(seen)} of its files, such as {seen[0]}"
+
+
+def _patched(
+    lab: Lab, patch: Patch, package: str | None, trial: Trial, baseline: Lock, say: Say
+) -> Candidate:
+    profiles = lab.profiles
+    with _inspecting(lab, trial, baseline, say) as (store, environment):
+        files = store.files_of(environment)
+        if package and not profiles.installed(package, baseline.versions):
+            raise UsageError(f"--package: the baseline has no {package}. Name one that it has.")
+        layouts = {name: Layout(files[name], profiles.of(name).source_paths) for name in files}
+        among = [name for name in files if package and name in profiles.of(package).names]
+        applied = patch.apply(layouts, lambda paths: store.read(environment, paths), among)
+    name, changed = applied.package, applied.changed
+    release = f"{name} {baseline.versions[name]}"
+    description = f"{release} with {patch.path.name}, which changes {', '.join(changed)}"
+    return Candidate(profiles.of(name).name, description, None, changed, applied.skipped)
+
+
+@contextlib.contextmanager
+def _inspecting(
+    lab: Lab, trial: Trial, lock: Lock, say: Say
+) -> Iterator[tuple[StoreAccess, Environment]]:
+    with lab.backend.store(say) as store:
+        environment = store.borrow(lab.job(trial, lock).setting.recipe)
+        try:
+            yield store, environment
+        finally:
+            store.give_back(environment, False)
+
+
+def _lock_with(lab: Lab, spec: Spec, baseline: Lock, package: str, wheel: Wheel, say: Say) -> Lock:
+    version = Version(wheel.version)
+    file = File(Path(wheel.path).name, wheel.path, requires_python=wheel.requires_python)
+    if not Release(version, wheel.name, version, (file,)).files_for(baseline.python):
+        raise Conflict(f"{file.name} is not for Python {baseline.python} on Linux, as the pin is")
+    replaced = {wheel.name, *lab.profiles.of(package).names}
+    held = [each for each in baseline.packages if each.name not in replaced]
+    versions = {each.name: each.version for each in held}
+    repairs = lab.profiles.repairs(spec, baseline.python, {**versions, wheel.name: wheel.version})
+    excluded = replaced | {name for repair in repairs for name in repair.remove}
+    extra = [text for repair in repairs for text in repair.add]
+    needed = [
+        r
+        for r in map(Requirement, (*wheel.requires, *extra))
+        if applies(r, baseline.python) and canonicalize_name(r.name) not in excluded
+    ]
+    if not all(_is_met(requirement, versions) for requirement in needed):
+        plan = Plan(
+            baseline.python,
+            baseline.date,
+            (*map(str, needed), *(each.name for each in held)),
+            constraints=tuple(text for repair in repairs for text in repair.constrain),
+            overrides=tuple(
+                text for text in spec.overrides if Requirement(text).name not in replaced
+            ),
+            excludes=tuple(sorted(excluded)),
+            preferred=tuple(f"{each.name}=={each.version}" for each in held),
+        )
+        held = _moved(lab, plan, held, say)
+    own = Locked(wheel.name, wheel.version, (wheel.sha256,), wheel.path)
+    return replace(baseline, packages=tuple(sorted([*held, own])))
+
+
+def _moved(lab: Lab, plan: Plan, held: list[Locked], say: Say) -> list[Locked]:
+    """As of the pin's date where that can be done, and otherwise as of today."""
+    before = {(each.name, each.version): each for each in held}
+    with contextlib.suppress(Conflict):
+        dated = lab.resolutions.of_plan(plan, say).packages
+        # The date must not push back a package that is pinned past it.
+        if all(
+            Version(new.version) >= Version(old.version)
+            for new in dated
+            for old in held
+            if old.name == new.name
+        ):
+            return [before.get((each.name, each.version), each) for each in dated]
+    newest = lab.resolutions.of_plan(replace(plan, date=None), say).packages
+    return [before.get((each.name, each.version), each) for each in newest]
+
+
+def _is_met(requirement: Requirement, versions: dict[str, str]) -> bool:
+    version = versions.get(canonicalize_name(requirement.name))
+    # Only the resolver knows what an extra brings with it.
+    if version is None or requirement.extras:
+        return False
+    return requirement.specifier.contains(version, prereleases=True)

@@ -1,0 +1,205 @@
+"""The little of git that fixes need. A user's repository is only ever read."""
+
+import contextlib
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from bugrepro.support.errors import Fault, NoAnswer, UsageError
+from bugrepro.support.processes import Finished, run_tool
+
+_NOT_SOURCE = (".git", ".nox", ".tox", ".venv", "__pycache__", "*.egg-info")
+# What git trusts, and how it reaches a remote. The rest, such as the GIT_DIR of `git bisect run`
+# or a hook, would point every call at the user's repository.
+_KEPT_VARIABLES = re.compile(
+    r"(?!GIT_)|GIT_(CONFIG_|SSH|SSL_|HTTP_|PROXY_|ASKPASS|ALLOW_PROTOCOL|NO_LAZY_FETCH|EXEC_PATH)"
+)
+_OWN_VARIABLES = {
+    "LC_ALL": "C",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_LFS_SKIP_SMUDGE": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_DEFAULT_REF_FORMAT": "files",
+}
+# These come after the repository's own settings, which a borrowed clone includes.
+_CLONE_SETTINGS = """\
+[core]
+bare = false
+worktree = ..
+sparseCheckout = false
+fsmonitor = false
+[submodule]
+recurse = false
+[maintenance]
+auto = false
+"""
+
+
+def git(folder: Path, *arguments: str | Path) -> Finished:
+    variables = {k: v for k, v in os.environ.items() if _KEPT_VARIABLES.match(k)} | _OWN_VARIABLES
+    plain = ("-c", "core.autocrlf=false", "-c", f"core.hooksPath={os.devnull}")
+    return run_tool(["git", *plain, *arguments], variables=variables, folder=folder)
+
+
+def output_of(folder: Path, *arguments: str | Path) -> str:
+    if (done := git(folder, *arguments)).code:
+        raise NoAnswer(f"git {arguments[0]} failed in {folder}: {done.summary()}")
+    return done.output.strip("\n")
+
+
+def check_repository(folder: Path) -> None:
+    if not (folder.is_dir() and _is_repository(folder, "--repo")):
+        raise UsageError(f"--repo: {folder} is not a git repository. Name a clone, with its tags.")
+
+
+def borrow_clone(repository: Path, into: Path) -> str:
+    """Makes a clone that reads the repository's objects in place, and has no files checked out.
+
+    Returns where `repository` lies within the clone: a package may be a subfolder.
+    `git clone` refuses a partial clone, and asks safe.directory for another path than the user's.
+    """
+    inside = output_of(repository, "rev-parse", "--show-prefix")
+    theirs = (repository / output_of(repository, "rev-parse", "--git-common-dir")).resolve()
+    hashes = output_of(repository, "rev-parse", "--show-object-format")
+    refs = output_of(repository, "for-each-ref", "--format=%(objectname) %(refname)")
+    ours = into / ".git"
+    with _disk_faults():
+        output_of(into.parent, "init", "--quiet", "--template=", f"--object-format={hashes}", into)
+        (ours / "objects/info/alternates").write_bytes(os.fsencode(theirs / "objects") + b"\n")
+        wanted = re.findall(r"(?m)^\w+ refs/(?:heads|tags)/.*\n", refs + "\n")
+        (ours / "packed-refs").write_bytes("".join(wanted).encode())
+        if (theirs / "shallow").exists():
+            shutil.copyfile(theirs / "shallow", ours / "shallow")
+        # For its remotes: what a partial clone lacks is then downloaded into ours.
+        output_of(into, "config", "include.path", theirs / "config")
+        with (ours / "config").open("a", encoding="utf-8") as settings:
+            settings.write(_CLONE_SETTINGS)
+    if not (branch := git(repository, "symbolic-ref", "--quiet", "HEAD")).code:
+        output_of(into, "symbolic-ref", "HEAD", branch.output.strip())
+    else:
+        head = output_of(repository, "rev-parse", "HEAD")
+        output_of(into, "update-ref", "--no-deref", "HEAD", head)
+    return inside
+
+
+def check_out(repository: Path, clone: Path, commit: str) -> None:
+    """Leaves in a borrowed clone the commit's files, with its submodules, and nothing else."""
+    with _disk_faults():
+        for path in _submodules(clone):
+            shutil.rmtree(clone / path, ignore_errors=True)
+        done = git(clone, "checkout", "--quiet", "--force", "--detach", commit)
+        # Some versions of git report a file that they could not write, and still exit with 0.
+        if done.code or re.search(r"(?m)^(error|fatal): ", done.output):
+            raise Fault(f"git could not download or write the files: {done.summary()}")
+        output_of(clone, "clean", "--quiet", "-xffd")
+        top = repository / output_of(repository, "rev-parse", "--show-cdup")
+        for path, recorded in _submodules(clone).items():
+            if _is_submodule(top / path):
+                borrow_clone(top / path, clone / path)
+                if not git(clone / path, "cat-file", "-e", recorded).code:
+                    check_out(top / path, clone / path, recorded)
+                    continue
+                shutil.rmtree(clone / path)
+            _download_submodule(clone, path)
+
+
+def copy_checkout(source: Path, into: Path) -> str:
+    """With its uncommitted changes, and without what git ignores, such as an earlier build."""
+    in_git = shutil.which("git") and _is_repository(source, "--source")
+    with _disk_faults():
+        if not (in_git and output_of(source, "ls-files", ".")):
+            _copy_folder(source, into)
+            return ""
+        # A clone as well, for builds that take their version from git.
+        inside = borrow_clone(source, into)
+        git(into, "reset", "--quiet")
+        _copy_files(Path(output_of(source, "rev-parse", "--show-toplevel")), into, inside)
+        for path in _submodules(into):
+            if (into / path).is_dir() and not any((into / path).iterdir()):
+                _download_submodule(into, path)
+    return inside
+
+
+def _copy_files(top: Path, into: Path, inside: str) -> None:
+    # setuptools takes files from an earlier build, whether or not git was told to ignore it.
+    litter = [f"--exclude={name}" for name in (*_NOT_SOURCE, f"/{inside}build/", f"/{inside}dist/")]
+    listed = output_of(top, "ls-files", "-z", "--cached", "--others", "--exclude-standard", *litter)
+    for name in filter(None, set(listed.split("\0"))):
+        (into / name).parent.mkdir(parents=True, exist_ok=True)
+        if (top / name).is_symlink() or (top / name).is_file():
+            shutil.copy2(top / name, into / name, follow_symlinks=False)
+        elif _is_submodule(top / name):
+            copy_checkout(top / name, into / name)
+        elif (top / name).is_dir():
+            ignored = shutil.ignore_patterns(*_NOT_SOURCE)
+            shutil.copytree(top / name, into / name, True, ignored, dirs_exist_ok=True)
+
+
+def _copy_folder(source: Path, into: Path) -> None:
+    skipped = shutil.ignore_patterns(*_NOT_SOURCE)
+
+    def ignore(folder: str, names: list[str]) -> set[str]:
+        return skipped(folder, names) | ({"build", "dist"} if Path(folder) == source else set())
+
+    shutil.copytree(source, into, symlinks=True, ignore=ignore)
+
+
+def _is_repository(folder: Path, flag: str) -> bool:
+    done = git(folder, "rev-parse", "--git-dir")
+    if done.code and (remedy := re.search(r"git config .*safe\.directory.*", done.output)):
+        raise UsageError(
+            f"{flag}: {folder} belongs to another user, so git will not read it. "
+            f"If you trust it, run: {remedy[0]}"
+        )
+    return not done.code
+
+
+def _is_submodule(folder: Path) -> bool:
+    """Whether it was checked out, and git will read it."""
+    return (folder / ".git").exists() and git(folder, "rev-parse", "--show-prefix").output == "\n"
+
+
+def _submodules(clone: Path) -> dict[str, str]:
+    """The path and the commit of each that is in the index."""
+    entries = output_of(clone, "ls-files", "-z", "--stage").split("\0")
+    found = (re.fullmatch(r"160000 (\w+) \d\t(.*)", entry) for entry in entries)
+    return {entry[2]: entry[1] for entry in found if entry}
+
+
+def _download_submodule(clone: Path, path: str) -> None:
+    listed = git(clone, "config", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$")
+    if not (named := re.search(rf"(?m)^(submodule\..*)\.path {re.escape(path)}$", listed.output)):
+        return  # a repository that was committed by mistake; no clone has its files
+    done = git(clone, "submodule", "update", "--init", "--recursive", "--force", "--", path)
+    if done.code:
+        raise Fault(
+            f"the submodule {path} could not be downloaded ({done.summary(300)}). Run "
+            "`git submodule update --init --recursive` in your clone or, if the build does not "
+            f"need it, `git config {named[1]}.update none`"
+        )
+
+
+@contextlib.contextmanager
+def _disk_faults() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Fault(f"the repository could not be copied: {error}") from None
+
+
+def commit_of_release(clone: Path, package: str, release: str) -> str | None:
+    """Tags are written v1.2.0, 1.2, release-1.2.0 or package/1.2.0."""
+    found = []
+    for tag in output_of(clone, "tag", "--list").split():
+        named = re.fullmatch(r"(?:(.*?)[-_/@])??v?(\d.*)", tag)
+        try:
+            if named and Version(named[2]) == Version(release):
+                prefix = (named[1] or "").lower().replace("_", "-")
+                found += [tag] if prefix in ("", package, "release", "rel", "version") else []
+        except InvalidVersion:
+            continue
+    return output_of(clone, "rev-parse", f"refs/tags/{found[0]}^{{commit}}") if found else None

@@ -1,0 +1,225 @@
+"""Holds one script against its expectation, over generated inputs."""
+
+import contextlib
+import functools
+import pickle
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from bugrepro.cases.keywords import as_call
+from bugrepro.cases.model import Keywords
+from bugrepro.execution.backends.base import Say
+from bugrepro.execution.lab import Lab, Trial
+from bugrepro.results.model import Batch, Input
+from bugrepro.support.errors import Untestable
+from bugrepro.support.files import digest
+from bugrepro.support.records import Records
+from bugrepro.symptoms.learning import fails_alike
+from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.inputs.drawing import smallest
+from bugrepro.workflows.inputs.maps import draw_map
+from bugrepro.workflows.inputs.space import load_space
+from bugrepro.workflows.inputs.trier import Tried, Trier
+
+KEPT_INPUTS = 20
+_keeping = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Exploration:
+    """Work for a Task. `reference` is where an input may be shown to be merely invalid."""
+
+    blank: Batch
+    reference: Trial
+    examples: int
+    thorough: bool  # also shrink what is no contradiction, and draw the map
+    verifying: bool = False  # also find out whether the inputs show the bug on the reference
+
+    def __call__(self, lab: Lab, trial: Trial, say: Say) -> Batch:
+        started = time.monotonic()
+        try:
+            with contextlib.ExitStack() as stack:
+                batch = _Run(self, lab, trial, say, stack).batch()
+        except Untestable as error:
+            batch = replace(self.blank, no_answer=str(error))
+        return replace(batch, seconds=round(time.monotonic() - started, 2))
+
+
+def _size(tried: Tried) -> tuple[bool, int, str]:
+    """The reported input comes last: it is short only because it is the default."""
+    call = as_call(tried.keywords)
+    return not tried.keywords, len(call), call
+
+
+class _Run:
+    def __init__(
+        self, asked: Exploration, lab: Lab, trial: Trial, say: Say, stack: contextlib.ExitStack
+    ) -> None:
+        self._asked, self._lab, self._trial, self._say, self._stack = asked, lab, trial, say, stack
+        self._expected = asked.blank.expected
+        self._space = load_space(trial.case)
+        self._try = self._open(trial)
+        self._kept = Records(lab.settings.root / "inputs", list[bytes])
+        self._key = digest(trial.case.name, self._space.identity)
+
+    def batch(self) -> Batch:
+        earlier = [] if self._lab.settings.fresh else self._kept.get(self._key) or []
+        replayed = [pickle.loads(kept) for kept in earlier]
+        # Once fresh processes contradict the forks, it is all done again without forking.
+        for _ in range(2):
+            batch, found = self._pass(replayed)
+            if all(self._try.confirm(tried.keywords) for tried in found):
+                self._keep(found)
+                return replace(batch, forked=self._try.forking)
+        raise Untestable("the same input gives different results; --repeat allows for that")
+
+    def _keep(self, found: list[Tried]) -> None:
+        # Read anew: the case's other batches run at the same time, and keep theirs here too.
+        with _keeping:
+            kept = [*(pickle.dumps(t.keywords) for t in found), *(self._kept.get(self._key) or [])]
+            self._kept.put(self._key, list(dict.fromkeys(kept))[:KEPT_INPUTS])
+
+    def _pass(self, replayed: list[Keywords]) -> tuple[Batch, list[Tried]]:
+        calls: dict[str, Keywords] = {}
+
+        def note(drawn: object) -> bool:
+            keywords = self._keywords(drawn)
+            calls[as_call(keywords)] = self._try(keywords).keywords
+            self._say(f"{len(calls)} inputs")
+            return False
+
+        for keywords in replayed:
+            note(keywords)
+        # The reported input: where it surprises, the fork is the first suspect.
+        reported = self._keywords({})
+        if self._try(reported).verdict is not self._expected and self._expected:
+            self._try.confirm(reported)
+        smallest(self._space, note, examples=self._asked.examples, seed=self._asked.blank.seed)
+        drawn = list(map(self._try, calls.values()))
+        tried = [*drawn, self._try(reported)]
+
+        wrong = self._smallest(tried, lambda each: bool(self._contradiction(each)))
+        shown = other = None
+        if self._asked.thorough:
+            if self._expected is not Verdict.PASSED:
+                shown = self._smallest(tried, lambda each: each.verdict is Verdict.REPRODUCED)
+            other = self._smallest(tried, lambda each: each.failure is not None)
+        batch = replace(
+            self._asked.blank,
+            counts=dict(Counter(each.verdict for each in drawn)),
+            inputs=(*self._input("smallest", shown), *self._input("counterexample", wrong)),
+            smallest_other=next(iter(self._input("other", other)), None),
+            map=self._map(self._try.tried.values()) if self._asked.thorough else (),
+            no_answer=self._no_answer(tried),
+            shown_on_baseline=self._shown_on_reference(tried) if not wrong else None,
+        )
+        return batch, list(filter(None, (shown, wrong, other)))
+
+    def _shown_on_reference(self, tried: list[Tried]) -> str | None:
+        """Which inputs show the bug there. The reported one is the last that was tried."""
+        if not self._asked.verifying:
+            return None
+
+        def shows(each: Tried) -> bool:
+            return self._reference(each.keywords).verdict is Verdict.REPRODUCED
+
+        *generated, reported = tried
+        defaults = self._space.defaults
+        same = {**defaults, **reported.keywords}
+        if any(shows(each) for each in generated if {**defaults, **each.keywords} != same):
+            return "generated"
+        return "reported" if shows(reported) else "none"
+
+    def _keywords(self, drawn: object) -> Keywords:
+        script = self._trial.case.folder / self._trial.blank.script
+        return {**(self._trial.keywords or {}), **self._space.check(drawn, script)}
+
+    def _smallest(self, tried: list[Tried], wanted: Callable[[Tried], bool]) -> Tried | None:
+        if not (fitting := list(filter(wanted, tried))):
+            return None
+        self._say("shrinking")
+        drawn = smallest(
+            self._space,
+            lambda drawn: wanted(self._try(self._keywords(drawn))),
+            examples=self._asked.examples,
+            seed=self._asked.blank.seed,
+        )
+        # Only what Hypothesis drew can be shrunk. A replayed input was shrunk when it was found.
+        return min(fitting, key=_size) if drawn is None else self._try(self._keywords(drawn))
+
+    def _contradiction(self, tried: Tried) -> str | None:
+        if self._expected is Verdict.PASSED:
+            if tried.verdict is Verdict.PASSED or self._merely_invalid(tried):
+                return None
+            return "it should pass"
+        claimed = self._space.claims(tried.keywords) if self._expected else None
+        if claimed is True and tried.verdict is Verdict.PASSED:
+            return "triggers() says that it shows the bug"
+        if claimed is False and tried.verdict is Verdict.REPRODUCED:
+            return "triggers() says that it does not show the bug"
+        return None
+
+    def _merely_invalid(self, tried: Tried) -> bool:
+        """It fails in the same other way where the bug was reported."""
+        if tried.verdict is not Verdict.DIFFERENT or not tried.failure:
+            return False
+        there = self._reference(tried.keywords).failure
+        scripts = self._try.script, self._reference.script
+        return there is not None and fails_alike(
+            tried.failure, there, *scripts, one_release=self._asked.verifying
+        )
+
+    def _no_answer(self, tried: list[Tried]) -> str | None:
+        """A batch in which nothing reached the point has shown nothing."""
+        verdicts = {each.verdict for each in tried}
+        if self._expected is Verdict.REPRODUCED and Verdict.REPRODUCED not in verdicts:
+            return f"no input shows the symptom, not even the reported one: {tried[-1].detail}"
+        if not {each.verdict for each in tried[:-1]} & {Verdict.PASSED, Verdict.REPRODUCED}:
+            return f"every generated input fails in another way, such as: {tried[0].detail}"
+        return None
+
+    @functools.cached_property
+    def _reference(self) -> Trier:
+        return self._open(replace(self._asked.reference, case=self._trial.case))
+
+    def _open(self, trial: Trial) -> Trier:
+        lab = self._lab
+        job = lab.job(trial, lab.lock_of(trial, self._say))
+        bench = self._stack.enter_context(lab.runner.bench(job, self._say))
+        trier = Trier(bench, trial.symptoms, lab.runs(trial.case))
+        self._stack.callback(trier.close)
+        counts_anyway = not trial.case.probe or any(symptom.during for symptom in trial.symptoms)
+        if not counts_anyway and (unhealthy := lab.runner.probe(bench, self._say)):
+            raise Untestable(f"the health probe fails: {unhealthy.describe()}")
+        return trier
+
+    def _input(self, role: str, tried: Tried | None) -> list[Input]:
+        if not tried:
+            return []
+        batch = self._asked.blank
+        why = self._contradiction(tried) if role == "counterexample" else None
+        where = (batch.script, batch.pin, batch.release)
+        return [
+            Input(
+                batch.case,
+                role,
+                as_call(tried.keywords),
+                *where,
+                tried.verdict,
+                tried.detail,
+                why or "",
+            )
+        ]
+
+    def _map(self, tried: Iterable[Tried]) -> tuple[tuple[str, ...], ...]:
+        every = list(tried)
+        several = len({each.kind for each in every if each.verdict is Verdict.REPRODUCED}) > 1
+
+        def result(each: Tried) -> str:
+            named = several and each.verdict is Verdict.REPRODUCED
+            return f"{each.verdict} ({each.kind})" if named else each.verdict.value
+
+        return draw_map([({**self._space.defaults, **e.keywords}, result(e)) for e in every])

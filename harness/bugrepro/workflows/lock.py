@@ -1,0 +1,48 @@
+"""repro lock: writes the locks that are missing or stale."""
+
+import contextlib
+from collections.abc import Sequence
+
+from bugrepro.cases.model import Case, Pin
+from bugrepro.environments.planning.locks import check_replaceable, render_lock
+from bugrepro.execution.session import Session
+from bugrepro.support.errors import Exit, Untestable, UsageError, most_urgent
+from bugrepro.support.files import save
+from bugrepro.support.scheduling import run_grouped
+from bugrepro.workflows.pins import stored_lock
+from bugrepro.workflows.run import choose_pins
+
+
+def lock(session: Session, cases: Sequence[Case], *, pins: Sequence[str] = ()) -> Exit:
+    for case in cases:
+        session.introduce(case)
+    pairs = [(case, pin) for case, own in choose_pins(cases, pins) for pin in own]
+    for case, pin in pairs:
+        check_replaceable(case.lock_path(pin))
+    done = run_grouped(
+        lambda pair: _lock(session, *pair),
+        pairs,
+        lambda p: repr(p[1].spec),
+        session.lab.settings.jobs,
+    )
+    rows = [(case.name, pin.name, text) for (case, pin), (_, text) in zip(pairs, done, strict=True)]
+    session.document.table([("case", "pin", "lock"), *rows])
+    return most_urgent(code for code, _ in done)
+
+
+def _lock(session: Session, case: Case, pin: Pin) -> tuple[Exit, str]:
+    lab, path = session.lab, case.lock_path(pin)
+    with contextlib.suppress(UsageError):
+        if not lab.settings.fresh and stored_lock(case, pin, lab.profiles):
+            return Exit.OK, "kept: it fits its pin (--fresh resolves it again)"
+    try:
+        with session.progress.task(f"{case.name} {pin.name}") as say:
+            resolved = lab.resolutions.of_spec(pin.spec, say)
+    except Untestable as error:
+        return Exit.NO_ANSWER, f"not written: {error}"
+    # A lock is for good, and the list may have lacked the very release that should be in it.
+    names = {name for package in resolved.versions for name in lab.profiles.of(package).names}
+    if outdated := sorted(names & lab.index.outdated):
+        return Exit.NO_ANSWER, f"not written: the index gave no current list of {outdated[0]}"
+    save(path, render_lock(resolved, pin.spec).encode())
+    return Exit.OK, f"wrote {path}: Python {resolved.python}, {len(resolved.packages)} packages"

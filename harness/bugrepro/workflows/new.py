@@ -1,0 +1,210 @@
+"""repro new: a case from a script that fails, or a draft of one from a saved report."""
+
+import ast
+import re
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import tomlkit
+
+from bugrepro.cases.contents import contents_of
+from bugrepro.cases.load import SCRIPT_BLOCK, load_case
+from bugrepro.cases.model import INPUTS, REMEDY, REPORTED, Case, Pin, Spec
+from bugrepro.cases.saving import case_document
+from bugrepro.cases.targets import Amendments
+from bugrepro.environments.planning.locks import render_lock
+from bugrepro.execution.session import Session
+from bugrepro.issues.drafting import draft_pin
+from bugrepro.issues.reading import read_report
+from bugrepro.results.text.document import Document, one_line
+from bugrepro.support.errors import Exit, NoAnswer, UsageError
+from bugrepro.support.files import check_vacant, create_folder, read_text, write_tree
+from bugrepro.symptoms.odds import runs_to_trust
+from bugrepro.symptoms.source import parse
+from bugrepro.symptoms.symptom import Symptom
+from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.pins import not_reproduced, pin_trial
+
+
+@dataclass(frozen=True)
+class Labels:
+    title: str | None = None
+    url: str | None = None
+    tags: tuple[str, ...] = ()
+
+
+def new_from_script(
+    session: Session, folder: Path, script: Path, amendments: Amendments, labels: Labels
+) -> Exit:
+    check_vacant(folder)
+    if script.is_dir():
+        raise UsageError(f"--script: {script} is a folder. Name the script in it.")
+    lone = amendments.apply_to_pins(load_case(script))
+    session.introduce(lone)
+    trial = replace(pin_trial(session, lone, lone.pin(), locked=False), runs=session.lab.runs(lone))
+    [first] = session.examine([trial], record=False)
+    if first.cell.verdict is not Verdict.REPRODUCED or not first.lock:
+        session.record(first)
+        raise not_reproduced(first, lone, "No case was written.")
+    if first.doubt:
+        raise NoAnswer(
+            f"cannot tell whether this is a bug or a mistake in {script}: {first.cell.detail}. "
+            "No case was written. If it is the bug, declare the symptom."
+        )
+
+    source = SCRIPT_BLOCK.sub("", read_text(script)).lstrip("\n")
+    lock, pin, seen = first.lock, lone.pin(), first.cell
+    # Fixed, so that the pin means the same on any later day.
+    spec = replace(
+        pin.spec, python=lock.python, python_range="", date=lock.date or session.lab.today
+    )
+    case = replace(
+        session.learnt(lone, first),
+        title=labels.title
+        or (lone.title != lone.name and lone.title)
+        or _summary(source)
+        or folder.name,
+        report=labels.url or lone.report,
+        tags=(*lone.tags, *labels.tags),
+        repeat=max(session.lab.runs(lone), runs_to_trust(seen.sightings, seen.runs, miss=0.01)),
+        timeout=session.lab.settings.timeout or lone.timeout,
+        pins={**lone.pins, REPORTED: replace(pin, spec=spec, expect=Verdict.REPRODUCED)},
+    )
+    beside = contents_of(lone, lock.versions)
+    files = {
+        "case.toml": tomlkit.dumps(case_document(case)).encode(),
+        "repro.py": source.encode(),
+        "README.md": _readme(case, first.cell.detail),
+        f"locks/{REPORTED}.txt": render_lock(lock, spec).encode(),
+    }
+    used = {name: data for name, data in beside.files.items() if name != lone.script}
+    if clash := sorted(used.keys() & {*files, REMEDY, INPUTS} - {"README.md"}):
+        raise UsageError(
+            f"{lone.folder / clash[0]}: the script uses it, and a case has its own file of that "
+            "name. Rename it."
+        )
+    files = {**used, **files}
+    modes = {name: mode for name, mode in beside.modes.items() if name != lone.script}
+    _try_out(session, folder, files, modes)
+    create_folder(folder, files, modes)
+    session.document.say(
+        f"Wrote {folder}, on Python {lock.python} with {len(lock.packages)} packages locked."
+    )
+    session.document.items([f"symptom: {symptom}" for symptom in case.symptoms])
+    session.document.say("Next, fill in its README.md, and find the releases that have the bug:")
+    session.document.code(
+        session.replay("bisect", replace(case, path=folder), "--save", flags=False)
+    )
+    return Exit.OK
+
+
+def new_from_report(
+    session: Session, folder: Path, report: Path, amendments: Amendments, labels: Labels
+) -> Exit:
+    """Nothing is run or installed: the code is a stranger's."""
+    check_vacant(folder)
+    frameworks = [name for profile in session.lab.profiles.known for name in profile.names]
+    reading = read_report(read_text(report), frameworks)
+    draft = draft_pin(reading, frameworks)
+    symptoms = [Symptom(signal=reading.signal)] if reading.signal else []
+    if reading.exception:
+        symptoms = [Symptom(raises=reading.exception[0], contains=reading.exception[1] or None)]
+    case = Case(
+        name=folder.name,
+        path=folder,
+        pins={REPORTED: Pin(REPORTED, amendments.apply(Spec(draft.requires, draft.python)))},
+        title=labels.title or reading.title or folder.name,
+        report=labels.url or reading.url,
+        tags=labels.tags,
+        symptoms=tuple(symptoms),
+        repeat=session.lab.settings.repeat or 1,
+        timeout=session.lab.settings.timeout,
+        probe=not amendments.no_probe,
+    )
+    found = [*(f"symptom: {symptom}" for symptom in symptoms), *draft.found]
+    found += [f"{len(reading.code.splitlines())} lines of code, in repro.py"] * bool(reading.code)
+    left = [
+        "repro.py: read the code before you run it, and check that it is whole"
+        if reading.code
+        else "repro.py: the report has no code, so write it",
+        *(
+            ["symptoms: the report shows no exception or crash, so add [[symptoms]]"]
+            * (not symptoms)
+        ),
+        *(["report: add its address"] * (not case.report)),
+        *draft.left,
+        "README.md: the cause, the remedy, and how the case differs from the report",
+        *reading.doubts,
+    ]
+    notes = "".join(
+        f"# {one_line(line)}\n"
+        for line in ("Left to fill in (then delete these lines):", *(f"- {each}" for each in left))
+    )
+    unused = "".join(f"#   {requirement}\n" for requirement in draft.unused)
+    text = f"{notes}\n{tomlkit.dumps(case_document(case))}"
+    text += (
+        f"\n# Also installed, says the report. Add those that matter to 'requires'.\n{unused}"
+        * bool(unused)
+    )
+    # An empty script would pass, which is no verdict on the report.
+    code = reading.code or 'raise NotImplementedError("write the reproduction here")'
+    seen = str(symptoms[0]) if symptoms else ""
+    create_folder(
+        folder,
+        {
+            "case.toml": text.encode(),
+            "repro.py": f"{code.rstrip()}\n".encode(),
+            "README.md": _readme(case, seen),
+        },
+    )
+    document = session.document
+    document.say(
+        f"Drafted {folder}. Nothing was run. Found:"
+        if found
+        else f"Drafted {folder}, but found nothing."
+    )
+    document.items(found)
+    document.say("Left to fill in:")
+    document.items(left)
+    document.say("Then:")
+    steps = (("run",), ("lock",), ("bisect", "--save"))
+    document.code(
+        "\n".join(session.replay(verb, case, *rest, flags=False) for verb, *rest in steps)
+    )
+    if len(case.pin().spec.requires) > 1:
+        document.say(
+            "The bisect moves one package and holds the others' versions, which releases far "
+            "from the report may not run with. --package chooses it, and --releases bounds it."
+        )
+    return Exit.OK
+
+
+def _try_out(
+    session: Session, folder: Path, files: dict[str, bytes], modes: dict[str, int]
+) -> None:
+    """As it will be read and run: a symptom that fitted only the first run must not be saved."""
+    with tempfile.TemporaryDirectory() as scratch:
+        write_tree(draft := Path(scratch, folder.resolve().name), files, modes)
+        case = load_case(draft)
+        trial = pin_trial(session, case, case.pin())
+        replay = session.replay("run", replace(case, path=folder), flags=False)
+        [second] = session.examine([replace(trial, blank=replace(trial.blank, replay=replay))])
+    if second.cell.verdict is not Verdict.REPRODUCED:
+        advice = "It failed once, but not alike twice. Pass --repeat, or declare the symptom."
+        raise not_reproduced(second, case, advice)
+
+
+def _summary(source: str) -> str | None:
+    docstring = (tree := parse(source)) and ast.get_docstring(tree)
+    return re.sub(r"\.$", "", docstring.splitlines()[0]) if docstring else None
+
+
+def _readme(case: Case, seen: str) -> bytes:
+    document = Document()
+    document.heading(case.title)
+    document.code(seen)
+    if case.report:
+        document.say(f"Reported in {case.report}")
+    document.say("To be written: the cause, the remedy, and how this case differs from the report.")
+    return document.markdown().removeprefix("##").encode()

@@ -1,0 +1,88 @@
+"""repro run: every pin of every case, and a small batch of generated inputs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from bugrepro.cases.model import REPORTED, Case, Pin
+from bugrepro.execution.backends.base import Say
+from bugrepro.execution.lab import Finding, Lab, Trial
+from bugrepro.execution.session import Session, Task, cell_task
+from bugrepro.results.model import Batch, Cell
+from bugrepro.results.text.cells import explain, table_of, tally
+from bugrepro.support.errors import Exit, NoAnswer, UsageError, most_urgent, suggest
+from bugrepro.workflows.batches import RUN_EXAMPLES, batch_task, batched_scripts
+from bugrepro.workflows.pins import pin_trial, with_symptom
+
+
+def run(
+    session: Session,
+    cases: Sequence[Case],
+    *,
+    pins: Sequence[str] = (),
+    examples: int = RUN_EXAMPLES,
+    seed: int = 0,
+    shard: tuple[int, int] | None = None,
+) -> Exit:
+    chosen = choose_pins(cases, pins)
+    # Every file is checked before the first cell runs.
+    for case, own in chosen:
+        session.introduce(case)
+        for pin in own:
+            pin_trial(session, case, pin)
+    tasks: list[Task[Any]] = []
+    for case, own in chosen:
+        try:
+            if [pin.name for pin in own] != [REPORTED]:
+                case = with_symptom(session, case)
+        except NoAnswer as refusal:
+            tasks += (_without_symptom(session, case, pin, str(refusal)) for pin in own)
+            continue
+        for pin in own:
+            trials = [pin_trial(session, case, pin, script) for script in case.scripts_on(pin)]
+            tasks += map(cell_task, trials)
+            batched = [
+                t for t in trials if examples and t.blank.script in batched_scripts(case, pin)
+            ]
+            tasks += (batch_task(session, trial, examples=examples, seed=seed) for trial in batched)
+    tasks = session.own_share(tasks, shard)
+    found = session.perform(tasks, session.record)
+    for task, result in zip(tasks, found, strict=True):
+        if isinstance(result, Finding):
+            session.learnt(task.trial.case, result)
+    return summarise(session, [f.cell if isinstance(f, Finding) else f for f in found])
+
+
+def _without_symptom(session: Session, case: Case, pin: Pin, reason: str) -> Task[Finding]:
+    """The other pins of a script that taught no symptom have nothing to be held against."""
+    task = cell_task(pin_trial(session, case, pin))
+    return task if pin.name == REPORTED else replace(task, work=partial(_unjudged, reason))
+
+
+def _unjudged(reason: str, _lab: Lab, trial: Trial, _say: Say) -> Finding:
+    return Finding(replace(trial.blank, detail=reason))
+
+
+def choose_pins(cases: Sequence[Case], names: Sequence[str]) -> list[tuple[Case, list[Pin]]]:
+    known = {name for case in cases for name in case.pins}
+    for name in names:
+        if name not in known:
+            raise UsageError(f"--pin: no pin is named '{name}'. {suggest(name, known)}")
+    chosen = [(c, [p for p in c.pins.values() if not names or p.name in names]) for c in cases]
+    return [(case, pins) for case, pins in chosen if pins]
+
+
+def summarise(session: Session, found: Sequence[Cell | Batch]) -> Exit:
+    # They were recorded as they finished; the files get them in the order of the cases.
+    session.results = replace(session.results, cells=[], batches=None, inputs=None)
+    for result in found:
+        session.results.add(result)
+        if result.exit_code:
+            explain(session.document, result)
+    for about in session.results.cases:
+        if about.learnt:
+            session.document.say(f"{about.case} declares no symptom. Learnt: {about.learnt}")
+    table_of(session.document, found)
+    session.document.say(tally(found))
+    return most_urgent(result.exit_code for result in found)

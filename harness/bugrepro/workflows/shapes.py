@@ -1,0 +1,86 @@
+"""repro shapes: which inputs show a bug, and whether a fix holds for all of them."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+
+from packaging.version import Version
+
+from bugrepro.cases.model import INPUTS, REMEDY, Case
+from bugrepro.execution.lab import Trial
+from bugrepro.execution.session import Session
+from bugrepro.results.text.cells import describe_batch
+from bugrepro.support.errors import Exit, UsageError, most_urgent
+from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.batches import batch_task, takes_inputs
+from bugrepro.workflows.pins import pin_trial, with_symptom
+from bugrepro.workflows.run import choose_pins
+from bugrepro.workflows.walks import WalkRequest, walks_of
+
+
+def shapes(
+    session: Session,
+    cases: Sequence[Case],
+    request: WalkRequest,
+    *,
+    pin: str | None = None,
+    release: Version | None = None,
+    examples: int = 100,
+    seed: int | None = None,
+) -> Exit:
+    if examples < 1:
+        raise UsageError("--examples: must be 1 or more.")
+    usable = [case for case, _ in choose_pins(cases, [pin] if pin else []) if takes_inputs(case)]
+    if usable and (others := [case.name for case in cases if not takes_inputs(case)]):
+        session.progress.note(f"these take no inputs, and are left out: {', '.join(others)}")
+    if not usable:
+        raise UsageError(
+            f"{cases[0].folder / cases[0].script}: takes no inputs. Give main() defaults that are "
+            f"integers, shapes or booleans, or add an {INPUTS} to a case directory."
+        )
+    seed = random.randrange(10**6) if seed is None else seed
+    tasks = []
+    for case in usable:
+        session.introduce(case)
+        if release:
+            trial, reference = _on_release(session, case, request, release)
+        else:
+            trial, reference = _on_pin(session, with_symptom(session, case), pin), None
+        remedy = replace(trial, blank=replace(trial.blank, script=REMEDY, expected=Verdict.PASSED))
+        with_remedy = case.has(REMEDY) and trial.blank.expected is Verdict.REPRODUCED
+        tasks += [
+            batch_task(
+                session, each, examples=examples, seed=seed, thorough=True, reference=reference
+            )
+            for each in ((trial, remedy) if with_remedy else (trial,))
+        ]
+    batches = session.perform(tasks, session.record)
+    session.results.batches = batches
+    session.results.inputs = [found for batch in batches for found in batch.inputs]
+    for batch in batches:
+        describe_batch(session.document, batch)
+    return most_urgent(batch.exit_code for batch in batches)
+
+
+def _on_pin(session: Session, case: Case, name: str | None) -> Trial:
+    pin = case.pin(name)
+    trial = pin_trial(session, case, pin)
+    # A pin that passes only by its inputs is on an affected release all the same.
+    if any(p.spec == pin.spec and p.expect is Verdict.REPRODUCED for p in case.pins.values()):
+        return trial.expecting(Verdict.REPRODUCED)
+    return trial
+
+
+def _on_release(
+    session: Session, case: Case, request: WalkRequest, version: Version
+) -> tuple[Trial, Trial | None]:
+    """Where no history says what to expect, the reported input's verdict there does."""
+    has_baseline = bool(case.pin().spec.requires)
+    walk = walks_of(session, with_symptom(session, case) if has_baseline else case, request)[0]
+    trial = walk.trial(walk.find(str(version), "--release"))
+    if not trial.blank.expected:
+        [finding] = session.examine([trial])
+        case = session.learnt(walk.case, finding)
+        blank = replace(trial.blank, expected=finding.cell.verdict)
+        trial = replace(trial, case=case, symptoms=case.symptoms, blank=blank)
+    return trial, None if has_baseline else trial

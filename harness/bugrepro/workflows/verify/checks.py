@@ -1,0 +1,262 @@
+"""repro verify: whether a candidate fixes a case, for every input, and breaks nothing."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bugrepro.cases.model import INPUTS, Case
+from bugrepro.environments.planning.locks import Lock
+from bugrepro.execution.lab import Finding, Trial
+from bugrepro.execution.session import Session
+from bugrepro.results.model import Cell, Change, Check
+from bugrepro.results.text.cells import conclusion, counts, describe_checks, show_failure
+from bugrepro.support.errors import Exit, Untestable, UsageError, most_urgent
+from bugrepro.symptoms.odds import chance_to_miss
+from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.batches import batch_task, takes_inputs
+from bugrepro.workflows.fixes.candidates import Candidate, Offer, examine_with_proof, prepare
+from bugrepro.workflows.pins import pin_trial, subject_of, with_symptom
+from bugrepro.workflows.verify.regressions import nothing_else_broke
+
+# With so many runs, a bug that shows every other time is missed once in 128 and in 1,024 times.
+BASELINE_RUNS = 7
+CANDIDATE_RUNS = 10
+# For a rarer one: how seldom a candidate that fixes nothing may pass every run.
+MISS_CHANCE = 0.01
+MAX_RUNS = 300
+_HELD = "other packages are held, as far as it allows"
+
+
+def verify(
+    session: Session,
+    cases: Sequence[Case],
+    offer: Offer,
+    *,
+    suite: Sequence[Case] = (),
+    pin: str | None = None,
+    script_only: bool = False,
+    examples: int = 50,
+    seed: int = 0,
+) -> Exit:
+    offer.check()
+    session.leave_cluster("the baseline and the candidate must run on one machine")
+    everything = list({case.path.resolve(): case for case in (*suite, *cases)}.values())
+    for case in everything:
+        session.introduce(case)
+    checks: list[Check] = []
+    session.results.checks = checks
+    subjects = cases if len(cases) == 1 else _open_bugs(session, cases, offer, pin)
+    for case in subjects:
+        others = (
+            [other for other in everything if other not in subjects] if case is subjects[0] else []
+        )
+        verification = _Verification(session, with_symptom(session, case), offer, pin)
+        checks += (
+            verification.script_alone() if script_only else verification.all(others, examples, seed)
+        )
+    describe_checks(session.document, checks)
+    code = most_urgent(check.exit_code for check in checks)
+    session.document.say(conclusion(checks, code))
+    return code
+
+
+def _open_bugs(
+    session: Session, cases: Sequence[Case], offer: Offer, pin: str | None
+) -> list[Case]:
+    """Of a folder: the cases reported on the newest release. The others must merely not break."""
+    profiles = session.lab.profiles
+    package = offer.package or (
+        offer.wheel and offer.wheel.name.split("-")[0].lower().replace("_", "-")
+    )
+    packages = {subject_of(case, case.pin(), profiles) for case in cases}
+    if not package and len(packages) > 1:
+        raise UsageError(
+            "the cases are about several packages. Name the candidate's with --package."
+        )
+    releases = {}
+    for case in cases:
+        if (own := case.pins.get(pin or case.pin().name)) and own.expect is Verdict.REPRODUCED:
+            lock = session.lock_of(pin_trial(session, case, own))
+            if found := profiles.installed(package or str(*packages), lock.versions):
+                releases[case.name] = found[1]
+    if not releases:
+        raise UsageError(f"no case is reported on {package}. Name the case that it should fix.")
+    chosen = [case for case in cases if releases.get(case.name) == max(releases.values())]
+    session.document.say(
+        f"Expected to be fixed: {', '.join(case.name for case in chosen)}. "
+        "To choose, name the case first and the folder after it."
+    )
+    return chosen
+
+
+class _Verification:
+    def __init__(self, session: Session, case: Case, offer: Offer, pin: str | None) -> None:
+        self._session, self._case, self._offer = session, case, offer
+        self._pin = case.pin(pin)
+        self._trial = pin_trial(session, case, self._pin).expecting(Verdict.REPRODUCED)
+        self._ready: tuple[Candidate, Trial] | None = None
+
+    def script_alone(self) -> Iterator[Check]:
+        """For git bisect: only the symptom makes a commit bad."""
+        baseline = self._session.lock_of(self._trial)
+        runs = max(self._session.lab.runs(self._case), CANDIDATE_RUNS)
+        yield from self._candidate(replace(self._trial, runs=runs), baseline, None)
+
+    def all(self, others: Sequence[Case], examples: int, seed: int) -> Iterator[Check]:
+        runs = max(self._session.lab.runs(self._case), BASELINE_RUNS)
+        [baseline] = self._session.examine([replace(self._trial, runs=runs)])
+        cell = baseline.cell
+        seen = f"{cell.verdict} on pin '{self._pin.name}': {cell.detail}"
+        reproduced = cell.verdict is Verdict.REPRODUCED
+        yield self._check("the baseline reproduces", reproduced or None, seen)
+        if not (reproduced and baseline.lock):
+            return
+        checks = []
+        patient = replace(self._trial, runs=_runs_for_candidate(cell))
+        for check in self._candidate(patient, baseline.lock, baseline):
+            checks.append(check)
+            yield check
+        if self._ready and not any(check.exit_code for check in checks):
+            candidate, trial = self._ready
+            yield self._inputs(trial, examples, seed)
+            yield nothing_else_broke(
+                self._session,
+                candidate,
+                self._case,
+                self._pin,
+                baseline.lock,
+                others,
+                CANDIDATE_RUNS,
+            )
+
+    def _candidate(self, trial: Trial, lock: Lock, baseline: Finding | None) -> Iterator[Check]:
+        """Without `baseline`, only the script is judged."""
+        session, lab = self._session, self._session.lab
+        trial = replace(trial, first_failure_ends_it=True).expecting(Verdict.PASSED)
+        try:
+            with session.progress.task(f"{self._case.name} candidate") as say:
+                candidate = prepare(lab, self._offer, trial, lock, say)
+                changed = candidate.in_place_of(lab, trial, lock, say)
+                finding, proven, proof = examine_with_proof(lab, changed, candidate, say)
+        except Untestable as error:
+            yield self._check("the candidate passes", None, f"it cannot be tested: {error}")
+            return
+        self._ready = candidate, changed
+        session.record(finding)
+        cell = finding.cell
+        session.document.heading(f"{self._case.name}: {candidate.description}")
+        if candidate.skipped:
+            session.document.say(f"Skipped as tests or docs: {', '.join(candidate.skipped)}.")
+        if cell.verdict is not Verdict.PASSED:
+            show_failure(session.document, cell)
+        yield self._check("the candidate passes", *_judge_candidate(finding, baseline))
+        if cell.verdict is Verdict.UNTESTABLE:
+            return
+        own = {*lab.profiles.of(candidate.package).names, candidate.wheel and candidate.wheel.name}
+        session.results.moved = moved = [
+            Change(name, lock.versions.get(name), cell.packages.get(name))
+            for name in sorted((lock.versions.keys() | cell.packages.keys()) - own)
+            if lock.versions.get(name) != cell.packages.get(name)
+        ]
+        listed = f"had to move: {'; '.join(map(str, moved))}"
+        if not moved:
+            yield self._check(_HELD, True, "none moved")
+        elif baseline and cell.verdict is Verdict.PASSED:
+            holds, seen = self._control(trial, changed, lock, {each.package for each in moved})
+            yield self._check(_HELD, holds, f"{listed}; {seen}")
+        else:
+            yield self._not_checked(_HELD, listed)
+        if cell.verdict is Verdict.PASSED:
+            yield self._check("it was the candidate that ran", proven or None, proof)
+
+    def _control(
+        self, original: Trial, changed: Trial, baseline: Lock, moved: set[str]
+    ) -> tuple[bool | None, str]:
+        """Whether the cure is in the candidate, and not in the packages that it moved."""
+        assert changed.lock
+
+        def mixed(trial: Trial, moved_from: Lock, rest_from: Lock) -> Cell:
+            packages = [each for each in moved_from.packages if each.name in moved]
+            packages += [each for each in rest_from.packages if each.name not in moved]
+            mixture = replace(trial, lock=replace(baseline, packages=tuple(sorted(packages))))
+            return self._session.examine([mixture], record=False)[0].cell
+
+        alone = mixed(original, changed.lock, baseline)
+        if alone.verdict is Verdict.REPRODUCED:
+            return True, "with only that, the baseline still has the bug"
+        without = mixed(changed, baseline, changed.lock)
+        if without.verdict is Verdict.PASSED:
+            return True, "the candidate passes without that too"
+        if alone.verdict is Verdict.PASSED:
+            return None, "that alone cures the baseline, so the candidate's code gets no credit"
+        return None, f"that may be the cure: the baseline with only that is {alone.verdict}"
+
+    def _inputs(self, trial: Trial, examples: int, seed: int) -> Check:
+        name = "it passes for generated inputs"
+        if not takes_inputs(self._case):
+            return self._not_checked(name, "the case takes no inputs")
+        if not examples:
+            return self._check(name, None, "--examples 0 leaves them untried")
+        task = batch_task(
+            self._session,
+            trial,
+            examples=examples,
+            seed=seed,
+            verifying=True,
+            reference=self._trial,
+            replay=f"the same `repro verify`, with --examples {examples} --seed {seed}",
+        )
+        [batch] = self._session.perform([task], self._session.record)
+        if batch.inputs:
+            return self._check(
+                name, False, f"{batch.inputs[0].call} fails: {batch.inputs[0].detail}"
+            )
+        if batch.no_answer:
+            return self._check(name, None, batch.no_answer)
+        if batch.shown_on_baseline == "none":
+            why = (
+                "on the baseline, main() does not show the bug even with its defaults. "
+                "Let main() itself raise or assert"
+            )
+            own_inputs = self._case.has(INPUTS)
+            return self._check(name, None, why) if own_inputs else self._not_checked(name, why)
+        excused = " (those fail alike on the baseline)" if Verdict.DIFFERENT in batch.counts else ""
+        seen = f"{counts(batch)}{excused}; seed {seed}"
+        if batch.shown_on_baseline == "reported":
+            return self._not_checked(name, f"none of them shows the bug on the baseline: {seen}")
+        return self._check(name, True, seen)
+
+    def _check(self, name: str, holds: bool | None, detail: str) -> Check:
+        return Check(self._case.name, name, holds, detail)
+
+    def _not_checked(self, name: str, detail: str) -> Check:
+        return Check(self._case.name, name, None, detail, checked=False)
+
+
+def _runs_for_candidate(baseline: Cell) -> int:
+    least = max(baseline.runs, CANDIDATE_RUNS)
+    most = max(MAX_RUNS, 5 * baseline.runs)
+    enough = (
+        runs
+        for runs in range(least, most)
+        if chance_to_miss(baseline.sightings, baseline.runs, runs) <= MISS_CHANCE
+    )
+    return next(enough, most)
+
+
+def _judge_candidate(candidate: Finding, baseline: Finding | None) -> tuple[bool | None, str]:
+    cell = candidate.cell
+    seen = f"{cell.verdict}: {cell.detail}"
+    if cell.verdict is Verdict.REPRODUCED:
+        return False, seen
+    if cell.verdict is not Verdict.PASSED:
+        return (False if baseline and cell.verdict is not Verdict.UNTESTABLE else None), seen
+    before, now = (
+        {failure.kind for failure in found.outcome.background} if found and found.outcome else set()
+        for found in (baseline, candidate)
+    )
+    if now - before:
+        return None, f"{seen}. The bug may only have moved there"
+    chance = baseline and chance_to_miss(baseline.cell.sightings, baseline.cell.runs, cell.runs)
+    if chance and chance > MISS_CHANCE:
+        return None, f"{seen}, as so rare a bug would {chance:.0%} of the time. Raise --repeat"
+    return True, seen

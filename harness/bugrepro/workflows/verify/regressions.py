@@ -1,0 +1,108 @@
+"""The last check of a candidate fix: what passed on the baseline's release must still pass."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from packaging.version import Version
+
+from bugrepro.cases.model import REMEDY, Case, Pin
+from bugrepro.environments.planning.locks import Lock
+from bugrepro.execution.lab import Finding, Trial
+from bugrepro.execution.session import Session
+from bugrepro.results.model import Cell, Check
+from bugrepro.results.text.cells import show_failure
+from bugrepro.support.errors import Conflict, Untestable
+from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.fixes.candidates import Candidate
+from bugrepro.workflows.pins import pin_trial
+from bugrepro.workflows.walks import WalkRequest, walks_of
+
+
+def nothing_else_broke(
+    session: Session,
+    candidate: Candidate,
+    case: Case,
+    pin: Pin,
+    baseline: Lock,
+    others: Sequence[Case],
+    runs: int,
+) -> Check:
+    """`runs` are for the case's own scripts, which are the likeliest to break only sometimes."""
+    package = candidate.package
+    found = session.lab.profiles.installed(package, baseline.versions)
+    assert found
+    release = found[1]
+    trials = _pins_on(session, case, package, release) or []
+    trials = [t for t in trials if (t.blank.pin, t.blank.script) != (pin.name, case.script)]
+    for other in others:
+        own = _pins_on(session, other, package, release)
+        if own is not None:
+            trials += own or [_walked_to(session, other, package, release, baseline.python)]
+    before = session.examine([trial.expecting(None) for trial in trials])
+    after = [
+        _with(
+            session,
+            candidate,
+            _repeated(trial, runs) if trial.case is case else trial,
+            finding.lock,
+        )
+        for trial, finding in zip(trials, before, strict=True)
+        if finding.cell.verdict is Verdict.PASSED and finding.lock
+    ]
+    broken = [f.cell for f in after if f.cell.verdict not in (Verdict.PASSED, Verdict.UNTESTABLE)]
+    unknown = [f.cell for f in after if f.cell.verdict is Verdict.UNTESTABLE]
+    unknown += [f.cell for f in before if f.cell.transient]
+    for cell in broken:
+        session.document.say(f"{_name(cell)} passed before, and now fails:")
+        show_failure(session.document, cell)
+    seen = "; ".join(f"{_name(c)} is {c.verdict}: {c.detail}" for c in (*broken, *unknown))
+    still = ", ".join(_name(f.cell) for f in after)
+    fine = f"still passing: {still}" if after else "no other pin or case passes on this release"
+    if rest := len(before) - len(after):
+        fine += f"; {rest} more did not pass before either"
+    holds = False if broken else None if unknown else True
+    if holds and not after:
+        return Check(case.name, "nothing else broke", None, fine, checked=False)
+    return Check(case.name, "nothing else broke", holds, seen or fine)
+
+
+def _repeated(trial: Trial, runs: int) -> Trial:
+    return replace(trial, runs=max(runs, trial.case.repeat), first_failure_ends_it=True)
+
+
+def _name(cell: Cell) -> str:
+    script = f"'s {REMEDY}" if cell.script == REMEDY else ""
+    return f"{cell.case}{script} on {cell.place}"
+
+
+def _pins_on(session: Session, case: Case, package: str, release: Version) -> list[Trial] | None:
+    """The case's pins of this release. None if the case does not use the package at all."""
+    profiles = session.lab.profiles
+    uses, trials = False, []
+    for pin in case.pins.values():
+        trial = pin_trial(session, case, pin)
+        try:
+            found = profiles.installed(package, session.lock_of(trial).versions)
+        except Conflict:
+            uses |= package in map(profiles.family, pin.spec.requires)
+            continue  # what cannot be installed did not pass before either
+        uses |= bool(found)
+        if found and found[1] == release:
+            trials += [pin_trial(session, case, pin, script) for script in case.scripts_on(pin)]
+    return trials if uses else None
+
+
+def _walked_to(session: Session, case: Case, package: str, release: Version, python: str) -> Trial:
+    walk = walks_of(session, case, WalkRequest(package=package))[0]
+    trial = walk.trial(walk.find(str(release), "the baseline"))
+    return replace(trial, spec=replace(trial.spec, python=python), reuse=False)
+
+
+def _with(session: Session, candidate: Candidate, trial: Trial, lock: Lock) -> Finding:
+    trial = trial.expecting(Verdict.PASSED)
+    try:
+        with session.progress.task(trial.case.name) as say:
+            changed = candidate.in_place_of(session.lab, trial, lock, say)
+    except Untestable as error:
+        return Finding(replace(trial.blank, detail=str(error)))
+    return session.examine([changed])[0]

@@ -1,0 +1,208 @@
+"""A case's way through one package's releases."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from bugrepro.cases.model import Case, History, within
+from bugrepro.cases.targets import Amendments
+from bugrepro.environments.planning.releases import Release, all_releases
+from bugrepro.execution.lab import Trial
+from bugrepro.execution.session import Session
+from bugrepro.results.model import Cell
+from bugrepro.support import values
+from bugrepro.support.errors import NoAnswer, UsageError, suggest
+from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.pins import stored_lock, subject_of
+
+
+@dataclass(frozen=True)
+class WalkRequest:
+    package: str | None = None
+    history: str | None = None
+    releases: str | None = None
+    bad: str | None = None
+    pre: bool = False
+    amendments: Amendments = field(default_factory=Amendments)
+
+    @classmethod
+    def of(cls, options: Namespace, amendments: Amendments) -> Self:
+        return cls(
+            options.package, options.history, options.releases, options.bad, options.pre, amendments
+        )
+
+
+@dataclass(frozen=True)
+class Walk:
+    session: Session
+    case: Case
+    history: History
+    published: list[Release]  # all of them, in version order
+    bounds: str
+    pre: bool
+
+    @property
+    def releases(self) -> list[Release]:
+        return [
+            release
+            for release in self.published
+            if within(release.version, [self.bounds])
+            and (self.pre or not release.version.is_prerelease)
+        ]
+
+    @property
+    def held(self) -> list[str]:
+        """The requirements that bound a version while the package moves."""
+        spec, family = self.history.spec, self.session.lab.profiles.family
+        others = (
+            r
+            for r in (*spec.requires, *spec.overrides)
+            if family(r) != family(self.history.package)
+        )
+        return [text for text in dict.fromkeys(others) if Requirement(text).specifier]
+
+    def including(self, named: Sequence[Release], *, widen: bool) -> Self:
+        """A release that the user names brings its neighbours, or the gap would seem empty."""
+        walk = replace(self, pre=self.pre or any(each.version.is_prerelease for each in named))
+        outside = [each.version for each in named if not within(each.version, [self.bounds])]
+        if not (widen and outside):
+            return walk
+        self.session.progress.note(
+            f"{outside[0]} is outside the history's releases, '{self.bounds}', so the search is "
+            "not held to those"
+        )
+        return replace(walk, bounds="")
+
+    def check_listing_is_current(self) -> None:
+        lab = self.session.lab
+        if lab.index.outdated & set(lab.profiles.of(self.history.package).names):
+            raise NoAnswer(
+                f"the index did not answer, so newer releases of {self.history.package} may be "
+                "missing from this. Run it again, and it resumes."
+            )
+
+    def trial(self, release: Release) -> Trial:
+        case, history = self.case, self.history
+        declared = any(history.name == each.name for each in case.histories)
+        choice = ("--history", history.name) if declared else ("--package", history.package)
+        only = ("--releases", f"=={release.version}", *["--pre"] * release.version.is_prerelease)
+        claimed = within(release.version, [history.releases])
+        blank = Cell(
+            case=case.name,
+            script=case.script,
+            verdict=Verdict.UNTESTABLE,
+            release=str(release.version),
+            expected=history.expects(release.version) if claimed else None,
+            package=history.package,
+            package_release=str(release.version),
+            history=history.name,
+            yanked=release.yanked,
+            replay=self.session.replay("matrix", case, *choice, *only, *self._taught_by()),
+        )
+        keywords = case.pin().inputs
+        return Trial(case, history.spec, blank, case.symptoms, None, release, keywords, reuse=True)
+
+    def find(self, text: str, flag: str) -> Release:
+        try:
+            version = values.version(text)
+        except ValueError as error:
+            raise UsageError(f"{flag}: {error}") from None
+        profile = self.session.lab.profiles.of(self.history.package)
+        plain = {version, *(profile.plain(name, version) for name in profile.names)}
+        fitting = [release for release in self.published if release.version in plain]
+        if not fitting:
+            near = [str(r.version) for r in self.published if r.version < version][-2:]
+            near += [str(r.version) for r in self.published if r.version > version][:2]
+            raise UsageError(
+                f"{flag}: the index has no {self.history.package} {text}. The nearest are "
+                f"{', '.join(near)}; --find-links can bring a wheel that is gone."
+            )
+        return fitting[-1]
+
+    def known_bad(self, given: str | None) -> Release:
+        if given:
+            return self.find(given, "--bad")
+        lab, pin = self.session.lab, self.case.pin()
+        lock = stored_lock(self.case, pin, lab.profiles)
+        if lock is None and pin.spec.requires:
+            with self.session.progress.task(self.case.name) as say:
+                lock = lab.resolutions.of_spec(pin.spec, say)
+        reported = lock and lab.profiles.installed(self.history.package, lock.versions)
+        own = [r for r in self.published if reported and r.version == reported[1]]
+        claimed = [
+            r for r in self.releases if self.history.expects(r.version) is Verdict.REPRODUCED
+        ]
+        if own and within(own[0].version, [self.bounds]) and (own[0] in claimed or not claimed):
+            return own[0]
+        if claimed:
+            return claimed[-1]
+        raise UsageError(
+            f"{self.case.source}: its reported pin has no {self.history.package} among the "
+            "releases to search. Name one that has the bug, with --bad VERSION."
+        )
+
+    def _taught_by(self) -> tuple[str, ...]:
+        return ("--bad", self.case.learnt_on) if self.case.learnt_on else ()
+
+
+def walks_of(session: Session, case: Case, request: WalkRequest) -> list[Walk]:
+    """All of the case's histories, unless the request chooses one."""
+    return [
+        _walk(session, case, history, request) for history in _histories(session, case, request)
+    ]
+
+
+def _histories(session: Session, case: Case, request: WalkRequest) -> list[History]:
+    profiles = session.lab.profiles
+    if request.history:
+        named = [history for history in case.histories if history.name == request.history]
+        if not named:
+            remedy = suggest(request.history, [history.name for history in case.histories])
+            raise UsageError(f"{case.source}: no history is named '{request.history}'. {remedy}")
+        return named
+    if case.histories and not request.package:
+        return list(case.histories)
+    package = request.package or subject_of(case, case.pin(), profiles)
+    if not package:
+        raise UsageError(f"{case.source}: names no package to walk. Add --package NAME.")
+    own = [h for h in case.histories if profiles.of(h.package) == profiles.of(package)]
+    # The pin's Python and date belong to one release; every other needs its own.
+    spec = replace(case.pin().spec, python=None, date="release")
+    return own or [History(package, spec, package)]
+
+
+def _walk(session: Session, case: Case, history: History, request: WalkRequest) -> Walk:
+    lab = session.lab
+    profile = lab.profiles.of(history.package)
+    spec = replace(history.spec, python_range=case.pin().spec.python_range)
+    history = replace(history, spec=request.amendments.apply(spec))
+    published = all_releases(lab.index.files, profile, history.package)
+    if not _mentions(published, request.bad):
+        for name in profile.names:
+            lab.index.refresh(name)
+        published = all_releases(lab.index.files, profile, history.package)
+    if not published:
+        raise NoAnswer(f"the index has no releases of '{history.package}'. Check the name.")
+    family = lab.profiles.family
+    for text in (*request.amendments.requires, *request.amendments.overrides):
+        if family(text) == family(history.package) and Requirement(text).specifier:
+            session.progress.note(
+                f"--requires or --override {text} does not hold {history.package}, which is the "
+                "package that moves; --releases bounds it"
+            )
+    pre = request.pre or bool(SpecifierSet(request.releases or "").prereleases)
+    walk = Walk(session, case, history, published, request.releases or history.releases, pre)
+    return walk.including([walk.find(request.bad, "--bad")], widen=False) if request.bad else walk
+
+
+def _mentions(published: list[Release], text: str | None) -> bool:
+    """False for a release that may have come out since the list was fetched."""
+    try:
+        return text is None or any(Version(text) in (r.version, r.exact) for r in published)
+    except ValueError:
+        return True
