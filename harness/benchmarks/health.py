@@ -9,8 +9,8 @@ from packaging.version import Version
 from bugrepro.cases.histories import branch
 from bugrepro.cases.model import Spec
 from bugrepro.environments.planning.releases import Release, all_releases
-from bugrepro.execution.job import Job, setting_for
-from bugrepro.execution.lab import Lab
+from bugrepro.execution.engine import Engine
+from bugrepro.execution.job import Job, setup_for
 from bugrepro.support.errors import Untestable
 from bugrepro.support.scheduling import run_grouped
 from bugrepro.support.settings import load_settings
@@ -19,9 +19,9 @@ OLDEST = {"tensorflow": "1.14", "keras": "2.2.4"}
 EVERY_RELEASE = "paddlepaddle"
 
 
-def chosen_releases(lab: Lab) -> list[tuple[str, Release]]:
+def chosen_releases(engine: Engine) -> list[tuple[str, Release]]:
     def finals(package: str) -> list[Release]:
-        found = all_releases(lab.index.files, lab.profiles.of(package), package)
+        found = all_releases(engine.index.files, engine.profiles.of(package), package)
         return [release for release in found if not release.version.is_prerelease]
 
     chosen = [(EVERY_RELEASE, r) for r in finals(EVERY_RELEASE) if r.distribution == EVERY_RELEASE]
@@ -35,15 +35,15 @@ def chosen_releases(lab: Lab) -> list[tuple[str, Release]]:
     return sorted(chosen, key=lambda pair: pair[1].uploaded() or long_ago)
 
 
-def failure_of(lab: Lab, package: str, release: Release) -> str | None:
+def failure_of(engine: Engine, package: str, release: Release) -> str | None:
     def quiet(_: str) -> None:
         pass
 
     try:
-        lock = lab.resolutions.of_spec(Spec(), quiet, release)
-        setting = setting_for(Spec(), lock, lab.profiles, lab.backend.suits, package)
-        with lab.runner.bench(Job(setting, {}, ""), quiet) as bench:
-            outcome = lab.runner.probe(bench, quiet)
+        lock = engine.locks.of_spec(Spec(), quiet, release)
+        setup = setup_for(Spec(), lock, engine.profiles, engine.backend.suits, package)
+        with engine.runner.activate(Job(setup, {}, ""), quiet) as active:
+            outcome = engine.runner.probe(active, quiet)
         failure = outcome.describe() if outcome else None
     except Untestable as error:
         failure = str(error)
@@ -52,13 +52,13 @@ def failure_of(lab: Lab, package: str, release: Release) -> str | None:
 
 
 def measure() -> None:
-    lab = Lab(load_settings())
-    chosen = chosen_releases(lab)
+    engine = Engine(load_settings())
+    chosen = chosen_releases(engine)
     failures = run_grouped(
-        lambda pair: failure_of(lab, *pair),
+        lambda pair: failure_of(engine, *pair),
         chosen,
         lambda pair: pair[1].requirement,
-        lab.settings.jobs,
+        engine.settings.jobs,
     )
     for package in (*OLDEST, EVERY_RELEASE):
         own = [(r, why) for (name, r), why in zip(chosen, failures, strict=True) if name == package]

@@ -4,12 +4,12 @@ import statistics
 import time
 
 from bugrepro.cases.targets import find_case, find_cases
-from bugrepro.execution.lab import Lab
+from bugrepro.execution.engine import Engine
 from bugrepro.execution.reporter import SilentReporter
 from bugrepro.execution.session import Session
 from bugrepro.support.settings import load_settings
 from bugrepro.symptoms.verdict import Verdict
-from bugrepro.workflows.inputs.trier import Trier
+from bugrepro.workflows.inputs.input_runner import InputRunner
 from bugrepro.workflows.pins import pin_trial
 from measuring import REPRO, ROOT, compare, timed
 
@@ -25,7 +25,7 @@ def run() -> None:
     """The `reported` pins of the core cases, the best of each over the rounds."""
     command = [*REPRO, "run", "--tag", "core", "--pin", "reported", "--examples", "0"]
     timed(command)
-    session = Session(Lab(load_settings()), SilentReporter())
+    session = Session(Engine(load_settings()), SilentReporter())
 
     def directly() -> float:
         seconds = 0.0
@@ -33,9 +33,11 @@ def run() -> None:
             for script in case.scripts_on(case.pin()):
                 trial = pin_trial(session, case, case.pin(), script)
                 assert trial.lock
-                with session.lab.runner.bench(session.lab.job(trial, trial.lock), _quiet) as bench:
+                with session.engine.runner.activate(
+                    session.engine.job(trial, trial.lock), _quiet
+                ) as active:
                     code = 0 if trial.blank.expected is Verdict.PASSED else 1
-                    direct = [bench.environment.python, str(case.path / script)]
+                    direct = [active.environment.python, str(case.path / script)]
                     seconds += timed(direct, codes=[code]).seconds
         return seconds
 
@@ -51,19 +53,19 @@ def run() -> None:
 def shapes() -> None:
     """The same inputs, forked and in fresh processes; then the whole command's memory."""
     case = find_case(SHAPES_CASE)
-    session = Session(Lab(load_settings()), SilentReporter())
+    session = Session(Engine(load_settings()), SilentReporter())
     trial = pin_trial(session, case, case.pin())
     assert trial.lock
     inputs = [{"length": 1 + n % 4 * 16, "start": 64 + n} for n in range(100)]
-    with session.lab.runner.bench(session.lab.job(trial, trial.lock), _quiet) as bench:
-        bench.run(None)
+    with session.engine.runner.activate(session.engine.job(trial, trial.lock), _quiet) as active:
+        active.run(None)
         rates = {}
         for forking, some in ((True, inputs), (False, inputs[:8])):
-            trier = Trier(bench, trial.symptoms, 1)
-            trier.forking, started = forking, time.perf_counter()
-            verdicts = {trier(keywords).verdict for keywords in some}
+            runner = InputRunner(active, trial.symptoms, 1)
+            runner.forking, started = forking, time.perf_counter()
+            verdicts = {runner(keywords).verdict for keywords in some}
             rates[forking] = len(some) / (time.perf_counter() - started)
-            trier.close()
+            runner.close()
             assert verdicts == {Verdict.REPRODUCED, Verdict.PASSED}
     print(
         f"examples a second, the import included: {rates[True]:.1f} forked, {rates[False]:.2f} "

@@ -13,7 +13,7 @@ from bugrepro.cases.load import load_case
 from bugrepro.cases.model import Case, Pin
 from bugrepro.cases.targets import is_lone_case
 from bugrepro.environments.planning.profiles import Profiles, load_profiles
-from bugrepro.execution.lab import Lab
+from bugrepro.execution.engine import Engine
 from bugrepro.execution.reporter import SilentReporter
 from bugrepro.execution.session import Session
 from bugrepro.results.formats import explanation
@@ -120,13 +120,13 @@ class _CellItem(pytest.Item):
     def _result(self) -> Cell | Batch:
         resume()
         session = _session(self.config)
-        session.introduce(self._case)
+        session.add_case(self._case)
         case = self._case if self._pin == self._case.pin() else with_symptom(session, self._case)
         trial = pin_trial(session, case, self._pin, self._script)
         if not self._batch:
-            return session.examine([trial], record=False)[0].cell
+            return session.run_trials([trial], record=False)[0].cell
         examples = self.config.getoption("repro_examples")
-        return session.perform([batch_task(session, trial, examples=examples, seed=0)])[0]
+        return session.run_tasks([batch_task(session, trial, examples=examples, seed=0)])[0]
 
 
 def _is_lone(path: Path, config: pytest.Config) -> bool:
@@ -150,5 +150,5 @@ def _session(config: pytest.Config) -> Session:
             find_links=config.getoption("repro_find_links"),
         )
         flags = ["--backend", backend] if backend else []
-        config.stash[_SESSION] = Session(Lab(settings), SilentReporter(), flags)
+        config.stash[_SESSION] = Session(Engine(settings), SilentReporter(), flags)
     return config.stash[_SESSION]

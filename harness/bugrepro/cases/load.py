@@ -4,10 +4,10 @@ import re
 from dataclasses import fields, replace
 from pathlib import Path
 
-from bugrepro.cases import scripts
+from bugrepro.cases import main_function as scripts
 from bugrepro.cases.keywords import to_wire
+from bugrepro.cases.misnamed_files import check_names
 from bugrepro.cases.model import REMEDY, REPORTED, Case, History, Needs, Pin, Spec
-from bugrepro.cases.names import check_names
 from bugrepro.support import values
 from bugrepro.support.errors import UsageError, suggest
 from bugrepro.support.files import check_size, read_text

@@ -1,4 +1,4 @@
-"""From the words on a command line to cases."""
+"""Finds the cases that a command names, and applies its flags to them."""
 
 import os
 from collections.abc import Sequence
@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bugrepro.cases.load import BLOCK_START, load_case
+from bugrepro.cases.misnamed_files import is_case_folder
 from bugrepro.cases.model import REPORTED, Case, Spec, name_of
-from bugrepro.cases.names import is_case_folder
 from bugrepro.support.errors import UsageError, suggest
 from bugrepro.support.files import MAX_TEXT_BYTES, bundled
 from bugrepro.support.values import When
 
 
 @dataclass(frozen=True)
-class Amendments:
+class CaseFlags:
     """Flags that stand in for a script's metadata."""
 
     requires: tuple[str, ...] = ()
@@ -27,7 +27,7 @@ class Amendments:
 
     @property
     def change_what_is_installed(self) -> bool:
-        return replace(self, variables={}, no_probe=False) != Amendments()
+        return replace(self, variables={}, no_probe=False) != CaseFlags()
 
     def apply(self, spec: Spec) -> Spec:
         replaced = set(map(name_of, self.requires))
@@ -43,7 +43,7 @@ class Amendments:
 
     def apply_to_pins(self, case: Case) -> Case:
         """A directory's pins are held to their locks, so they take only the variables."""
-        variables = Amendments(variables=self.variables)
+        variables = CaseFlags(variables=self.variables)
         pins = {
             name: replace(
                 pin, spec=(self if case.lone and name == REPORTED else variables).apply(pin.spec)

@@ -10,8 +10,8 @@ from typing import Any
 Parser = argparse.ArgumentParser
 _TARGET = "a case directory, a folder of cases, a lone script, or a bundled case's name"
 _EXIT_CODES = (
-    "exit codes: 0 as expected, 1 a surprise, 2 a wrong call or a bad file, 125 no answer, "
-    "130 interrupted"
+    "exit codes: 0 as expected, 1 an unexpected result, 2 a wrong call or a bad file, "
+    "125 no answer, 130 interrupted"
 )
 
 
@@ -33,8 +33,17 @@ def make_parser() -> Parser:
             part(own)
 
     running = (_script, _running, _outputs, _sources)
-    command("run", "run cases on their pins", _many, _pins, _examples, _spread, *running)
-    command("lock", "write the locks of cases", _many, _pins, _script, _sources)
+    command(
+        "run", "run cases in their pinned environments", _many, _pins, _examples, _spread, *running
+    )
+    command(
+        "lock",
+        "resolve the requirements of cases, and save the exact versions",
+        _many,
+        _pins,
+        _script,
+        _sources,
+    )
     command("shell", "open a shell in a pin's environment", _one, _pin, _script, _sources)
     command("matrix", "run cases on many releases", _many, _history, _matrix, _spread, *running)
     command("bisect", "find where a bug began and was fixed", _one, _history, _bisect, *running)
@@ -93,11 +102,19 @@ def _many(parser: Parser) -> None:
 
 
 def _pin(parser: Parser) -> None:
-    parser.add_argument("--pin", metavar="NAME", help="the pin to use")
+    parser.add_argument(
+        "--pin", metavar="NAME", help="the case's named environment to use (default: reported)"
+    )
 
 
 def _pins(parser: Parser) -> None:
-    parser.add_argument("--pin", action="append", default=[], metavar="NAME", help="only this pin")
+    parser.add_argument(
+        "--pin",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="only this pin (a named environment of the case)",
+    )
 
 
 def _examples(parser: Parser) -> None:
@@ -111,34 +128,68 @@ def _spread(parser: Parser) -> None:
 
 def _history(parser: Parser) -> None:
     add = parser.add_mutually_exclusive_group().add_argument
-    add("--package", type=_checked("package"), metavar="P", help="the package to walk")
-    add("--history", metavar="NAME", help="the case's history to walk")
+    add(
+        "--package",
+        type=_checked("package"),
+        metavar="P",
+        help="the package whose releases are tried",
+    )
+    add("--history", metavar="NAME", help="use this history of the case")
     add = parser.add_argument
     add("--bad", metavar="VERSION", help="a release that has the bug (default: the reported one)")
-    add("--releases", type=_checked("specifier"), metavar="SPECIFIER", help="like '>=2.4,<2.6'")
+    add(
+        "--releases",
+        type=_checked("specifier"),
+        metavar="SPECIFIER",
+        help="only these releases, like '>=2.4,<2.6'",
+    )
     add("--pre", action="store_true", help="include pre-releases")
 
 
 def _matrix(parser: Parser) -> None:
     add = parser.add_mutually_exclusive_group().add_argument
     add("--latest", action="store_true", help="only the newest release, whatever a history says")
-    add("--minors", action="store_true", help="of --releases, only each minor's newest patch")
+    add(
+        "--minors",
+        action="store_true",
+        help="run only the newest patch of each minor in --releases",
+    )
 
 
 def _bisect(parser: Parser) -> None:
     add = parser.add_argument
     add("--good", metavar="VERSION", help="a release without the bug, to narrow the search")
-    add("--by", choices=("release", "date"), default="release", help="with date, give two dates")
+    add(
+        "--by",
+        choices=("release", "date"),
+        default="release",
+        help="what to search; for date, give dates as --good and --bad",
+    )
     add("--only", choices=("introduced", "fixed"), help="search only older, or only newer releases")
-    add("--budget", type=_checked("seconds"), metavar="SECONDS", help="then end with what is known")
-    add("--repo", type=Path, metavar="CLONE", help="carry each boundary on to the commit")
-    add("--save", action="store_true", help="write the history into the case")
+    add(
+        "--budget",
+        type=_checked("seconds"),
+        metavar="SECONDS",
+        help="stop after this long, and report what is known",
+    )
+    add("--repo", type=Path, metavar="CLONE", help="also find the commits, in this git clone")
+    add("--save", action="store_true", help="save the affected releases in case.toml")
 
 
 def _shapes(parser: Parser) -> None:
     add = parser.add_argument
-    add("--package", type=_checked("package"), metavar="P", help="with --release, instead of a pin")
-    add("--release", type=_checked("version"), metavar="VERSION", help="the release to try")
+    add(
+        "--package",
+        type=_checked("package"),
+        metavar="P",
+        help="the package that --release is about",
+    )
+    add(
+        "--release",
+        type=_checked("version"),
+        metavar="VERSION",
+        help="try this release instead of a pin",
+    )
 
 
 def _verify(parser: Parser) -> None:
@@ -149,7 +200,11 @@ def _verify(parser: Parser) -> None:
     add = parser.add_argument
     add("--package", type=_checked("package"), metavar="P", help="the package that it replaces")
     add("suite", nargs="*", metavar="OTHERS", help="folders of other cases, which must not break")
-    add("--bisect", action="store_true", help="judge only the script, for git bisect run")
+    add(
+        "--bisect",
+        action="store_true",
+        help="for git bisect run: only run the script, and exit 0, 1 or 125",
+    )
 
 
 def _new(parser: Parser) -> None:
@@ -169,7 +224,9 @@ def _export(parser: Parser) -> None:
 
 def _report(parser: Parser) -> None:
     parser.add_argument("files", nargs="+", type=Path, metavar="RESULTS.json")
-    parser.add_argument("--html", type=Path, metavar="FILE", help="one self-contained page")
+    parser.add_argument(
+        "--html", type=Path, metavar="FILE", help="write one self-contained web page"
+    )
 
 
 def _cache(parser: Parser) -> None:
@@ -179,37 +236,88 @@ def _cache(parser: Parser) -> None:
 
 def _script(parser: Parser) -> None:
     add = parser.add_argument_group(
-        "for a lone script, a new case, or a walk over releases"
+        "what to install, for a lone script, a new case, or a search over releases"
     ).add_argument
     many: dict[str, Any] = {"action": "extend", "nargs": 1, "default": []}
-    add("--requires", type=_checked("requirement"), metavar="REQ", help="a requirement", **many)
-    add("--python", type=_checked("python"), metavar="X.Y", help="the interpreter")
-    add("--date", type=_checked("when"), help="resolve as of a date, 'release' or 'today'")
-    add("--env", type=_checked("assignment"), metavar="NAME=VALUE", help="a variable", **many)
-    add("--override", type=_checked("requirement"), metavar="REQ", help="force past caps", **many)
-    add("--without-repair", metavar="NAME", help="leave out a profile's repair", **many)
+    add(
+        "--requires",
+        type=_checked("requirement"),
+        metavar="REQ",
+        help="a package to install, like h5py==3.1.0",
+        **many,
+    )
+    add("--python", type=_checked("python"), metavar="X.Y", help="the version of Python")
+    add(
+        "--date",
+        type=_checked("when"),
+        help="install only what existed on this day; also 'release' or 'today'",
+    )
+    add(
+        "--env",
+        type=_checked("assignment"),
+        metavar="NAME=VALUE",
+        help="an environment variable for the script",
+        **many,
+    )
+    add(
+        "--override",
+        type=_checked("requirement"),
+        metavar="REQ",
+        help="install this even if another package forbids it",
+        **many,
+    )
+    add("--without-repair", metavar="NAME", help="do not apply this packaging workaround", **many)
 
 
 def _running(parser: Parser) -> None:
     add = parser.add_argument_group("running").add_argument
-    add("--timeout", type=_checked("seconds"), metavar="SECONDS", help="for a run, less imports")
-    add("--repeat", type=_checked("count"), metavar="N", help="runs for each cell")
-    add("--no-probe", action="store_true", help="go on where the bug makes the health probe fail")
-    add("--scheduler", metavar="ADDRESS", help="run cells on this Dask cluster")
+    add(
+        "--timeout",
+        type=_checked("seconds"),
+        metavar="SECONDS",
+        help="time limit for one run, not counting imports",
+    )
+    add(
+        "--repeat",
+        type=_checked("count"),
+        metavar="N",
+        help="how often to run a script in each environment",
+    )
+    add(
+        "--no-probe",
+        action="store_true",
+        help="go on even if the package fails its health check; for a bug that breaks that too",
+    )
+    add("--scheduler", metavar="ADDRESS", help="run the scripts on this Dask cluster")
 
 
 def _outputs(parser: Parser) -> None:
     add = parser.add_argument_group("results ('-' is standard output)").add_argument
-    add("--json", type=Path, metavar="FILE")
-    add("--junit", type=Path, metavar="FILE")
-    add("--markdown", type=Path, metavar="FILE")
+    add("--json", type=Path, metavar="FILE", help="write all results as JSON")
+    add("--junit", type=Path, metavar="FILE", help="write JUnit XML, for CI")
+    add("--markdown", type=Path, metavar="FILE", help="write the summary as Markdown")
 
 
 def _sources(parser: Parser) -> None:
     add = parser.add_argument_group("environments").add_argument
-    add("--jobs", type=_checked("count"), metavar="N", help="cells at once (default: the cores)")
-    add("--fresh", action="store_true", help="use no stored result, resolution or list of releases")
+    add(
+        "--jobs",
+        type=_checked("count"),
+        metavar="N",
+        help="how many scripts run at once (default: one for each core)",
+    )
+    add(
+        "--fresh",
+        action="store_true",
+        help="ignore cached results, resolutions and lists of releases",
+    )
     add("--backend", choices=("local", "docker"), help="where scripts run (default: local)")
-    add("--base-image", action="append", default=[], metavar="[ASKED=]NAME", help="your own image")
+    add(
+        "--base-image",
+        action="append",
+        default=[],
+        metavar="[ASKED=]NAME",
+        help="a Docker image to use instead of the usual one",
+    )
     add("--index-url", metavar="URL", help="a package index (default: uv's or pip's)")
     add("--find-links", action="append", default=[], metavar="DIR", help="a folder of wheels")

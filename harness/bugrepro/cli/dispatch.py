@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Callable
 
 from bugrepro.cases.model import INPUTS, Case
-from bugrepro.cases.targets import Amendments, find_case, find_cases
+from bugrepro.cases.targets import CaseFlags, find_case, find_cases
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Results
 from bugrepro.results.text.document import Document
@@ -14,10 +14,10 @@ from bugrepro.support.settings import parse_size, redact
 
 def dispatch(session: Session, options: Namespace) -> int:
     if hasattr(options, "without_repair"):
-        session.lab.profiles.check_repair_names(options.without_repair, "--without-repair")
+        session.engine.profiles.check_repair_names(options.without_repair, "--without-repair")
     if (
         options.base_image
-        and session.lab.settings.backend != "docker"
+        and session.engine.settings.backend != "docker"
         and options.command != "export"
     ):
         session.progress.note("--base-image has no effect without --backend docker")
@@ -46,8 +46,8 @@ def replay_flags(options: Namespace) -> list[str]:
     return [*flags, "--no-probe"] if getattr(options, "no_probe", False) else flags
 
 
-def _amendments(options: Namespace) -> Amendments:
-    return Amendments(
+def _amendments(options: Namespace) -> CaseFlags:
+    return CaseFlags(
         tuple(options.requires),
         options.python,
         options.date,
@@ -66,14 +66,14 @@ def _cases(options: Namespace, *, walking: bool = False) -> list[Case]:
 
 def _amended(cases: list[Case], options: Namespace, *, walking: bool = False) -> list[Case]:
     """A walk applies the amendments to any case. Otherwise they are for lone scripts alone."""
-    amendments = _amendments(options)
+    flags = _amendments(options)
     for case in cases:
-        if amendments.change_what_is_installed and not (case.lone or walking):
+        if flags.change_what_is_installed and not (case.lone or walking):
             raise UsageError(
                 f"{case.source}: its pins say what to install, so --requires, --python, --date, "
                 "--override and --without-repair do not apply. Add a pin there."
             )
-    return [amendments.apply_to_pins(case) for case in cases]
+    return [flags.apply_to_pins(case) for case in cases]
 
 
 def _given(options: Namespace, *names: str) -> dict[str, int]:
@@ -106,9 +106,9 @@ def _shell(session: Session, options: Namespace) -> int:
 
 def _matrix(session: Session, options: Namespace) -> int:
     from bugrepro.workflows.matrix import matrix
-    from bugrepro.workflows.walks import WalkRequest
+    from bugrepro.workflows.release_axis import ReleaseRequest
 
-    request = WalkRequest.of(options, _amendments(options))
+    request = ReleaseRequest.of(options, _amendments(options))
     cases = _cases(options, walking=True)
     return matrix(
         session, cases, request, latest=options.latest, minors=options.minors, shard=options.shard
@@ -118,9 +118,9 @@ def _matrix(session: Session, options: Namespace) -> int:
 def _bisect(session: Session, options: Namespace) -> int:
     from bugrepro.workflows.bisect.dates import bisect_dates
     from bugrepro.workflows.bisect.releases import BisectRequest, bisect
-    from bugrepro.workflows.walks import WalkRequest
+    from bugrepro.workflows.release_axis import ReleaseRequest
 
-    request = WalkRequest.of(options, _amendments(options))
+    request = ReleaseRequest.of(options, _amendments(options))
     [case] = _cases(options, walking=True)
     if options.by == "release":
         asked = BisectRequest(
@@ -134,15 +134,15 @@ def _bisect(session: Session, options: Namespace) -> int:
 
 
 def _shapes(session: Session, options: Namespace) -> int:
+    from bugrepro.workflows.release_axis import ReleaseRequest
     from bugrepro.workflows.shapes import shapes
-    from bugrepro.workflows.walks import WalkRequest
 
     if options.release and options.pin or options.package and not options.release:
         raise UsageError("give either --pin NAME, or --package P with --release VERSION.")
     return shapes(
         session,
         _cases(options, walking=bool(options.release)),
-        WalkRequest(package=options.package, amendments=_amendments(options)),
+        ReleaseRequest(package=options.package, flags=_amendments(options)),
         pin=options.pin,
         release=options.release,
         **_given(options, "examples", "seed"),
@@ -150,18 +150,18 @@ def _shapes(session: Session, options: Namespace) -> int:
 
 
 def _verify(session: Session, options: Namespace) -> int:
-    from bugrepro.workflows.fixes.candidates import Offer
+    from bugrepro.workflows.fixes.candidates import CandidateFiles
     from bugrepro.workflows.verify.checks import verify
 
     cases = _amended(find_cases([options.target]), options)
     if options.bisect and (unused := [*_given(options, "examples", "seed"), *options.suite]):
         names = ", ".join(name if name in options.suite else f"--{name}" for name in unused)
         session.progress.note(f"--bisect judges only the script, so this has no effect: {names}")
-    variables = Amendments(variables=dict(options.env), no_probe=options.no_probe)
+    variables = CaseFlags(variables=dict(options.env), no_probe=options.no_probe)
     return verify(
         session,
         cases,
-        Offer(options.wheel, options.source, options.patch, options.package),
+        CandidateFiles(options.wheel, options.source, options.patch, options.package),
         suite=list(
             map(variables.apply_to_pins, find_cases(options.suite) if options.suite else [])
         ),

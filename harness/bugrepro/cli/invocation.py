@@ -13,7 +13,7 @@ from pathlib import Path
 from bugrepro.cli.checkpoints import checkpoints
 from bugrepro.cli.dispatch import dispatch, merge_reports, replay_flags
 from bugrepro.cli.progress import Progress
-from bugrepro.execution.lab import Lab
+from bugrepro.execution.engine import Engine
 from bugrepro.execution.session import Session
 from bugrepro.results.formats import to_json, to_junit
 from bugrepro.results.model import Results
@@ -70,7 +70,7 @@ def _attempt(options: Namespace) -> tuple[int, Results, Document]:
     session, error, cut_short = None, None, False
     try:
         with Progress() as progress:
-            session = Session(Lab(settings, progress.note), progress, replay_flags(options))
+            session = Session(Engine(settings, progress.note), progress, replay_flags(options))
             code = _carry_out(session, options)
     except UsageError:
         raise

@@ -1,16 +1,16 @@
-"""All that is concluded from a job's runs: whether they count, what they teach, the verdict."""
+"""Judges a job's runs, after checking that they say something about the package."""
 
 from dataclasses import dataclass, replace
 
-from bugrepro.execution.job import Evidence, Job
-from bugrepro.symptoms.checks import never_runs
-from bugrepro.symptoms.faults import fault_of, may_not_recur
+from bugrepro.execution.job import Job, Runs
+from bugrepro.symptoms.idle_scripts import never_runs
 from bugrepro.symptoms.judging import Judgement, judge
 from bugrepro.symptoms.learning import NothingToLearn, learn
 from bugrepro.symptoms.mistakes import doubt_about, environment_gap
 from bugrepro.symptoms.outcome import Ending, Outcome
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.symptom import Symptom
+from bugrepro.symptoms.transient import may_not_recur, transient_cause
 from bugrepro.symptoms.verdict import Verdict
 
 
@@ -31,30 +31,30 @@ class Assessment:
 
 def script_of(job: Job) -> Script:
     beside = frozenset(job.files) - {job.script}
-    return Script(job.script, job.files[job.script], beside, frozenset(job.setting.variables))
+    return Script(job.script, job.files[job.script], beside, frozenset(job.setup.variables))
 
 
-def assess(evidence: Evidence, question: Question) -> Assessment:
-    job, outcomes = question.job, evidence.outcomes
-    if impostor := find_impostor(job, evidence.modules, outcomes):
-        return Assessment(Judgement(Verdict.UNTESTABLE, impostor, outcomes[0]))
-    probe = evidence.unhealthy if question.probe else None
+def assess(made: Runs, question: Question) -> Assessment:
+    job, outcomes = question.job, made.outcomes
+    if shadowing := find_shadowing(job, made.modules, outcomes):
+        return Assessment(Judgement(Verdict.UNTESTABLE, shadowing, outcomes[0]))
+    probe = made.unhealthy if question.probe else None
     unhealthy = probe.describe() if probe else None
     judged = judge(outcomes, question.symptoms, script_of(job), unhealthy)
     if probe and judged.verdict is Verdict.UNTESTABLE and not judged.transient:
-        advice = "" if question.symptoms else _advice_on(probe, evidence)
+        advice = "" if question.symptoms else _advice_on(probe, made)
         judged = replace(judged, detail=judged.detail + advice, transient=may_not_recur(probe))
     found = Assessment(judged)
     if not question.symptoms and judged.verdict in (Verdict.DIFFERENT, Verdict.FLAKY):
-        found = _learnt(evidence, question, judged)
-    if reason := _shows_nothing(found.judgement, evidence, question):
+        found = _learnt(made, question, judged)
+    if reason := _shows_nothing(found.judgement, made, question):
         return Assessment(Judgement(Verdict.UNTESTABLE, reason, found.judgement.outcome))
     return found
 
 
-def find_impostor(job: Job, modules: dict[str, list[str]], outcomes: list[Outcome]) -> str | None:
+def find_shadowing(job: Job, modules: dict[str, list[str]], outcomes: list[Outcome]) -> str | None:
     """Other code than the installed package's, under its name."""
-    for package in job.setting.probes:
+    for package in job.setup.probes:
         for module in modules.get(package, [])[:1]:
             path = module.replace(".", "/")
             files = {f"{path}.py", f"{path}/__init__.py"} & (
@@ -69,14 +69,14 @@ def find_impostor(job: Job, modules: dict[str, list[str]], outcomes: list[Outcom
     return None
 
 
-def _learnt(evidence: Evidence, question: Question, judged: Judgement) -> Assessment:
-    script, installed = script_of(question.job), _all_modules(evidence)
+def _learnt(made: Runs, question: Question, judged: Judgement) -> Assessment:
+    script, installed = script_of(question.job), _all_modules(made)
     try:
-        symptoms = learn(evidence.outcomes, script, installed)
+        symptoms = learn(made.outcomes, script, installed)
     except NothingToLearn as reason:
         return Assessment(_refused(judged, str(reason)))
-    shown = judge(evidence.outcomes, symptoms, script)
-    subject = evidence.modules.get(question.job.subject or "", [])
+    shown = judge(made.outcomes, symptoms, script)
+    subject = made.modules.get(question.job.subject or "", [])
     cause = script.causes(shown.outcome)[0]
     doubt = doubt_about(cause, script, subject if question.walking else installed)
     # A walk settles the doubt by finding a release that passes. One environment cannot.
@@ -95,7 +95,7 @@ def _refused(judged: Judgement, reason: str) -> Judgement:
     return replace(judged, verdict=Verdict.UNTESTABLE, detail=detail)
 
 
-def _shows_nothing(judged: Judgement, evidence: Evidence, question: Question) -> str | None:
+def _shows_nothing(judged: Judgement, made: Runs, question: Question) -> str | None:
     """Why a run that passed or failed tells nothing of the package."""
     job, outcome = question.job, judged.outcome
     by_itself = judged.verdict is Verdict.PASSED and job.keywords is None
@@ -105,17 +105,17 @@ def _shows_nothing(judged: Judgement, evidence: Evidence, question: Question) ->
         question.walking
         and judged.verdict in (Verdict.PASSED, Verdict.REPRODUCED)
         and outcome.ending in (Ending.FINISHED, Ending.RAISED)
-        and evidence.modules.get(job.subject or "")
+        and made.modules.get(job.subject or "")
         and not (outcome.imported or outcome.had_children or outcome.importing)
     ):
         return f"{judged.detail.rstrip('.')}, but the script never imported {job.subject}"
     return None
 
 
-def _advice_on(probe: Outcome, evidence: Evidence) -> str:
-    if fault_of(probe):
+def _advice_on(probe: Outcome, made: Runs) -> str:
+    if transient_cause(probe):
         return ""
-    if gap := environment_gap(probe, _all_modules(evidence)):
+    if gap := environment_gap(probe, _all_modules(made)):
         return f". The environment is broken: {gap}"
     return (
         ". The environment may be broken: try --python, --date or --requires. Only if this very "
@@ -123,5 +123,5 @@ def _advice_on(probe: Outcome, evidence: Evidence) -> str:
     )
 
 
-def _all_modules(evidence: Evidence) -> list[str]:
-    return [name for package, names in evidence.modules.items() for name in (*names, package)]
+def _all_modules(made: Runs) -> list[str]:
+    return [name for package, names in made.modules.items() for name in (*names, package)]

@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 
 from bugrepro.cases.contents import contents_of
 from bugrepro.environments.planning.profiles import Profiles
-from bugrepro.execution.backends.base import Say
-from bugrepro.execution.lab import Lab, Trial
+from bugrepro.execution.backends.base import ReportStep
+from bugrepro.execution.engine import Engine, Trial
 from bugrepro.support.errors import NoAnswer, UsageError
 from bugrepro.support.files import write_tree
 from bugrepro.support.processes import check_stopped
@@ -21,7 +21,7 @@ from bugrepro.support.scheduling import run_grouped
 from bugrepro.support.settings import Settings, load_settings
 
 R = TypeVar("R")
-Work = Callable[[Lab, Trial, Say], R]
+Work = Callable[[Engine, Trial, ReportStep], R]
 PATIENCE = 30
 
 
@@ -55,7 +55,9 @@ class Cluster:
     def close(self) -> None:
         self._client.close()
 
-    def perform(self, tasks: Sequence[tuple[Work[R], Trial]], finish: Callable[[R], R]) -> list[R]:
+    def run_tasks(
+        self, tasks: Sequence[tuple[Work[R], Trial]], finish: Callable[[R], R]
+    ) -> list[R]:
         threads = sum(self._workers().values())
         groups = sorted({trial.group for _, trial in tasks})
         for address, held in self._client.run(_held, groups, on_error="ignore").items():
@@ -104,27 +106,27 @@ def _held(groups: list[str]) -> list[str]:
 
 
 @functools.lru_cache(maxsize=4)
-def _lab(pickled: bytes) -> Lab:
+def _engine(pickled: bytes) -> Engine:
     """The command's settings, but this machine's cache and limits."""
     command, own = pickle.loads(pickled), load_settings()
     kept = {"cache": own.cache, "budget": own.budget, "memory": own.memory, "jobs": own.jobs}
     index = command.settings.index_url or own.index_url
     settings = replace(command.settings, **kept, index_url=index, scheduler=None)
-    return Lab(settings, profiles=command.profiles)
+    return Engine(settings, profiles=command.profiles)
 
 
 def _on_worker(command: bytes, parcel: bytes) -> tuple[str, Any]:
     from distributed import get_worker
 
     work, trial, contents = pickle.loads(parcel)
-    lab = _lab(command)
+    engine = _engine(command)
     with tempfile.TemporaryDirectory() as scratch:
         write_tree(Path(scratch), contents.files, contents.modes)
         case = replace(trial.case, path=Path(scratch, trial.case.script if trial.case.lone else ""))
         try:
-            result = work(lab, replace(trial, case=case), lambda _: None)
+            result = work(engine, replace(trial, case=case), lambda _: None)
         finally:
-            lab.backend.close()
+            engine.backend.close()
     _mark(trial.group).parent.mkdir(parents=True, exist_ok=True)
     _mark(trial.group).touch()
     return get_worker().address, result

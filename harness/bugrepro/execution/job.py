@@ -1,4 +1,4 @@
-"""All that is needed to run a script, and all that comes of it."""
+"""What the worker is asked to run, and the outcomes that come back."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Setting:
+class RunSetup:
     """An environment, and how scripts are started in it."""
 
     recipe: Recipe
@@ -36,7 +36,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class Job:
-    setting: Setting
+    setup: RunSetup
     files: dict[str, bytes]
     script: str
     keywords: Keywords | None = None
@@ -50,21 +50,21 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Runs:
     outcomes: list[Outcome]
     python: str
     unhealthy: Outcome | None = None  # how the health probe failed, if it did
     modules: dict[str, list[str]] = field(default_factory=dict)  # each package's import names
 
 
-def setting_for(
+def setup_for(
     spec: Spec,
     lock: Lock,
     profiles: Profiles,
     suits: Callable[[Repair], bool],
     subject: str | None = None,
     patched: dict[str, bytes | None] | None = None,
-) -> Setting:
+) -> RunSetup:
     repairs = profiles.repairs(spec, lock.python, lock.versions)
     libraries = {name: package for repair in repairs for name, package in repair.libraries.items()}
     families = dict.fromkeys(map(profiles.family, (*spec.requires, *filter(None, [subject]))))
@@ -77,4 +77,4 @@ def setting_for(
     recipe = Recipe(lock, libraries, patched or {}, loader)
     gpu_probes = [profiles.of(name).gpu_probe for name in probes] if spec.gpu else []
     gpu_probe = "\n".join(filter(None, gpu_probes))
-    return Setting(recipe, spec.variables, tuple(repairs), probes, gpu_probe)
+    return RunSetup(recipe, spec.variables, tuple(repairs), probes, gpu_probe)

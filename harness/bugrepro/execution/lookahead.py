@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from bugrepro.execution.lab import Lab, Trial
+from bugrepro.execution.engine import Engine, Trial
 from bugrepro.execution.reporter import Reporter
 from bugrepro.support import processes
 
@@ -14,15 +14,15 @@ PATIENCE = 2
 
 
 class Lookahead:
-    def __init__(self, lab: Lab, progress: Reporter) -> None:
-        self._lab, self._progress = lab, progress
-        self._pool = ThreadPoolExecutor(lab.settings.jobs)
+    def __init__(self, engine: Engine, progress: Reporter) -> None:
+        self._engine, self._progress = engine, progress
+        self._pool = ThreadPoolExecutor(engine.settings.jobs)
         self._builds: dict[str, Future[None]] = {}
         self._wanted: list[str] = []
 
     @contextlib.contextmanager
-    def yielding_to(self, trial: Trial) -> Iterator[None]:
-        """Marks work that was asked for. It never waits for a guess at another environment."""
+    def foreground(self, trial: Trial) -> Iterator[None]:
+        """Counts this trial as using a job slot, so that building ahead uses only idle ones."""
         self._wanted.append(group := trial.group)
         try:
             yield
@@ -51,7 +51,7 @@ class Lookahead:
         waiting = [trial for trial in likely if trial.group not in self._builds]
         over.wait(PATIENCE)
         while waiting and not over.wait(0.1):
-            if 0 < len({*self._wanted, *self._building()}) < self._lab.settings.jobs:
+            if 0 < len({*self._wanted, *self._building()}) < self._engine.settings.jobs:
                 trial = waiting.pop(0)
                 self._builds[trial.group] = self._pool.submit(self._build, trial)
 
@@ -61,4 +61,4 @@ class Lookahead:
     def _build(self, trial: Trial) -> None:
         """A failure is left in its future: the trial meets it again, if it is ever wanted."""
         with self._progress.task(f"{trial.case.name} {trial.blank.place} ahead") as say:
-            self._lab.prepare(trial, say)
+            self._engine.prepare(trial, say)

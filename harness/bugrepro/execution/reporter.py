@@ -3,27 +3,30 @@
 import contextlib
 from typing import Protocol
 
-from bugrepro.execution.backends.base import Say
+from bugrepro.execution.backends.base import ReportStep
 from bugrepro.results.model import Batch, Cell
 
 
 class Reporter(Protocol):
-    """Its methods are called from several threads. As they stand here, they show nothing."""
+    """Its methods are called from several threads."""
 
-    def task(self, label: str) -> contextlib.AbstractContextManager[Say]:
+    def task(self, label: str) -> contextlib.AbstractContextManager[ReportStep]:
         """Yields a function that is told each step of the task."""
-        return contextlib.nullcontext(lambda _: None)
 
-    def note(self, text: str) -> None:
-        return None
+    def note(self, text: str) -> None: ...
 
-    def finished(self, result: Cell | Batch) -> None:
-        return None
+    def finished(self, result: Cell | Batch) -> None: ...
 
     def stop(self) -> None:
         """Frees the terminal for another program."""
-        return None
 
 
-class SilentReporter(Reporter):
-    pass
+class SilentReporter:
+    def task(self, label: str) -> contextlib.AbstractContextManager[ReportStep]:
+        return contextlib.nullcontext(lambda _: None)
+
+    def note(self, text: str) -> None: ...
+
+    def finished(self, result: Cell | Batch) -> None: ...
+
+    def stop(self) -> None: ...

@@ -10,20 +10,20 @@ from pathlib import Path
 
 from bugrepro.cases.model import Keywords, Needs
 from bugrepro.environments.store.model import Environment, Host
-from bugrepro.execution.backends.base import Backend, Say
-from bugrepro.execution.conversation import Conversation
-from bugrepro.execution.job import Evidence, Job, Limits, Setting
+from bugrepro.execution.backends.base import Backend, ReportStep
+from bugrepro.execution.job import Job, Limits, Runs, RunSetup
 from bugrepro.execution.logs import Logs
+from bugrepro.execution.worker_client import WorkerClient
 from bugrepro.support.errors import Untestable
 from bugrepro.support.files import digest
-from bugrepro.support.records import Records
+from bugrepro.support.records import RecordCache
 from bugrepro.support.settings import Settings
 from bugrepro.symptoms.outcome import Outcome
 
 _PROBE_LIMITS = Limits(120, 300)
 
 
-class Spoilt(Untestable):
+class EnvironmentModified(Untestable):
     """The environment changed while it was in use, so what ran in it proves nothing."""
 
 
@@ -32,7 +32,7 @@ class Runner:
         self.backend = backend
         self.logs = Logs(settings.root / "logs", settings.budget // 20)
         self._settings = settings
-        self._healthy = Records(settings.root / "probes", bool)
+        self._healthy = RecordCache(settings.root / "probes", bool)
         self._second_try = threading.Lock()
         self._probing: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
@@ -45,77 +45,79 @@ class Runner:
     def memory(self) -> int:
         return self._settings.memory or self.host.memory // 2
 
-    def execute(self, job: Job, runs: int, say: Say) -> Evidence:
+    def execute(self, job: Job, runs: int, say: ReportStep) -> Runs:
         # The write may have been another cell's, so each gets a second try in a new environment.
-        with contextlib.suppress(Spoilt):
+        with contextlib.suppress(EnvironmentModified):
             return self._execute(job, runs, say)
-        # One at a time, or the cell that writes would spoil that one for the others again.
+        # One at a time, or the cell that writes would modify that one for the others again.
         with self._second_try:
             return self._execute(job, runs, say)
 
-    def _execute(self, job: Job, runs: int, say: Say) -> Evidence:
-        with self.bench(job, say) as bench:
+    def _execute(self, job: Job, runs: int, say: ReportStep) -> Runs:
+        with self.activate(job, say) as active:
             outcomes: list[Outcome] = []
             for number in range(1, runs + 1):
                 say(f"running {number} of {runs}" if runs > 1 else "running")
-                outcomes.append(_sharing_log(bench.run(job.keywords), outcomes))
+                outcomes.append(_sharing_log(active.run(job.keywords), outcomes))
             failed = any(not outcome.finished for outcome in outcomes)
-            unhealthy = self.probe(bench, say) if failed else None
-        environment = bench.environment
-        return Evidence(outcomes, environment.python_version, unhealthy, environment.modules)
+            unhealthy = self.probe(active, say) if failed else None
+        environment = active.environment
+        return Runs(outcomes, environment.python_version, unhealthy, environment.modules)
 
     @contextlib.contextmanager
-    def bench(self, job: Job, say: Say) -> Iterator["Bench"]:
-        self._check_host(job.needs, job.setting)
+    def activate(self, job: Job, say: ReportStep) -> Iterator["ActiveEnvironment"]:
+        self._check_host(job.needs, job.setup)
         with self.backend.store(say) as store:
-            environment = store.borrow(job.setting.recipe)
+            environment = store.borrow(job.setup.recipe)
             try:
-                bench = Bench(self, job, environment)
+                active = ActiveEnvironment(self, job, environment)
                 if self.backend.read_only:
                     # The probe is no stranger's script, so it may write the bytecode.
-                    self.probe(bench, say)
-                self._check_gpu_is_seen(bench)
-                yield bench
+                    self.probe(active, say)
+                self._check_gpu_is_seen(active)
+                yield active
             finally:
                 changed = store.give_back(environment, not self.backend.read_only)
         if changed:
-            raise Spoilt(f"the environment was written to ({changed[0]}), and has been discarded")
+            raise EnvironmentModified(
+                f"the environment was written to ({changed[0]}), and has been discarded"
+            )
 
-    def probe(self, bench: "Bench", say: Say) -> Outcome | None:
-        """How the health probe fails in this environment, if it does."""
-        setting, environment = bench.job.setting, bench.environment
+    def probe(self, active: "ActiveEnvironment", say: ReportStep) -> Outcome | None:
+        """Runs the health probe, unless it passed here before. Returns its failure, if any."""
+        setup, environment = active.job.setup, active.environment
         code = "".join(
             f"{probe}\n"
             if probe
             else "".join(f"import {m}\n" for m in environment.modules.get(name, [])[:1])
-            for name, probe in setting.probes.items()
+            for name, probe in setup.probes.items()
         )
-        system = self.backend.system(setting.image)
-        key = digest(environment.path, code, bench.variables, system, self.host)
+        system = self.backend.system(setup.image)
+        key = digest(environment.path, code, active.variables, system, self.host)
         with self._probing[key]:
             if not code or self._healthy.get(key):
                 return None
             say("probing its health")
-            job = Job(setting, {"_probe.py": code.encode()}, "_probe.py", limits=_PROBE_LIMITS)
-            outcome = Bench(self, job, environment, writable=True).run(None)
+            job = Job(setup, {"_probe.py": code.encode()}, "_probe.py", limits=_PROBE_LIMITS)
+            outcome = ActiveEnvironment(self, job, environment, writable=True).run(None)
             if outcome.finished:
                 self._healthy.put(key, True)
         return None if outcome.finished else outcome
 
-    def _check_gpu_is_seen(self, bench: "Bench") -> None:
-        """Frameworks fall back to the CPU in silence, where a bug of the GPU's would pass."""
-        setting = bench.job.setting
-        if not setting.gpu_probe:
+    def _check_gpu_is_seen(self, active: "ActiveEnvironment") -> None:
+        """Asks the framework for a GPU. It would otherwise use the CPU, and the bug would pass."""
+        setup = active.job.setup
+        if not setup.gpu_probe:
             return
-        files = {"_probe.py": setting.gpu_probe.encode()}
-        job = Job(setting, files, "_probe.py", limits=_PROBE_LIMITS)
-        outcome = replace(bench, job=job).run(None)
+        files = {"_probe.py": setup.gpu_probe.encode()}
+        job = Job(setup, files, "_probe.py", limits=_PROBE_LIMITS)
+        outcome = replace(active, job=job).run(None)
         if not outcome.finished:
             raise Untestable(
                 f"the case needs a GPU, and the probe for one fails: {outcome.describe()}"
             )
 
-    def _check_host(self, needs: Needs, setting: Setting) -> None:
+    def _check_host(self, needs: Needs, setup: RunSetup) -> None:
         host = self.host
         if host.cores < needs.cores:
             raise Untestable(f"the case needs {needs.cores} cores, and this host has {host.cores}")
@@ -123,7 +125,7 @@ class Runner:
             raise Untestable(f"the case needs a CPU with {', '.join(lacking)}")
         if needs.gpu and not host.gpu:
             raise Untestable("the case needs a GPU, and none is visible here")
-        for repair in setting.repairs if self._settings.backend == "local" else ():
+        for repair in setup.repairs if self._settings.backend == "local" else ():
             if not (self.backend.suits(repair) or repair.loader):
                 raise Untestable(
                     f"it needs glibc {repair.glibc} and this system has {host.glibc}: "
@@ -132,7 +134,7 @@ class Runner:
 
 
 def _sharing_log(outcome: Outcome, earlier: list[Outcome]) -> Outcome:
-    """Repeats that end alike keep one log between them, since each may take megabytes."""
+    """Gives a repeat the log of an earlier run that ended alike. Each may take megabytes."""
     for other in earlier if outcome.log else ():
         if other.log and (other.kind, other.exception) == (outcome.kind, outcome.exception):
             Path(str(outcome.log)).unlink(missing_ok=True)
@@ -141,8 +143,8 @@ def _sharing_log(outcome: Outcome, earlier: list[Outcome]) -> Outcome:
 
 
 @dataclass(frozen=True)
-class Bench:
-    """A job, with its environment at hand."""
+class ActiveEnvironment:
+    """An environment that is borrowed for one job, and can run it."""
 
     runner: Runner
     job: Job
@@ -152,10 +154,10 @@ class Bench:
     @property
     def variables(self) -> dict[str, str]:
         """All that a script sees of the world. The worker adds an empty HOME and TMPDIR."""
-        environment, setting = self.environment, self.job.setting
-        inside = [folder for repair in setting.repairs for folder in repair.library_folders]
+        environment, setup = self.environment, self.job.setup
+        inside = [folder for repair in setup.repairs for folder in repair.library_folders]
         libraries = [f"{environment.site_packages}/{folder}" for folder in inside]
-        libraries += [environment.libraries] if setting.recipe.libraries else []
+        libraries += [environment.libraries] if setup.recipe.libraries else []
         return {
             "PATH": f"{environment.path}/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
             "VIRTUAL_ENV": environment.path,
@@ -164,7 +166,7 @@ class Bench:
             "PYTHONUNBUFFERED": "1",
             **({"LD_LIBRARY_PATH": ":".join(libraries)} if libraries else {}),
             **self.runner.backend.passed_on,
-            **setting.variables,
+            **setup.variables,
         }
 
     @property
@@ -176,25 +178,25 @@ class Bench:
         return {name: mode for name, mode in self.job.modes.items() if self._is_kept(name)}
 
     def _is_kept(self, name: str) -> bool:
-        """A lone script may lie in a checkout of the very package whose releases it is run on."""
+        """False for a file beside a lone script that would hide an installed package."""
         installed = (names[0] for names in self.environment.modules.values() if names)
         hides = (name.startswith((f"{module}/", f"{module}.py")) for module in installed)
         return not self.job.lone or name == self.job.script or not any(hides)
 
-    def converse(self, *, preload: bool = False) -> Conversation:
+    def start_worker(self, *, preload: bool = False) -> WorkerClient:
         memory = self.runner.memory
         channel = self.runner.backend.spawn(
             self.environment,
             self.variables,
-            self.job.setting.image,
+            self.job.setup.image,
             memory=memory,
             writable=self.writable,
         )
         modules = self.environment.modules.get(self.job.subject or "", [])
         job = replace(self.job, files=self.files, modes=self.modes)
-        return Conversation(channel, job, memory, modules, preload=preload)
+        return WorkerClient(channel, job, memory, modules, preload=preload)
 
     def run(self, keywords: Keywords | None, *, seed: int | None = None) -> Outcome:
         """In a fresh process."""
-        with self.converse() as worker:
+        with self.start_worker() as worker:
             return worker.run(keywords, self.job.limits, seed=seed, logs=self.runner.logs)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from bugrepro.support.cache_usage import Usage
+from bugrepro.support.cache_usage import CacheUsage
 from bugrepro.support.errors import Exit
 from bugrepro.symptoms.verdict import Verdict
 
@@ -165,7 +165,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class About:
+class CaseInfo:
     case: str
     title: str = ""
     report: str | None = None
@@ -185,8 +185,8 @@ class Results:
     batches: list[Batch] | None = None
     checks: list[Check] | None = None
     moved: list[Change] | None = None
-    cases: list[About] = field(default_factory=list)
-    cache: Usage | None = None
+    cases: list[CaseInfo] = field(default_factory=list)
+    cache: CacheUsage | None = None
     shard: str | None = None
     planned: dict[str, bool] | None = None  # the work of all shards -> whether it is this one's
     error: str | None = None

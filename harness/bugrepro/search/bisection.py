@@ -35,7 +35,7 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Reach:
+class SearchLimit:
     """How far back to look for a good release. Old ones are slow to build, and seldom run."""
 
     branches: tuple[Hashable, ...]  # of each position
@@ -68,7 +68,9 @@ def edges(known: Known) -> list[Edge]:
     return [Edge(b in bad, a, b) for a, b in pairwise(ends) if (a in bad) != (b in bad)]
 
 
-def next_positions(known: Known, size: int, start: int, reach: Reach | None = None) -> list[int]:
+def next_positions(
+    known: Known, size: int, start: int, reach: SearchLimit | None = None
+) -> list[int]:
     """Positions that can be tried at once; none when every edge is as narrow as it gets."""
     found = edges(known)
     wanted = []
@@ -87,7 +89,9 @@ def next_positions(known: Known, size: int, start: int, reach: Reach | None = No
     return wanted
 
 
-def _backward(untried: list[int], last_bad: int, origin: int, reach: Reach | None) -> list[int]:
+def _backward(
+    untried: list[int], last_bad: int, origin: int, reach: SearchLimit | None
+) -> list[int]:
     if not reach:
         return _outward(untried, last_bad, origin, 0)
     older = range(last_bad - 1, reach.oldest - 1, -1)
@@ -173,7 +177,7 @@ def likely_positions(
     size: int,
     start: int,
     points: Sequence[Point],
-    reach: Reach | None = None,
+    reach: SearchLimit | None = None,
 ) -> list[int]:
     """What may be wanted once the running positions are known, the likeliest first."""
     votes: Counter[int] = Counter()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Stored:
+class CachedEnvironment:
     key: str
     python: str
     packages: dict[str, str]
@@ -13,8 +13,8 @@ class Stored:
 
 
 @dataclass(frozen=True)
-class Usage:
+class CacheUsage:
     place: str
     size: int
     budget: int
-    environments: list[Stored]
+    environments: list[CachedEnvironment]

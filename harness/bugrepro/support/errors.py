@@ -31,12 +31,12 @@ class Untestable(ReproError):
     """No working environment can be had."""
 
 
-class Conflict(Untestable):
-    """The requirements have no solution, and will have none on another try."""
+class Unresolvable(Untestable):
+    """The requirements have no solution. This is cached, since another try would find none."""
 
 
-class Fault(Untestable):
-    """The network, the disk or the engine failed. Another try may work, so it is never stored."""
+class TransientError(Untestable):
+    """The network, the disk or Docker failed. This is not cached: the next run tries again."""
 
 
 def most_urgent(codes: Iterable[Exit]) -> Exit:

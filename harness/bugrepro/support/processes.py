@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bugrepro.support.errors import Fault, UsageError
+from bugrepro.support.errors import TransientError, UsageError
 from bugrepro.support.settings import redact
 
 _stopping = threading.Event()
@@ -125,5 +125,5 @@ def run_tool(
             kill()
             raise
     if expired.is_set():
-        raise Fault(f"{Path(command[0]).name} did not finish in {timeout:g} s")
+        raise TransientError(f"{Path(command[0]).name} did not finish in {timeout:g} s")
     return Finished(child.returncode, "".join(lines))

@@ -12,7 +12,7 @@ from bugrepro.support.files import write_atomically
 T = TypeVar("T")
 
 
-class Records(Generic[T]):
+class RecordCache(Generic[T]):
     def __init__(self, folder: Path, kind: type[T], *, fresh: bool = False) -> None:
         """With `fresh`, only what was put through this object is found again."""
         self._folder = folder

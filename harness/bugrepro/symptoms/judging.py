@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bugrepro.symptoms.faults import fault_of
 from bugrepro.symptoms.matching import Match, find_match, is_related
 from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.symptom import Symptom
+from bugrepro.symptoms.transient import transient_cause
 from bugrepro.symptoms.verdict import Verdict
 
 
@@ -35,7 +35,7 @@ def judge(
     if any(matches):
         return _reproduced(outcomes, matches, script)
     for outcome in outcomes:
-        if fault := fault_of(outcome):
+        if fault := transient_cause(outcome):
             detail = f"{fault}: {script.causes(outcome)[0].describe()}"
             return Judgement(Verdict.UNTESTABLE, detail, outcome, transient=True)
     failed = [

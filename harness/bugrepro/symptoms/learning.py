@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from bugrepro.symptoms.faults import fault_of
 from bugrepro.symptoms.matching import find_match
 from bugrepro.symptoms.mistakes import own_mistake
 from bugrepro.symptoms.outcome import Ending, Outcome
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.symptom import Symptom
+from bugrepro.symptoms.transient import transient_cause
 from bugrepro.symptoms.wording import common_part, gist, likeness
 
 
@@ -23,7 +23,7 @@ def learn(
     """One symptom for each way in which the runs failed. `installed` are names of modules."""
     symptoms: list[Symptom] = []
     for outcome in outcomes:
-        if outcome.finished or fault_of(outcome):
+        if outcome.finished or transient_cause(outcome):
             continue
         causes = script.causes(outcome)
         mistakes = [own_mistake(outcome, cause, script, installed) for cause in causes]

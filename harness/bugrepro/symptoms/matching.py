@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bugrepro.symptoms.dependence import keeps_caught_errors
-from bugrepro.symptoms.faults import NETWORK_ERRORS, fault_of
 from bugrepro.symptoms.outcome import Ending, Outcome, uncoloured
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.symptom import Symptom
+from bugrepro.symptoms.transient import NETWORK_ERRORS, transient_cause
 from bugrepro.symptoms.wording import Likeness, are_similar, gist, is_stock, likeness
 
 
@@ -27,7 +27,7 @@ def find_match(outcome: Outcome, symptoms: Sequence[Symptom], script: Script) ->
     found = [
         match
         for symptom in symptoms
-        if not fault_of(outcome) or (_names_a_fault(symptom) and not outcome.disk_full)
+        if not transient_cause(outcome) or (_names_a_fault(symptom) and not outcome.disk_full)
         for failure in _failures(outcome, symptom, script)
         if (match := _match(failure, symptom, script))
     ]

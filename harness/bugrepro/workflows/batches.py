@@ -1,8 +1,8 @@
 """Tasks that try generated inputs, for `run`, `shapes`, `verify` and pytest."""
 
+from bugrepro.cases.main_function import inferable_defaults
 from bugrepro.cases.model import INPUTS, REPORTED, Case, Pin
-from bugrepro.cases.scripts import inferable_defaults
-from bugrepro.execution.lab import Trial
+from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session, Task
 from bugrepro.results.model import Batch
 from bugrepro.symptoms.verdict import Verdict
@@ -36,7 +36,7 @@ def batch_task(
     replay: str | None = None,
 ) -> Task[Batch]:
     # Imported here because Hypothesis and NumPy take long to load.
-    from bugrepro.workflows.inputs.exploration import Exploration
+    from bugrepro.workflows.inputs.input_search import InputSearch
 
     case, cell = trial.case, trial.blank
     where = (
@@ -55,5 +55,5 @@ def batch_task(
         or session.replay("shapes", case, *where, "--examples", str(examples), "--seed", str(seed)),
     )
     reference = reference or pin_trial(session, case, case.pin())
-    work = Exploration(blank, reference, examples, thorough, verifying)
+    work = InputSearch(blank, reference, examples, thorough, verifying)
     return Task(f"{case.name} {cell.place} {cell.script} with inputs", work, trial)

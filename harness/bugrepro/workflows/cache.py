@@ -3,14 +3,14 @@
 import datetime
 
 from bugrepro.execution.session import Session
-from bugrepro.support.cache_usage import Usage
+from bugrepro.support.cache_usage import CacheUsage
 from bugrepro.support.errors import Exit
 
 
 def info(session: Session) -> Exit:
-    with session.progress.task("cache") as say, session.lab.backend.store(say) as store:
+    with session.progress.task("cache") as say, session.engine.backend.store(say) as store:
         usage = store.usage()
-    known = session.lab.profiles
+    known = session.engine.profiles
     rows = [("last used", "size", "python", "packages")]
     for each in reversed(usage.environments):
         names = sorted(each.packages, key=lambda name: known.of(name) not in known.known)
@@ -27,7 +27,7 @@ def info(session: Session) -> Exit:
 
 def prune(session: Session, *, keep: int = 0) -> Exit:
     """Interpreters, stored results and whatever is in use stay."""
-    with session.progress.task("cache") as say, session.lab.backend.store(say) as store:
+    with session.progress.task("cache") as say, session.engine.backend.store(say) as store:
         before = store.usage()
         store.prune(keep)
         after = store.usage()
@@ -40,7 +40,7 @@ def prune(session: Session, *, keep: int = 0) -> Exit:
     return Exit.OK
 
 
-def _totals(usage: Usage) -> str:
+def _totals(usage: CacheUsage) -> str:
     return (
         f"{usage.place}: {len(usage.environments)} environments; {_size(usage.size)} of a budget "
         f"of {_size(usage.budget)}, with downloads and interpreters, and shared files counted once."

@@ -9,8 +9,8 @@ from bugrepro.cases.keywords import as_call
 from bugrepro.cases.model import INPUTS, Case
 from bugrepro.environments.planning.locks import render_lock
 from bugrepro.environments.store.uv import date_flags
+from bugrepro.execution.engine import Trial
 from bugrepro.execution.job import Job
-from bugrepro.execution.lab import Trial
 from bugrepro.execution.session import Session
 from bugrepro.results.text.document import Document
 from bugrepro.support.errors import Exit, UsageError
@@ -24,24 +24,24 @@ _IMAGE = re.compile(r"[\w][\w.:/@-]*")
 
 def export(session: Session, case: Case, folder: Path, *, pin: str | None = None) -> Exit:
     check_vacant(folder)
-    session.introduce(case)
-    lab, trial = session.lab, pin_trial(session, case, case.pin(pin))
+    session.add_case(case)
+    engine, trial = session.engine, pin_trial(session, case, case.pin(pin))
     lock = session.lock_of(trial)
-    job = lab.job(trial, lock)
+    job = engine.job(trial, lock)
     hashes = {value for package in lock.packages for value in package.hashes}
-    wheels = lab.index.local_paths()
+    wheels = engine.index.local_paths()
     recipe = {
         "python": lock.python,
         "date_flags": date_flags(lock.date),
-        "libraries": job.setting.recipe.libraries,
-        "index_url": lab.settings.index_url and redact(lab.settings.index_url),
-        "channel": redact_channel(lab.settings.channel),
+        "libraries": job.setup.recipe.libraries,
+        "index_url": engine.settings.index_url and redact(engine.settings.index_url),
+        "channel": redact_channel(engine.settings.channel),
     }
     own = {
         "requirements.txt": render_lock(lock, trial.spec).encode(),
         "environment.json": json.dumps(recipe, indent=2).encode() + b"\n",
         "build_environment.py": (bundled("envs") / "build_environment.py").read_bytes(),
-        "Dockerfile": _dockerfile(lab.settings, job.setting.image),
+        "Dockerfile": _dockerfile(engine.settings, job.setup.image),
         "run.sh": _run_script(job),
         "README.md": _readme(trial, job).markdown().encode(),
         **({"call_main.py": _caller(job)} if job.keywords is not None else {}),
@@ -71,9 +71,9 @@ def _dockerfile(settings: Settings, image: str | None) -> bytes:
 
 
 def _run_script(job: Job) -> bytes:
-    setting = job.setting
-    python = ".".join(setting.recipe.lock.python.split(".")[:2])
-    inside = [folder for repair in setting.repairs for folder in repair.library_folders]
+    setup = job.setup
+    python = ".".join(setup.recipe.lock.python.split(".")[:2])
+    inside = [folder for repair in setup.repairs for folder in repair.library_folders]
     folders = [f"lib/python{python}/site-packages/{folder}" for folder in inside] + ["libraries"]
     paths = ":".join(f'"$PWD"/env/{shlex.quote(folder)}' for folder in folders)
     script = "call_main.py" if job.keywords is not None else job.script
@@ -81,7 +81,7 @@ def _run_script(job: Job) -> bytes:
         "#!/bin/sh",
         'cd "$(dirname "$0")" || exit',
         f"export LANG=C.UTF-8 LD_LIBRARY_PATH={paths}",
-        *(f"export {name}={shlex.quote(value)}" for name, value in setting.variables.items()),
+        *(f"export {name}={shlex.quote(value)}" for name, value in setup.variables.items()),
         f"[ $# -gt 0 ] || set -- {shlex.quote('./' + script)}",
         'exec env/bin/python "$@"',
     ]
@@ -116,13 +116,13 @@ def _readme(trial: Trial, job: Job) -> Document:
         "docker build --platform linux/amd64 -t reproduction .\n"
         "docker run --rm --network none reproduction"
     )
-    glibc = next((f" with glibc {r.glibc}" for r in job.setting.repairs if r.glibc), "")
+    glibc = next((f" with glibc {r.glibc}" for r in job.setup.repairs if r.glibc), "")
     document.say(f"Without it, on Linux on x86-64{glibc}:")
     document.code(
         "python3 -m venv tools && tools/bin/pip install 'py-rattler==0.30.*' 'uv==0.13.*'\n"
         "tools/bin/python build_environment.py\nsh run.sh"
     )
-    document.say(f"If you have Python {job.setting.recipe.lock.python}, any pip reads the lock:")
+    document.say(f"If you have Python {job.setup.recipe.lock.python}, any pip reads the lock:")
     document.code("pip install --no-deps --require-hashes -r requirements.txt")
     document.say(
         "Behind a proxy with its own certificates, put them in ca.pem before docker build."

@@ -15,7 +15,7 @@ from bugrepro.workflows.run import choose_pins
 
 def lock(session: Session, cases: Sequence[Case], *, pins: Sequence[str] = ()) -> Exit:
     for case in cases:
-        session.introduce(case)
+        session.add_case(case)
     pairs = [(case, pin) for case, own in choose_pins(cases, pins) for pin in own]
     for case, pin in pairs:
         check_replaceable(case.lock_path(pin))
@@ -23,7 +23,7 @@ def lock(session: Session, cases: Sequence[Case], *, pins: Sequence[str] = ()) -
         lambda pair: _lock(session, *pair),
         pairs,
         lambda p: repr(p[1].spec),
-        session.lab.settings.jobs,
+        session.engine.settings.jobs,
     )
     rows = [(case.name, pin.name, text) for (case, pin), (_, text) in zip(pairs, done, strict=True)]
     session.document.table([("case", "pin", "lock"), *rows])
@@ -31,18 +31,18 @@ def lock(session: Session, cases: Sequence[Case], *, pins: Sequence[str] = ()) -
 
 
 def _lock(session: Session, case: Case, pin: Pin) -> tuple[Exit, str]:
-    lab, path = session.lab, case.lock_path(pin)
+    engine, path = session.engine, case.lock_path(pin)
     with contextlib.suppress(UsageError):
-        if not lab.settings.fresh and stored_lock(case, pin, lab.profiles):
+        if not engine.settings.fresh and stored_lock(case, pin, engine.profiles):
             return Exit.OK, "kept: it fits its pin (--fresh resolves it again)"
     try:
         with session.progress.task(f"{case.name} {pin.name}") as say:
-            resolved = lab.resolutions.of_spec(pin.spec, say)
+            resolved = engine.locks.of_spec(pin.spec, say)
     except Untestable as error:
         return Exit.NO_ANSWER, f"not written: {error}"
     # A lock is for good, and the list may have lacked the very release that should be in it.
-    names = {name for package in resolved.versions for name in lab.profiles.of(package).names}
-    if outdated := sorted(names & lab.index.outdated):
+    names = {name for package in resolved.versions for name in engine.profiles.of(package).names}
+    if outdated := sorted(names & engine.index.outdated):
         return Exit.NO_ANSWER, f"not written: the index gave no current list of {outdated[0]}"
     save(path, render_lock(resolved, pin.spec).encode())
     return Exit.OK, f"wrote {path}: Python {resolved.python}, {len(resolved.packages)} packages"

@@ -12,7 +12,7 @@ from bugrepro.cases.contents import contents_of
 from bugrepro.cases.load import SCRIPT_BLOCK, load_case
 from bugrepro.cases.model import INPUTS, REMEDY, REPORTED, Case, Pin, Spec
 from bugrepro.cases.saving import case_document
-from bugrepro.cases.targets import Amendments
+from bugrepro.cases.targets import CaseFlags
 from bugrepro.environments.planning.locks import render_lock
 from bugrepro.execution.session import Session
 from bugrepro.issues.drafting import draft_pin
@@ -35,15 +35,17 @@ class Labels:
 
 
 def new_from_script(
-    session: Session, folder: Path, script: Path, amendments: Amendments, labels: Labels
+    session: Session, folder: Path, script: Path, flags: CaseFlags, labels: Labels
 ) -> Exit:
     check_vacant(folder)
     if script.is_dir():
         raise UsageError(f"--script: {script} is a folder. Name the script in it.")
-    lone = amendments.apply_to_pins(load_case(script))
-    session.introduce(lone)
-    trial = replace(pin_trial(session, lone, lone.pin(), locked=False), runs=session.lab.runs(lone))
-    [first] = session.examine([trial], record=False)
+    lone = flags.apply_to_pins(load_case(script))
+    session.add_case(lone)
+    trial = replace(
+        pin_trial(session, lone, lone.pin(), locked=False), runs=session.engine.runs(lone)
+    )
+    [first] = session.run_trials([trial], record=False)
     if first.cell.verdict is not Verdict.REPRODUCED or not first.lock:
         session.record(first)
         raise not_reproduced(first, lone, "No case was written.")
@@ -57,7 +59,7 @@ def new_from_script(
     lock, pin, seen = first.lock, lone.pin(), first.cell
     # Fixed, so that the pin means the same on any later day.
     spec = replace(
-        pin.spec, python=lock.python, python_range="", date=lock.date or session.lab.today
+        pin.spec, python=lock.python, python_range="", date=lock.date or session.engine.today
     )
     case = replace(
         session.learnt(lone, first),
@@ -67,8 +69,8 @@ def new_from_script(
         or folder.name,
         report=labels.url or lone.report,
         tags=(*lone.tags, *labels.tags),
-        repeat=max(session.lab.runs(lone), runs_to_trust(seen.sightings, seen.runs, miss=0.01)),
-        timeout=session.lab.settings.timeout or lone.timeout,
+        repeat=max(session.engine.runs(lone), runs_to_trust(seen.sightings, seen.runs, miss=0.01)),
+        timeout=session.engine.settings.timeout or lone.timeout,
         pins={**lone.pins, REPORTED: replace(pin, spec=spec, expect=Verdict.REPRODUCED)},
     )
     beside = contents_of(lone, lock.versions)
@@ -100,11 +102,11 @@ def new_from_script(
 
 
 def new_from_report(
-    session: Session, folder: Path, report: Path, amendments: Amendments, labels: Labels
+    session: Session, folder: Path, report: Path, flags: CaseFlags, labels: Labels
 ) -> Exit:
     """Nothing is run or installed: the code is a stranger's."""
     check_vacant(folder)
-    frameworks = [name for profile in session.lab.profiles.known for name in profile.names]
+    frameworks = [name for profile in session.engine.profiles.known for name in profile.names]
     reading = read_report(read_text(report), frameworks)
     draft = draft_pin(reading, frameworks)
     symptoms = [Symptom(signal=reading.signal)] if reading.signal else []
@@ -113,14 +115,14 @@ def new_from_report(
     case = Case(
         name=folder.name,
         path=folder,
-        pins={REPORTED: Pin(REPORTED, amendments.apply(Spec(draft.requires, draft.python)))},
+        pins={REPORTED: Pin(REPORTED, flags.apply(Spec(draft.requires, draft.python)))},
         title=labels.title or reading.title or folder.name,
         report=labels.url or reading.url,
         tags=labels.tags,
         symptoms=tuple(symptoms),
-        repeat=session.lab.settings.repeat or 1,
-        timeout=session.lab.settings.timeout,
-        probe=not amendments.no_probe,
+        repeat=session.engine.settings.repeat or 1,
+        timeout=session.engine.settings.timeout,
+        probe=not flags.no_probe,
     )
     found = [*(f"symptom: {symptom}" for symptom in symptoms), *draft.found]
     found += [f"{len(reading.code.splitlines())} lines of code, in repro.py"] * bool(reading.code)
@@ -189,7 +191,7 @@ def _try_out(
         case = load_case(draft)
         trial = pin_trial(session, case, case.pin())
         replay = session.replay("run", replace(case, path=folder), flags=False)
-        [second] = session.examine([replace(trial, blank=replace(trial.blank, replay=replay))])
+        [second] = session.run_trials([replace(trial, blank=replace(trial.blank, replay=replay))])
     if second.cell.verdict is not Verdict.REPRODUCED:
         advice = "It failed once, but not alike twice. Pass --repeat, or declare the symptom."
         raise not_reproduced(second, case, advice)

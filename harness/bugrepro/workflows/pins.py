@@ -7,11 +7,11 @@ from bugrepro.cases.model import Case, Pin
 from bugrepro.cases.targets import target_of
 from bugrepro.environments.planning.locks import Lock, read_lock
 from bugrepro.environments.planning.profiles import Profiles
-from bugrepro.execution.lab import Finding, Trial
+from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Cell
 from bugrepro.support.errors import NoAnswer
-from bugrepro.symptoms.checks import advice_on_passing
+from bugrepro.symptoms.idle_scripts import advice_on_passing
 from bugrepro.symptoms.verdict import Verdict
 
 
@@ -33,7 +33,7 @@ def pin_trial(
     session: Session, case: Case, pin: Pin, script: str | None = None, *, locked: bool = True
 ) -> Trial:
     script = script or case.script
-    lock = stored_lock(case, pin, session.lab.profiles) if locked else None
+    lock = stored_lock(case, pin, session.engine.profiles) if locked else None
     if locked and lock is None:
         session.progress.note(
             f"{case.name} has no lock for pin '{pin.name}', so it is resolved now; "
@@ -45,7 +45,7 @@ def pin_trial(
         verdict=Verdict.UNTESTABLE,
         pin=pin.name,
         expected=pin.expect if script == case.script else Verdict.PASSED,
-        package=subject_of(case, pin, session.lab.profiles),
+        package=subject_of(case, pin, session.engine.profiles),
         replay=session.replay("run", case, "--pin", pin.name),
     )
     return Trial(case, pin.spec, blank, case.symptoms_on(pin), lock, keywords=pin.inputs)
@@ -56,18 +56,18 @@ def with_symptom(session: Session, case: Case) -> Case:
     if case.symptoms:
         return case
     trial = replace(pin_trial(session, case, case.pin()), reuse=True)
-    [finding] = session.examine([trial], record=False)
-    if not finding.learnt:
-        session.record(finding)
-        raise not_reproduced(finding, case)
-    return session.learnt(case, finding)
+    [result] = session.run_trials([trial], record=False)
+    if not result.learnt:
+        session.record(result)
+        raise not_reproduced(result, case)
+    return session.learnt(case, result)
 
 
-def not_reproduced(finding: Finding, case: Case, ending: str = "") -> NoAnswer:
-    cell = finding.cell
+def not_reproduced(result: TrialResult, case: Case, ending: str = "") -> NoAnswer:
+    cell = result.cell
     advice = _advice_on_a_pass(cell, case) if cell.verdict is Verdict.PASSED else []
     seen = f"The verdict there is {cell.verdict}: {cell.detail.rstrip('.')}."
-    lead = f"{cell.case} does not reproduce on {cell.place}, so there is nothing to go by."
+    lead = f"{cell.case} does not reproduce on {cell.place}, so there is no failure to look for."
     return NoAnswer(" ".join(filter(None, (lead, seen, *advice, ending))))
 
 

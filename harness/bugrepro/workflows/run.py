@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from bugrepro.cases.model import REPORTED, Case, Pin
-from bugrepro.execution.backends.base import Say
-from bugrepro.execution.lab import Finding, Lab, Trial
+from bugrepro.execution.backends.base import ReportStep
+from bugrepro.execution.engine import Engine, Trial, TrialResult
 from bugrepro.execution.session import Session, Task, cell_task
 from bugrepro.results.model import Batch, Cell
 from bugrepro.results.text.cells import explain, table_of, tally
@@ -28,7 +28,7 @@ def run(
     chosen = choose_pins(cases, pins)
     # Every file is checked before the first cell runs.
     for case, own in chosen:
-        session.introduce(case)
+        session.add_case(case)
         for pin in own:
             pin_trial(session, case, pin)
     tasks: list[Task[Any]] = []
@@ -46,22 +46,22 @@ def run(
                 t for t in trials if examples and t.blank.script in batched_scripts(case, pin)
             ]
             tasks += (batch_task(session, trial, examples=examples, seed=seed) for trial in batched)
-    tasks = session.own_share(tasks, shard)
-    found = session.perform(tasks, session.record)
+    tasks = session.tasks_of_shard(tasks, shard)
+    found = session.run_tasks(tasks, session.record)
     for task, result in zip(tasks, found, strict=True):
-        if isinstance(result, Finding):
+        if isinstance(result, TrialResult):
             session.learnt(task.trial.case, result)
-    return summarise(session, [f.cell if isinstance(f, Finding) else f for f in found])
+    return summarise(session, [f.cell if isinstance(f, TrialResult) else f for f in found])
 
 
-def _without_symptom(session: Session, case: Case, pin: Pin, reason: str) -> Task[Finding]:
+def _without_symptom(session: Session, case: Case, pin: Pin, reason: str) -> Task[TrialResult]:
     """The other pins of a script that taught no symptom have nothing to be held against."""
     task = cell_task(pin_trial(session, case, pin))
     return task if pin.name == REPORTED else replace(task, work=partial(_unjudged, reason))
 
 
-def _unjudged(reason: str, _lab: Lab, trial: Trial, _say: Say) -> Finding:
-    return Finding(replace(trial.blank, detail=reason))
+def _unjudged(reason: str, _engine: Engine, trial: Trial, _say: ReportStep) -> TrialResult:
+    return TrialResult(replace(trial.blank, detail=reason))
 
 
 def choose_pins(cases: Sequence[Case], names: Sequence[str]) -> list[tuple[Case, list[Pin]]]:

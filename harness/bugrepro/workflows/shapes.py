@@ -7,21 +7,21 @@ from dataclasses import replace
 from packaging.version import Version
 
 from bugrepro.cases.model import INPUTS, REMEDY, Case
-from bugrepro.execution.lab import Trial
+from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session
 from bugrepro.results.text.cells import describe_batch
 from bugrepro.support.errors import Exit, UsageError, most_urgent
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.batches import batch_task, takes_inputs
 from bugrepro.workflows.pins import pin_trial, with_symptom
+from bugrepro.workflows.release_axis import ReleaseRequest, release_axes
 from bugrepro.workflows.run import choose_pins
-from bugrepro.workflows.walks import WalkRequest, walks_of
 
 
 def shapes(
     session: Session,
     cases: Sequence[Case],
-    request: WalkRequest,
+    request: ReleaseRequest,
     *,
     pin: str | None = None,
     release: Version | None = None,
@@ -41,7 +41,7 @@ def shapes(
     seed = random.randrange(10**6) if seed is None else seed
     tasks = []
     for case in usable:
-        session.introduce(case)
+        session.add_case(case)
         if release:
             trial, reference = _on_release(session, case, request, release)
         else:
@@ -54,7 +54,7 @@ def shapes(
             )
             for each in ((trial, remedy) if with_remedy else (trial,))
         ]
-    batches = session.perform(tasks, session.record)
+    batches = session.run_tasks(tasks, session.record)
     session.results.batches = batches
     session.results.inputs = [found for batch in batches for found in batch.inputs]
     for batch in batches:
@@ -72,15 +72,15 @@ def _on_pin(session: Session, case: Case, name: str | None) -> Trial:
 
 
 def _on_release(
-    session: Session, case: Case, request: WalkRequest, version: Version
+    session: Session, case: Case, request: ReleaseRequest, version: Version
 ) -> tuple[Trial, Trial | None]:
     """Where no history says what to expect, the reported input's verdict there does."""
     has_baseline = bool(case.pin().spec.requires)
-    walk = walks_of(session, with_symptom(session, case) if has_baseline else case, request)[0]
-    trial = walk.trial(walk.find(str(version), "--release"))
+    axis = release_axes(session, with_symptom(session, case) if has_baseline else case, request)[0]
+    trial = axis.trial(axis.find(str(version), "--release"))
     if not trial.blank.expected:
-        [finding] = session.examine([trial])
-        case = session.learnt(walk.case, finding)
-        blank = replace(trial.blank, expected=finding.cell.verdict)
+        [result] = session.run_trials([trial])
+        case = session.learnt(axis.case, result)
+        blank = replace(trial.blank, expected=result.cell.verdict)
         trial = replace(trial, case=case, symptoms=case.symptoms, blank=blank)
     return trial, None if has_baseline else trial

@@ -6,23 +6,23 @@ from bugrepro.workflows.pins import pin_trial
 
 
 def shell(session: Session, case: Case, *, pin: str | None = None) -> int:
-    lab = session.lab
-    session.introduce(case)
+    engine = session.engine
+    session.add_case(case)
     trial = pin_trial(session, case, case.pin(pin))
     with session.progress.task(case.name) as say:
-        job = lab.job(trial, lab.lock_of(trial, say))
-        with lab.runner.bench(job, say) as bench:
+        job = engine.job(trial, engine.lock_of(trial, say))
+        with engine.runner.activate(job, say) as active:
             session.progress.stop()
             session.progress.note(
-                f"Python {bench.environment.python_version}; try `python {case.script}`. "
+                f"Python {active.environment.python_version}; try `python {case.script}`. "
                 "This folder is a copy, and is deleted when you leave"
             )
-            variables = {**bench.variables, "PS1": f"({trial.blank.pin}) $ "}
-            return lab.backend.shell(
-                bench.environment,
+            variables = {**active.variables, "PS1": f"({trial.blank.pin}) $ "}
+            return engine.backend.shell(
+                active.environment,
                 variables,
-                job.setting.image,
-                bench.files,
-                bench.modes,
-                memory=lab.runner.memory,
+                job.setup.image,
+                active.files,
+                active.modes,
+                memory=engine.runner.memory,
             )

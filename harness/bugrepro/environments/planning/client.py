@@ -22,7 +22,7 @@ import urllib3
 
 from bugrepro.environments.planning.pages import HTML_TYPE, JSON_TYPE, File, Page, parse_page
 from bugrepro.support import network
-from bugrepro.support.errors import Fault
+from bugrepro.support.errors import TransientError
 from bugrepro.support.processes import check_stopped
 from bugrepro.support.settings import Settings, redact
 
@@ -38,7 +38,7 @@ _making_session = threading.Lock()
 
 @dataclass(frozen=True)
 class Client:
-    """Raises Fault when no try gives a good reply."""
+    """Raises TransientError when no try gives a good reply."""
 
     settings: Settings
 
@@ -187,7 +187,7 @@ class _Adapter(requests.adapters.HTTPAdapter):
         try:
             self._context = ssl.create_default_context(cadata=certificates.decode("ascii"))
         except (ssl.SSLError, UnicodeDecodeError):
-            raise Fault("a trusted certificate is damaged. Check SSL_CERT_FILE") from None
+            raise TransientError("a trusted certificate is damaged. Check SSL_CERT_FILE") from None
         # uv and rattler accept the company certificates that this check refuses.
         self._context.verify_flags &= ~ssl.VERIFY_X509_STRICT
 
@@ -215,14 +215,14 @@ def _retried(ask: Callable[[], T], failure: str) -> T:
         except _BAD_REPLY as error:
             reason = f"{failure}: {redact(str(error))}"
             if "CERTIFICATE_VERIFY_FAILED" in reason:
-                raise Fault(f"{reason}. {network.CERTIFICATE_ADVICE}") from None
+                raise TransientError(f"{reason}. {network.CERTIFICATE_ADVICE}") from None
             wait = _wait_asked_for(error)
             if wait > _LONGEST_WAIT_SECONDS:
-                raise Fault(f"{reason}. It asks for a pause of {wait:.0f} s") from None
+                raise TransientError(f"{reason}. It asks for a pause of {wait:.0f} s") from None
             if (tries := tries + 1) > network.retries():
-                raise Fault(reason) from None
+                raise TransientError(reason) from None
         except OSError as error:
-            raise Fault(f"{failure}: the cache cannot be used: {error}") from None
+            raise TransientError(f"{failure}: the cache cannot be used: {error}") from None
         until = time.monotonic() + max(wait, 0.2 * tries)
         while time.monotonic() < until:
             check_stopped()

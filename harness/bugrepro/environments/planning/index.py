@@ -18,9 +18,9 @@ from typing import TYPE_CHECKING
 from packaging.utils import canonicalize_name
 
 from bugrepro.environments.planning.pages import File, Page
-from bugrepro.support.errors import Fault
+from bugrepro.support.errors import TransientError
 from bugrepro.support.files import digest
-from bugrepro.support.records import Records
+from bugrepro.support.records import RecordCache
 from bugrepro.support.settings import Settings, package_of_file, redact
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class Index:
         self.outdated: set[str] = set()  # packages for which an older list had to do
         self._settings = settings
         self._note = note
-        self._stored = Records(settings.root / "index", _Copy)
+        self._stored = RecordCache(settings.root / "index", _Copy)
         self._copies: dict[str, _Copy] = {}
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._noted: set[str] = set()
@@ -71,7 +71,7 @@ class Index:
             if package not in self._copies:
                 try:
                     self._copies[package] = self._recent(package) or self._ask(package)
-                except Fault as fault:
+                except TransientError as fault:
                     self._copies[package] = self._older(package, fault)
         copy = self._copies[package]
         if copy.page.forbidden:
@@ -79,7 +79,7 @@ class Index:
         return copy.page.files + self._local(package)
 
     def refresh(self, package: str) -> None:
-        """Asks the index itself, once for each command. Raises Fault if it does not answer."""
+        """Asks the index itself, once a command. Raises TransientError if it does not answer."""
         package = canonicalize_name(package)
         with self._locks[package]:
             copy = self._copies.get(package)
@@ -93,14 +93,16 @@ class Index:
         return self.files(package)
 
     def check_absence(self, package: str) -> None:
-        """Raises Fault if the package has no files, and a passing fault may be the reason."""
+        """Raises TransientError if the package has no files, and the index may be at fault."""
         if self.files(package):
             return
         copy = self._copies[canonicalize_name(package)]
         if copy.page.forbidden:
-            raise Fault(f"{self._refusal(package)}: it lacks that package, or needs a login")
+            raise TransientError(
+                f"{self._refusal(package)}: it lacks that package, or needs a login"
+            )
         if not copy.confirmed:
-            raise Fault(
+            raise TransientError(
                 f"{self.name} has no {package}. Check the name. "
                 "If it is truly absent, run the command again to confirm that"
             )
@@ -120,7 +122,7 @@ class Index:
                         if not copy and self._unreachable:
                             return None
                         self._copies[package] = copy or self._ask(package)
-                except Fault:
+                except TransientError:
                     self._unreachable = True  # or an offline run would wait for every page
                     return None
             files = self._copies[package].page.files
@@ -157,7 +159,7 @@ class Index:
         trusted = copy.confirmed and copy.page.files and not copy.shorter_since
         return copy if trusted and not self._settings.fresh else None
 
-    def _older(self, package: str, fault: Fault) -> _Copy:
+    def _older(self, package: str, fault: TransientError) -> _Copy:
         copy = None if self._settings.fresh else self._stored.get(self._key(package))
         if not copy or not copy.page.files:
             raise fault
@@ -189,7 +191,7 @@ class Index:
         if self._settings.fresh or changed or time.time() - since > PAGE_SECONDS:
             return
         self._stored.put(self._key(package), replace(old, shorter_since=since))
-        raise Fault(
+        raise TransientError(
             f"{self.name} no longer lists {min(_lost(old.page, page))} as it did before. "
             "If it was truly removed, use --fresh, or try again in an hour"
         )

@@ -20,7 +20,7 @@ from bugrepro.environments.planning.releases import (
     is_compiled,
     version_of,
 )
-from bugrepro.support.errors import Conflict, Fault
+from bugrepro.support.errors import TransientError, Unresolvable
 
 MAX_PYTHONS_TRIED = 3
 _DAY = datetime.timedelta(days=1)
@@ -112,7 +112,7 @@ class Planner:
             else:
                 release = self._as_of(requirement, self._fixed_day(spec) or self.today, spec, [])
             if not release:
-                raise Conflict(
+                raise Unresolvable(
                     f"the case needs a GPU, and the index has no build of {text} for one; "
                     "--find-links can bring its wheel"
                 )
@@ -156,8 +156,8 @@ class Planner:
         name, version = requirement.name, exact_version(requirement)
         listed = filter(None, map(version_of, self.listing(name)))
         if any(requirement.specifier.contains(each, prereleases=True) for each in listed):
-            raise Conflict(f"{name} {version} has no wheel for Linux on x86-64")
-        raise Conflict(
+            raise Unresolvable(f"{name} {version} has no wheel for Linux on x86-64")
+        raise Unresolvable(
             f"{self.index_name} has no {name} {version}; --find-links can bring its wheel"
         )
 
@@ -201,7 +201,7 @@ class Planner:
                     wanted.specifier &= limit.specifier
             chosen = self._as_of(wanted, day, spec, exact)
             if not chosen:
-                raise Conflict(f"no {wanted} fits beside {release.requirement}")
+                raise Unresolvable(f"no {wanted} fits beside {release.requirement}")
             found.append(chosen)
         return found
 
@@ -227,7 +227,7 @@ class Planner:
         if not fitting:
             wanted = spec.python or spec.python_range
             names = " and ".join(release.requirement for release in exact) or "anything"
-            raise Conflict(f"no Python{f' {wanted}' if wanted else ''} has wheels of {names}")
+            raise Unresolvable(f"no Python{f' {wanted}' if wanted else ''} has wheels of {names}")
         if len(fitting) == 1:
             return fitting
         days = (self._day_after(exact), self._fixed_day(spec), self.today)
@@ -249,7 +249,7 @@ class Planner:
             return None
         for release in exact:
             if not release.uploaded() and not any(file.local for file in release.files):
-                raise Fault(
+                raise TransientError(
                     f"{self.index_name} gives no upload times for {release.distribution}, so "
                     "nothing can be resolved as of a date. Use a lock, another index, or "
                     "--date today"

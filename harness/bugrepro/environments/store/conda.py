@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bugrepro.support import network
-from bugrepro.support.errors import Conflict, Fault
+from bugrepro.support.errors import TransientError, Unresolvable
 from bugrepro.support.processes import run_tool
 from bugrepro.support.settings import Settings, redact_channel
 
@@ -40,7 +40,7 @@ def install_prefix(specs: Sequence[str], prefix: Path, seen_as: str, channel: st
         reason = f"{specs[0]} could not be installed from {source}: {done.summary(300)}"
         if "certificate" in done.output.lower():
             reason += f". {network.CERTIFICATE_ADVICE}"
-        raise (Conflict if done.code == _TOO_NEW else Fault)(redact_channel(reason))
+        raise (Unresolvable if done.code == _TOO_NEW else TransientError)(redact_channel(reason))
 
 
 async def _install(channel: str, prefix: str, seen_as: str, downloads: str, *specs: str) -> int:

@@ -20,7 +20,7 @@ from bugrepro.environments.planning.planner import Plan
 from bugrepro.environments.planning.releases import Listing, version_of
 from bugrepro.environments.store.relay import CLIENT_TIMEOUT_SECONDS, check_upload_times, relay
 from bugrepro.environments.store.uv import MACHINE_TROUBLE, files_to_install, tool_variables
-from bugrepro.support.errors import Conflict, Fault, Untestable
+from bugrepro.support.errors import TransientError, Unresolvable, Untestable
 from bugrepro.support.files import file_sha256
 from bugrepro.support.processes import Finished, run_tool
 
@@ -71,10 +71,10 @@ class LegacyPip:
                 variables={**tool_variables(), **own, "PIP_INDEX_URL": address},
             )
         if done.code < 0 or (done.code and MACHINE_TROUBLE.search(done.output)):
-            raise Fault(f"pip could not finish: {done.summary() or 'it was killed'}")
+            raise TransientError(f"pip could not finish: {done.summary() or 'it was killed'}")
         if done.code:
             lasting = "No matching distribution" in done.output
-            raise (Conflict if lasting else Untestable)(_failed_build(done) or done.summary())
+            raise (Unresolvable if lasting else Untestable)(_failed_build(done) or done.summary())
 
     def _visible(self, plan: Plan, package: str) -> list[File]:
         """This pip has no --exclude-newer, so it is shown the index as it was."""

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 
 from bugrepro.environments.planning.locks import Lock
-from bugrepro.support.errors import Conflict
+from bugrepro.support.errors import Unresolvable
 from bugrepro.support.files import digest
 
 _COUNTS = "\nFiles listed: "
@@ -63,12 +63,12 @@ class Host:
     memory: int
 
 
-def with_file_counts(conflict: Conflict, counts: dict[str, int]) -> Conflict:
+def with_file_counts(conflict: Unresolvable, counts: dict[str, int]) -> Unresolvable:
     """In the message, because that is all of an error that comes back from a container."""
-    return Conflict(f"{conflict}{_COUNTS}{json.dumps(counts)}")
+    return Unresolvable(f"{conflict}{_COUNTS}{json.dumps(counts)}")
 
 
-def split_file_counts(conflict: Conflict) -> tuple[str, dict[str, int] | None]:
+def split_file_counts(conflict: Unresolvable) -> tuple[str, dict[str, int] | None]:
     """The reason, and the counts if the resolver got as far as the index."""
     reason, found, counts = str(conflict).partition(_COUNTS)
     return reason, json.loads(counts) if found else None

@@ -23,7 +23,7 @@ from packaging.utils import canonicalize_name
 from bugrepro.environments.planning.index import Index
 from bugrepro.environments.planning.pages import JSON_TYPE, File
 from bugrepro.environments.planning.releases import Listing
-from bugrepro.support.errors import Fault
+from bugrepro.support.errors import TransientError
 
 # The relay tries again and keeps the clock, so its clients must outwait it.
 CLIENT_TIMEOUT_SECONDS = 1800
@@ -59,7 +59,7 @@ def relay(
 
 def check_upload_times(index: Index, package: str, files: list[File]) -> None:
     if files and not any(file.uploaded or file.local for file in files):
-        raise Fault(
+        raise TransientError(
             f"{index.name} gives no upload times for {package}, so nothing can be resolved as of "
             "a date. Use a lock, another index, or --date today"
         )

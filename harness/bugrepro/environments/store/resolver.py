@@ -21,7 +21,7 @@ from bugrepro.environments.planning.releases import distribution_releases, is_lo
 from bugrepro.environments.store.relay import check_upload_times
 from bugrepro.environments.store.uv import Uv, check
 from bugrepro.environments.store.wheels import read_wheel
-from bugrepro.support.errors import Conflict
+from bugrepro.support.errors import Unresolvable
 from bugrepro.support.files import file_sha256
 from bugrepro.support.processes import Finished
 
@@ -50,7 +50,7 @@ class Resolver:
                 packages = sorted([*aside, *map(self._locked, entries)])
                 lock = Lock(plan.python, plan.date, tuple(packages), plan.repairs)
                 return replace(lock, absent_extras=_absent_extras(plan, done))
-        raise Conflict(f"too many packages have no wheel for Python {plan.python}")
+        raise Unresolvable(f"too many packages have no wheel for Python {plan.python}")
 
     def _compile(self, plan: Plan, interpreter: Path) -> tuple[Finished, list[dict[str, Any]]]:
         with tempfile.TemporaryDirectory() as name:
@@ -108,7 +108,7 @@ class Resolver:
         releases = distribution_releases(self.index.files, Profile(name), name)
         files = [f for r in releases if r.exact == version for f in r.files_for(plan.python)]
         if not files or not files[0].name.endswith(".whl"):
-            raise Conflict(f"uv rejects the metadata of {name} {version}, and it has no wheel")
+            raise Unresolvable(f"uv rejects the metadata of {name} {version}, and it has no wheel")
         with tempfile.TemporaryDirectory() as folder:
             read = read_wheel(self.index.download(files[0], Path(folder)))
         needed = read.requires if plan.dependencies else ()

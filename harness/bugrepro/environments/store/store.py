@@ -16,16 +16,16 @@ from bugrepro.environments.planning.locks import Lock
 from bugrepro.environments.planning.planner import Plan
 from bugrepro.environments.store import bytecode
 from bugrepro.environments.store.budget import Budget
+from bugrepro.environments.store.directory import EnvironmentDirectory
 from bugrepro.environments.store.host import this_host
 from bugrepro.environments.store.integrity import disk_use, fingerprint
 from bugrepro.environments.store.interpreters import Interpreters, is_legacy, use_c_library
 from bugrepro.environments.store.locking import locked
 from bugrepro.environments.store.model import Environment, Host, Recipe, Wheel, with_file_counts
-from bugrepro.environments.store.shelf import Shelf
 from bugrepro.environments.store.uv import Uv, check, tool_variables
 from bugrepro.environments.store.wheels import import_names, installed_files, read_wheel
-from bugrepro.support.cache_usage import Usage
-from bugrepro.support.errors import Conflict, Fault, Untestable
+from bugrepro.support.cache_usage import CacheUsage
+from bugrepro.support.errors import TransientError, Unresolvable, Untestable
 from bugrepro.support.files import file_sha256
 from bugrepro.support.processes import run_tool
 from bugrepro.support.settings import Settings
@@ -33,7 +33,7 @@ from bugrepro.support.settings import Settings
 _BUILDS = 4
 
 
-class _Tainted(Fault):
+class _SharedFileModified(TransientError):
     """A new environment may hold a file that a script has changed."""
 
 
@@ -47,8 +47,8 @@ class Store:
         self._say = say
         self._uv = Uv(settings, say)
         self._interpreters = Interpreters(settings.root / "pythons", settings.channel, say)
-        self._shelf = Shelf(settings.root)
-        self._budget = Budget(settings.root, self._shelf, self._uv)
+        self._directory = EnvironmentDirectory(settings.root)
+        self._budget = Budget(settings.root, self._directory, self._uv)
         self._loan = contextlib.ExitStack()
         self._mark: Path | None = None
 
@@ -56,43 +56,43 @@ class Store:
         return this_host()
 
     def resolve(self, plan: Plan) -> Lock:
-        """The lock or the Conflict says how many files the index listed of each package."""
+        """The lock or the Unresolvable says how many files the index listed of each package."""
         # Imported here because a warm run never needs them, and they are slow to load.
         from bugrepro.environments.store.legacy import LegacyPip
         from bugrepro.environments.store.resolver import Resolver
 
         index = self._new_index()
         resolver = LegacyPip(index) if is_legacy(plan.python) else Resolver(self._uv, index)
-        with _disk_faults():
+        with _disk_errors():
             interpreter = self._interpreters.python(plan.python)
             self._say(f"resolving for Python {plan.python}")
             try:
                 lock = resolver.resolve(plan, interpreter)
-            except Conflict as conflict:
+            except Unresolvable as conflict:
                 raise with_file_counts(conflict, index.file_counts()) from None
         return replace(lock, file_counts=index.file_counts())
 
     def borrow(self, recipe: Recipe) -> Environment:
         """Builds it if need be. It is not evicted until it is given back."""
-        with _disk_faults(), contextlib.ExitStack() as loan:
+        with _disk_errors(), contextlib.ExitStack() as loan:
             self._recover()
-            loan.enter_context(self._shelf.lease(recipe.key))
-            with self._shelf.building(recipe.key):
-                environment = self._shelf.get(recipe.key) or self._build_untainted(recipe)
+            loan.enter_context(self._directory.lease(recipe.key))
+            with self._directory.building(recipe.key):
+                environment = self._directory.get(recipe.key) or self._build_unmodified(recipe)
             with self._recovering:
-                self._mark = self._shelf.begin_use(environment)
+                self._mark = self._directory.begin_use(environment)
                 loan.enter_context(locked(self._mark))
             self._loan = loan.pop_all()
             return environment
 
     def give_back(self, environment: Environment, compare: bool) -> list[str]:
         """Returns the files that changed since it was built. If any did, it is withdrawn."""
-        with _disk_faults(), self._loan:
+        with _disk_errors(), self._loan:
             changed = self._inspect(environment) if compare else []
             if self._mark:
                 self._mark.unlink(missing_ok=True)
         if changed:
-            self._shelf.remove_spoilt()
+            self._directory.remove_modified()
         return changed
 
     def files_of(self, environment: Environment) -> dict[str, list[str]]:
@@ -105,7 +105,7 @@ class Store:
         self, source: str, inside: str, python: str, date: datetime.date | None
     ) -> Wheel:
         """The source folder is written to, so it must be a copy."""
-        with _disk_faults(), tempfile.TemporaryDirectory() as folder:
+        with _disk_errors(), tempfile.TemporaryDirectory() as folder:
             interpreter = self._interpreters.python(python)
             build = [
                 "build",
@@ -128,17 +128,17 @@ class Store:
     def keep_wheel(self, path: str) -> Wheel:
         """Files it under its hash: uv would take a changed wheel at an old path for the old one."""
         kept = self._settings.root / "wheels" / file_sha256(Path(path))[:20] / Path(path).name
-        with _disk_faults(), locked(self._settings.root / "leases" / "wheels"):
+        with _disk_errors(), locked(self._settings.root / "leases" / "wheels"):
             kept.parent.mkdir(parents=True, exist_ok=True)
             os.replace(shutil.copyfile(path, kept.with_suffix(".part")), kept)
         return read_wheel(kept)
 
-    def usage(self) -> Usage:
+    def usage(self) -> CacheUsage:
         root = self._settings.cache
-        return Usage(root, disk_use(root), self._settings.budget, self._shelf.stored())
+        return CacheUsage(root, disk_use(root), self._settings.budget, self._directory.stored())
 
     def prune(self, limit: int) -> None:
-        with _disk_faults():
+        with _disk_errors():
             self._recover()
             self._budget.shrink(limit)
 
@@ -147,38 +147,40 @@ class Store:
 
     def _recover(self) -> None:
         with self._recovering:
-            for mark in self._shelf.abandoned_marks():
-                if environment := self._shelf.get(mark.parent.name):
+            for mark in self._directory.abandoned_marks():
+                if environment := self._directory.get(mark.parent.name):
                     self._inspect(environment)
                 mark.unlink(missing_ok=True)
 
     def _inspect(self, environment: Environment) -> list[str]:
-        changed = self._shelf.changed_files(environment)
-        if changed and self._shelf.get(environment.key) == environment:
+        changed = self._directory.changed_files(environment)
+        if changed and self._directory.get(environment.key) == environment:
             # If this fails, the mark stays, and nothing is lent until a later try succeeds.
             if environment.packages:
                 self._uv.forget(list(environment.packages))
-            self._shelf.withdraw(environment, changed)
+            self._directory.withdraw(environment, changed)
         return changed
 
-    def _build_untainted(self, recipe: Recipe) -> Environment:
+    def _build_unmodified(self, recipe: Recipe) -> Environment:
         for _ in range(_BUILDS - 1):
-            with contextlib.suppress(_Tainted):
+            with contextlib.suppress(_SharedFileModified):
                 return self._build(recipe)
         return self._build(recipe)
 
-    def _check_untainted(self, lock: Lock, last_withdrawal: int) -> None:
+    def _check_unmodified(self, lock: Lock, last_withdrawal: int) -> None:
         """A running script may have written, through its links, to the downloads just used."""
-        for other in self._shelf.unchecked():
+        for other in self._directory.unchecked():
             if other.packages.items() & lock.versions.items():
                 self._inspect(other)
-        if self._shelf.last_withdrawal() != last_withdrawal:
-            raise _Tainted("other scripts kept writing to files that this environment shares")
+        if self._directory.last_withdrawal() != last_withdrawal:
+            raise _SharedFileModified(
+                "other scripts kept writing to files that this environment shares"
+            )
 
     def _build(self, recipe: Recipe) -> Environment:
         self._budget.make_room(self._settings.budget, self._settings.jobs)
-        last_withdrawal = self._shelf.last_withdrawal()
-        with self._shelf.draft(recipe.key) as path:
+        last_withdrawal = self._directory.last_withdrawal()
+        with self._directory.draft(recipe.key) as path:
             self._install(recipe.lock, path)
             site_packages = next(path.glob("lib/python*/site-packages")).resolve()
             for name, package in recipe.libraries.items():
@@ -206,10 +208,12 @@ class Store:
                 modules={name: import_names(name, owned[name]) for name in owned},
                 size=sum(size for size, _, _ in files.values()),
             )
-            others = filter(None, (self._shelf.get(each.key) for each in self._shelf.stored()))
+            others = filter(
+                None, (self._directory.get(each.key) for each in self._directory.stored())
+            )
             bytecode.inherit(environment, owned, list(others))
-            self._check_untainted(recipe.lock, last_withdrawal)
-            self._shelf.publish(environment, files)
+            self._check_unmodified(recipe.lock, last_withdrawal)
+            self._directory.publish(environment, files)
         return environment
 
     def _install(self, lock: Lock, path: Path) -> None:
@@ -229,8 +233,8 @@ class Store:
 
 
 @contextlib.contextmanager
-def _disk_faults() -> Iterator[None]:
+def _disk_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise Fault(f"the cache cannot be used: {error}") from None
+        raise TransientError(f"the cache cannot be used: {error}") from None

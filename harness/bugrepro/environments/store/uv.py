@@ -15,7 +15,7 @@ from uv import find_uv_bin
 from bugrepro.environments.planning.index import File, Index
 from bugrepro.environments.planning.locks import Lock
 from bugrepro.environments.planning.releases import Listing
-from bugrepro.support.errors import Conflict, Fault, Untestable
+from bugrepro.support.errors import TransientError, Unresolvable, Untestable
 from bugrepro.support.files import digest
 from bugrepro.support.processes import Finished, run_tool
 from bugrepro.support.settings import Settings, redact
@@ -64,7 +64,7 @@ class Uv:
         *arguments: str | Path,
         variables: Mapping[str, str] | None = None,
     ) -> Finished:
-        """Raises Fault if the index or the machine failed, even where uv found a way around it."""
+        """Raises TransientError if the index or the machine failed, even if uv went on."""
         # Imported here because a warm run never needs them, and they are slow to load.
         from bugrepro.environments.planning.client import CONNECTIONS
         from bugrepro.environments.store.relay import CLIENT_TIMEOUT_SECONDS, relay
@@ -86,7 +86,7 @@ class Uv:
             done = self.run(*arguments, variables={**own, **(variables or {})})
         done = Finished(done.code, done.output.replace(alias, ""))
         if done.code and MACHINE_TROUBLE.search(" ".join(done.output.split())):
-            check(done, lasting=Fault)
+            check(done, lasting=TransientError)
         return done
 
     def sources(
@@ -114,14 +114,14 @@ class Uv:
                 self.forget(re.findall(r"Hash mismatch for `([\w.-]+)", done.output))
             done = self.run_with_index(index, files, *install, *self.sources(None))
         if done.code and _NOT_OFFERED.search(" ".join(done.output.split())):
-            raise Fault(f"{index.name} lacks a locked release: {done.summary()}")
+            raise TransientError(f"{index.name} lacks a locked release: {done.summary()}")
         check(done, lasting=Untestable)
 
     def forget(self, packages: Sequence[str] = ()) -> None:
         """Drops these packages' downloads, or all. Environments keep their own links."""
         done = self.run("cache", "clean", "--quiet", *packages)
         if done.code:
-            raise Fault(
+            raise TransientError(
                 f"downloads could not be removed: {done.summary()}. "
                 f"Delete {self.settings.root / 'downloads'} yourself"
             )
@@ -138,7 +138,7 @@ def files_to_install(index: Index, lock: Lock) -> Listing:
     @functools.cache
     def listing(package: str) -> list[File]:
         # A new list is still better: the addresses in an old one may have expired.
-        with contextlib.suppress(Fault):
+        with contextlib.suppress(TransientError):
             index.refresh(package)
         files = index.files(package)
         if any(file.sha256 in hashes.get(package, ()) or file.local for file in files):
@@ -148,14 +148,14 @@ def files_to_install(index: Index, lock: Lock) -> Listing:
     return listing
 
 
-def check(done: Finished, lasting: type[Untestable] = Conflict) -> None:
+def check(done: Finished, lasting: type[Untestable] = Unresolvable) -> None:
     if done.code == 0:
         return
     explanation = done.output[max(done.output.find("error:"), 0) :].removeprefix("error:")
     reason = Finished(done.code, explanation).summary()
     words = " ".join(done.output.split())
     if done.code != 1 or _INDEX_TROUBLE.search(words) or MACHINE_TROUBLE.search(words):
-        raise Fault(reason)
+        raise TransientError(reason)
     raise lasting(reason)
 
 

@@ -10,9 +10,9 @@ from bugrepro.environments.planning.locks import Lock
 from bugrepro.environments.planning.planner import Plan
 from bugrepro.environments.planning.profiles import Repair
 from bugrepro.environments.store.model import Environment, Host, Recipe, Wheel
-from bugrepro.support.cache_usage import Usage
+from bugrepro.support.cache_usage import CacheUsage
 
-Say = Callable[[str], None]
+ReportStep = Callable[[str], None]
 WORKER = Path(__file__).parent.parent / "worker" / "_repro_main.py"
 
 
@@ -29,7 +29,7 @@ class StoreAccess(Protocol):
         self, source: str, inside: str, python: str, date: datetime.date | None
     ) -> Wheel: ...
     def keep_wheel(self, path: str) -> Wheel: ...
-    def usage(self) -> Usage: ...
+    def usage(self) -> CacheUsage: ...
     def prune(self, limit: int) -> None: ...
 
 
@@ -52,7 +52,7 @@ class Backend(Protocol):
     read_only: bool  # scripts cannot write to an environment, not even bytecode
     passed_on: Mapping[str, str]  # variables that describe the machine
 
-    def store(self, say: Say) -> AbstractContextManager[StoreAccess]: ...
+    def store(self, say: ReportStep) -> AbstractContextManager[StoreAccess]: ...
 
     def system(self, image: str | None) -> str:
         """Names the operating system that a script would run on."""

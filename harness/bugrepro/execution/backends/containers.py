@@ -14,10 +14,10 @@ import requests
 import urllib3
 from docker.errors import APIError, DockerException, NotFound
 
-from bugrepro.execution.backends.base import Say
+from bugrepro.execution.backends.base import ReportStep
 from bugrepro.execution.backends.connection import connect
 from bugrepro.execution.backends.streams import STANDARD_ERROR, Streams
-from bugrepro.support.errors import Fault
+from bugrepro.support.errors import TransientError
 from bugrepro.support.settings import redact
 
 PLATFORM = "linux/amd64"
@@ -25,8 +25,8 @@ LABEL = "bugrepro"
 _ABANDONED_SECONDS = 3600
 
 
-class Engine:
-    def __init__(self, note: Say) -> None:
+class DockerEngine:
+    def __init__(self, note: ReportStep) -> None:
         self._note = note
         self._pulling = threading.Lock()
         self.api, self.address = connect()
@@ -50,7 +50,7 @@ class Engine:
                 unusable = f" is here only for {platform}, and for {PLATFORM} it"
             self._note(f"pulling {name}")
             if failure := self._pull(name):
-                raise Fault(
+                raise TransientError(
                     f"the image {name}{unusable} could not be pulled ({failure}). "
                     f"Name one of your own with --base-image {name}=YOURS"
                 )
@@ -78,7 +78,9 @@ class Engine:
 class Container:
     """It removes itself when its standard input closes, so not even kill -9 leaves it behind."""
 
-    def __init__(self, engine: Engine, image: str, host: Mapping[str, Any], **config: Any) -> None:
+    def __init__(
+        self, engine: DockerEngine, image: str, host: Mapping[str, Any], **config: Any
+    ) -> None:
         self._api = engine.api
         self._streams: Streams | None = None
         self._pending, self._errors = bytearray(), b""
@@ -180,4 +182,4 @@ def engine_faults() -> Iterator[None]:
     # The SDK reads the progress of a pull through urllib3 itself.
     except (DockerException, requests.RequestException, urllib3.exceptions.HTTPError) as error:
         reason = getattr(error, "explanation", None) or error
-        raise Fault(f"the Docker engine failed: {reason}") from None
+        raise TransientError(f"the Docker engine failed: {reason}") from None

@@ -19,8 +19,8 @@ from bugrepro.environments.planning.profiles import Repair
 from bugrepro.environments.store.messages import Greeting
 from bugrepro.environments.store.model import Environment
 from bugrepro.environments.store.uv import NETWORK_VARIABLES
-from bugrepro.execution.backends.base import Channel, Say, StoreAccess
-from bugrepro.execution.backends.containers import Container, Engine, closed_on_failure
+from bugrepro.execution.backends.base import Channel, ReportStep, StoreAccess
+from bugrepro.execution.backends.containers import Container, DockerEngine, closed_on_failure
 from bugrepro.execution.backends.remote_store import RemoteStore
 from bugrepro.execution.backends.terminal import interact
 from bugrepro.execution.backends.toolbox import MOUNT, Toolbox
@@ -36,15 +36,15 @@ _PROXY = re.compile(r"(?i)(https?|all)_proxy")
 class DockerBackend:
     read_only = True
 
-    def __init__(self, settings: Settings, note: Say) -> None:
+    def __init__(self, settings: Settings, note: ReportStep) -> None:
         self.passed_on: Mapping[str, str] = {}
         self._settings = settings
-        self._engine = Engine(note)
+        self._engine = DockerEngine(note)
         self._toolbox = Toolbox(settings)
         self._idle: list[RemoteStore] = []
 
     @contextlib.contextmanager
-    def store(self, say: Say) -> Iterator[StoreAccess]:
+    def store(self, say: ReportStep) -> Iterator[StoreAccess]:
         try:
             store = self._idle.pop()
         except IndexError:
@@ -134,7 +134,7 @@ class DockerBackend:
             **config,
         )
 
-    def _start_store(self, say: Say) -> RemoteStore:
+    def _start_store(self, say: ReportStep) -> RemoteStore:
         toolbox, settings = self._toolbox, self._settings
         container = Container(
             self._engine,

@@ -15,8 +15,8 @@ from packaging.version import Version
 from bugrepro.cases.model import within
 from bugrepro.environments.planning.profiles import Repair
 from bugrepro.environments.store.model import Environment
-from bugrepro.execution.backends.base import WORKER, Channel, Say, StoreAccess
-from bugrepro.support.errors import Fault, NoAnswer
+from bugrepro.execution.backends.base import WORKER, Channel, ReportStep, StoreAccess
+from bugrepro.support.errors import NoAnswer, TransientError
 from bugrepro.support.files import write_tree
 from bugrepro.support.settings import Settings
 
@@ -38,7 +38,7 @@ class LocalBackend:
             name: os.environ[name] for name in _MACHINE_VARIABLES if name in os.environ
         }
 
-    def store(self, say: Say) -> contextlib.AbstractContextManager[StoreAccess]:
+    def store(self, say: ReportStep) -> contextlib.AbstractContextManager[StoreAccess]:
         # Imported here because it needs Linux.
         from bugrepro.environments.store.store import Store
 
@@ -63,7 +63,7 @@ class LocalBackend:
             command = [environment.python, str(WORKER)]
             return _Process(command, {"TMPDIR": tempfile.gettempdir(), **variables})
         except OSError as error:
-            raise Fault(f"the worker could not be started: {error}") from None
+            raise TransientError(f"the worker could not be started: {error}") from None
 
     def shell(
         self,

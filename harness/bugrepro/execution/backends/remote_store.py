@@ -11,10 +11,10 @@ from bugrepro.environments.planning.locks import Lock
 from bugrepro.environments.planning.planner import Plan
 from bugrepro.environments.store.messages import Call, Greeting, Reply
 from bugrepro.environments.store.model import Environment, Host, Recipe, Wheel
-from bugrepro.execution.backends.base import Say
+from bugrepro.execution.backends.base import ReportStep
 from bugrepro.execution.backends.containers import Container
 from bugrepro.support import errors
-from bugrepro.support.cache_usage import Usage
+from bugrepro.support.cache_usage import CacheUsage
 from bugrepro.support.processes import stoppable
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ _CALL_SECONDS = 2 * 3600
 class RemoteStore:
     def __init__(self, container: Container, greeting: Greeting) -> None:
         self.container = container
-        self.say: Say = lambda _: None
+        self.say: ReportStep = lambda _: None
         self.usable = True
         container.send(msgspec.json.encode(greeting) + b"\n")
 
@@ -54,8 +54,8 @@ class RemoteStore:
     def keep_wheel(self, path: str) -> Wheel:
         return self._call("keep_wheel", Wheel, self._bring(path))
 
-    def usage(self) -> Usage:
-        return self._call("usage", Usage)
+    def usage(self) -> CacheUsage:
+        return self._call("usage", CacheUsage)
 
     def prune(self, limit: int) -> None:
         self._call("prune", object, limit)
@@ -79,4 +79,4 @@ class RemoteStore:
                     raise getattr(errors, reply.error[0])(reply.error[1])
                 return msgspec.convert(reply.result, kind)
         last = self.container.close().strip().splitlines()[-1:] or ["it was killed"]
-        raise errors.Fault(f"the container that builds environments ended: {last[0]}")
+        raise errors.TransientError(f"the container that builds environments ended: {last[0]}")

@@ -9,10 +9,10 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from bugrepro.execution.backends.containers import Container, Engine, engine_faults
+from bugrepro.execution.backends.containers import Container, DockerEngine, engine_faults
 
 
-def interact(engine: Engine, container: Container) -> int:
+def interact(engine: DockerEngine, container: Container) -> int:
     def forward() -> None:
         while data := os.read(sys.stdin.fileno(), 4096):
             container.send(data)

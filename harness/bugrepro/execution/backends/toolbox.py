@@ -1,4 +1,4 @@
-"""What a bare image lacks in order to run the store: a Python, a few libraries, and bugrepro."""
+"""Puts into a Docker volume what the store needs there: a Python, a few libraries, bugrepro."""
 
 import functools
 import shutil
@@ -12,7 +12,7 @@ import filelock
 
 from bugrepro.environments.store.conda import install_prefix
 from bugrepro.environments.store.uv import Uv, check
-from bugrepro.execution.backends.base import WORKER, Say
+from bugrepro.execution.backends.base import WORKER, ReportStep
 from bugrepro.execution.backends.containers import Container
 from bugrepro.support.files import digest
 from bugrepro.support.settings import Settings
@@ -54,7 +54,7 @@ class Toolbox:
     def find_links(self) -> tuple[str, ...]:
         return (f"{MOUNT}/{self._links}",) if self._wheels else ()
 
-    def provide(self, container: Container, say: Say) -> None:
+    def provide(self, container: Container, say: ReportStep) -> None:
         """Puts into the container's volume whatever is not there yet."""
         self._settings.root.mkdir(parents=True, exist_ok=True)
         code = {f"bugrepro/{p.relative_to(_PACKAGE).as_posix()}": p for p in self._sources}
@@ -72,7 +72,7 @@ class Toolbox:
                     files = {**make(Path(scratch)), "whole": mark}
                     container.upload(MOUNT, {f"{folder}/{n}": path for n, path in files.items()})
 
-    def _make_runtime(self, say: Say, scratch: Path) -> dict[str, Path]:
+    def _make_runtime(self, say: ReportStep, scratch: Path) -> dict[str, Path]:
         say("installing the tools for containers, once for this engine")
         python, site = scratch / "python", scratch / "site"
         seen_as = f"{MOUNT}/{self._runtime}/python"

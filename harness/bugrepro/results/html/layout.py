@@ -7,7 +7,7 @@ from itertools import pairwise
 from packaging.version import Version
 
 from bugrepro.cases.model import REMEDY, REPORTED
-from bugrepro.results.model import About, Boundary, Cell, Change, Results, Span
+from bugrepro.results.model import Boundary, CaseInfo, Cell, Change, Results, Span
 from bugrepro.support.errors import Exit
 from bugrepro.symptoms.verdict import JUDGED, Verdict
 
@@ -38,7 +38,7 @@ class Square:
 
 @dataclass(frozen=True)
 class Row:
-    about: About
+    about: CaseInfo
     squares: tuple[Square, ...]
     boundaries: tuple[Boundary, ...]
 
@@ -78,7 +78,7 @@ def lay_out(results: Results) -> list[Table]:
         columns = dict(sorted({_order(name): name for name in reversed(names)}.items()))
         rows = (
             _row(
-                abouts.get(case, About(case)),
+                abouts.get(case, CaseInfo(case)),
                 package,
                 columns,
                 own,
@@ -124,7 +124,7 @@ def _sides(boundary: Boundary) -> list[str]:
 
 
 def _row(
-    about: About,
+    about: CaseInfo,
     package: str | None,
     columns: dict[_Order, str],
     cells: Sequence[Cell],

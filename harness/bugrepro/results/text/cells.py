@@ -34,17 +34,16 @@ def table_of(document: Document, results: Sequence[Cell | Batch]) -> None:
 
 
 def tally(results: Sequence[Cell | Batch]) -> str:
+    """Counts the results by whether they were as expected."""
     words = {Exit.OK: "as expected", Exit.SURPRISE: "unexpected", Exit.NO_ANSWER: "with no answer"}
-
-    def word(found: Cell | Batch) -> str:
-        unclaimed = isinstance(found, Cell) and not (found.expected or found.exit_code)
-        return "with nothing expected" if unclaimed else words[found.exit_code]
-
-    seen = Counter(map(word, results))
-    order = (*words.values(), "with nothing expected")
-    return (
-        ", ".join(f"{seen[each]} {each}" for each in order if seen[each]) or "Nothing ran"
-    ) + "."
+    free = [c for c in results if isinstance(c, Cell) and not (c.expected or c.exit_code)]
+    seen = Counter(found.exit_code for found in results) - Counter({Exit.OK: len(free)})
+    sentences = [", ".join(f"{seen[code]} {words[code]}" for code in words if seen[code])]
+    if free:
+        bad = sum(cell.verdict is Verdict.REPRODUCED for cell in free)
+        has = f"{bad} {'has' if bad == 1 else 'have'} the bug"
+        sentences.append(f"Ran {len(free)} for which no verdict was declared: {has}")
+    return (". ".join(filter(None, sentences)) or "Nothing ran") + "."
 
 
 def explain(document: Document, found: Cell | Batch) -> None:

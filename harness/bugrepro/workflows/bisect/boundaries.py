@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from bugrepro.cases.model import Case
-from bugrepro.execution.lab import Finding
+from bugrepro.execution.engine import TrialResult
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Boundary
 from bugrepro.results.text.boundaries import TRUSTED_MISS_CHANCE, headline
 from bugrepro.results.text.histories import describe_search
 from bugrepro.search.bisection import Edge, edges
 from bugrepro.support import processes
-from bugrepro.support.errors import Exit, Fault, NoAnswer
+from bugrepro.support.errors import Exit, NoAnswer, TransientError
 from bugrepro.symptoms.verdict import Verdict
-from bugrepro.workflows.bisect.hunt import Hunt
+from bugrepro.workflows.bisect.bisection import Bisection
 from bugrepro.workflows.bisect.swaps import find_culprits
 from bugrepro.workflows.pins import not_reproduced, unproven
 
@@ -40,18 +40,18 @@ def time_limit(session: Session, seconds: float | None) -> Iterator[None]:
         raise OutOfTime(f"the budget of {seconds:g} s ran out") from None
 
 
-def confirm_known_bad(hunt: Hunt, case: Case) -> Case:
-    [finding] = hunt.visit([hunt.start])
-    if finding.cell.verdict is not Verdict.REPRODUCED:
-        raise not_reproduced(finding, case)
-    return hunt.session.learnt(case, finding)
+def confirm_known_bad(bisection: Bisection, case: Case) -> Case:
+    [result] = bisection.visit([bisection.start])
+    if result.cell.verdict is not Verdict.REPRODUCED:
+        raise not_reproduced(result, case)
+    return bisection.session.learnt(case, result)
 
 
 @dataclass
 class Boundaries:
-    """Keeps the session's boundaries up to date while a hunt goes on."""
+    """Keeps the session's boundaries up to date while a bisection goes on."""
 
-    hunt: Hunt
+    bisection: Bisection
     case: Case
     names: Sequence[str]
     blank: Boundary
@@ -64,22 +64,22 @@ class Boundaries:
 
     def search(self) -> None:
         try:
-            self.hunt.finish(self._blame, self._update)
+            self.bisection.finish(self._blame, self._update)
         finally:
             self._update()
 
     def describe(self, again: str, held: Sequence[str] = ()) -> None:
-        session, findings = self.hunt.session, self.hunt.findings
-        cells = [findings[at].cell for at in sorted(findings)]
+        session, results = self.bisection.session, self.bisection.results
+        cells = [results[at].cell for at in sorted(results)]
         session.results.cells = [*cells, *(cell for cell in session.results.cells if cell.commit)]
         if boundaries := session.results.boundaries:
-            size = self.hunt.size
+            size = self.bisection.size
             describe_search(session.document, self.case, boundaries, cells, size, held, again)
 
     def exit_code(self) -> Exit:
         """Raises NoAnswer where what was found cannot be relied on."""
-        boundaries = self.hunt.session.results.boundaries or []
-        cells = [finding.cell for finding in self.hunt.findings.values()]
+        boundaries = self.bisection.session.results.boundaries or []
+        cells = [result.cell for result in self.bisection.results.values()]
         faults = [f"{cell.place} from being tested" for cell in cells if cell.transient]
         if faults := faults + self._faults:
             raise NoAnswer(
@@ -94,17 +94,19 @@ class Boundaries:
 
     def _update(self) -> None:
         with self._updating:
-            found = {edge: self._boundary(edge) for edge in edges(self.hunt.known)}
-            cells = [finding.cell for finding in list(self.hunt.findings.values())]
+            found = {edge: self._boundary(edge) for edge in edges(self.bisection.known)}
+            cells = [result.cell for result in list(self.bisection.results.values())]
             kept = {} if unproven(self.case, cells) else {e: b for e, b in found.items() if b}
             self.edges = list(kept)
-            self.hunt.session.results.boundaries = list(kept.values()) or None
+            self.bisection.session.results.boundaries = list(kept.values()) or None
 
     def _boundary(self, edge: Edge) -> Boundary | None:
-        hunt, names = self.hunt, self.names
-        between = edge.between(hunt.size)
-        reasons = {names[at]: _reason(hunt.findings[at]) for at in between if at in hunt.findings}
-        settled, chance = hunt.is_settled(edge), hunt.miss_chance(edge)
+        bisection, names = self.bisection, self.names
+        between = edge.between(bisection.size)
+        reasons = {
+            names[at]: _reason(bisection.results[at]) for at in between if at in bisection.results
+        }
+        settled, chance = bisection.is_settled(edge), bisection.miss_chance(edge)
         found = replace(
             self._blamed.get(edge, self.blank),
             kind="introduced" if edge.introduced else "fixed",
@@ -121,15 +123,17 @@ class Boundaries:
         return self.amend(edge, found)
 
     def _blame(self, edge: Edge) -> None:
-        hunt, session = self.hunt, self.hunt.session
+        bisection, session = self.bisection, self.bisection.session
         assert edge.before is not None and edge.after is not None
-        sides = hunt.findings[edge.before], hunt.findings[edge.after]
+        sides = bisection.results[edge.before], bisection.results[edge.after]
         seen = " and ".join(f"{side.cell.place} is {side.cell.verdict}" for side in sides)
         session.progress.note(f"found a boundary: {seen}")
-        package, family = self.blank.package, session.lab.profiles.of
+        package, family = self.blank.package, session.engine.profiles.of
         try:
-            culprits, confirmed = find_culprits(session, hunt.beyond(edge.after), *sides, package)
-        except Fault as fault:
+            culprits, confirmed = find_culprits(
+                session, bisection.beyond(edge.after), *sides, package
+            )
+        except TransientError as fault:
             self._faults.append(f"blame from being tested ({fault})")
             self._blamed[edge] = replace(self.blank, note=f"A swap failed: {fault}")
             return
@@ -145,8 +149,8 @@ class Boundaries:
             session.progress.note(headline(boundary))
 
 
-def _reason(finding: Finding) -> str:
-    return f"{finding.cell.verdict}: {finding.cell.detail}"
+def _reason(result: TrialResult) -> str:
+    return f"{result.cell.verdict}: {result.cell.detail}"
 
 
 def within_budget(session: Session, stop: OutOfTime) -> Exit:

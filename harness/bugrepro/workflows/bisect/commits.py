@@ -7,23 +7,25 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bugrepro.environments.planning.locks import Lock
-from bugrepro.execution.lab import Trial
+from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Boundary, Cell
 from bugrepro.search.bisection import Edge
-from bugrepro.support.errors import Fault, NoAnswer, Untestable
+from bugrepro.support.errors import NoAnswer, TransientError, Untestable
 from bugrepro.symptoms.odds import runs_to_trust
 from bugrepro.symptoms.verdict import Verdict
-from bugrepro.workflows.bisect.hunt import MAX_RAISED_RUNS, MISS_CHANCE, Hunt
-from bugrepro.workflows.fixes.candidates import Candidate, examine_with_proof
+from bugrepro.workflows.bisect.bisection import MAX_RAISED_RUNS, MISS_CHANCE, Bisection
+from bugrepro.workflows.fixes.candidates import Candidate, run_with_proof
 from bugrepro.workflows.fixes.git import borrow_clone, check_out, commit_of_release, git, output_of
 
 MAX_COMMITS = 100
 
 
-def add_commits(session: Session, hunt: Hunt, edges: Sequence[Edge], repository: Path) -> None:
+def add_commits(
+    session: Session, bisection: Bisection, edges: Sequence[Edge], repository: Path
+) -> None:
     """Each boundary between releases is followed by the one between commits."""
-    family = session.lab.profiles.of
+    family = session.engine.profiles.of
     found = []
     for edge, boundary in zip(edges, session.results.boundaries or (), strict=True):
         found.append(boundary)
@@ -35,8 +37,8 @@ def add_commits(session: Session, hunt: Hunt, edges: Sequence[Edge], repository:
         ):
             found[-1] = replace(boundary, note=f"No commit was sought: {package} is not to blame.")
             continue
-        locks = [lock for at in (edge.before, edge.after) if (lock := hunt.findings[at].lock)]
-        trial = hunt.beyond(edge.after)
+        locks = [lock for at in (edge.before, edge.after) if (lock := bisection.results[at].lock)]
+        trial = bisection.beyond(edge.after)
         with tempfile.TemporaryDirectory() as scratch:
             folders = repository.resolve(), Path(scratch, "clone")
             found.append(_CommitSearch(session, trial, boundary, package, *folders).run(locks))
@@ -69,7 +71,7 @@ class _CommitSearch:
         try:
             self.inside = borrow_clone(self.repository, self.clone)
             return self._search(blank, locks)
-        except Fault as error:
+        except TransientError as error:
             return replace(blank, note=f"A fault stopped the search, so run it again: {error}")
         except NoAnswer as error:
             return replace(blank, note=str(error))
@@ -177,7 +179,7 @@ class _CommitSearch:
         cell = self._build_and_run(commit, lock, runs or self.trial.runs)
         if cell.transient:
             self.session.record(cell)
-            raise Fault(f"{commit[:10]} could not be tested: {cell.detail}")
+            raise TransientError(f"{commit[:10]} could not be tested: {cell.detail}")
         if earlier := self.cells.get(commit):
             self.session.results.cells.remove(earlier)
             kept = earlier if earlier.sightings and not cell.sightings else cell
@@ -187,19 +189,19 @@ class _CommitSearch:
         self.session.record(cell)
 
     def _build_and_run(self, commit: str, lock: Lock, runs: int | None) -> Cell:
-        lab = self.session.lab
+        engine = self.session.engine
         blank = replace(self.trial.blank, commit=commit, release=None, expected=None, replay="")
         trial = replace(self.trial, blank=blank, runs=runs)
         try:
             with self.session.progress.task(f"{self.package} {commit[:10]}") as say:
                 check_out(self.repository, self.clone, commit)
-                with lab.backend.store(say) as store:
+                with engine.backend.store(say) as store:
                     wheel = store.build_wheel(str(self.clone), self.inside, lock.python, lock.date)
                 candidate = Candidate(self.package, commit, wheel)
-                trial = candidate.in_place_of(lab, trial, lock, say)
-                finding, proven, proof = examine_with_proof(lab, trial, candidate, say)
+                trial = candidate.in_place_of(engine, trial, lock, say)
+                result, proven, proof = run_with_proof(engine, trial, candidate, say)
         except Untestable as error:
-            return replace(blank, detail=str(error), transient=isinstance(error, Fault))
-        if finding.cell.verdict is Verdict.PASSED and not proven:
-            return replace(finding.cell, verdict=Verdict.UNTESTABLE, detail=proof)
-        return finding.cell
+            return replace(blank, detail=str(error), transient=isinstance(error, TransientError))
+        if result.cell.verdict is Verdict.PASSED and not proven:
+            return replace(result.cell, verdict=Verdict.UNTESTABLE, detail=proof)
+        return result.cell

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from bugrepro.cases.model import Case
 from bugrepro.environments.planning.releases import version_of
-from bugrepro.execution.lab import Trial
+from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Boundary, Cell, Change
 from bugrepro.search.bisection import Edge
 from bugrepro.support import values
 from bugrepro.support.errors import Exit, NoAnswer, UsageError
 from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.bisect.bisection import Bisection
 from bugrepro.workflows.bisect.boundaries import (
     Boundaries,
     OutOfTime,
@@ -19,13 +20,12 @@ from bugrepro.workflows.bisect.boundaries import (
     time_limit,
     within_budget,
 )
-from bugrepro.workflows.bisect.hunt import Hunt
 from bugrepro.workflows.pins import pin_trial, stored_lock
-from bugrepro.workflows.walks import WalkRequest
+from bugrepro.workflows.release_axis import ReleaseRequest
 
 
 def bisect_dates(
-    session: Session, case: Case, request: WalkRequest, *, good: str | None, budget: float | None
+    session: Session, case: Case, request: ReleaseRequest, *, good: str | None, budget: float | None
 ) -> Exit:
     """The reported pin's requirements and Python, as they resolved on each day."""
     try:
@@ -35,10 +35,10 @@ def bisect_dates(
         return within_budget(session, stop)
 
 
-def _search(session: Session, case: Case, request: WalkRequest, good: str | None) -> Exit:
-    session.introduce(case)
+def _search(session: Session, case: Case, request: ReleaseRequest, good: str | None) -> Exit:
+    session.add_case(case)
     pin = case.pin()
-    spec = request.amendments.apply(pin.spec)
+    spec = request.flags.apply(pin.spec)
     bad_day = _day(request.bad or str(spec.date), "--bad", session)
     good_day = _day(good or "", "--good", session)
     if good_day == bad_day:
@@ -47,11 +47,11 @@ def _search(session: Session, case: Case, request: WalkRequest, good: str | None
     days = [first + datetime.timedelta(days=n) for n in range((last - first).days + 1)]
     if not spec.python:
         with session.progress.task(case.name) as say:
-            lock = stored_lock(case, pin, session.lab.profiles)
+            lock = stored_lock(case, pin, session.engine.profiles)
             spec = replace(
                 spec,
                 python=(
-                    lock or session.lab.resolutions.of_spec(replace(spec, date=first), say)
+                    lock or session.engine.locks.of_spec(replace(spec, date=first), say)
                 ).python,
             )
     again = session.replay(
@@ -66,18 +66,18 @@ def _search(session: Session, case: Case, request: WalkRequest, good: str | None
     def closed_only(edge: Edge, boundary: Boundary) -> Boundary | None:
         return _with_uploads(session, boundary) if edge.closed else None
 
-    hunt = Hunt(session, trial, len(days), days.index(bad_day), session.lab.runs(case))
-    case = confirm_known_bad(hunt, case)
-    hunt.visit([days.index(good_day)])
-    _check_passes(hunt.findings[days.index(good_day)].cell)
+    bisection = Bisection(session, trial, len(days), days.index(bad_day), session.engine.runs(case))
+    case = confirm_known_bad(bisection, case)
+    bisection.visit([days.index(good_day)])
+    _check_passes(bisection.results[days.index(good_day)].cell)
     blank = Boundary(case.name, "date", None, "", None, None)
-    boundaries = Boundaries(hunt, case, list(map(str, days)), blank, closed_only)
+    boundaries = Boundaries(bisection, case, list(map(str, days)), blank, closed_only)
     try:
         boundaries.search()
     finally:
         boundaries.describe(again)
     if not session.results.boundaries:
-        _check_passes(hunt.findings[days.index(good_day)].cell)  # it passed by luck at first
+        _check_passes(bisection.results[days.index(good_day)].cell)  # it passed by luck at first
     return boundaries.exit_code()
 
 
@@ -91,17 +91,17 @@ def _check_passes(cell: Cell) -> None:
 
 def _day(text: str, flag: str, session: Session) -> datetime.date:
     try:
-        day = session.lab.today if text == "today" else values.day(text)
+        day = session.engine.today if text == "today" else values.day(text)
     except ValueError:
         raise UsageError(f"--by date needs {flag} with a date, like 2021-06-29.") from None
-    if not datetime.date(2005, 1, 1) <= day <= session.lab.today:
+    if not datetime.date(2005, 1, 1) <= day <= session.engine.today:
         raise UsageError(f"{flag}: {day} must be between 2005 and today.")
     return day
 
 
 def _with_uploads(session: Session, boundary: Boundary) -> Boundary:
     def dated(change: Change) -> Change:
-        files = session.lab.index.files(change.package) if change.after else []
+        files = session.engine.index.files(change.package) if change.after else []
         times = [f.uploaded for f in files if f.uploaded and str(version_of(f)) == change.after]
         # A wheel may come days after its release, and then it is the wheel that did it.
         recent = [time for time in times if str(time.date()) > str(boundary.before)] or times

@@ -12,9 +12,10 @@ from bugrepro.execution.session import Session
 from bugrepro.results.model import Boundary
 from bugrepro.results.ranges import spans
 from bugrepro.results.text.boundaries import PRE_RELEASE
-from bugrepro.search.bisection import Edge, Point, Reach
+from bugrepro.search.bisection import Edge, Point, SearchLimit
 from bugrepro.support.errors import Exit, UsageError
 from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.bisect.bisection import ANSWERS, Bisection
 from bugrepro.workflows.bisect.boundaries import (
     Boundaries,
     OutOfTime,
@@ -22,8 +23,7 @@ from bugrepro.workflows.bisect.boundaries import (
     time_limit,
     within_budget,
 )
-from bugrepro.workflows.bisect.hunt import ANSWERS, Hunt
-from bugrepro.workflows.walks import Walk, WalkRequest, walks_of
+from bugrepro.workflows.release_axis import ReleaseAxis, ReleaseRequest, release_axes
 
 
 @dataclass(frozen=True)
@@ -35,18 +35,18 @@ class BisectRequest:
     save: bool = False
 
 
-def bisect(session: Session, case: Case, walking: WalkRequest, request: BisectRequest) -> Exit:
+def bisect(session: Session, case: Case, walking: ReleaseRequest, request: BisectRequest) -> Exit:
     if request.save and case.lone:
         raise UsageError(f"--save: {case.path} is a lone script. `repro new` makes a case of it.")
     if request.repo:
         from bugrepro.workflows.fixes.git import check_repository
 
         check_repository(request.repo)
-    session.introduce(case)
+    session.add_case(case)
     search = None
     try:
         with time_limit(session, request.budget):
-            search = _Search(walks_of(session, case, walking)[0], walking, request)
+            search = _Search(release_axes(session, case, walking)[0], walking, request)
             search.run()
     except OutOfTime as stop:
         if search and search.boundaries:
@@ -56,24 +56,24 @@ def bisect(session: Session, case: Case, walking: WalkRequest, request: BisectRe
         return within_budget(session, stop)
     assert search.boundaries
     code = search.boundaries.exit_code()
-    search.walk.check_listing_is_current()
+    search.axis.check_listing_is_current()
     if request.save and code is Exit.OK:
         search.save()
     return code
 
 
 class _Search:
-    def __init__(self, walk: Walk, walking: WalkRequest, request: BisectRequest) -> None:
-        self.bad = bad = walk.known_bad(walking.bad)
-        self.good = good = walk.find(request.good, "--good") if request.good else None
+    def __init__(self, axis: ReleaseAxis, walking: ReleaseRequest, request: BisectRequest) -> None:
+        self.bad = bad = axis.known_bad(walking.bad)
+        self.good = good = axis.find(request.good, "--good") if request.good else None
         if good == bad:
             raise UsageError(f"--good: {request.good} is the known-bad release. Name another.")
         named = [bad, *filter(None, [good])]
-        self.walk = walk = walk.including(named, widen=not walking.releases)
+        self.axis = axis = axis.including(named, widen=not walking.releases)
         self._walking, self._request = walking, request
         self.releases = [
             release
-            for release in sorted({*walk.releases, *named}, key=lambda each: each.version)
+            for release in sorted({*axis.releases, *named}, key=lambda each: each.version)
             if self._is_on_the_side(release)
         ]
         if good and good not in self.releases:
@@ -84,28 +84,28 @@ class _Search:
         points = [Point(branch(each.version), each.uploaded()) for each in self.releases]
         old = self._earlier_history()
         claims = (old and claim_of(old, release.version) for release in self.releases)
-        self.hunt = Hunt(
-            walk.session,
-            lambda at: self.walk.trial(self.releases[at]),
+        self.bisection = Bisection(
+            axis.session,
+            lambda at: self.axis.trial(self.releases[at]),
             len(self.releases),
             self.releases.index(bad),
-            walk.session.lab.runs(walk.case),
+            axis.session.engine.runs(axis.case),
             points,
             self._reach(points),
             {at: ANSWERS[claim] for at, claim in enumerate(claims) if claim},
         )
 
     def run(self) -> None:
-        hunt, session, request = self.hunt, self.hunt.session, self._request
-        self.walk = walk = replace(self.walk, case=confirm_known_bad(hunt, self.walk.case))
-        history, names = walk.history, [str(release.version) for release in self.releases]
+        bisection, session, request = self.bisection, self.bisection.session, self._request
+        self.axis = axis = replace(self.axis, case=confirm_known_bad(bisection, self.axis.case))
+        history, names = axis.history, [str(release.version) for release in self.releases]
         blank = Boundary(
-            walk.case.name, "release", history.package, "", None, None, history=history.name
+            axis.case.name, "release", history.package, "", None, None, history=history.name
         )
-        self.boundaries = Boundaries(hunt, walk.case, names, blank, self._amend)
+        self.boundaries = Boundaries(bisection, axis.case, names, blank, self._amend)
         try:
             if self.good:
-                [checked] = hunt.visit([self.releases.index(self.good)])
+                [checked] = bisection.visit([self.releases.index(self.good)])
                 if (verdict := checked.cell.verdict) is not Verdict.PASSED:
                     session.document.say(
                         f"--good {request.good} is {verdict}, so it was not relied on."
@@ -114,46 +114,50 @@ class _Search:
             if request.repo:
                 from bugrepro.workflows.bisect.commits import add_commits
 
-                add_commits(session, hunt, self.boundaries.edges, request.repo)
+                add_commits(session, bisection, self.boundaries.edges, request.repo)
         finally:
             if session.results.boundaries:
                 versions = [release.version for release in self.releases]
-                verdicts = {versions[at]: each.cell.verdict for at, each in hunt.findings.items()}
-                session.results.ranges = spans(walk.case.name, history, versions, verdicts)
-            again = session.replay("bisect", walk.case, *self._arguments())
-            self.boundaries.describe(again, walk.held)
+                verdicts = {
+                    versions[at]: each.cell.verdict for at, each in bisection.results.items()
+                }
+                session.results.ranges = spans(axis.case.name, history, versions, verdicts)
+            again = session.replay("bisect", axis.case, *self._arguments())
+            self.boundaries.describe(again, axis.held)
 
     def save(self) -> None:
         from bugrepro.cases.saving import save_history
 
-        walk, hunt = self.walk, self.hunt
-        verdicts = {self.releases[at].version: f.cell.verdict for at, f in hunt.findings.items()}
+        axis, bisection = self.axis, self.bisection
+        verdicts = {
+            self.releases[at].version: f.cell.verdict for at, f in bisection.results.items()
+        }
         history = measured(
             self._earlier_history() or self._new_history(),
-            [release.version for release in walk.published],
+            [release.version for release in axis.published],
             verdicts,
             [release.version for release in self.releases],
         )
         # With fewer runs, `matrix` would take a lucky pass for a fix.
-        repeat = 2 * hunt.runs if hunt.flaky else 1
-        save_history(walk.case, history, repeat)
-        hunt.session.document.say(
-            f"Saved the history '{history.name}' in {walk.case.source}"
-            + (f", with repeat = {repeat}." if repeat > walk.case.repeat else ".")
+        repeat = 2 * bisection.runs if bisection.flaky else 1
+        save_history(axis.case, history, repeat)
+        bisection.session.document.say(
+            f"Saved the history '{history.name}' in {axis.case.source}"
+            + (f", with repeat = {repeat}." if repeat > axis.case.repeat else ".")
         )
 
     def _earlier_history(self) -> History | None:
         """The case's history of this package in these very environments."""
-        own = self.walk.history
+        own = self.axis.history
         alike = [
-            h for h in self.walk.case.histories if (h.package, h.spec) == (own.package, own.spec)
+            h for h in self.axis.case.histories if (h.package, h.spec) == (own.package, own.spec)
         ]
         return min(alike, key=lambda history: history.name != own.name, default=None)
 
     def _new_history(self) -> History:
         """Flags changed the environments, so what an earlier history claims must stay beside it."""
-        own = self.walk.history
-        taken = {each.name for each in self.walk.case.histories if each.affected is not None}
+        own = self.axis.history
+        taken = {each.name for each in self.axis.case.histories if each.affected is not None}
         names = (own.name, *(f"{own.name}-{number}" for number in range(2, len(taken) + 2)))
         name = next(name for name in names if name not in taken)
         return replace(own, name=name, releases="", affected=None, unjudged=())
@@ -163,10 +167,10 @@ class _Search:
             return release.version >= self.bad.version
         return self._request.only != "introduced" or release.version <= self.bad.version
 
-    def _reach(self, points: Sequence[Point]) -> Reach:
+    def _reach(self, points: Sequence[Point]) -> SearchLimit:
         branches = tuple(point.branch for point in points)
-        if re.search("[>~]|==", self.walk.bounds):
-            return Reach(branches, whole=True)
+        if re.search("[>~]|==", self.axis.bounds):
+            return SearchLimit(branches, whole=True)
         # Before a compiled package had wheels, each release would be a long build.
         with_wheels = (
             at
@@ -174,7 +178,7 @@ class _Search:
             if any(file.name.endswith(".whl") for file in release.files)
         )
         compiled = any(map(is_compiled, self.bad.files))
-        return Reach(branches, oldest=next(with_wheels) if compiled else 0)
+        return SearchLimit(branches, oldest=next(with_wheels) if compiled else 0)
 
     def _amend(self, edge: Edge, boundary: Boundary) -> Boundary | None:
         if not edge.closed and self._request.only not in (None, boundary.kind):
@@ -184,21 +188,21 @@ class _Search:
         )
         hidden = [
             release.version
-            for release in self.walk.published
+            for release in self.axis.published
             if release not in self.releases
             and (low is None or low < release.version)
             and (high is None or release.version < high)
         ]
-        outside = f"outside '{self.walk.bounds}'"
+        outside = f"outside '{self.axis.bounds}'"
         left_out = {
-            str(version): PRE_RELEASE if within(version, [self.walk.bounds]) else outside
+            str(version): PRE_RELEASE if within(version, [self.axis.bounds]) else outside
             for version in hidden
         }
         # Unlike a pre-release, a final one in between makes the boundary an interval.
         gaps = {
             str(v): outside
             for v in hidden
-            if edge.closed and (self.walk.pre or not v.is_prerelease)
+            if edge.closed and (self.axis.pre or not v.is_prerelease)
         }
         return replace(
             boundary,
@@ -211,10 +215,12 @@ class _Search:
     def _why_stopped(self, edge: Edge, boundary: Boundary) -> str:
         if boundary.partial or not boundary.untried:
             return ""
-        untried = [at for at in edge.between(self.hunt.size) if at not in self.hunt.findings]
+        untried = [
+            at for at in edge.between(self.bisection.size) if at not in self.bisection.results
+        ]
         first, last = (self.releases[at].version for at in (untried[0], untried[-1]))
         why = "none near them could be judged" if boundary.skipped else "they have no wheels"
-        if self.hunt.reach and self.hunt.reach.whole or not edge.introduced:
+        if self.bisection.reach and self.bisection.reach.whole or not edge.introduced:
             return f"{why}. `repro matrix --releases '>={first},<={last}'` runs them all"
         return f"{why}. --releases '>={first}' sends the search further"
 
@@ -222,7 +228,7 @@ class _Search:
         walking, request = self._walking, self._request
         flags = {
             "--history": walking.history,
-            "--package": None if walking.history else self.walk.history.package,
+            "--package": None if walking.history else self.axis.history.package,
             "--bad": str(self.bad.version),
             "--good": request.good,
             "--releases": walking.releases,

@@ -8,20 +8,21 @@ from bugrepro.cases.model import Spec
 from bugrepro.environments.planning.locks import Lock, Locked
 from bugrepro.environments.planning.planner import Plan
 from bugrepro.environments.planning.releases import is_compiled
-from bugrepro.execution.lab import Finding, Trial
+from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Change
 from bugrepro.search.blame import PYTHON, Units, blame
-from bugrepro.support.errors import Fault, Untestable
+from bugrepro.support.errors import TransientError, Untestable
 from bugrepro.symptoms.verdict import Verdict
 
 
 def find_culprits(
-    session: Session, trial: Trial, before: Finding, after: Finding, suspect: str | None
+    session: Session, trial: Trial, before: TrialResult, after: TrialResult, suspect: str | None
 ) -> tuple[tuple[Change, ...], bool]:
     """The smallest set of changes that flips the verdict, and whether that was confirmed.
 
-    Raises Fault if the network or the disk fails: going round that swap could change the answer.
+    Raises TransientError if the network or the disk fails. Skipping that swap could change
+    the answer.
     """
     old, new = before.lock, after.lock
     assert old and new
@@ -37,17 +38,17 @@ def find_culprits(
     def verdicts(mixtures: dict[str, Lock]) -> list[Verdict]:
         blank = replace(trial.blank, commit=None, date=None, release=None)
         trials = [replace(trial, lock=v, blank=replace(blank, pin=k)) for k, v in mixtures.items()]
-        cells = [found.cell for found in session.examine(trials, record=False)]
+        cells = [found.cell for found in session.run_trials(trials, record=False)]
         for cell in cells:
             session.progress.finished(cell)
             if cell.transient:
-                raise Fault(cell.detail)
+                raise TransientError(cell.detail)
         return [cell.verdict for cell in cells]
 
     def flips(units: Units) -> bool | None:
         try:
             [seen] = verdicts({f"swap of {_listed(units)}": _mixture(session, old, new, units)})
-        except Fault:
+        except TransientError:
             raise
         except Untestable:
             return None
@@ -58,7 +59,7 @@ def find_culprits(
         try:
             later = _in_between(session, old, new, family)
             earlier = _mixture(session, later, old, frozenset([family]))
-        except Fault:
+        except TransientError:
             raise
         except Untestable:
             return False
@@ -67,7 +68,7 @@ def find_culprits(
         )
         return seen == [before.cell.verdict, after.cell.verdict]
 
-    family = suspect and session.lab.profiles.of(suspect).name
+    family = suspect and session.engine.profiles.of(suspect).name
     added = frozenset(sides[1].keys() - sides[0].keys())
     result = blame(changes, family, added, flips, flips_in_between)
     return tuple(changes[unit] for unit in sorted(result.culprits)), result.confirmed
@@ -77,7 +78,7 @@ def _by_family(session: Session, lock: Lock) -> dict[str, list[Locked]]:
     """A framework that changed its distribution's name is still one thing to swap."""
     found: dict[str, list[Locked]] = {}
     for package in lock.packages:
-        found.setdefault(session.lab.profiles.of(package.name).name, []).append(package)
+        found.setdefault(session.engine.profiles.of(package.name).name, []).append(package)
     return found
 
 
@@ -100,13 +101,13 @@ def _listed(units: Units) -> str:
 
 def _mixture(session: Session, old: Lock, new: Lock, units: Units) -> Lock:
     """Declared requirements are ignored: whether the mixture works is for the run to say."""
-    lab = session.lab
+    engine = session.engine
     home = new if PYTHON in units else old
     wanted = [
         (lock, package)
         for lock in (old, new)
         for package in lock.packages
-        if (lab.profiles.of(package.name).name in units) == (lock is new)
+        if (engine.profiles.of(package.name).name in units) == (lock is new)
     ]
     at_home = {(package.name, package.version): package for package in home.packages}
     packages, foreign = [], []
@@ -127,13 +128,13 @@ def _mixture(session: Session, old: Lock, new: Lock, units: Units) -> Lock:
             dependencies=False,
         )
         with session.progress.task(f"swap of {_listed(units)}") as say:
-            packages += lab.resolutions.of_plan(plan, say).packages
+            packages += engine.locks.of_plan(plan, say).packages
     return Lock(home.python, date, tuple(sorted(packages)))
 
 
 def _in_between(session: Session, old: Lock, new: Lock, family: str) -> Lock:
     """The later environment, with all but `family` moved back as far as requirements allow."""
-    profiles = session.lab.profiles
+    profiles = session.engine.profiles
     requires = []
     for name, version in new.versions.items():
         earlier = Version(old.versions.get(name, version))
@@ -163,7 +164,7 @@ def _in_between(session: Session, old: Lock, new: Lock, family: str) -> Lock:
         lowest=True,
     )
     with session.progress.task(f"{family} in between") as say:
-        resolved = session.lab.resolutions.of_plan(plan, say)
+        resolved = session.engine.locks.of_plan(plan, say)
     # What did not move keeps its own files, so that no wheel of a later day comes in.
     known = {(p.name, p.version): p for p in new.packages}
     packages = tuple(known.get((p.name, p.version), p) for p in resolved.packages)
@@ -171,5 +172,5 @@ def _in_between(session: Session, old: Lock, new: Lock, family: str) -> Lock:
 
 
 def _has_compiled_wheels(session: Session, package: Locked) -> bool:
-    files = session.lab.index.files(package.name)
+    files = session.engine.index.files(package.name)
     return any(is_compiled(file) and f"-{package.version}-" in file.name for file in files)

@@ -17,17 +17,17 @@ from bugrepro.environments.planning.markers import applies
 from bugrepro.environments.planning.planner import Plan
 from bugrepro.environments.planning.releases import Release
 from bugrepro.environments.store.model import Environment, Wheel
-from bugrepro.execution.backends.base import Say, StoreAccess
-from bugrepro.execution.lab import Finding, Lab, Trial
-from bugrepro.support.errors import Conflict, UsageError
+from bugrepro.execution.backends.base import ReportStep, StoreAccess
+from bugrepro.execution.engine import Engine, Trial, TrialResult
+from bugrepro.support.errors import Unresolvable, UsageError
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.fixes.git import copy_checkout
-from bugrepro.workflows.fixes.layout import Layout
+from bugrepro.workflows.fixes.installed_paths import Layout
 from bugrepro.workflows.fixes.patches import Patch, read_patch
 
 
 @dataclass(frozen=True)
-class Offer:
+class CandidateFiles:
     """A candidate as it was named: one of the three paths is set."""
 
     wheel: Path | None = None
@@ -52,9 +52,9 @@ class Candidate:
     patched: dict[str, bytes | None] = field(default_factory=dict)
     skipped: tuple[str, ...] = ()
 
-    def in_place_of(self, lab: Lab, trial: Trial, baseline: Lock, say: Say) -> Trial:
+    def in_place_of(self, engine: Engine, trial: Trial, baseline: Lock, say: ReportStep) -> Trial:
         lock = (
-            _lock_with(lab, trial.spec, baseline, self.package, self.wheel, say)
+            _lock_with(engine, trial.spec, baseline, self.package, self.wheel, say)
             if self.wheel
             else baseline
         )
@@ -65,12 +65,14 @@ class Candidate:
         return replace(trial, spec=spec, blank=blank, lock=lock, patched=self.patched, reuse=False)
 
 
-def prepare(lab: Lab, offer: Offer, trial: Trial, baseline: Lock, say: Say) -> Candidate:
+def prepare(
+    engine: Engine, offer: CandidateFiles, trial: Trial, baseline: Lock, say: ReportStep
+) -> Candidate:
     if offer.patch:
-        return _patched(lab, read_patch(offer.patch), offer.package, trial, baseline, say)
-    wheel = wheel_of(lab, offer, baseline, say)
-    package = lab.profiles.of(offer.package or wheel.name).name
-    if not lab.profiles.installed(package, baseline.versions):
+        return _patched(engine, read_patch(offer.patch), offer.package, trial, baseline, say)
+    wheel = wheel_of(engine, offer, baseline, say)
+    package = engine.profiles.of(offer.package or wheel.name).name
+    if not engine.profiles.installed(package, baseline.versions):
         raise UsageError(
             f"{offer.wheel or offer.source}: the baseline has no {package} for it to replace. "
             "Name the package with --package."
@@ -78,8 +80,8 @@ def prepare(lab: Lab, offer: Offer, trial: Trial, baseline: Lock, say: Say) -> C
     return Candidate(package, f"{wheel.name} {wheel.version} (sha256 {wheel.sha256[:12]})", wheel)
 
 
-def wheel_of(lab: Lab, offer: Offer, baseline: Lock, say: Say) -> Wheel:
-    with lab.backend.store(say) as store, tempfile.TemporaryDirectory() as scratch:
+def wheel_of(engine: Engine, offer: CandidateFiles, baseline: Lock, say: ReportStep) -> Wheel:
+    with engine.backend.store(say) as store, tempfile.TemporaryDirectory() as scratch:
         if not offer.source:
             return store.keep_wheel(str(offer.wheel))
         say("building the candidate")
@@ -87,38 +89,38 @@ def wheel_of(lab: Lab, offer: Offer, baseline: Lock, say: Say) -> Wheel:
         return store.build_wheel(str(copy), inside, baseline.python, baseline.date)
 
 
-def examine_with_proof(
-    lab: Lab, trial: Trial, candidate: Candidate, say: Say
-) -> tuple[Finding, bool, str]:
+def run_with_proof(
+    engine: Engine, trial: Trial, candidate: Candidate, say: ReportStep
+) -> tuple[TrialResult, bool, str]:
     """Runs a candidate's trial, and says whether, and how, the candidate is known to have run."""
     assert trial.lock
-    with _inspecting(lab, trial, trial.lock, say) as (store, environment):
+    with _inspecting(engine, trial, trial.lock, say) as (store, environment):
         owners = store.files_of(environment)
-        found = lab.profiles.installed(candidate.package, environment.packages)
+        found = engine.profiles.installed(candidate.package, environment.packages)
         name = candidate.wheel.name if candidate.wheel else found[0] if found else candidate.package
         modules = {module.split(".")[0] for module in environment.modules.get(name, [])}
-        finding = lab.examine(replace(trial, watch=tuple(sorted(modules))), say)
+        result = engine.run_trial(replace(trial, watch=tuple(sorted(modules))), say)
     inside = environment.site_packages + "/"
-    loaded = [path.removesuffix("c") for path in finding.outcome.loaded] if finding.outcome else []
+    loaded = [path.removesuffix("c") for path in result.outcome.loaded] if result.outcome else []
     if stray := [path for path in loaded if not path.startswith(inside)]:
         # Whatever happened, it says nothing of the candidate.
         why = f"{'/'.join(Path(stray[0]).parts[-2:])} was imported from outside the environment"
-        cell = replace(finding.cell, verdict=Verdict.UNTESTABLE, detail=why)
-        return replace(finding, cell=cell), False, why
+        cell = replace(result.cell, verdict=Verdict.UNTESTABLE, detail=why)
+        return replace(result, cell=cell), False, why
     # A file that two packages install may have been written by either.
     shared = {file for other in owners.keys() - {name} for file in owners[other]}
     patched = {p for p, text in candidate.patched.items() if text is not None and p.endswith(".py")}
     own = patched or set(owners.get(name, [])) - shared
     if not (seen := sorted(own & {path.removeprefix(inside) for path in loaded}, key=len)):
-        return finding, False, "the script imported none of the candidate's files"
-    return finding, True, f"the script imported {len(seen)} of its files, such as {seen[0]}"
+        return result, False, "the script imported none of the candidate's files"
+    return result, True, f"the script imported {len(seen)} of its files, such as {seen[0]}"
 
 
 def _patched(
-    lab: Lab, patch: Patch, package: str | None, trial: Trial, baseline: Lock, say: Say
+    engine: Engine, patch: Patch, package: str | None, trial: Trial, baseline: Lock, say: ReportStep
 ) -> Candidate:
-    profiles = lab.profiles
-    with _inspecting(lab, trial, baseline, say) as (store, environment):
+    profiles = engine.profiles
+    with _inspecting(engine, trial, baseline, say) as (store, environment):
         files = store.files_of(environment)
         if package and not profiles.installed(package, baseline.versions):
             raise UsageError(f"--package: the baseline has no {package}. Name one that it has.")
@@ -133,25 +135,31 @@ def _patched(
 
 @contextlib.contextmanager
 def _inspecting(
-    lab: Lab, trial: Trial, lock: Lock, say: Say
+    engine: Engine, trial: Trial, lock: Lock, say: ReportStep
 ) -> Iterator[tuple[StoreAccess, Environment]]:
-    with lab.backend.store(say) as store:
-        environment = store.borrow(lab.job(trial, lock).setting.recipe)
+    with engine.backend.store(say) as store:
+        environment = store.borrow(engine.job(trial, lock).setup.recipe)
         try:
             yield store, environment
         finally:
             store.give_back(environment, False)
 
 
-def _lock_with(lab: Lab, spec: Spec, baseline: Lock, package: str, wheel: Wheel, say: Say) -> Lock:
+def _lock_with(
+    engine: Engine, spec: Spec, baseline: Lock, package: str, wheel: Wheel, say: ReportStep
+) -> Lock:
     version = Version(wheel.version)
     file = File(Path(wheel.path).name, wheel.path, requires_python=wheel.requires_python)
     if not Release(version, wheel.name, version, (file,)).files_for(baseline.python):
-        raise Conflict(f"{file.name} is not for Python {baseline.python} on Linux, as the pin is")
-    replaced = {wheel.name, *lab.profiles.of(package).names}
+        raise Unresolvable(
+            f"{file.name} is not for Python {baseline.python} on Linux, as the pin is"
+        )
+    replaced = {wheel.name, *engine.profiles.of(package).names}
     held = [each for each in baseline.packages if each.name not in replaced]
     versions = {each.name: each.version for each in held}
-    repairs = lab.profiles.repairs(spec, baseline.python, {**versions, wheel.name: wheel.version})
+    repairs = engine.profiles.repairs(
+        spec, baseline.python, {**versions, wheel.name: wheel.version}
+    )
     excluded = replaced | {name for repair in repairs for name in repair.remove}
     extra = [text for repair in repairs for text in repair.add]
     needed = [
@@ -171,16 +179,16 @@ def _lock_with(lab: Lab, spec: Spec, baseline: Lock, package: str, wheel: Wheel,
             excludes=tuple(sorted(excluded)),
             preferred=tuple(f"{each.name}=={each.version}" for each in held),
         )
-        held = _moved(lab, plan, held, say)
+        held = _moved(engine, plan, held, say)
     own = Locked(wheel.name, wheel.version, (wheel.sha256,), wheel.path)
     return replace(baseline, packages=tuple(sorted([*held, own])))
 
 
-def _moved(lab: Lab, plan: Plan, held: list[Locked], say: Say) -> list[Locked]:
+def _moved(engine: Engine, plan: Plan, held: list[Locked], say: ReportStep) -> list[Locked]:
     """As of the pin's date where that can be done, and otherwise as of today."""
     before = {(each.name, each.version): each for each in held}
-    with contextlib.suppress(Conflict):
-        dated = lab.resolutions.of_plan(plan, say).packages
+    with contextlib.suppress(Unresolvable):
+        dated = engine.locks.of_plan(plan, say).packages
         # The date must not push back a package that is pinned past it.
         if all(
             Version(new.version) >= Version(old.version)
@@ -189,7 +197,7 @@ def _moved(lab: Lab, plan: Plan, held: list[Locked], say: Say) -> list[Locked]:
             if old.name == new.name
         ):
             return [before.get((each.name, each.version), each) for each in dated]
-    newest = lab.resolutions.of_plan(replace(plan, date=None), say).packages
+    newest = engine.locks.of_plan(replace(plan, date=None), say).packages
     return [before.get((each.name, each.version), each) for each in newest]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
-from bugrepro.support.errors import Fault, NoAnswer, UsageError
+from bugrepro.support.errors import NoAnswer, TransientError, UsageError
 from bugrepro.support.processes import Finished, run_tool
 
 _NOT_SOURCE = (".git", ".nox", ".tox", ".venv", "__pycache__", "*.egg-info")
@@ -67,7 +67,7 @@ def borrow_clone(repository: Path, into: Path) -> str:
     hashes = output_of(repository, "rev-parse", "--show-object-format")
     refs = output_of(repository, "for-each-ref", "--format=%(objectname) %(refname)")
     ours = into / ".git"
-    with _disk_faults():
+    with _disk_errors():
         output_of(into.parent, "init", "--quiet", "--template=", f"--object-format={hashes}", into)
         (ours / "objects/info/alternates").write_bytes(os.fsencode(theirs / "objects") + b"\n")
         wanted = re.findall(r"(?m)^\w+ refs/(?:heads|tags)/.*\n", refs + "\n")
@@ -88,13 +88,13 @@ def borrow_clone(repository: Path, into: Path) -> str:
 
 def check_out(repository: Path, clone: Path, commit: str) -> None:
     """Leaves in a borrowed clone the commit's files, with its submodules, and nothing else."""
-    with _disk_faults():
+    with _disk_errors():
         for path in _submodules(clone):
             shutil.rmtree(clone / path, ignore_errors=True)
         done = git(clone, "checkout", "--quiet", "--force", "--detach", commit)
         # Some versions of git report a file that they could not write, and still exit with 0.
         if done.code or re.search(r"(?m)^(error|fatal): ", done.output):
-            raise Fault(f"git could not download or write the files: {done.summary()}")
+            raise TransientError(f"git could not download or write the files: {done.summary()}")
         output_of(clone, "clean", "--quiet", "-xffd")
         top = repository / output_of(repository, "rev-parse", "--show-cdup")
         for path, recorded in _submodules(clone).items():
@@ -110,7 +110,7 @@ def check_out(repository: Path, clone: Path, commit: str) -> None:
 def copy_checkout(source: Path, into: Path) -> str:
     """With its uncommitted changes, and without what git ignores, such as an earlier build."""
     in_git = shutil.which("git") and _is_repository(source, "--source")
-    with _disk_faults():
+    with _disk_errors():
         if not (in_git and output_of(source, "ls-files", ".")):
             _copy_folder(source, into)
             return ""
@@ -176,7 +176,7 @@ def _download_submodule(clone: Path, path: str) -> None:
         return  # a repository that was committed by mistake; no clone has its files
     done = git(clone, "submodule", "update", "--init", "--recursive", "--force", "--", path)
     if done.code:
-        raise Fault(
+        raise TransientError(
             f"the submodule {path} could not be downloaded ({done.summary(300)}). Run "
             "`git submodule update --init --recursive` in your clone or, if the build does not "
             f"need it, `git config {named[1]}.update none`"
@@ -184,11 +184,11 @@ def _download_submodule(clone: Path, path: str) -> None:
 
 
 @contextlib.contextmanager
-def _disk_faults() -> Iterator[None]:
+def _disk_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise Fault(f"the repository could not be copied: {error}") from None
+        raise TransientError(f"the repository could not be copied: {error}") from None
 
 
 def commit_of_release(clone: Path, package: str, release: str) -> str | None:

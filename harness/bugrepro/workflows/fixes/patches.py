@@ -7,7 +7,7 @@ from pathlib import Path
 from bugrepro.support.errors import UsageError
 from bugrepro.workflows.fixes.diffs import REMEDY, Edit, read_edits
 from bugrepro.workflows.fixes.hunks import DoesNotApply, apply_hunks
-from bugrepro.workflows.fixes.layout import Layout, looks_compiled, looks_like_test_or_doc
+from bugrepro.workflows.fixes.installed_paths import Layout, looks_compiled, looks_like_test_or_doc
 
 Places = Mapping[str, str]  # a path in the patch -> that file in the installed package
 _BUILD_IT = "Pass the checkout with --source, or a build of it with --wheel."

@@ -8,7 +8,7 @@ import hypothesis
 from hypothesis.errors import Flaky, NoSuchExample
 
 from bugrepro.support.errors import UsageError
-from bugrepro.workflows.inputs.space import Space
+from bugrepro.workflows.inputs.space import InputSpace
 
 
 class _Escape(BaseException):
@@ -16,7 +16,7 @@ class _Escape(BaseException):
 
 
 def smallest(
-    space: Space, wanted: Callable[[Any], bool], *, examples: int, seed: int
+    space: InputSpace, wanted: Callable[[Any], bool], *, examples: int, seed: int
 ) -> Any | None:
     """The same seed draws the same inputs again, up to the first that is wanted."""
 

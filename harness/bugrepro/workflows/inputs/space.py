@@ -13,14 +13,14 @@ from hypothesis import strategies as st
 
 from bugrepro import strategies
 from bugrepro.cases.keywords import as_call, to_wire
+from bugrepro.cases.main_function import check_takes, inferable_defaults, main_defaults
 from bugrepro.cases.model import INPUTS, Case, Keywords
-from bugrepro.cases.scripts import check_takes, inferable_defaults, main_defaults
 from bugrepro.support.errors import UsageError
 from bugrepro.support.files import digest, read_text
 
 
 @dataclass(frozen=True)
-class Space:
+class InputSpace:
     source: Path
     strategy: st.SearchStrategy[Any]
     defaults: Keywords
@@ -56,12 +56,14 @@ class Space:
             ) from None
 
 
-def load_space(case: Case) -> Space:
+def load_space(case: Case) -> InputSpace:
     script = case.folder / case.script
     defaults = main_defaults(script)
     if not case.has(INPUTS):
         inferred = {name: _like(value) for name, value in inferable_defaults(script).items()}
-        return Space(script, st.fixed_dictionaries(inferred), defaults, digest(as_call(defaults)))
+        return InputSpace(
+            script, st.fixed_dictionaries(inferred), defaults, digest(as_call(defaults))
+        )
     path = case.path / INPUTS
     source = read_text(path)
     module = types.ModuleType(f"_bugrepro_inputs_{digest(source)}")
@@ -81,7 +83,7 @@ def load_space(case: Case) -> Space:
         )
     if triggers is not None and not callable(triggers):
         raise UsageError(f"{path}: triggers: not a function. Define triggers(**keywords).")
-    return Space(path, strategy, defaults, digest(source, list(defaults)), triggers)
+    return InputSpace(path, strategy, defaults, digest(source, list(defaults)), triggers)
 
 
 def _like(default: Any) -> st.SearchStrategy[Any]:

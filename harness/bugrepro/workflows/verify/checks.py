@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bugrepro.cases.model import INPUTS, Case
 from bugrepro.environments.planning.locks import Lock
-from bugrepro.execution.lab import Finding, Trial
+from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Cell, Change, Check
 from bugrepro.results.text.cells import conclusion, counts, describe_checks, show_failure
@@ -13,7 +13,7 @@ from bugrepro.support.errors import Exit, Untestable, UsageError, most_urgent
 from bugrepro.symptoms.odds import chance_to_miss
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.batches import batch_task, takes_inputs
-from bugrepro.workflows.fixes.candidates import Candidate, Offer, examine_with_proof, prepare
+from bugrepro.workflows.fixes.candidates import Candidate, CandidateFiles, prepare, run_with_proof
 from bugrepro.workflows.pins import pin_trial, subject_of, with_symptom
 from bugrepro.workflows.verify.regressions import nothing_else_broke
 
@@ -29,7 +29,7 @@ _HELD = "other packages are held, as far as it allows"
 def verify(
     session: Session,
     cases: Sequence[Case],
-    offer: Offer,
+    offer: CandidateFiles,
     *,
     suite: Sequence[Case] = (),
     pin: str | None = None,
@@ -41,7 +41,7 @@ def verify(
     session.leave_cluster("the baseline and the candidate must run on one machine")
     everything = list({case.path.resolve(): case for case in (*suite, *cases)}.values())
     for case in everything:
-        session.introduce(case)
+        session.add_case(case)
     checks: list[Check] = []
     session.results.checks = checks
     subjects = cases if len(cases) == 1 else _open_bugs(session, cases, offer, pin)
@@ -60,10 +60,10 @@ def verify(
 
 
 def _open_bugs(
-    session: Session, cases: Sequence[Case], offer: Offer, pin: str | None
+    session: Session, cases: Sequence[Case], offer: CandidateFiles, pin: str | None
 ) -> list[Case]:
     """Of a folder: the cases reported on the newest release. The others must merely not break."""
-    profiles = session.lab.profiles
+    profiles = session.engine.profiles
     package = offer.package or (
         offer.wheel and offer.wheel.name.split("-")[0].lower().replace("_", "-")
     )
@@ -89,7 +89,9 @@ def _open_bugs(
 
 
 class _Verification:
-    def __init__(self, session: Session, case: Case, offer: Offer, pin: str | None) -> None:
+    def __init__(
+        self, session: Session, case: Case, offer: CandidateFiles, pin: str | None
+    ) -> None:
         self._session, self._case, self._offer = session, case, offer
         self._pin = case.pin(pin)
         self._trial = pin_trial(session, case, self._pin).expecting(Verdict.REPRODUCED)
@@ -98,12 +100,12 @@ class _Verification:
     def script_alone(self) -> Iterator[Check]:
         """For git bisect: only the symptom makes a commit bad."""
         baseline = self._session.lock_of(self._trial)
-        runs = max(self._session.lab.runs(self._case), CANDIDATE_RUNS)
+        runs = max(self._session.engine.runs(self._case), CANDIDATE_RUNS)
         yield from self._candidate(replace(self._trial, runs=runs), baseline, None)
 
     def all(self, others: Sequence[Case], examples: int, seed: int) -> Iterator[Check]:
-        runs = max(self._session.lab.runs(self._case), BASELINE_RUNS)
-        [baseline] = self._session.examine([replace(self._trial, runs=runs)])
+        runs = max(self._session.engine.runs(self._case), BASELINE_RUNS)
+        [baseline] = self._session.run_trials([replace(self._trial, runs=runs)])
         cell = baseline.cell
         seen = f"{cell.verdict} on pin '{self._pin.name}': {cell.detail}"
         reproduced = cell.verdict is Verdict.REPRODUCED
@@ -128,30 +130,33 @@ class _Verification:
                 CANDIDATE_RUNS,
             )
 
-    def _candidate(self, trial: Trial, lock: Lock, baseline: Finding | None) -> Iterator[Check]:
+    def _candidate(self, trial: Trial, lock: Lock, baseline: TrialResult | None) -> Iterator[Check]:
         """Without `baseline`, only the script is judged."""
-        session, lab = self._session, self._session.lab
+        session, engine = self._session, self._session.engine
         trial = replace(trial, first_failure_ends_it=True).expecting(Verdict.PASSED)
         try:
             with session.progress.task(f"{self._case.name} candidate") as say:
-                candidate = prepare(lab, self._offer, trial, lock, say)
-                changed = candidate.in_place_of(lab, trial, lock, say)
-                finding, proven, proof = examine_with_proof(lab, changed, candidate, say)
+                candidate = prepare(engine, self._offer, trial, lock, say)
+                changed = candidate.in_place_of(engine, trial, lock, say)
+                result, proven, proof = run_with_proof(engine, changed, candidate, say)
         except Untestable as error:
             yield self._check("the candidate passes", None, f"it cannot be tested: {error}")
             return
         self._ready = candidate, changed
-        session.record(finding)
-        cell = finding.cell
+        session.record(result)
+        cell = result.cell
         session.document.heading(f"{self._case.name}: {candidate.description}")
         if candidate.skipped:
             session.document.say(f"Skipped as tests or docs: {', '.join(candidate.skipped)}.")
         if cell.verdict is not Verdict.PASSED:
             show_failure(session.document, cell)
-        yield self._check("the candidate passes", *_judge_candidate(finding, baseline))
+        yield self._check("the candidate passes", *_judge_candidate(result, baseline))
         if cell.verdict is Verdict.UNTESTABLE:
             return
-        own = {*lab.profiles.of(candidate.package).names, candidate.wheel and candidate.wheel.name}
+        own = {
+            *engine.profiles.of(candidate.package).names,
+            candidate.wheel and candidate.wheel.name,
+        }
         session.results.moved = moved = [
             Change(name, lock.versions.get(name), cell.packages.get(name))
             for name in sorted((lock.versions.keys() | cell.packages.keys()) - own)
@@ -178,7 +183,7 @@ class _Verification:
             packages = [each for each in moved_from.packages if each.name in moved]
             packages += [each for each in rest_from.packages if each.name not in moved]
             mixture = replace(trial, lock=replace(baseline, packages=tuple(sorted(packages))))
-            return self._session.examine([mixture], record=False)[0].cell
+            return self._session.run_trials([mixture], record=False)[0].cell
 
         alone = mixed(original, changed.lock, baseline)
         if alone.verdict is Verdict.REPRODUCED:
@@ -205,7 +210,7 @@ class _Verification:
             reference=self._trial,
             replay=f"the same `repro verify`, with --examples {examples} --seed {seed}",
         )
-        [batch] = self._session.perform([task], self._session.record)
+        [batch] = self._session.run_tasks([task], self._session.record)
         if batch.inputs:
             return self._check(
                 name, False, f"{batch.inputs[0].call} fails: {batch.inputs[0].detail}"
@@ -243,7 +248,9 @@ def _runs_for_candidate(baseline: Cell) -> int:
     return next(enough, most)
 
 
-def _judge_candidate(candidate: Finding, baseline: Finding | None) -> tuple[bool | None, str]:
+def _judge_candidate(
+    candidate: TrialResult, baseline: TrialResult | None
+) -> tuple[bool | None, str]:
     cell = candidate.cell
     seen = f"{cell.verdict}: {cell.detail}"
     if cell.verdict is Verdict.REPRODUCED:

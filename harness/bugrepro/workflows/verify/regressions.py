@@ -7,15 +7,15 @@ from packaging.version import Version
 
 from bugrepro.cases.model import REMEDY, Case, Pin
 from bugrepro.environments.planning.locks import Lock
-from bugrepro.execution.lab import Finding, Trial
+from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Cell, Check
 from bugrepro.results.text.cells import show_failure
-from bugrepro.support.errors import Conflict, Untestable
+from bugrepro.support.errors import Unresolvable, Untestable
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.fixes.candidates import Candidate
 from bugrepro.workflows.pins import pin_trial
-from bugrepro.workflows.walks import WalkRequest, walks_of
+from bugrepro.workflows.release_axis import ReleaseRequest, release_axes
 
 
 def nothing_else_broke(
@@ -29,7 +29,7 @@ def nothing_else_broke(
 ) -> Check:
     """`runs` are for the case's own scripts, which are the likeliest to break only sometimes."""
     package = candidate.package
-    found = session.lab.profiles.installed(package, baseline.versions)
+    found = session.engine.profiles.installed(package, baseline.versions)
     assert found
     release = found[1]
     trials = _pins_on(session, case, package, release) or []
@@ -37,17 +37,17 @@ def nothing_else_broke(
     for other in others:
         own = _pins_on(session, other, package, release)
         if own is not None:
-            trials += own or [_walked_to(session, other, package, release, baseline.python)]
-    before = session.examine([trial.expecting(None) for trial in trials])
+            trials += own or [_trial_on_release(session, other, package, release, baseline.python)]
+    before = session.run_trials([trial.expecting(None) for trial in trials])
     after = [
         _with(
             session,
             candidate,
             _repeated(trial, runs) if trial.case is case else trial,
-            finding.lock,
+            result.lock,
         )
-        for trial, finding in zip(trials, before, strict=True)
-        if finding.cell.verdict is Verdict.PASSED and finding.lock
+        for trial, result in zip(trials, before, strict=True)
+        if result.cell.verdict is Verdict.PASSED and result.lock
     ]
     broken = [f.cell for f in after if f.cell.verdict not in (Verdict.PASSED, Verdict.UNTESTABLE)]
     unknown = [f.cell for f in after if f.cell.verdict is Verdict.UNTESTABLE]
@@ -77,13 +77,13 @@ def _name(cell: Cell) -> str:
 
 def _pins_on(session: Session, case: Case, package: str, release: Version) -> list[Trial] | None:
     """The case's pins of this release. None if the case does not use the package at all."""
-    profiles = session.lab.profiles
+    profiles = session.engine.profiles
     uses, trials = False, []
     for pin in case.pins.values():
         trial = pin_trial(session, case, pin)
         try:
             found = profiles.installed(package, session.lock_of(trial).versions)
-        except Conflict:
+        except Unresolvable:
             uses |= package in map(profiles.family, pin.spec.requires)
             continue  # what cannot be installed did not pass before either
         uses |= bool(found)
@@ -92,17 +92,19 @@ def _pins_on(session: Session, case: Case, package: str, release: Version) -> li
     return trials if uses else None
 
 
-def _walked_to(session: Session, case: Case, package: str, release: Version, python: str) -> Trial:
-    walk = walks_of(session, case, WalkRequest(package=package))[0]
-    trial = walk.trial(walk.find(str(release), "the baseline"))
+def _trial_on_release(
+    session: Session, case: Case, package: str, release: Version, python: str
+) -> Trial:
+    axis = release_axes(session, case, ReleaseRequest(package=package))[0]
+    trial = axis.trial(axis.find(str(release), "the baseline"))
     return replace(trial, spec=replace(trial.spec, python=python), reuse=False)
 
 
-def _with(session: Session, candidate: Candidate, trial: Trial, lock: Lock) -> Finding:
+def _with(session: Session, candidate: Candidate, trial: Trial, lock: Lock) -> TrialResult:
     trial = trial.expecting(Verdict.PASSED)
     try:
         with session.progress.task(trial.case.name) as say:
-            changed = candidate.in_place_of(session.lab, trial, lock, say)
+            changed = candidate.in_place_of(session.engine, trial, lock, say)
     except Untestable as error:
-        return Finding(replace(trial.blank, detail=str(error)))
-    return session.examine([changed])[0]
+        return TrialResult(replace(trial.blank, detail=str(error)))
+    return session.run_trials([changed])[0]

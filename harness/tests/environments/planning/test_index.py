@@ -7,7 +7,7 @@ import pytest
 
 import toy
 from bugrepro.environments.planning.index import Index
-from bugrepro.support.errors import Fault
+from bugrepro.support.errors import TransientError
 from bugrepro.support.settings import load_settings
 
 
@@ -28,7 +28,7 @@ def test_an_older_list_is_marked_as_outdated(command, index):
     index.fault = answering(500)
     assert (second := command()).files("toy") == files
     assert (first.outdated, second.outdated) == (set(), {"toy"})
-    with pytest.raises(Fault, match="500"):
+    with pytest.raises(TransientError, match="500"):
         command(fresh=True).files("toy")
 
 
@@ -36,7 +36,7 @@ def test_a_list_that_only_shrinks_is_not_believed_at_once(command, index):
     index.publish("toy", "2.0")
     command().files("toy")
     index.projects["toy"].pop()
-    with pytest.raises(Fault, match="no longer lists toy-2.0.*--fresh"):
+    with pytest.raises(TransientError, match="no longer lists toy-2.0.*--fresh"):
         command().current_files("toy")
     assert len(command(fresh=True).current_files("toy")) == 1
     index.projects["toy"].pop()
@@ -47,7 +47,7 @@ def test_a_list_that_only_shrinks_is_not_believed_at_once(command, index):
 def test_retry_after_is_heeded(command, index, monkeypatch):
     monkeypatch.setenv("UV_HTTP_RETRIES", "1")
     index.fault = answering(429, headers=[("Retry-After", "3600")])
-    with pytest.raises(Fault, match="a pause of 3600 s"):
+    with pytest.raises(TransientError, match="a pause of 3600 s"):
         command().files("toy")
     assert len(index.requests) == 1
     busy = answering(429, headers=[("Retry-After", "1")])
@@ -67,14 +67,14 @@ def test_an_empty_or_forbidden_project_has_no_files(command, index):
     assert command().files("bare") == []
     index.fault = answering(403)
     assert command().files("absent") == []
-    with pytest.raises(Fault, match="403 Forbidden for absent.*login"):
+    with pytest.raises(TransientError, match="403 Forbidden for absent.*login"):
         command().current_files("absent")
 
 
 def test_html_gives_upload_times_unless_it_is_cut_short(command, index):
     link = b'<a href="/x" data-upload-time="2023-08-01T12:00:00Z">toy-1.0.tar.gz</a>'
     index.fault = answering(200, link + link[:30], "text/html")
-    with pytest.raises(Fault, match="cut short"):
+    with pytest.raises(TransientError, match="cut short"):
         command().files("toy")
     index.fault = answering(200, link, "text/html")
     [file] = command().files("toy")
@@ -105,9 +105,9 @@ def test_a_certificate_counts_from_any_variable(command, tmp_path, monkeypatch, 
     context.load_cert_chain(certificate, key)
     request.addfinalizer((secure := toy.ToyIndex(context)).close)
     secure.publish("toy", "1.0")
-    with pytest.raises(Fault, match="SSL_CERT_FILE"):
+    with pytest.raises(TransientError, match="SSL_CERT_FILE"):
         command(index_url=secure.url).files("toy")
     monkeypatch.setenv(name, str(folder if name == "SSL_CERT_DIR" else certificate))
     assert command(index_url=secure.url).files("toy")
-    with pytest.raises(Fault, match="(?i)hostname"):
+    with pytest.raises(TransientError, match="(?i)hostname"):
         command(index_url=secure.url.replace("127.0.0.1", "localhost")).files("toy")

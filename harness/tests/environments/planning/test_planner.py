@@ -9,7 +9,7 @@ from bugrepro.environments.planning.index import File
 from bugrepro.environments.planning.planner import Planner
 from bugrepro.environments.planning.profiles import Profile, Profiles
 from bugrepro.environments.planning.releases import all_releases
-from bugrepro.support.errors import Conflict, Untestable
+from bugrepro.support.errors import Unresolvable, Untestable
 
 day = datetime.date.fromisoformat
 PROFILE = {
@@ -68,7 +68,7 @@ def test_every_exact_requirement_decides(world):
     world.add("dep", "1.0", "2021-05-01", requires_python="<3.8")
     plan = world.plan("toy==2.0", "dep==1.0")
     assert (plan.python, plan.date) == ("3.7", day("2021-05-02"))
-    with pytest.raises(Conflict, match="no Python 3.8 has wheels"):
+    with pytest.raises(Unresolvable, match="no Python 3.8 has wheels"):
         world.plan("toy==2.0", "dep==1.0", python="3.8")
 
 
@@ -100,7 +100,7 @@ def test_a_stand_in_replaces_a_vanished_release(world):
     assert listed == [("2.9", "toy-gpu", True), ("2.10", "toy", False)]
     plan = world.plan("toy==2.9")
     assert (plan.requires, plan.excludes) == (("toy-gpu==2.9.post97",), ("toy",))
-    with pytest.raises(Conflict, match="--find-links"):
+    with pytest.raises(Unresolvable, match="--find-links"):
         world.plan("toy==2.8")
 
 
@@ -140,9 +140,9 @@ def test_only_small_source_releases_of_a_compiled_package_are_built(world):
     world.add("dep", "2.0", "2020-01-01", "source", size=9_000_000)
     world.add("dep", "3.0", "2021-01-01", "source", *compiled(8), size=30_000)
     assert world.plan("dep==1.0").wheels_only == ()
-    with pytest.raises(Conflict, match="no wheel"):
+    with pytest.raises(Unresolvable, match="no wheel"):
         world.plan("dep==2.0")
-    with pytest.raises(Conflict, match="has wheels"):
+    with pytest.raises(Unresolvable, match="has wheels"):
         world.plan("dep==3.0", python="3.9")
 
 
@@ -151,7 +151,7 @@ def test_an_exact_version_finds_a_local_build(world):
     assert world.plan("dep==1.1").requires == ("dep==1.1+cpu",)
     world.add("dep", "1.1")
     assert world.plan("dep==1.1").requires == ("dep==1.1",)
-    with pytest.raises(Conflict, match="has no dep"):
+    with pytest.raises(Unresolvable, match="has no dep"):
         world.plan("dep==1.1+cu118")
 
 
@@ -172,5 +172,5 @@ def test_a_case_that_needs_a_gpu_gets_no_build_for_cpus(world):
     assert world.plan("toy==2.0").requires == ("toy==2.0",)
     for text in ("toy==2.0", "toy"):
         assert world.plan(text, gpu=True).requires == ("toy-gpu==2.0.post97",)
-    with pytest.raises(Conflict, match="needs a GPU"):
+    with pytest.raises(Unresolvable, match="needs a GPU"):
         world.plan("toy==2.1", gpu=True)

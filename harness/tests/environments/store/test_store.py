@@ -13,7 +13,7 @@ import pytest
 
 import toy
 from bugrepro.environments.store.server import shared_class_name
-from bugrepro.environments.store.store import _Tainted
+from bugrepro.environments.store.store import _SharedFileModified
 from bugrepro.support import errors
 from watching import alive, until
 
@@ -245,4 +245,4 @@ def test_a_changed_download_that_cannot_be_removed_is_not_used(repro, case, make
 
 
 def test_a_private_error_leaves_a_container_as_its_shared_class():
-    assert getattr(errors, shared_class_name(_Tainted())) is errors.Fault
+    assert getattr(errors, shared_class_name(_SharedFileModified())) is errors.TransientError

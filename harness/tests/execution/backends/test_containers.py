@@ -16,8 +16,8 @@ import threading
 import certifi
 import pytest
 
-from bugrepro.execution.backends.containers import Container, Engine
-from bugrepro.support.errors import Fault, NoAnswer
+from bugrepro.execution.backends.containers import Container, DockerEngine
+from bugrepro.support.errors import NoAnswer, TransientError
 from bugrepro.support.processes import stoppable
 
 IMAGE = os.environ.get("REPRO_TEST_IMAGE", "debian:bookworm-slim")
@@ -27,7 +27,7 @@ pytestmark = [pytest.mark.docker, pytest.mark.xdist_group("docker")]
 @pytest.fixture
 def engine():
     try:
-        return Engine(print)
+        return DockerEngine(print)
     except NoAnswer as error:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
 
@@ -87,7 +87,7 @@ def over_tls(engine, tmp_path, monkeypatch):
 
 def test_a_container_answers_over_tls(over_tls):
     command = ["sh", "-c", 'read line; echo "$line"; echo oops >&2; wc -c']
-    container = Container(Engine(print), IMAGE, {"network_mode": "none"}, entrypoint=command)
+    container = Container(DockerEngine(print), IMAGE, {"network_mode": "none"}, entrypoint=command)
     with contextlib.closing(container), stoppable(container.hang_up, after=300) as hung:
         container.start()
         container.send(b"hello\n")
@@ -102,7 +102,7 @@ def test_a_certificate_that_is_not_trusted_is_named(over_tls):
     (over_tls / "ca.pem").unlink()
     (over_tls / "ca.pem").symlink_to(certifi.where())
     with pytest.raises(NoAnswer, match="certificate verify failed.* ca.pem"):
-        Engine(print)
+        DockerEngine(print)
 
 
 def archive_of(files):
@@ -124,7 +124,7 @@ def test_an_arm64_image_is_not_used(engine, index):
     files = {"layer.tar": layer, **{k: json.dumps(v).encode() for k, v in texts.items()}}
     list(engine.api.load_image(archive_of(files)))
     try:
-        with pytest.raises(Fault, match="only for linux/arm64.* could not be pulled"):
+        with pytest.raises(TransientError, match="only for linux/arm64.* could not be pulled"):
             engine.image_id(name)
     finally:
         engine.api.remove_image(name)

@@ -26,7 +26,7 @@ SLEEPS = "import time\ntime.sleep(600)\n"
 PASSES = toy.CASE.replace('"reproduced"', '"passed"')
 
 
-class Engine:
+class DockerEngine:
     def __init__(self, client, volume):
         self.client, self.volume = client, volume
 
@@ -51,7 +51,7 @@ def engine(tmp_path_factory):
     except docker.errors.DockerException as error:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no Docker engine: {error}")
     # A volume takes long to fill, so parallel workers are better off with --dist loadgroup.
-    found = Engine(client, f"bugrepro-test-{uuid.uuid4().hex[:8]}")
+    found = DockerEngine(client, f"bugrepro-test-{uuid.uuid4().hex[:8]}")
     yield found
     for container in found.containers():
         client.api.remove_container(container["Id"], force=True)

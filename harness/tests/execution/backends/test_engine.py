@@ -10,9 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from bugrepro.execution.backends.containers import Engine
+from bugrepro.execution.backends.containers import DockerEngine
 from bugrepro.execution.backends.docker import DockerBackend
-from bugrepro.support.errors import Fault, NoAnswer, UsageError
+from bugrepro.support.errors import NoAnswer, TransientError, UsageError
 from bugrepro.support.settings import Settings
 
 
@@ -76,7 +76,7 @@ def mock(monkeypatch, tmp_path):
 
 def container_that_installs(mock, **settings):
     backend = DockerBackend(Settings(cache=os.environ["HOME"], **settings), print)
-    with pytest.raises(Fault, match="a mock runs nothing"), backend.store(print):
+    with pytest.raises(TransientError, match="a mock runs nothing"), backend.store(print):
         pass
     return mock.created
 
@@ -91,8 +91,8 @@ def test_images_and_containers_are_for_amd64(mock, here):
 @pytest.mark.parametrize(("here", "said"), [(None, "slim"), ("arm64", "only for linux/arm64.*")])
 def test_a_pull_that_fails_midway_says_why(mock, here, said):
     mock.architecture, mock.pull_error = here, "rate limit reached"
-    with pytest.raises(Fault, match=rf"{said} could not be pulled \(rate limit reached\)"):
-        Engine(print).image_id("toy:slim")
+    with pytest.raises(TransientError, match=rf"{said} could not be pulled \(rate limit reached\)"):
+        DockerEngine(print).image_id("toy:slim")
 
 
 @pytest.mark.parametrize(
@@ -125,10 +125,10 @@ def test_a_context_is_followed_or_refused(mock, monkeypatch, tmp_path):
     (folder / "meta.json").write_text(json.dumps(context))
     (tmp_path / ".docker/config.json").write_text('{"currentContext": "mine"}')
     monkeypatch.delenv("DOCKER_HOST")
-    assert Engine(print).image_id("toy") == "amd64"
+    assert DockerEngine(print).image_id("toy") == "amd64"
     monkeypatch.setenv("DOCKER_CONTEXT", "mien")
     with pytest.raises(NoAnswer, match="no Docker context 'mien'"):
-        Engine(print)
+        DockerEngine(print)
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_a_wrong_setting_is_named(mock, monkeypatch, variables, reason):
     for name, value in variables.items():
         monkeypatch.setenv(name, value.format(port=mock.server_port))
     with pytest.raises(NoAnswer, match=reason):
-        Engine(print)
+        DockerEngine(print)
 
 
 def test_a_forbidden_socket_is_named(mock, monkeypatch, tmp_path):
@@ -156,7 +156,7 @@ def test_a_forbidden_socket_is_named(mock, monkeypatch, tmp_path):
         os.seteuid(user or 65534)  # nothing is forbidden to root
         try:
             with pytest.raises(NoAnswer, match="Permission denied.* group that owns the socket"):
-                Engine(print)
+                DockerEngine(print)
         finally:
             os.seteuid(user)
 
@@ -164,4 +164,4 @@ def test_a_forbidden_socket_is_named(mock, monkeypatch, tmp_path):
 def test_windows_is_sent_to_wsl(mock, monkeypatch):
     with monkeypatch.context() as inside, pytest.raises(NoAnswer, match="WSL"):
         inside.setattr(sys, "platform", "win32")
-        Engine(print)
+        DockerEngine(print)

@@ -13,7 +13,7 @@ from selenium.webdriver.remote.webelement import WebElement
 
 from bugrepro.cli import main
 from bugrepro.results.formats import to_json
-from bugrepro.results.model import About, Boundary, Cell, Change, Results
+from bugrepro.results.model import Boundary, CaseInfo, Cell, Change, Results
 from bugrepro.symptoms.verdict import Verdict
 
 MARKUP = '"></template></script><img src=x onerror="document.title=1"><b id="live">'
@@ -51,8 +51,8 @@ def results() -> Results:
             )
         ],
         cases=[
-            About("alpha", "Rows vanish", "https://tracker.example/1", tags=("core",)),
-            About("beta", MARKUP, "javascript:alert(1)"),
+            CaseInfo("alpha", "Rows vanish", "https://tracker.example/1", tags=("core",)),
+            CaseInfo("beta", MARKUP, "javascript:alert(1)"),
         ],
     )
 

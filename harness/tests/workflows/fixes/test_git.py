@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import toy
-from bugrepro.support.errors import Fault, UsageError
+from bugrepro.support.errors import TransientError, UsageError
 from bugrepro.support.files import write_tree
 from bugrepro.workflows.fixes.git import (
     borrow_clone,
@@ -81,7 +81,7 @@ def test_a_partial_clone_whose_remote_is_away(upstream, tmp_path):
     copy_checkout(theirs, tmp_path / "copy")
     assert (tmp_path / "copy/a.txt").read_text() == "new"
     borrow_clone(theirs, ours := tmp_path / "ours")
-    with pytest.raises(Fault, match="could not download"):
+    with pytest.raises(TransientError, match="could not download"):
         check_out(theirs, ours, commits[0])
 
 
@@ -125,7 +125,7 @@ def test_a_submodule_is_copied_with_its_changes_and_without_what_it_ignores(oute
 def test_a_submodule_that_cannot_be_had_is_a_fault_with_a_remedy(upstream, outer, tmp_path):
     toy.git(tmp_path, "clone", "--quiet", outer[0], theirs := tmp_path / "theirs")
     shutil.rmtree(upstream[0])
-    with pytest.raises(Fault, match="git config submodule.lib.update none"):
+    with pytest.raises(TransientError, match="git config submodule.lib.update none"):
         copy_checkout(theirs, tmp_path / "first")
     toy.git(theirs, "config", "submodule.lib.update", "none")
     copy_checkout(theirs, tmp_path / "second")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import toy
 from bugrepro.support.errors import UsageError
 from bugrepro.support.files import write_tree
-from bugrepro.workflows.fixes.layout import Layout
+from bugrepro.workflows.fixes.installed_paths import Layout
 from bugrepro.workflows.fixes.patches import read_patch
 
 CORE = b"def double(n):\n    total = n\n    total += 1\n    return total\n"

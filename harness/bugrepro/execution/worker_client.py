@@ -1,4 +1,4 @@
-"""The harness's side of the talk with one worker."""
+"""Sends a job to one worker process, and reads the outcomes of its runs."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -10,7 +10,7 @@ from bugrepro.cases.model import Keywords
 from bugrepro.execution.backends.base import Channel
 from bugrepro.execution.job import Job, Limits
 from bugrepro.execution.logs import Logs
-from bugrepro.support.errors import Fault
+from bugrepro.support.errors import TransientError
 from bugrepro.support.processes import stoppable
 from bugrepro.symptoms.background import background_failures
 from bugrepro.symptoms.outcome import Outcome
@@ -24,7 +24,7 @@ class _Answer:
     output: bytes
 
 
-class Conversation:
+class WorkerClient:
     """With `preload`, the script is imported once and each run is a fork."""
 
     def __init__(
@@ -36,7 +36,7 @@ class Conversation:
         self._setup = {
             "files": job.files,
             "modes": job.modes,
-            "own_variables": list(job.setting.variables),
+            "own_variables": list(job.setup.variables),
             "script": job.script,
             "memory": memory,
             "preload": preload,
@@ -87,7 +87,7 @@ class Conversation:
             line = self._channel.receive()
         if not line.endswith(b"\n"):
             last = self._close().strip().splitlines()[-1:] or ["it was killed"]
-            raise Fault(f"the worker ended without an answer: {last[0]}")
+            raise TransientError(f"the worker ended without an answer: {last[0]}")
         return line
 
     def _close(self) -> str:

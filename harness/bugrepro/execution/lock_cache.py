@@ -1,4 +1,4 @@
-"""From what a case asks for to a lock, remembered for as long as it holds."""
+"""Resolves requirements into a lock, and caches that for as long as it is valid."""
 
 import datetime
 import threading
@@ -13,11 +13,11 @@ from bugrepro.environments.planning.planner import Plan, Planner
 from bugrepro.environments.planning.profiles import Profiles
 from bugrepro.environments.planning.releases import Listing, Release
 from bugrepro.environments.store.model import split_file_counts
-from bugrepro.execution.backends.base import Say
+from bugrepro.execution.backends.base import ReportStep
 from bugrepro.execution.runner import Runner
-from bugrepro.support.errors import Conflict, Fault
+from bugrepro.support.errors import TransientError, Unresolvable
 from bugrepro.support.files import digest
-from bugrepro.support.records import Records
+from bugrepro.support.records import RecordCache
 from bugrepro.support.settings import Settings
 
 # Part of each key. Earlier resolutions were stored unchecked, and may hold a fault of the index.
@@ -34,7 +34,7 @@ class _Resolution:
     file_counts: dict[str, int] = field(default_factory=dict)
 
 
-class Resolutions:
+class LockCache:
     def __init__(
         self,
         settings: Settings,
@@ -44,28 +44,30 @@ class Resolutions:
         today: datetime.date,
     ) -> None:
         self._index, self._profiles, self._runner, self._today = index, profiles, runner, today
-        self._stored = Records(settings.root / "resolutions", _Resolution, fresh=settings.fresh)
+        self._stored = RecordCache(settings.root / "resolutions", _Resolution, fresh=settings.fresh)
         self._known: dict[str, _Resolution] = {}
         self._resolving: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
-    def of_spec(self, spec: Spec, say: Say, release: Release | None = None) -> Lock:
+    def of_spec(self, spec: Spec, say: ReportStep, release: Release | None = None) -> Lock:
         def plans(listing: Listing) -> list[Plan]:
             planner = Planner(listing, self._profiles, self._today, self._index.name)
             return planner.plans(spec, release)
 
         return self._remembered((spec, release and release.requirement, self._profiles), plans, say)
 
-    def of_plan(self, plan: Plan, say: Say) -> Lock:
+    def of_plan(self, plan: Plan, say: ReportStep) -> Lock:
         return self._remembered(plan, lambda _: [plan], say)
 
-    def _remembered(self, asked: object, plans: Callable[[Listing], list[Plan]], say: Say) -> Lock:
+    def _remembered(
+        self, asked: object, plans: Callable[[Listing], list[Plan]], say: ReportStep
+    ) -> Lock:
         key = digest(_FORMAT, asked, self._index.identity(), self._runner.host.glibc)
         with self._resolving[key]:
             if key not in self._known:
                 self._known[key] = self._still_valid(key) or self._resolve(key, plans, say)
         known = self._known[key]
         if not known.lock:
-            raise Conflict(known.conflict)
+            raise Unresolvable(known.conflict)
         return known.lock
 
     def _still_valid(self, key: str) -> _Resolution | None:
@@ -82,7 +84,9 @@ class Resolutions:
                 self._stored.put(key, replace(known, file_counts={}))
         return known
 
-    def _resolve(self, key: str, plans: Callable[[Listing], list[Plan]], say: Say) -> _Resolution:
+    def _resolve(
+        self, key: str, plans: Callable[[Listing], list[Plan]], say: ReportStep
+    ) -> _Resolution:
         made = datetime.datetime.now(datetime.UTC)
         candidates, counts = self._plans(plans)
         lasting = not counts.keys() & self._index.outdated
@@ -91,7 +95,7 @@ class Resolutions:
             for plan in candidates:
                 try:
                     lock = store.resolve(plan)
-                except Conflict as conflict:
+                except Unresolvable as conflict:
                     reason, seen = split_file_counts(conflict)
                     conflicts.append(f"on Python {plan.python}: {reason}")
                     # Without counts it was the interpreter that is missing, and that may come.
@@ -118,9 +122,11 @@ class Resolutions:
 
         try:
             found = plans(listing)
-        except Conflict as conflict:
+        except Unresolvable as conflict:
             if outdated := sorted(read.keys() & self._index.outdated):
-                raise Fault(f"{conflict} (by an older list of {outdated[0]}'s releases)") from None
+                raise TransientError(
+                    f"{conflict} (by an older list of {outdated[0]}'s releases)"
+                ) from None
             for package in read:
                 if not any(read.get(name) for name in self._profiles.of(package).names):
                     self._index.check_absence(package)

@@ -1,29 +1,29 @@
-"""Stored outcomes. Verdicts are not stored, so a changed symptom is judged anew."""
+"""Caches the outcomes of runs. Verdicts are not cached, so a changed symptom is judged anew."""
 
 import functools
 from dataclasses import replace
 
 from bugrepro.cases.keywords import to_wire
-from bugrepro.execution.backends.base import WORKER, Say
-from bugrepro.execution.job import Evidence, Job
+from bugrepro.execution.backends.base import WORKER, ReportStep
+from bugrepro.execution.job import Job, Runs
 from bugrepro.execution.runner import Runner
 from bugrepro.support.files import digest
-from bugrepro.support.records import Records
+from bugrepro.support.records import RecordCache
 from bugrepro.support.settings import Settings
-from bugrepro.symptoms.faults import may_not_recur
+from bugrepro.symptoms.transient import may_not_recur
 
 
-class Archive:
+class OutcomeCache:
     def __init__(self, settings: Settings, runner: Runner) -> None:
         self._backend_name = settings.backend
         self._runner = runner
-        self._stored = Records(settings.root / "results", Evidence, fresh=settings.fresh)
+        self._stored = RecordCache(settings.root / "results", Runs, fresh=settings.fresh)
         self._made_here: set[str] = set()
 
     def has(self, job: Job) -> bool:
         return self._stored.get(self._key(job)) is not None
 
-    def gather(self, job: Job, runs: int, say: Say) -> tuple[Evidence, bool]:
+    def gather(self, job: Job, runs: int, say: ReportStep) -> tuple[Runs, bool]:
         """Makes only the runs that are lacking. Also says whether an earlier command made all."""
         known = self._stored.get(self._key(job))
         if known and len(known.outcomes) >= runs:
@@ -31,26 +31,26 @@ class Archive:
         return self.add_to(known, job, runs, say, store=True), False
 
     def add_to(
-        self, known: Evidence | None, job: Job, runs: int, say: Say, *, store: bool
-    ) -> Evidence:
+        self, known: Runs | None, job: Job, runs: int, say: ReportStep, *, store: bool
+    ) -> Runs:
         """Runs the job until there are `runs` outcomes in all."""
         earlier = known.outcomes if known else []
         new = self._runner.execute(job, runs - len(earlier), say)
         unhealthy = new.unhealthy or (known.unhealthy if known else None)
-        evidence = replace(new, outcomes=[*earlier, *new.outcomes], unhealthy=unhealthy)
-        if store and not any(map(may_not_recur, filter(None, (*evidence.outcomes, unhealthy)))):
-            self._stored.put(self._key(job), evidence)
+        made = replace(new, outcomes=[*earlier, *new.outcomes], unhealthy=unhealthy)
+        if store and not any(map(may_not_recur, filter(None, (*made.outcomes, unhealthy)))):
+            self._stored.put(self._key(job), made)
             self._made_here.add(self._key(job))
-        return evidence
+        return made
 
     def _key(self, job: Job) -> str:
-        setting, backend = job.setting, self._runner.backend
+        setup, backend = job.setup, self._runner.backend
         read = {name: job.files[name] for name in job.files.keys() - {"case.toml", "README.md"}}
         return digest(
             (read, job.script, to_wire(job.keywords), job.limits, job.needs, job.watch),
             (job.modes, job.outside, job.lone, job.subject),
-            (setting.recipe.key, setting.variables, setting.repairs, setting.probes),
-            (self._backend_name, backend.system(setting.image), dict(backend.passed_on)),
+            (setup.recipe.key, setup.variables, setup.repairs, setup.probes),
+            (self._backend_name, backend.system(setup.image), dict(backend.passed_on)),
             (self._runner.host, self._runner.memory, _worker_digest()),
         )
 

@@ -1,4 +1,4 @@
-"""A case's way through one package's releases."""
+"""The releases of one package, as an axis along which a case is run."""
 
 from argparse import Namespace
 from collections.abc import Sequence
@@ -10,9 +10,9 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from bugrepro.cases.model import Case, History, within
-from bugrepro.cases.targets import Amendments
+from bugrepro.cases.targets import CaseFlags
 from bugrepro.environments.planning.releases import Release, all_releases
-from bugrepro.execution.lab import Trial
+from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Cell
 from bugrepro.support import values
@@ -22,23 +22,23 @@ from bugrepro.workflows.pins import stored_lock, subject_of
 
 
 @dataclass(frozen=True)
-class WalkRequest:
+class ReleaseRequest:
     package: str | None = None
     history: str | None = None
     releases: str | None = None
     bad: str | None = None
     pre: bool = False
-    amendments: Amendments = field(default_factory=Amendments)
+    flags: CaseFlags = field(default_factory=CaseFlags)
 
     @classmethod
-    def of(cls, options: Namespace, amendments: Amendments) -> Self:
+    def of(cls, options: Namespace, flags: CaseFlags) -> Self:
         return cls(
-            options.package, options.history, options.releases, options.bad, options.pre, amendments
+            options.package, options.history, options.releases, options.bad, options.pre, flags
         )
 
 
 @dataclass(frozen=True)
-class Walk:
+class ReleaseAxis:
     session: Session
     case: Case
     history: History
@@ -58,7 +58,7 @@ class Walk:
     @property
     def held(self) -> list[str]:
         """The requirements that bound a version while the package moves."""
-        spec, family = self.history.spec, self.session.lab.profiles.family
+        spec, family = self.history.spec, self.session.engine.profiles.family
         others = (
             r
             for r in (*spec.requires, *spec.overrides)
@@ -67,20 +67,20 @@ class Walk:
         return [text for text in dict.fromkeys(others) if Requirement(text).specifier]
 
     def including(self, named: Sequence[Release], *, widen: bool) -> Self:
-        """A release that the user names brings its neighbours, or the gap would seem empty."""
-        walk = replace(self, pre=self.pre or any(each.version.is_prerelease for each in named))
+        """Widens the axis to hold these releases and their neighbours, so that none is missed."""
+        axis = replace(self, pre=self.pre or any(each.version.is_prerelease for each in named))
         outside = [each.version for each in named if not within(each.version, [self.bounds])]
         if not (widen and outside):
-            return walk
+            return axis
         self.session.progress.note(
             f"{outside[0]} is outside the history's releases, '{self.bounds}', so the search is "
             "not held to those"
         )
-        return replace(walk, bounds="")
+        return replace(axis, bounds="")
 
     def check_listing_is_current(self) -> None:
-        lab = self.session.lab
-        if lab.index.outdated & set(lab.profiles.of(self.history.package).names):
+        engine = self.session.engine
+        if engine.index.outdated & set(engine.profiles.of(self.history.package).names):
             raise NoAnswer(
                 f"the index did not answer, so newer releases of {self.history.package} may be "
                 "missing from this. Run it again, and it resumes."
@@ -102,7 +102,7 @@ class Walk:
             package_release=str(release.version),
             history=history.name,
             yanked=release.yanked,
-            replay=self.session.replay("matrix", case, *choice, *only, *self._taught_by()),
+            replay=self.session.replay("matrix", case, *choice, *only, *self._bad_flag()),
         )
         keywords = case.pin().inputs
         return Trial(case, history.spec, blank, case.symptoms, None, release, keywords, reuse=True)
@@ -112,7 +112,7 @@ class Walk:
             version = values.version(text)
         except ValueError as error:
             raise UsageError(f"{flag}: {error}") from None
-        profile = self.session.lab.profiles.of(self.history.package)
+        profile = self.session.engine.profiles.of(self.history.package)
         plain = {version, *(profile.plain(name, version) for name in profile.names)}
         fitting = [release for release in self.published if release.version in plain]
         if not fitting:
@@ -127,12 +127,12 @@ class Walk:
     def known_bad(self, given: str | None) -> Release:
         if given:
             return self.find(given, "--bad")
-        lab, pin = self.session.lab, self.case.pin()
-        lock = stored_lock(self.case, pin, lab.profiles)
+        engine, pin = self.session.engine, self.case.pin()
+        lock = stored_lock(self.case, pin, engine.profiles)
         if lock is None and pin.spec.requires:
             with self.session.progress.task(self.case.name) as say:
-                lock = lab.resolutions.of_spec(pin.spec, say)
-        reported = lock and lab.profiles.installed(self.history.package, lock.versions)
+                lock = engine.locks.of_spec(pin.spec, say)
+        reported = lock and engine.profiles.installed(self.history.package, lock.versions)
         own = [r for r in self.published if reported and r.version == reported[1]]
         claimed = [
             r for r in self.releases if self.history.expects(r.version) is Verdict.REPRODUCED
@@ -146,19 +146,20 @@ class Walk:
             "releases to search. Name one that has the bug, with --bad VERSION."
         )
 
-    def _taught_by(self) -> tuple[str, ...]:
+    def _bad_flag(self) -> tuple[str, ...]:
         return ("--bad", self.case.learnt_on) if self.case.learnt_on else ()
 
 
-def walks_of(session: Session, case: Case, request: WalkRequest) -> list[Walk]:
+def release_axes(session: Session, case: Case, request: ReleaseRequest) -> list[ReleaseAxis]:
     """All of the case's histories, unless the request chooses one."""
     return [
-        _walk(session, case, history, request) for history in _histories(session, case, request)
+        _release_axis(session, case, history, request)
+        for history in _histories(session, case, request)
     ]
 
 
-def _histories(session: Session, case: Case, request: WalkRequest) -> list[History]:
-    profiles = session.lab.profiles
+def _histories(session: Session, case: Case, request: ReleaseRequest) -> list[History]:
+    profiles = session.engine.profiles
     if request.history:
         named = [history for history in case.histories if history.name == request.history]
         if not named:
@@ -169,35 +170,37 @@ def _histories(session: Session, case: Case, request: WalkRequest) -> list[Histo
         return list(case.histories)
     package = request.package or subject_of(case, case.pin(), profiles)
     if not package:
-        raise UsageError(f"{case.source}: names no package to walk. Add --package NAME.")
+        raise UsageError(f"{case.source}: does not say whose releases to try. Add --package NAME.")
     own = [h for h in case.histories if profiles.of(h.package) == profiles.of(package)]
     # The pin's Python and date belong to one release; every other needs its own.
     spec = replace(case.pin().spec, python=None, date="release")
     return own or [History(package, spec, package)]
 
 
-def _walk(session: Session, case: Case, history: History, request: WalkRequest) -> Walk:
-    lab = session.lab
-    profile = lab.profiles.of(history.package)
+def _release_axis(
+    session: Session, case: Case, history: History, request: ReleaseRequest
+) -> ReleaseAxis:
+    engine = session.engine
+    profile = engine.profiles.of(history.package)
     spec = replace(history.spec, python_range=case.pin().spec.python_range)
-    history = replace(history, spec=request.amendments.apply(spec))
-    published = all_releases(lab.index.files, profile, history.package)
+    history = replace(history, spec=request.flags.apply(spec))
+    published = all_releases(engine.index.files, profile, history.package)
     if not _mentions(published, request.bad):
         for name in profile.names:
-            lab.index.refresh(name)
-        published = all_releases(lab.index.files, profile, history.package)
+            engine.index.refresh(name)
+        published = all_releases(engine.index.files, profile, history.package)
     if not published:
         raise NoAnswer(f"the index has no releases of '{history.package}'. Check the name.")
-    family = lab.profiles.family
-    for text in (*request.amendments.requires, *request.amendments.overrides):
+    family = engine.profiles.family
+    for text in (*request.flags.requires, *request.flags.overrides):
         if family(text) == family(history.package) and Requirement(text).specifier:
             session.progress.note(
                 f"--requires or --override {text} does not hold {history.package}, which is the "
                 "package that moves; --releases bounds it"
             )
     pre = request.pre or bool(SpecifierSet(request.releases or "").prereleases)
-    walk = Walk(session, case, history, published, request.releases or history.releases, pre)
-    return walk.including([walk.find(request.bad, "--bad")], widen=False) if request.bad else walk
+    axis = ReleaseAxis(session, case, history, published, request.releases or history.releases, pre)
+    return axis.including([axis.find(request.bad, "--bad")], widen=False) if request.bad else axis
 
 
 def _mentions(published: list[Release], text: str | None) -> bool:

@@ -1,4 +1,4 @@
-"""Holds one script against its expectation, over generated inputs."""
+"""Runs one script on generated inputs, and looks for one that contradicts what is expected."""
 
 import contextlib
 import functools
@@ -11,25 +11,25 @@ from dataclasses import dataclass, replace
 
 from bugrepro.cases.keywords import as_call
 from bugrepro.cases.model import Keywords
-from bugrepro.execution.backends.base import Say
-from bugrepro.execution.lab import Lab, Trial
+from bugrepro.execution.backends.base import ReportStep
+from bugrepro.execution.engine import Engine, Trial
 from bugrepro.results.model import Batch, Input
 from bugrepro.support.errors import Untestable
 from bugrepro.support.files import digest
-from bugrepro.support.records import Records
+from bugrepro.support.records import RecordCache
 from bugrepro.symptoms.learning import fails_alike
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.inputs.drawing import smallest
+from bugrepro.workflows.inputs.input_runner import InputResult, InputRunner
 from bugrepro.workflows.inputs.maps import draw_map
 from bugrepro.workflows.inputs.space import load_space
-from bugrepro.workflows.inputs.trier import Tried, Trier
 
 KEPT_INPUTS = 20
 _keeping = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Exploration:
+class InputSearch:
     """Work for a Task. `reference` is where an input may be shown to be merely invalid."""
 
     blank: Batch
@@ -38,17 +38,17 @@ class Exploration:
     thorough: bool  # also shrink what is no contradiction, and draw the map
     verifying: bool = False  # also find out whether the inputs show the bug on the reference
 
-    def __call__(self, lab: Lab, trial: Trial, say: Say) -> Batch:
+    def __call__(self, engine: Engine, trial: Trial, say: ReportStep) -> Batch:
         started = time.monotonic()
         try:
             with contextlib.ExitStack() as stack:
-                batch = _Run(self, lab, trial, say, stack).batch()
+                batch = _Run(self, engine, trial, say, stack).batch()
         except Untestable as error:
             batch = replace(self.blank, no_answer=str(error))
         return replace(batch, seconds=round(time.monotonic() - started, 2))
 
 
-def _size(tried: Tried) -> tuple[bool, int, str]:
+def _size(tried: InputResult) -> tuple[bool, int, str]:
     """The reported input comes last: it is short only because it is the default."""
     call = as_call(tried.keywords)
     return not tried.keywords, len(call), call
@@ -56,17 +56,28 @@ def _size(tried: Tried) -> tuple[bool, int, str]:
 
 class _Run:
     def __init__(
-        self, asked: Exploration, lab: Lab, trial: Trial, say: Say, stack: contextlib.ExitStack
+        self,
+        asked: InputSearch,
+        engine: Engine,
+        trial: Trial,
+        say: ReportStep,
+        stack: contextlib.ExitStack,
     ) -> None:
-        self._asked, self._lab, self._trial, self._say, self._stack = asked, lab, trial, say, stack
+        self._asked, self._engine, self._trial, self._say, self._stack = (
+            asked,
+            engine,
+            trial,
+            say,
+            stack,
+        )
         self._expected = asked.blank.expected
         self._space = load_space(trial.case)
         self._try = self._open(trial)
-        self._kept = Records(lab.settings.root / "inputs", list[bytes])
+        self._kept = RecordCache(engine.settings.root / "inputs", list[bytes])
         self._key = digest(trial.case.name, self._space.identity)
 
     def batch(self) -> Batch:
-        earlier = [] if self._lab.settings.fresh else self._kept.get(self._key) or []
+        earlier = [] if self._engine.settings.fresh else self._kept.get(self._key) or []
         replayed = [pickle.loads(kept) for kept in earlier]
         # Once fresh processes contradict the forks, it is all done again without forking.
         for _ in range(2):
@@ -76,13 +87,13 @@ class _Run:
                 return replace(batch, forked=self._try.forking)
         raise Untestable("the same input gives different results; --repeat allows for that")
 
-    def _keep(self, found: list[Tried]) -> None:
+    def _keep(self, found: list[InputResult]) -> None:
         # Read anew: the case's other batches run at the same time, and keep theirs here too.
         with _keeping:
             kept = [*(pickle.dumps(t.keywords) for t in found), *(self._kept.get(self._key) or [])]
             self._kept.put(self._key, list(dict.fromkeys(kept))[:KEPT_INPUTS])
 
-    def _pass(self, replayed: list[Keywords]) -> tuple[Batch, list[Tried]]:
+    def _pass(self, replayed: list[Keywords]) -> tuple[Batch, list[InputResult]]:
         calls: dict[str, Keywords] = {}
 
         def note(drawn: object) -> bool:
@@ -118,12 +129,12 @@ class _Run:
         )
         return batch, list(filter(None, (shown, wrong, other)))
 
-    def _shown_on_reference(self, tried: list[Tried]) -> str | None:
+    def _shown_on_reference(self, tried: list[InputResult]) -> str | None:
         """Which inputs show the bug there. The reported one is the last that was tried."""
         if not self._asked.verifying:
             return None
 
-        def shows(each: Tried) -> bool:
+        def shows(each: InputResult) -> bool:
             return self._reference(each.keywords).verdict is Verdict.REPRODUCED
 
         *generated, reported = tried
@@ -137,7 +148,9 @@ class _Run:
         script = self._trial.case.folder / self._trial.blank.script
         return {**(self._trial.keywords or {}), **self._space.check(drawn, script)}
 
-    def _smallest(self, tried: list[Tried], wanted: Callable[[Tried], bool]) -> Tried | None:
+    def _smallest(
+        self, tried: list[InputResult], wanted: Callable[[InputResult], bool]
+    ) -> InputResult | None:
         if not (fitting := list(filter(wanted, tried))):
             return None
         self._say("shrinking")
@@ -150,7 +163,7 @@ class _Run:
         # Only what Hypothesis drew can be shrunk. A replayed input was shrunk when it was found.
         return min(fitting, key=_size) if drawn is None else self._try(self._keywords(drawn))
 
-    def _contradiction(self, tried: Tried) -> str | None:
+    def _contradiction(self, tried: InputResult) -> str | None:
         if self._expected is Verdict.PASSED:
             if tried.verdict is Verdict.PASSED or self._merely_invalid(tried):
                 return None
@@ -162,7 +175,7 @@ class _Run:
             return "triggers() says that it does not show the bug"
         return None
 
-    def _merely_invalid(self, tried: Tried) -> bool:
+    def _merely_invalid(self, tried: InputResult) -> bool:
         """It fails in the same other way where the bug was reported."""
         if tried.verdict is not Verdict.DIFFERENT or not tried.failure:
             return False
@@ -172,7 +185,7 @@ class _Run:
             tried.failure, there, *scripts, one_release=self._asked.verifying
         )
 
-    def _no_answer(self, tried: list[Tried]) -> str | None:
+    def _no_answer(self, tried: list[InputResult]) -> str | None:
         """A batch in which nothing reached the point has shown nothing."""
         verdicts = {each.verdict for each in tried}
         if self._expected is Verdict.REPRODUCED and Verdict.REPRODUCED not in verdicts:
@@ -182,21 +195,21 @@ class _Run:
         return None
 
     @functools.cached_property
-    def _reference(self) -> Trier:
+    def _reference(self) -> InputRunner:
         return self._open(replace(self._asked.reference, case=self._trial.case))
 
-    def _open(self, trial: Trial) -> Trier:
-        lab = self._lab
-        job = lab.job(trial, lab.lock_of(trial, self._say))
-        bench = self._stack.enter_context(lab.runner.bench(job, self._say))
-        trier = Trier(bench, trial.symptoms, lab.runs(trial.case))
-        self._stack.callback(trier.close)
+    def _open(self, trial: Trial) -> InputRunner:
+        engine = self._engine
+        job = engine.job(trial, engine.lock_of(trial, self._say))
+        active = self._stack.enter_context(engine.runner.activate(job, self._say))
+        runner = InputRunner(active, trial.symptoms, engine.runs(trial.case))
+        self._stack.callback(runner.close)
         counts_anyway = not trial.case.probe or any(symptom.during for symptom in trial.symptoms)
-        if not counts_anyway and (unhealthy := lab.runner.probe(bench, self._say)):
+        if not counts_anyway and (unhealthy := engine.runner.probe(active, self._say)):
             raise Untestable(f"the health probe fails: {unhealthy.describe()}")
-        return trier
+        return runner
 
-    def _input(self, role: str, tried: Tried | None) -> list[Input]:
+    def _input(self, role: str, tried: InputResult | None) -> list[Input]:
         if not tried:
             return []
         batch = self._asked.blank
@@ -214,11 +227,11 @@ class _Run:
             )
         ]
 
-    def _map(self, tried: Iterable[Tried]) -> tuple[tuple[str, ...], ...]:
+    def _map(self, tried: Iterable[InputResult]) -> tuple[tuple[str, ...], ...]:
         every = list(tried)
         several = len({each.kind for each in every if each.verdict is Verdict.REPRODUCED}) > 1
 
-        def result(each: Tried) -> str:
+        def result(each: InputResult) -> str:
             named = several and each.verdict is Verdict.REPRODUCED
             return f"{each.verdict} ({each.kind})" if named else each.verdict.value
 

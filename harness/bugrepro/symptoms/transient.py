@@ -1,4 +1,4 @@
-"""Endings that the network or the state of the machine caused. They say nothing of a bug."""
+"""Recognises failures that the network or the machine caused. They say nothing of a bug."""
 
 import re
 
@@ -21,7 +21,7 @@ _NO_NETWORK = re.compile(
 _NETWORK_CODE = ("/http/client.py", "/httplib.py", "/urllib/request.py", "/urllib2.py", "/ssl.py")
 
 
-def fault_of(outcome: Outcome) -> str | None:
+def transient_cause(outcome: Outcome) -> str | None:
     """What went wrong around the script, in a few words."""
     if outcome.finished:
         return None
@@ -46,4 +46,4 @@ def may_not_recur(outcome: Outcome) -> bool:
     ):
         return True
     out_of_memory = any(error.is_a("MemoryError") for error in outcome.errors)
-    return outcome.ending is Ending.MEMORY or out_of_memory or bool(fault_of(outcome))
+    return outcome.ending is Ending.MEMORY or out_of_memory or bool(transient_cause(outcome))

@@ -1,4 +1,4 @@
-"""Whether a script checks anything, found by reading it."""
+"""Finds scripts that would pass without checking anything, by reading them."""
 
 import ast
 import functools

@@ -1,4 +1,4 @@
-"""What can be known of a script by reading it. The harness never imports one."""
+"""Finds the keywords and defaults of a script's main(), without importing the script."""
 
 import ast
 import contextlib

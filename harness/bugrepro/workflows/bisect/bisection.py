@@ -4,13 +4,13 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from bugrepro.execution.lab import Finding, Trial
+from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session, cell_task
 from bugrepro.search.bisection import (
     Answer,
     Edge,
     Point,
-    Reach,
+    SearchLimit,
     backport_positions,
     disputed_positions,
     edges,
@@ -31,45 +31,45 @@ ANSWERS = {Verdict.REPRODUCED: Answer.BAD, Verdict.PASSED: Answer.GOOD}
 
 
 @dataclass
-class Hunt:
+class Bisection:
     session: Session
     trial: Callable[[int], Trial]
     size: int
     start: int  # the known-bad position
     runs: int
     points: Sequence[Point] = ()  # given where fixes may be backported
-    reach: Reach | None = None
+    reach: SearchLimit | None = None
     claims: Mapping[int, Answer] = field(default_factory=dict)  # of the case's history
-    findings: dict[int, Finding] = field(default_factory=dict)
+    results: dict[int, TrialResult] = field(default_factory=dict)
     _repeated: set[tuple[int, int]] = field(default_factory=set)  # a position, and `runs` then
 
     @property
     def known(self) -> dict[int, Answer]:
-        found = list(self.findings.items())
-        return {at: ANSWERS.get(finding.cell.verdict, Answer.UNKNOWN) for at, finding in found}
+        found = list(self.results.items())
+        return {at: ANSWERS.get(result.cell.verdict, Answer.UNKNOWN) for at, result in found}
 
-    def visit(self, positions: Sequence[int], again: Sequence[int] = ()) -> list[Finding]:
+    def visit(self, positions: Sequence[int], again: Sequence[int] = ()) -> list[TrialResult]:
         """Those in `again` get more runs. They keep their earlier ones, and their one cell."""
         runs = {**dict.fromkeys(positions, self.runs), **dict.fromkeys(again, self._sure_runs)}
         # A search finds out; it is `matrix` that checks claims.
         trials = {at: replace(self.trial(at), runs=runs[at]).expecting(None) for at in runs}
         places = {trial.blank.place: at for at, trial in trials.items()}
 
-        def keep(finding: Finding) -> None:
-            at = places[finding.cell.place if finding.cell.release else str(finding.cell.date)]
-            if earlier := self.findings.get(at):
+        def keep(result: TrialResult) -> None:
+            at = places[result.cell.place if result.cell.release else str(result.cell.date)]
+            if earlier := self.results.get(at):
                 self.session.results.cells.remove(earlier.cell)
-            self.findings[at] = finding
+            self.results[at] = result
             if at in again:
                 self._repeated.add((at, self.runs))
-            self.session.record(finding)
+            self.session.record(result)
 
         likely = likely_positions(
             self.known, positions, self.size, self.start, self.points, self.reach
         )
         with self.session.lookahead.meanwhile(list(map(self.trial, likely))):
-            found = self.session.perform(list(map(cell_task, trials.values())), keep)
-        faults = [f.cell for f in self.findings.values() if f.cell.transient]
+            found = self.session.run_tasks(list(map(cell_task, trials.values())), keep)
+        faults = [f.cell for f in self.results.values() if f.cell.transient]
         if len(faults) >= MAX_FAULTS:
             raise NoAnswer(
                 f"{len(faults)} cells failed with faults, the last with: {faults[-1].detail}"
@@ -100,7 +100,7 @@ class Hunt:
             elif edges(known):
                 return
             else:
-                cell = self.findings[self.start].cell
+                cell = self.results[self.start].cell
                 raise NoAnswer(f"run again, {cell.place} is {cell.verdict}: {cell.detail}")
 
     def is_settled(self, edge: Edge) -> bool:
@@ -120,7 +120,7 @@ class Hunt:
         good = edge.before if edge.introduced else edge.after
         if good is None or not self.flaky:
             return None
-        return chance_to_miss(*self._sightings(), self.findings[good].cell.runs)
+        return chance_to_miss(*self._sightings(), self.results[good].cell.runs)
 
     @property
     def _sure_runs(self) -> int:
@@ -140,14 +140,14 @@ class Hunt:
         doubted = [at for at in (edge.before, edge.after) if at is not None and edge.closed]
         between = edge.between(self.size)
         for at in between[-1:] if edge.introduced else between[:1]:
-            found = self.findings.get(at)
+            found = self.results.get(at)
             failed = found and found.cell.verdict in (Verdict.DIFFERENT, Verdict.FLAKY)
             if failed and found and found.outcome and found.outcome.ending is not Ending.TIMEOUT:
                 doubted.append(at)
         return [at for at in doubted if (at, self.runs) not in self._repeated]
 
     def _sightings(self) -> tuple[int, int]:
-        bad = [found.cell for found in list(self.findings.values()) if found.cell.sightings]
+        bad = [found.cell for found in list(self.results.values()) if found.cell.sightings]
         return sum(cell.sightings for cell in bad), sum(cell.runs for cell in bad)
 
     def _allow_for_flakiness(self) -> None:

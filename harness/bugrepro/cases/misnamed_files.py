@@ -1,4 +1,4 @@
-"""Finds the files of a case that were meant to count, and would not under the name they have."""
+"""Finds misnamed files in a case, such as Fixed.py, which would otherwise be ignored."""
 
 import difflib
 from pathlib import Path

@@ -20,17 +20,17 @@ import msgspec
 from bugrepro.environments.store.integrity import Fingerprint, changes, fingerprint
 from bugrepro.environments.store.locking import locked
 from bugrepro.environments.store.model import Environment
-from bugrepro.support.cache_usage import Stored
+from bugrepro.support.cache_usage import CachedEnvironment
 from bugrepro.support.files import write_atomically
-from bugrepro.support.records import Records
+from bugrepro.support.records import RecordCache
 
 
-class Shelf:
+class EnvironmentDirectory:
     def __init__(self, root: Path) -> None:
         self._folder = root / "envs"
         self._leases = root / "leases"
-        self._ready = Records(self._folder, Environment)
-        self._files: Records[Fingerprint] = Records(self._folder, Fingerprint)
+        self._ready = RecordCache(self._folder, Environment)
+        self._files: RecordCache[Fingerprint] = RecordCache(self._folder, Fingerprint)
 
     def get(self, key: str) -> Environment | None:
         found = self._ready.get(f"{key}/ready")
@@ -40,13 +40,15 @@ class Shelf:
     def keys(self) -> list[str]:
         return sorted(path.name for path in self._folder.glob("*"))
 
-    def stored(self) -> list[Stored]:
+    def stored(self) -> list[CachedEnvironment]:
         """The least recently used first."""
         found = []
         for each in filter(None, map(self.get, self.keys())):
             with contextlib.suppress(FileNotFoundError):
                 used = (self._folder / each.key / "ready.json").stat().st_mtime
-                found.append(Stored(each.key, each.python_version, each.packages, each.size, used))
+                found.append(
+                    CachedEnvironment(each.key, each.python_version, each.packages, each.size, used)
+                )
         return sorted(found, key=lambda stored: stored.last_used)
 
     def size_beside(self, keys: Collection[str], others: Collection[str]) -> int:
@@ -68,7 +70,7 @@ class Shelf:
     @contextlib.contextmanager
     def draft(self, key: str) -> Iterator[Path]:
         """A folder to build in, which is removed if the build fails."""
-        # Whatever is here was abandoned or spoilt, but a spoilt one may still be running a script.
+        # Whatever is here was abandoned or modified. A modified one (".spoilt") may be in use.
         for old in (self._folder / key).glob("*/"):
             if old.is_dir() and not (old.parent / f"{old.name}.spoilt").exists():
                 shutil.rmtree(old, ignore_errors=True)
@@ -133,7 +135,7 @@ class Shelf:
                 shutil.rmtree(self._folder / key, ignore_errors=True)
             return free
 
-    def remove_spoilt(self) -> None:
+    def remove_modified(self) -> None:
         for mark in self._folder.glob("*/*.spoilt"):
             with locked(self._leases / mark.parent.name, wait=False) as free:
                 if free:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 from bugrepro.cases.keywords import as_call
 from bugrepro.cases.model import Keywords
-from bugrepro.execution.assessment import find_impostor, script_of
-from bugrepro.execution.conversation import Conversation
+from bugrepro.execution.assessment import find_shadowing, script_of
 from bugrepro.execution.job import DEFAULT_TIMEOUT, Limits
-from bugrepro.execution.runner import Bench
-from bugrepro.support.errors import Fault, Untestable
+from bugrepro.execution.runner import ActiveEnvironment
+from bugrepro.execution.worker_client import WorkerClient
+from bugrepro.support.errors import TransientError, Untestable
 from bugrepro.symptoms.judging import judge
 from bugrepro.symptoms.outcome import Ending, Outcome
 from bugrepro.symptoms.symptom import Symptom
@@ -21,7 +21,7 @@ FORK_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Tried:
+class InputResult:
     keywords: Keywords
     verdict: Verdict
     detail: str
@@ -29,30 +29,30 @@ class Tried:
     failure: Outcome | None  # kept only where it may have to be compared with another
 
 
-class Trier:
-    def __init__(self, bench: Bench, symptoms: tuple[Symptom, ...], runs: int) -> None:
-        self.script = script_of(bench.job)
+class InputRunner:
+    def __init__(self, active: ActiveEnvironment, symptoms: tuple[Symptom, ...], runs: int) -> None:
+        self.script = script_of(active.job)
         self.forking = True
-        self.tried: dict[str, Tried] = {}
-        self._bench, self._symptoms, self._runs = bench, symptoms, runs
+        self.tried: dict[str, InputResult] = {}
+        self._active, self._symptoms, self._runs = active, symptoms, runs
         self._confirmed: set[str] = set()
         self._fork_worked = False
         self._stack = contextlib.ExitStack()
-        self._worker: Conversation | None = None
-        self._limits = bench.job.limits
+        self._worker: WorkerClient | None = None
+        self._limits = active.job.limits
         if self._limits.seconds == DEFAULT_TIMEOUT and not any(s.hangs for s in symptoms):
             self._limits = Limits(FORK_SECONDS, self._limits.import_seconds)
 
     def close(self) -> None:
         self._stack.close()
 
-    def __call__(self, keywords: Keywords) -> Tried:
+    def __call__(self, keywords: Keywords) -> InputResult:
         call = as_call(keywords)
         if call not in self.tried:
             self.tried[call] = found = self._judge(keywords, forked=self.forking)
             stuck = found.kind == Ending.TIMEOUT
             # A hang is believed once forks are known to work, and if it had its full time.
-            if stuck and not (self._fork_worked and self._limits == self._bench.job.limits):
+            if stuck and not (self._fork_worked and self._limits == self._active.job.limits):
                 self.confirm(keywords)
             self._fork_worked |= not stuck
         return self.tried[call]
@@ -71,33 +71,37 @@ class Trier:
         self.tried[call] = fresh
         return agrees
 
-    def _judge(self, keywords: Keywords, *, forked: bool) -> Tried:
+    def _judge(self, keywords: Keywords, *, forked: bool) -> InputResult:
         call = as_call(keywords)
         seed = zlib.crc32(call.encode("utf-8", "replace"))
         run = self._fork if forked else self._fresh
         outcomes = [run(keywords, (seed + number) % 2**32) for number in range(self._runs)]
         if not (forked and self.forking):
             self._confirmed.add(call)
-        if impostor := find_impostor(self._bench.job, self._bench.environment.modules, outcomes):
-            raise Untestable(impostor)
+        if shadowing := find_shadowing(
+            self._active.job, self._active.environment.modules, outcomes
+        ):
+            raise Untestable(shadowing)
         judged = judge(outcomes, self._symptoms, self.script)
         if judged.transient:
-            raise Fault(f"with {call}, {judged.detail}")
+            raise TransientError(f"with {call}, {judged.detail}")
         other = judged.verdict not in (Verdict.PASSED, Verdict.REPRODUCED)
         cause = self.script.causes(judged.outcome)[0]
         failure = _slimmed(cause, self.script.name) if other else None
-        return Tried(keywords, judged.verdict, judged.detail, judged.outcome.kind, failure)
+        return InputResult(keywords, judged.verdict, judged.detail, judged.outcome.kind, failure)
 
     def _fresh(self, keywords: Keywords, seed: int) -> Outcome:
-        return self._bench.run(keywords, seed=seed)
+        return self._active.run(keywords, seed=seed)
 
     def _fork(self, keywords: Keywords, seed: int) -> Outcome:
         try:
             if self.forking:
                 if not self._worker:
-                    self._worker = self._stack.enter_context(self._bench.converse(preload=True))
+                    self._worker = self._stack.enter_context(
+                        self._active.start_worker(preload=True)
+                    )
                 return self._worker.run(keywords, self._limits, seed=seed)
-        except Fault:
+        except TransientError:
             # The import itself failed, or a child took its parent down.
             self.forking = False
         return self._fresh(keywords, seed)

@@ -1,4 +1,4 @@
-"""The parts that every command shares, joined: spec -> lock -> evidence -> cell."""
+"""Runs one trial: resolves its lock, runs its script in that environment, and judges the runs."""
 
 import datetime
 from dataclasses import dataclass, field, replace
@@ -10,22 +10,22 @@ from bugrepro.environments.planning.index import Index
 from bugrepro.environments.planning.locks import Lock
 from bugrepro.environments.planning.profiles import Profiles, load_profiles
 from bugrepro.environments.planning.releases import Release
-from bugrepro.execution.archive import Archive
 from bugrepro.execution.assessment import Assessment, Question, assess
-from bugrepro.execution.backends.base import Backend, Say
+from bugrepro.execution.backends.base import Backend, ReportStep
 from bugrepro.execution.backends.local import LocalBackend
 from bugrepro.execution.job import (
     DEFAULT_TIMEOUT,
     IMPORT_SECONDS,
-    Evidence,
     Job,
     Limits,
-    setting_for,
+    Runs,
+    setup_for,
 )
-from bugrepro.execution.resolutions import Resolutions
+from bugrepro.execution.lock_cache import LockCache
+from bugrepro.execution.outcome_cache import OutcomeCache
 from bugrepro.execution.runner import Runner
 from bugrepro.results.model import Cell
-from bugrepro.support.errors import Fault, Untestable
+from bugrepro.support.errors import TransientError, Untestable
 from bugrepro.support.files import digest
 from bugrepro.support.settings import Settings
 from bugrepro.symptoms.outcome import Ending, Outcome
@@ -40,7 +40,7 @@ UNSTEADY_RUNS = 10
 
 @dataclass(frozen=True)
 class Trial:
-    """A cell that is yet to be run."""
+    """A request to run one script in one environment."""
 
     case: Case
     spec: Spec
@@ -67,7 +67,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Finding:
+class TrialResult:
     cell: Cell
     lock: Lock | None = None
     outcome: Outcome | None = None
@@ -75,9 +75,12 @@ class Finding:
     doubt: str = ""  # why the learnt symptom may not be the package's doing
 
 
-class Lab:
+class Engine:
     def __init__(
-        self, settings: Settings, note: Say = lambda _: None, profiles: Profiles | None = None
+        self,
+        settings: Settings,
+        note: ReportStep = lambda _: None,
+        profiles: Profiles | None = None,
     ) -> None:
         self.settings = settings
         self.note = note
@@ -86,11 +89,11 @@ class Lab:
         self.today = datetime.datetime.now(datetime.UTC).date()
         self.backend = _open_backend(settings, note)
         self.runner = Runner(settings, self.backend)
-        self.resolutions = Resolutions(settings, self.index, self.profiles, self.runner, self.today)
-        self._archive = Archive(settings, self.runner)
+        self.locks = LockCache(settings, self.index, self.profiles, self.runner, self.today)
+        self._outcomes = OutcomeCache(settings, self.runner)
 
-    def lock_of(self, trial: Trial, say: Say) -> Lock:
-        return trial.lock or self.resolutions.of_spec(trial.spec, say, trial.release)
+    def lock_of(self, trial: Trial, say: ReportStep) -> Lock:
+        return trial.lock or self.locks.of_spec(trial.spec, say, trial.release)
 
     def job(self, trial: Trial, lock: Lock) -> Job:
         contents = contents_of(trial.case, lock.versions)
@@ -100,7 +103,7 @@ class Lab:
             self.note(f"{trial.case.path} does not get '{name}' beside it, which is too large")
         subject = self.profiles.installed(trial.blank.package or "", lock.versions)
         return Job(
-            setting=setting_for(
+            setup=setup_for(
                 trial.spec,
                 lock,
                 self.profiles,
@@ -123,14 +126,14 @@ class Lab:
     def runs(self, case: Case) -> int:
         return self.settings.repeat or case.repeat
 
-    def prepare(self, trial: Trial, say: Say) -> None:
+    def prepare(self, trial: Trial, say: ReportStep) -> None:
         """All but the run itself. The probe also compiles the bytecode that the script needs."""
         job = self.job(trial, self.lock_of(trial, say))
-        if not self._archive.has(job):
-            with self.runner.bench(job, say) as bench:
-                self.runner.probe(bench, say)
+        if not self._outcomes.has(job):
+            with self.runner.activate(job, say) as active:
+                self.runner.probe(active, say)
 
-    def examine(self, trial: Trial, say: Say) -> Finding:
+    def run_trial(self, trial: Trial, say: ReportStep) -> TrialResult:
         host = self.runner.host
         cell = replace(trial.blank, backend=self.settings.backend, cores=host.cores, cpu=host.cpu)
         cell = replace(cell, variables=trial.spec.variables)
@@ -138,20 +141,20 @@ class Lab:
         try:
             lock = self.lock_of(trial, say)
             cell = self._placed(cell, lock)
-            evidence, stored, found = self._run(trial, self.job(trial, lock), say)
+            made, stored, found = self._run(trial, self.job(trial, lock), say)
         except Untestable as error:
-            cell = replace(cell, detail=str(error), transient=isinstance(error, Fault))
-            return Finding(cell, lock)
+            cell = replace(cell, detail=str(error), transient=isinstance(error, TransientError))
+            return TrialResult(cell, lock)
         judged = found.judgement
         cell = replace(
             cell,
-            python=evidence.python,
+            python=made.python,
             verdict=judged.verdict,
             detail=judged.detail,
             symptoms=tuple(map(str, found.learnt or trial.symptoms)),
-            runs=len(evidence.outcomes),
+            runs=len(made.outcomes),
             sightings=judged.sightings,
-            seconds=round(sum(outcome.seconds for outcome in evidence.outcomes), 2),
+            seconds=round(sum(outcome.seconds for outcome in made.outcomes), 2),
             stored=stored,
             transient=judged.transient,
             traceback=judged.outcome.stack_text()[-_SHOWN_TRACEBACK:],
@@ -160,23 +163,23 @@ class Lab:
             near_match=judged.near_match,
             other_failures=judged.other_failures,
         )
-        return Finding(cell, lock, judged.outcome, found.learnt, found.doubt)
+        return TrialResult(cell, lock, judged.outcome, found.learnt, found.doubt)
 
-    def _run(self, trial: Trial, job: Job, say: Say) -> tuple[Evidence, bool, Assessment]:
+    def _run(self, trial: Trial, job: Job, say: ReportStep) -> tuple[Runs, bool, Assessment]:
         """Adds runs for as long as those so far call for more."""
         question = Question(job, trial.symptoms, trial.case.probe, bool(trial.release))
         asked = trial.runs or self.runs(trial.case)
         runs = 1 if trial.first_failure_ends_it else asked
-        evidence, stored = None, trial.reuse
+        made, stored = None, trial.reuse
         while True:
-            if trial.reuse and (stored or not evidence):
-                evidence, stored = self._archive.gather(job, runs, say)
+            if trial.reuse and (stored or not made):
+                made, stored = self._outcomes.gather(job, runs, say)
             else:
-                evidence = self._archive.add_to(evidence, job, runs, say, store=trial.reuse)
-            found = assess(evidence, question)
-            runs = _runs_wanted(trial, asked, evidence, found)
-            if runs <= len(evidence.outcomes):
-                return evidence, stored, found
+                made = self._outcomes.add_to(made, job, runs, say, store=trial.reuse)
+            found = assess(made, question)
+            runs = _runs_wanted(trial, asked, made, found)
+            if runs <= len(made.outcomes):
+                return made, stored, found
 
     def _placed(self, cell: Cell, lock: Lock) -> Cell:
         found = self.profiles.installed(cell.package or "", lock.versions)
@@ -199,7 +202,7 @@ class Lab:
         return Limits(seconds, max(stalls, default=max(seconds, IMPORT_SECONDS)))
 
 
-def _open_backend(settings: Settings, note: Say) -> Backend:
+def _open_backend(settings: Settings, note: ReportStep) -> Backend:
     if settings.backend == "local":
         return LocalBackend(settings)
     from bugrepro.execution.backends.docker import DockerBackend
@@ -207,17 +210,17 @@ def _open_backend(settings: Settings, note: Say) -> Backend:
     return DockerBackend(settings, note)
 
 
-def _runs_wanted(trial: Trial, asked: int, evidence: Evidence, found: Assessment) -> int:
-    judged, made = found.judgement, len(evidence.outcomes)
+def _runs_wanted(trial: Trial, asked: int, made: Runs, found: Assessment) -> int:
+    judged, count = found.judgement, len(made.outcomes)
     if trial.first_failure_ends_it:
-        return min(2 * made + 1, asked) if judged.verdict is Verdict.PASSED else made
+        return min(2 * count + 1, asked) if judged.verdict is Verdict.PASSED else count
     if found.learnt and (trial.reuse or trial.runs):
         # Each run of a hang takes the whole time-out, and has no message that could vary.
         if judged.outcome.ending is Ending.TIMEOUT:
-            return made
-        unsteady = len(found.learnt) > 1 or judged.sightings < made
+            return count
+        unsteady = len(found.learnt) > 1 or judged.sightings < count
         return UNSTEADY_RUNS if unsteady else LEARNING_RUNS
     several_ways = sum(symptom.recorded for symptom in trial.symptoms) > 1
     if several_ways and judged.verdict in (Verdict.DIFFERENT, Verdict.FLAKY):
-        return min(2 * made + 1, UNSTEADY_RUNS)
-    return made
+        return min(2 * count + 1, UNSTEADY_RUNS)
+    return count
