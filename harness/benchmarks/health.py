@@ -14,6 +14,7 @@ from bugrepro.execution.job import Job, setup_for
 from bugrepro.support.errors import Untestable
 from bugrepro.support.scheduling import run_grouped
 from bugrepro.support.settings import load_settings
+from bugrepro.support.steps import unreported
 
 OLDEST = {"tensorflow": "1.14", "keras": "2.2.4"}
 EVERY_RELEASE = "paddlepaddle"
@@ -36,14 +37,11 @@ def chosen_releases(engine: Engine) -> list[tuple[str, Release]]:
 
 
 def failure_of(engine: Engine, package: str, release: Release) -> str | None:
-    def quiet(_: str) -> None:
-        pass
-
     try:
-        lock = engine.locks.of_spec(Spec(), quiet, release)
+        lock = engine.locks.of_spec(Spec(), unreported, release)
         setup = setup_for(Spec(), lock, engine.profiles, engine.backend.suits, package)
-        with engine.runner.activate(Job(setup, {}, ""), quiet) as active:
-            outcome = engine.runner.probe(active, quiet)
+        with engine.runner.activate(Job(setup, {}, ""), unreported) as active:
+            outcome = engine.runner.probe(active, unreported)
         failure = outcome.describe() if outcome else None
     except Untestable as error:
         failure = str(error)

@@ -8,6 +8,7 @@ from bugrepro.execution.engine import Engine
 from bugrepro.execution.reporter import SilentReporter
 from bugrepro.execution.session import Session
 from bugrepro.support.settings import load_settings
+from bugrepro.support.steps import unreported
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.inputs.input_runner import InputRunner
 from bugrepro.workflows.pins import pin_trial
@@ -15,10 +16,6 @@ from measuring import REPRO, ROOT, compare, timed
 
 SHAPES_CASE, DOCKER_CASE = "tf-rsqrt-bf16-length", "tf-from-generator-rank"
 ROUNDS = 2
-
-
-def _quiet(_: str) -> None:
-    pass
 
 
 def run() -> None:
@@ -34,7 +31,7 @@ def run() -> None:
                 trial = pin_trial(session, case, case.pin(), script)
                 assert trial.lock
                 with session.engine.runner.activate(
-                    session.engine.job(trial, trial.lock), _quiet
+                    session.engine.job(trial, trial.lock), unreported
                 ) as active:
                     code = 0 if trial.blank.expected is Verdict.PASSED else 1
                     direct = [active.environment.python, str(case.path / script)]
@@ -57,7 +54,9 @@ def shapes() -> None:
     trial = pin_trial(session, case, case.pin())
     assert trial.lock
     inputs = [{"length": 1 + n % 4 * 16, "start": 64 + n} for n in range(100)]
-    with session.engine.runner.activate(session.engine.job(trial, trial.lock), _quiet) as active:
+    with session.engine.runner.activate(
+        session.engine.job(trial, trial.lock), unreported
+    ) as active:
         active.run(None)
         rates = {}
         for forking, some in ((True, inputs), (False, inputs[:8])):

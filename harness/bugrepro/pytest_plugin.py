@@ -19,7 +19,6 @@ from bugrepro.execution.session import Session
 from bugrepro.results.formats import explanation
 from bugrepro.results.model import Batch, Cell
 from bugrepro.support.errors import ReproError
-from bugrepro.support.processes import resume
 from bugrepro.support.settings import BACKENDS, load_settings
 from bugrepro.workflows.batches import RUN_EXAMPLES, batch_task, batched_scripts
 from bugrepro.workflows.pins import pin_trial, stored_lock, with_symptom
@@ -118,7 +117,6 @@ class _CellItem(pytest.Item):
         return self.path, None, f"{self._case.name}: {self.name}"
 
     def _result(self) -> Cell | Batch:
-        resume()
         session = _session(self.config)
         session.add_case(self._case)
         case = self._case if self._pin == self._case.pin() else with_symptom(session, self._case)

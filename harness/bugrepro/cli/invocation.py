@@ -19,7 +19,6 @@ from bugrepro.results.formats import to_json, to_junit
 from bugrepro.results.model import Results
 from bugrepro.results.text.cells import describe_partial
 from bugrepro.results.text.document import Document, printable
-from bugrepro.support import processes
 from bugrepro.support.errors import Exit, ReproError, UsageError
 from bugrepro.support.files import save
 from bugrepro.support.settings import load_settings, redact
@@ -37,7 +36,6 @@ def invoke(options: Namespace) -> int:
     # A closed terminal is an interruption too, unless nohup said otherwise.
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
-    processes.resume()
     kinds = ("json", "junit", "markdown")
     outputs = {kind: path for kind in kinds if (path := getattr(options, kind, None))}
     try:

@@ -3,11 +3,12 @@
 import contextlib
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Self
 
 from bugrepro.results.model import Batch, Cell
 from bugrepro.results.text.document import one_line
+from bugrepro.support.steps import ReportStep
 
 if TYPE_CHECKING:
     import rich.progress
@@ -45,18 +46,21 @@ class Progress:
             self._live = None
 
     @contextlib.contextmanager
-    def task(self, label: str) -> Iterator[Callable[[str], None]]:
-        """Yields a function that tells what the task is doing now."""
-        if not (live := self._live):
-            # In a log, only the slow steps are worth a line of their own.
-            slow = ("downloading Python", "installing", "resolving", "building")
-            yield lambda step: self._print(f"{label}: {step}") if step.startswith(slow) else None
-            return
-        row = live.add_task(one_line(label), total=None)
+    def task(self, label: str) -> Iterator[ReportStep]:
+        live = self._live
+        row = live.add_task(one_line(label), total=None) if live else None
+
+        def report_step(text: str, *, slow: bool = False) -> None:
+            if live and row is not None:
+                live.update(row, description=one_line(f"{label}: {text}"))
+            elif slow:
+                self._print(f"{label}: {text}")
+
         try:
-            yield lambda step: live.update(row, description=one_line(f"{label}: {step}"))
+            yield report_step
         finally:
-            live.remove_task(row)
+            if live and row is not None:
+                live.remove_task(row)
 
     def note(self, text: str) -> None:
         if text not in self._noted:

@@ -12,13 +12,13 @@ from typing import Any, TypeVar
 
 from bugrepro.cases.contents import contents_of
 from bugrepro.environments.planning.profiles import Profiles
-from bugrepro.execution.backends.base import ReportStep
 from bugrepro.execution.engine import Engine, Trial
+from bugrepro.support.cancellation import check_cancelled
 from bugrepro.support.errors import NoAnswer, UsageError
 from bugrepro.support.files import write_tree
-from bugrepro.support.processes import check_stopped
 from bugrepro.support.scheduling import run_grouped
 from bugrepro.support.settings import Settings, load_settings
+from bugrepro.support.steps import ReportStep, unreported
 
 R = TypeVar("R")
 Work = Callable[[Engine, Trial, ReportStep], R]
@@ -69,7 +69,7 @@ class Cluster:
     def _workers(self) -> dict[str, int]:
         deadline = time.monotonic() + PATIENCE
         while not (threads := self._client.nthreads()):
-            check_stopped()
+            check_cancelled()
             if time.monotonic() > deadline:
                 raise NoAnswer(f"the Dask cluster has had no worker for {PATIENCE} s.")
             time.sleep(0.5)
@@ -83,7 +83,7 @@ class Cluster:
         future = self._client.submit(_on_worker, self._command, parcel, workers=home, pure=False)
         try:
             while True:
-                check_stopped()
+                check_cancelled()
                 try:
                     result: R
                     self._homes[trial.group], result = future.result(timeout=0.5)
@@ -124,7 +124,7 @@ def _on_worker(command: bytes, parcel: bytes) -> tuple[str, Any]:
         write_tree(Path(scratch), contents.files, contents.modes)
         case = replace(trial.case, path=Path(scratch, trial.case.script if trial.case.lone else ""))
         try:
-            result = work(engine, replace(trial, case=case), lambda _: None)
+            result = work(engine, replace(trial, case=case), unreported)
         finally:
             engine.backend.close()
     _mark(trial.group).parent.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,7 @@
 """Runs one trial: resolves its lock, runs its script in that environment, and judges the runs."""
 
 import datetime
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -11,7 +12,7 @@ from bugrepro.environments.planning.locks import Lock
 from bugrepro.environments.planning.profiles import Profiles, load_profiles
 from bugrepro.environments.planning.releases import Release
 from bugrepro.execution.assessment import Assessment, Question, assess
-from bugrepro.execution.backends.base import Backend, ReportStep
+from bugrepro.execution.backends.base import Backend
 from bugrepro.execution.backends.local import LocalBackend
 from bugrepro.execution.job import (
     DEFAULT_TIMEOUT,
@@ -28,6 +29,7 @@ from bugrepro.results.model import Cell
 from bugrepro.support.errors import TransientError, Untestable
 from bugrepro.support.files import digest
 from bugrepro.support.settings import Settings
+from bugrepro.support.steps import ReportStep
 from bugrepro.symptoms.outcome import Ending, Outcome
 from bugrepro.symptoms.symptom import Symptom
 from bugrepro.symptoms.verdict import Verdict
@@ -79,7 +81,7 @@ class Engine:
     def __init__(
         self,
         settings: Settings,
-        note: ReportStep = lambda _: None,
+        note: Callable[[str], None] = lambda _: None,
         profiles: Profiles | None = None,
     ) -> None:
         self.settings = settings
@@ -125,13 +127,6 @@ class Engine:
 
     def runs(self, case: Case) -> int:
         return self.settings.repeat or case.repeat
-
-    def prepare(self, trial: Trial, say: ReportStep) -> None:
-        """All but the run itself. The probe also compiles the bytecode that the script needs."""
-        job = self.job(trial, self.lock_of(trial, say))
-        if not self._outcomes.has(job):
-            with self.runner.activate(job, say) as active:
-                self.runner.probe(active, say)
 
     def run_trial(self, trial: Trial, say: ReportStep) -> TrialResult:
         host = self.runner.host
@@ -202,7 +197,7 @@ class Engine:
         return Limits(seconds, max(stalls, default=max(seconds, IMPORT_SECONDS)))
 
 
-def _open_backend(settings: Settings, note: ReportStep) -> Backend:
+def _open_backend(settings: Settings, note: Callable[[str], None]) -> Backend:
     if settings.backend == "local":
         return LocalBackend(settings)
     from bugrepro.execution.backends.docker import DockerBackend

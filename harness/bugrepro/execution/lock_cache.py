@@ -13,12 +13,12 @@ from bugrepro.environments.planning.planner import Plan, Planner
 from bugrepro.environments.planning.profiles import Profiles
 from bugrepro.environments.planning.releases import Listing, Release
 from bugrepro.environments.store.model import split_file_counts
-from bugrepro.execution.backends.base import ReportStep
 from bugrepro.execution.runner import Runner
 from bugrepro.support.errors import TransientError, Unresolvable
 from bugrepro.support.files import digest
 from bugrepro.support.records import RecordCache
 from bugrepro.support.settings import Settings
+from bugrepro.support.steps import ReportStep
 
 # Part of each key. Earlier resolutions were stored unchecked, and may hold a fault of the index.
 _FORMAT = 2

@@ -4,12 +4,13 @@ import functools
 from dataclasses import replace
 
 from bugrepro.cases.keywords import to_wire
-from bugrepro.execution.backends.base import WORKER, ReportStep
+from bugrepro.execution.backends.base import WORKER
 from bugrepro.execution.job import Job, Runs
 from bugrepro.execution.runner import Runner
 from bugrepro.support.files import digest
 from bugrepro.support.records import RecordCache
 from bugrepro.support.settings import Settings
+from bugrepro.support.steps import ReportStep
 from bugrepro.symptoms.transient import may_not_recur
 
 
@@ -19,9 +20,6 @@ class OutcomeCache:
         self._runner = runner
         self._stored = RecordCache(settings.root / "results", Runs, fresh=settings.fresh)
         self._made_here: set[str] = set()
-
-    def has(self, job: Job) -> bool:
-        return self._stored.get(self._key(job)) is not None
 
     def gather(self, job: Job, runs: int, say: ReportStep) -> tuple[Runs, bool]:
         """Makes only the runs that are lacking. Also says whether an earlier command made all."""

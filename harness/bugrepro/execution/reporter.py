@@ -3,8 +3,8 @@
 import contextlib
 from typing import Protocol
 
-from bugrepro.execution.backends.base import ReportStep
 from bugrepro.results.model import Batch, Cell
+from bugrepro.support.steps import ReportStep, unreported
 
 
 class Reporter(Protocol):
@@ -23,7 +23,7 @@ class Reporter(Protocol):
 
 class SilentReporter:
     def task(self, label: str) -> contextlib.AbstractContextManager[ReportStep]:
-        return contextlib.nullcontext(lambda _: None)
+        return contextlib.nullcontext(unreported)
 
     def note(self, text: str) -> None: ...
 

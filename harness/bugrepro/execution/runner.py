@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bugrepro.cases.model import Keywords, Needs
 from bugrepro.environments.store.model import Environment, Host
-from bugrepro.execution.backends.base import Backend, ReportStep
+from bugrepro.execution.backends.base import Backend
 from bugrepro.execution.job import Job, Limits, Runs, RunSetup
 from bugrepro.execution.logs import Logs
 from bugrepro.execution.worker_client import WorkerClient
@@ -18,6 +18,7 @@ from bugrepro.support.errors import Untestable
 from bugrepro.support.files import digest
 from bugrepro.support.records import RecordCache
 from bugrepro.support.settings import Settings
+from bugrepro.support.steps import ReportStep, unreported
 from bugrepro.symptoms.outcome import Outcome
 
 _PROBE_LIMITS = Limits(120, 300)
@@ -38,7 +39,7 @@ class Runner:
 
     @functools.cached_property
     def host(self) -> Host:
-        with self.backend.store(lambda _: None) as store:
+        with self.backend.store(unreported) as store:
             return store.host()
 
     @property

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from bugrepro.cases.model import Case
 from bugrepro.cases.targets import target_of
 from bugrepro.environments.planning.locks import Lock
-from bugrepro.execution.backends.base import ReportStep
 from bugrepro.execution.engine import Engine, Trial, TrialResult
-from bugrepro.execution.lookahead import Lookahead
 from bugrepro.execution.reporter import Reporter
 from bugrepro.results.model import Batch, CaseInfo, Cell, Results
 from bugrepro.results.text.document import Document
 from bugrepro.support.scheduling import run_grouped, shard_of
+from bugrepro.support.steps import ReportStep
 
 if TYPE_CHECKING:
     from bugrepro.execution.cluster import Cluster
@@ -41,7 +40,6 @@ class Session:
         self.progress = progress
         self.results = Results()
         self.document = Document()
-        self.lookahead = Lookahead(engine, progress)
         self.out_of_time = False
         self._flags = flags
         self._slots = threading.Semaphore(engine.settings.jobs)
@@ -53,7 +51,6 @@ class Session:
             self._cluster = cluster.Cluster(engine.settings, engine.profiles)
 
     def close(self) -> None:
-        self.lookahead.close()
         self.engine.backend.close()
         if self._cluster:
             self._cluster.close()
@@ -129,11 +126,7 @@ class Session:
             return result
 
         def here(task: Task[R]) -> R:
-            with (
-                self._slots,
-                self.lookahead.foreground(task.trial),
-                self.progress.task(task.label) as say,
-            ):
+            with self._slots, self.progress.task(task.label) as say:
                 result = task.work(self.engine, task.trial, say)
             return finish(result)
 

@@ -10,8 +10,8 @@ from bugrepro.cases.model import Keywords
 from bugrepro.execution.backends.base import Channel
 from bugrepro.execution.job import Job, Limits
 from bugrepro.execution.logs import Logs
+from bugrepro.support.cancellation import stoppable
 from bugrepro.support.errors import TransientError
-from bugrepro.support.processes import stoppable
 from bugrepro.symptoms.background import background_failures
 from bugrepro.symptoms.outcome import Outcome
 

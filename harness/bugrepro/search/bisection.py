@@ -4,7 +4,6 @@ Positions count the releases in version order. An unknown release is never taken
 """
 
 import datetime
-from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -169,23 +168,6 @@ def disputed_positions(known: Known, claims: Known) -> list[int]:
     contradicted = {p for p in judged if claims.get(p, known[p]) is not known[p]}
     stretches = disputed - known.keys() | contradicted
     return sorted(p for p in disputed - known.keys() if not {p - 1, p + 1} <= stretches)
-
-
-def likely_positions(
-    known: Known,
-    running: Sequence[int],
-    size: int,
-    start: int,
-    points: Sequence[Point],
-    reach: SearchLimit | None = None,
-) -> list[int]:
-    """What may be wanted once the running positions are known, the likeliest first."""
-    votes: Counter[int] = Counter()
-    for answer in (Answer.BAD, Answer.GOOD):
-        assumed = {**known, **dict.fromkeys(running, answer)}
-        backports = backport_positions(assumed, points) if points else []
-        votes.update(dict.fromkeys([*next_positions(assumed, size, start, reach), *backports], 1))
-    return [position for position, _ in votes.most_common()]
 
 
 def _probe(known: Known, positions: Sequence[int]) -> int:

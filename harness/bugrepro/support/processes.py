@@ -1,76 +1,16 @@
-"""Child processes, and stopping all of them at once on Ctrl-C."""
+"""Runs another program, and stops it on cancellation or when its time is up."""
 
 import contextlib
 import os
 import signal
 import subprocess
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bugrepro.support.cancellation import stoppable
 from bugrepro.support.errors import TransientError, UsageError
 from bugrepro.support.settings import redact
-
-_stopping = threading.Event()
-_stoppers: set[Callable[[], None]] = set()
-
-
-def stop_everything() -> None:
-    """Ends the children of every thread. Those threads then raise KeyboardInterrupt."""
-    _stopping.set()
-    for stop in list(_stoppers):
-        stop()
-
-
-def resume() -> None:
-    _stopping.clear()
-
-
-def check_stopped() -> None:
-    if _stopping.is_set():
-        raise KeyboardInterrupt
-
-
-@contextlib.contextmanager
-def stop_after(seconds: float) -> Iterator[threading.Event]:
-    """Stops everything when time is up, which the event then says."""
-    expired = threading.Event()
-
-    def expire() -> None:
-        expired.set()
-        stop_everything()
-
-    timer = threading.Timer(seconds, expire)
-    timer.daemon = True
-    timer.start()
-    try:
-        yield expired
-    finally:
-        timer.cancel()
-
-
-@contextlib.contextmanager
-def stoppable(stop: Callable[[], None], *, after: float) -> Iterator[threading.Event]:
-    """Calls `stop` on an interruption or when time is up. The event says that time was up."""
-    expired = threading.Event()
-
-    def expire() -> None:
-        expired.set()
-        stop()
-
-    timer = threading.Timer(after, expire)
-    timer.daemon = True
-    _stoppers.add(stop)
-    timer.start()
-    try:
-        check_stopped()
-        yield expired
-    finally:
-        timer.cancel()
-        _stoppers.discard(stop)
-        # Whatever a stopped child left must not be taken for a result.
-        check_stopped()
 
 
 @dataclass(frozen=True)

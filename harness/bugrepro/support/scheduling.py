@@ -3,10 +3,10 @@
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import TypeVar
 
-from bugrepro.support.processes import check_stopped, stop_everything
+from bugrepro.support.cancellation import cancellable, check_cancelled, for_another_thread
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -26,7 +26,7 @@ def run_grouped(
     def serve() -> None:
         own: deque[int] = deque()
         while True:
-            check_stopped()
+            check_cancelled()
             with turn:
                 if not own and untouched:
                     taken[:] = [*filter(None, taken), own := untouched.popleft()]
@@ -40,23 +40,15 @@ def run_grouped(
 
 
 def together(calls: Iterable[Callable[[], R]]) -> list[R]:
-    """A thread for each. If one fails, or on Ctrl-C, the others are stopped and waited for."""
-    futures: list[Future[R]] = []
-    try:
-        with ThreadPoolExecutor(max_workers=4096) as pool:
-            try:
-                futures += (pool.submit(call) for call in calls)
-                for future in as_completed(futures):
-                    future.result()
-            except BaseException:
-                stop_everything()
-                raise
-    except KeyboardInterrupt:
-        # A thread that was stopped because another failed may end before that one does.
-        errors = (future.exception() for future in futures if future.done())
-        if cause := next((error for error in errors if isinstance(error, Exception)), None):
-            raise cause from None
-        raise
+    """Gives each call a thread. If one fails, or on Ctrl-C, stops the others and waits for them."""
+    with cancellable() as block, ThreadPoolExecutor(max_workers=4096) as pool:
+        try:
+            futures = [pool.submit(for_another_thread(call)) for call in calls]
+            for future in as_completed(futures):
+                future.result()
+        except BaseException:
+            block.cancel()
+            raise
     return [future.result() for future in futures]
 
 

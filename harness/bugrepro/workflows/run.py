@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any
 
 from bugrepro.cases.model import REPORTED, Case, Pin
-from bugrepro.execution.backends.base import ReportStep
 from bugrepro.execution.engine import Engine, Trial, TrialResult
 from bugrepro.execution.session import Session, Task, cell_task
 from bugrepro.results.model import Batch, Cell
 from bugrepro.results.text.cells import explain, table_of, tally
 from bugrepro.support.errors import Exit, NoAnswer, UsageError, most_urgent, suggest
+from bugrepro.support.steps import ReportStep
 from bugrepro.workflows.batches import RUN_EXAMPLES, batch_task, batched_scripts
 from bugrepro.workflows.pins import pin_trial, with_symptom
 

@@ -12,7 +12,6 @@ from bugrepro.search.bisection import (
     Point,
     backport_positions,
     edges,
-    likely_positions,
     next_positions,
 )
 
@@ -59,19 +58,6 @@ def test_no_boundary_is_wrong(history, patches, random):
         elif between:
             ends = between[0], between[-1]
             assert [known[at] for at in ends] == [UNKNOWN, UNKNOWN]
-
-
-@given(histories())
-def test_the_next_step_is_among_the_likely(history):
-    truth, start = history
-    known, running = {}, [start]
-    while running:
-        likely = likely_positions(known, running, len(truth), start, ())
-        answers = {truth[at] for at in running}
-        known |= {at: truth[at] for at in running}
-        running = next_positions(known, len(truth), start)
-        assert not known.keys() & likely
-        assert set(running) <= set(likely) or answers not in ({BAD}, {GOOD})
 
 
 @given(st.integers(1, 3000), st.data())

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bugrepro.support.processes import resume, stop_everything
+from bugrepro.support.cancellation import check_cancelled, stoppable
 from bugrepro.support.scheduling import run_grouped, shard_of, together
 
 GROUPS = st.lists(st.sampled_from("abcdef"), max_size=20)
@@ -12,14 +12,12 @@ GROUPS = st.lists(st.sampled_from("abcdef"), max_size=20)
 
 @given(GROUPS, st.integers(1, 4))
 def test_each_item_runs_once_and_results_keep_their_order(groups, jobs):
-    resume()
     items, ran = list(enumerate(groups)), []
     assert run_grouped(lambda i: ran.append(i) or i, items, lambda i: i[1], jobs) == items
     assert sorted(ran) == items
 
 
 def test_one_group_still_uses_every_job():
-    resume()
     all_three = threading.Barrier(3, timeout=60)
     assert sorted(run_grouped(lambda _: all_three.wait(), "aaa", str, 3)) == [0, 1, 2]
 
@@ -32,18 +30,27 @@ def test_shards_divide_the_groups_whatever_their_order(groups, total):
     assert sum(map(bool, shards)) == min(total, len(set(groups)))
 
 
-def test_a_real_error_is_not_hidden_by_the_threads_that_it_stopped():
-    stopped = threading.Event()
+def test_an_error_stops_its_own_threads_and_no_others():
+    started, failed = threading.Barrier(3, timeout=60), threading.Event()
+
+    def waits():
+        with stoppable((stopped := threading.Event()).set, after=60):
+            started.wait()
+            stopped.wait()
 
     def fails():
-        stopped.wait(60)
+        started.wait()
         raise ValueError("the cause")
 
-    def is_stopped():
-        stop_everything()
-        stopped.set()
-        raise KeyboardInterrupt
+    def failing_block():
+        with pytest.raises(ValueError, match="the cause"):
+            together([waits, lambda: together([fails])])
+        failed.set()
 
-    with pytest.raises(ValueError, match="the cause"):
-        together([fails, is_stopped])
-    resume()
+    def bystander():
+        started.wait()
+        failed.wait(60)
+        check_cancelled()
+        return "went on"
+
+    assert together([failing_block, bystander]) == [None, "went on"]

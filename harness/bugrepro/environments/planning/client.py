@@ -22,8 +22,8 @@ import urllib3
 
 from bugrepro.environments.planning.pages import HTML_TYPE, JSON_TYPE, File, Page, parse_page
 from bugrepro.support import network
+from bugrepro.support.cancellation import check_cancelled
 from bugrepro.support.errors import TransientError
-from bugrepro.support.processes import check_stopped
 from bugrepro.support.settings import Settings, redact
 
 T = TypeVar("T")
@@ -67,7 +67,7 @@ class Client:
             sha256 = hashlib.sha256()
             with self._stream(file.url) as response:
                 for block in response.raw.stream(_BLOCK_BYTES, decode_content=False):
-                    check_stopped()
+                    check_cancelled()
                     sha256.update(block)
                     out.write(block)
             out.flush()
@@ -225,7 +225,7 @@ def _retried(ask: Callable[[], T], failure: str) -> T:
             raise TransientError(f"{failure}: the cache cannot be used: {error}") from None
         until = time.monotonic() + max(wait, 0.2 * tries)
         while time.monotonic() < until:
-            check_stopped()
+            check_cancelled()
             time.sleep(0.05)
 
 

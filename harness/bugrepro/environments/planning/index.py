@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING
 from packaging.utils import canonicalize_name
 
 from bugrepro.environments.planning.pages import File, Page
+from bugrepro.support.cancellation import for_another_thread
 from bugrepro.support.errors import TransientError
 from bugrepro.support.files import digest
 from bugrepro.support.records import RecordCache
@@ -131,7 +132,7 @@ class Index:
             return None if package in self.outdated else False
 
         with ThreadPoolExecutor(8) as pool:
-            answers = set(pool.map(hid, counts))
+            answers = set(pool.map(for_another_thread(hid), counts))
         return True if True in answers else None if None in answers else False
 
     def identity(self) -> str:

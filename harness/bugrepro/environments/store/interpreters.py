@@ -3,7 +3,7 @@
 import contextlib
 import shutil
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from shlex import quote
@@ -12,13 +12,14 @@ from bugrepro.environments.store.conda import install_prefix
 from bugrepro.environments.store.locking import locked
 from bugrepro.support.errors import Untestable
 from bugrepro.support.files import digest
+from bugrepro.support.steps import ReportStep
 
 
 @dataclass(frozen=True)
 class Interpreters:
     folder: Path
     channel: str
-    say: Callable[[str], None]
+    say: ReportStep
 
     def python(self, version: str) -> Path:
         prefix = self.folder / version
@@ -61,7 +62,7 @@ class Interpreters:
             if target.exists():
                 yield None
                 return
-            self.say(f"downloading {label}")
+            self.say(f"downloading {label}", slow=True)
             for abandoned in self.folder.glob(f".{target.name}-*"):
                 shutil.rmtree(abandoned, ignore_errors=True)
             draft = self.folder / f".{target.name}-{uuid.uuid4().hex[:8]}"

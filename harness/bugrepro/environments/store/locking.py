@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from bugrepro.support.processes import check_stopped
+from bugrepro.support.cancellation import check_cancelled
 
 
 @contextlib.contextmanager
@@ -22,6 +22,6 @@ def locked(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[b
                 held = False
             if held or not wait:
                 break
-            check_stopped()
+            check_cancelled()
             time.sleep(0.05)
         yield held

@@ -24,5 +24,6 @@ class Call:
 @dataclass(frozen=True)
 class Reply:
     said: str | None = None  # progress; the result is still to come
+    slow: bool = False
     result: Any = None
     error: tuple[str, str] | None = None

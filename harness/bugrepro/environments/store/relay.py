@@ -11,10 +11,10 @@ import io
 import secrets
 import shutil
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import IO
+from typing import IO, Any
 from urllib.parse import quote, unquote, urlsplit
 
 import msgspec
@@ -23,7 +23,9 @@ from packaging.utils import canonicalize_name
 from bugrepro.environments.planning.index import Index
 from bugrepro.environments.planning.pages import JSON_TYPE, File
 from bugrepro.environments.planning.releases import Listing
+from bugrepro.support.cancellation import for_another_thread
 from bugrepro.support.errors import TransientError
+from bugrepro.support.steps import ReportStep, unreported
 
 # The relay tries again and keeps the clock, so its clients must outwait it.
 CLIENT_TIMEOUT_SECONDS = 1800
@@ -32,20 +34,22 @@ CLIENT_TIMEOUT_SECONDS = 1800
 class Relay(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, index: Index, listing: Listing, say: Callable[[str], None]) -> None:
+    def __init__(self, index: Index, listing: Listing, say: ReportStep) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.index, self.listing, self.say = index, listing, say
         self.errors: list[Exception] = []
+        self._finish = for_another_thread(super().finish_request)
         # Other users of the machine must not reach a private index through it.
         password = secrets.token_hex(16)
         self.address = f"http://repro:{password}@127.0.0.1:{self.server_port}"
         self.authorization = "Basic " + base64.b64encode(f"repro:{password}".encode()).decode()
 
+    def finish_request(self, request: Any, client_address: Any) -> None:
+        self._finish(request, client_address)
+
 
 @contextlib.contextmanager
-def relay(
-    index: Index, listing: Listing, say: Callable[[str], None] = lambda _: None
-) -> Iterator[str]:
+def relay(index: Index, listing: Listing, say: ReportStep = unreported) -> Iterator[str]:
     """Yields its address. On leaving, raises the first fault, whatever the client made of it."""
     with Relay(index, listing, say) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

@@ -35,7 +35,7 @@ def serve() -> None:
         for path in Path(folder).iterdir():
             if time.time() - path.stat().st_mtime > 86_400:
                 path.touch()
-    store = Store(greeting.settings, lambda text: _send(Reply(said=text)))
+    store = Store(greeting.settings, lambda text, slow=False: _send(Reply(text, slow)))
     while True:
         _send(_answer(store, msgspec.json.decode(lines.get(), type=Call)))
 

@@ -7,7 +7,7 @@ import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,6 +29,7 @@ from bugrepro.support.errors import TransientError, Unresolvable, Untestable
 from bugrepro.support.files import file_sha256
 from bugrepro.support.processes import run_tool
 from bugrepro.support.settings import Settings
+from bugrepro.support.steps import ReportStep
 
 _BUILDS = 4
 
@@ -42,7 +43,7 @@ class Store:
 
     _recovering = threading.Lock()
 
-    def __init__(self, settings: Settings, say: Callable[[str], None]) -> None:
+    def __init__(self, settings: Settings, say: ReportStep) -> None:
         self._settings = settings
         self._say = say
         self._uv = Uv(settings, say)
@@ -65,7 +66,7 @@ class Store:
         resolver = LegacyPip(index) if is_legacy(plan.python) else Resolver(self._uv, index)
         with _disk_errors():
             interpreter = self._interpreters.python(plan.python)
-            self._say(f"resolving for Python {plan.python}")
+            self._say(f"resolving for Python {plan.python}", slow=True)
             try:
                 lock = resolver.resolve(plan, interpreter)
             except Unresolvable as conflict:
@@ -219,14 +220,14 @@ class Store:
     def _install(self, lock: Lock, path: Path) -> None:
         if not is_legacy(lock.python):
             interpreter = self._interpreters.python(lock.python)
-            self._say(f"installing {len(lock.packages)} packages")
+            self._say(f"installing {len(lock.packages)} packages", slow=True)
             self._uv.create(path, interpreter, lock)
             return
         from bugrepro.environments.store.legacy import LegacyPip, copy_prefix
 
         # A virtualenv of conda-forge's 2.7 cannot find libpython, so each gets a whole prefix.
         interpreter = self._interpreters.python(lock.python)
-        self._say(f"installing {len(lock.packages)} packages")
+        self._say(f"installing {len(lock.packages)} packages", slow=True)
         copy_prefix(interpreter.parent.parent, path)
         if lock.packages:
             LegacyPip(self._new_index()).install(path, lock)

@@ -6,7 +6,7 @@ import functools
 import os
 import re
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from bugrepro.support.errors import TransientError, Unresolvable, Untestable
 from bugrepro.support.files import digest
 from bugrepro.support.processes import Finished, run_tool
 from bugrepro.support.settings import Settings, redact
+from bugrepro.support.steps import ReportStep
 
 NETWORK_VARIABLES = re.compile(
     r"(?i)(https?|all|no)_proxy|netrc|ssl_cert_(file|dir)|uv_(http_\w+|system_certs|native_tls)"
@@ -41,7 +42,7 @@ _NOT_OFFERED = re.compile(r"was not found in the|there (is|are) no versions? of"
 @dataclass(frozen=True)
 class Uv:
     settings: Settings
-    say: Callable[[str], None]
+    say: ReportStep
 
     def run(self, *arguments: str | Path, variables: Mapping[str, str] | None = None) -> Finished:
         own = {
@@ -128,7 +129,7 @@ class Uv:
 
     def _progress(self, line: str) -> None:
         if line.startswith("Building "):
-            self.say(line[0].lower() + line[1:].split(" @ ")[0])
+            self.say(line[0].lower() + line[1:].split(" @ ")[0], slow=True)
 
 
 def files_to_install(index: Index, lock: Lock) -> Listing:

@@ -1,7 +1,7 @@
 """What a backend must do. Planning, locks, the store and the worker are the same for all."""
 
 import datetime
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
@@ -11,8 +11,8 @@ from bugrepro.environments.planning.planner import Plan
 from bugrepro.environments.planning.profiles import Repair
 from bugrepro.environments.store.model import Environment, Host, Recipe, Wheel
 from bugrepro.support.cache_usage import CacheUsage
+from bugrepro.support.steps import ReportStep
 
-ReportStep = Callable[[str], None]
 WORKER = Path(__file__).parent.parent / "worker" / "_repro_main.py"
 
 

@@ -6,7 +6,7 @@ import tarfile
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,6 @@ import requests
 import urllib3
 from docker.errors import APIError, DockerException, NotFound
 
-from bugrepro.execution.backends.base import ReportStep
 from bugrepro.execution.backends.connection import connect
 from bugrepro.execution.backends.streams import STANDARD_ERROR, Streams
 from bugrepro.support.errors import TransientError
@@ -26,7 +25,7 @@ _ABANDONED_SECONDS = 3600
 
 
 class DockerEngine:
-    def __init__(self, note: ReportStep) -> None:
+    def __init__(self, note: Callable[[str], None]) -> None:
         self._note = note
         self._pulling = threading.Lock()
         self.api, self.address = connect()

@@ -7,7 +7,7 @@ import re
 import ssl
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from bugrepro.environments.planning.profiles import Repair
 from bugrepro.environments.store.messages import Greeting
 from bugrepro.environments.store.model import Environment
 from bugrepro.environments.store.uv import NETWORK_VARIABLES
-from bugrepro.execution.backends.base import Channel, ReportStep, StoreAccess
+from bugrepro.execution.backends.base import Channel, StoreAccess
 from bugrepro.execution.backends.containers import Container, DockerEngine, closed_on_failure
 from bugrepro.execution.backends.remote_store import RemoteStore
 from bugrepro.execution.backends.terminal import interact
@@ -27,6 +27,7 @@ from bugrepro.execution.backends.toolbox import MOUNT, Toolbox
 from bugrepro.support.errors import UsageError
 from bugrepro.support.files import write_tree
 from bugrepro.support.settings import DEFAULT_IMAGE, Settings
+from bugrepro.support.steps import ReportStep
 
 NOBODY = 65534
 MAX_PROCESSES = 2048
@@ -36,7 +37,7 @@ _PROXY = re.compile(r"(?i)(https?|all)_proxy")
 class DockerBackend:
     read_only = True
 
-    def __init__(self, settings: Settings, note: ReportStep) -> None:
+    def __init__(self, settings: Settings, note: Callable[[str], None]) -> None:
         self.passed_on: Mapping[str, str] = {}
         self._settings = settings
         self._engine = DockerEngine(note)

@@ -15,10 +15,11 @@ from packaging.version import Version
 from bugrepro.cases.model import within
 from bugrepro.environments.planning.profiles import Repair
 from bugrepro.environments.store.model import Environment
-from bugrepro.execution.backends.base import WORKER, Channel, ReportStep, StoreAccess
+from bugrepro.execution.backends.base import WORKER, Channel, StoreAccess
 from bugrepro.support.errors import NoAnswer, TransientError
 from bugrepro.support.files import write_tree
 from bugrepro.support.settings import Settings
+from bugrepro.support.steps import ReportStep
 
 # They describe the machine, not the user: old OpenBLAS builds misjudge some new processors.
 _MACHINE_VARIABLES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "CUDA_VISIBLE_DEVICES")

@@ -11,11 +11,11 @@ from bugrepro.environments.planning.locks import Lock
 from bugrepro.environments.planning.planner import Plan
 from bugrepro.environments.store.messages import Call, Greeting, Reply
 from bugrepro.environments.store.model import Environment, Host, Recipe, Wheel
-from bugrepro.execution.backends.base import ReportStep
 from bugrepro.execution.backends.containers import Container
 from bugrepro.support import errors
 from bugrepro.support.cache_usage import CacheUsage
-from bugrepro.support.processes import stoppable
+from bugrepro.support.cancellation import stoppable
+from bugrepro.support.steps import ReportStep, unreported
 
 T = TypeVar("T")
 _CALL_SECONDS = 2 * 3600
@@ -24,7 +24,7 @@ _CALL_SECONDS = 2 * 3600
 class RemoteStore:
     def __init__(self, container: Container, greeting: Greeting) -> None:
         self.container = container
-        self.say: ReportStep = lambda _: None
+        self.say: ReportStep = unreported
         self.usable = True
         container.send(msgspec.json.encode(greeting) + b"\n")
 
@@ -72,7 +72,7 @@ class RemoteStore:
             while (line := self.container.receive()).endswith(b"\n"):
                 reply = msgspec.json.decode(line, type=Reply)
                 if reply.said is not None:
-                    self.say(reply.said)
+                    self.say(reply.said, slow=reply.slow)
                     continue
                 self.usable = True
                 if reply.error:

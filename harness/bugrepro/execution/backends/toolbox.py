@@ -12,10 +12,11 @@ import filelock
 
 from bugrepro.environments.store.conda import install_prefix
 from bugrepro.environments.store.uv import Uv, check
-from bugrepro.execution.backends.base import WORKER, ReportStep
+from bugrepro.execution.backends.base import WORKER
 from bugrepro.execution.backends.containers import Container
 from bugrepro.support.files import digest
 from bugrepro.support.settings import Settings
+from bugrepro.support.steps import ReportStep
 
 MOUNT = "/repro"
 _PYTHON = "3.12"
@@ -73,7 +74,7 @@ class Toolbox:
                     container.upload(MOUNT, {f"{folder}/{n}": path for n, path in files.items()})
 
     def _make_runtime(self, say: ReportStep, scratch: Path) -> dict[str, Path]:
-        say("installing the tools for containers, once for this engine")
+        say("installing the tools for containers, once for this engine", slow=True)
         python, site = scratch / "python", scratch / "site"
         seen_as = f"{MOUNT}/{self._runtime}/python"
         install_prefix([f"python {_PYTHON}.*"], python, seen_as, self._settings.channel)

@@ -14,7 +14,6 @@ from bugrepro.search.bisection import (
     backport_positions,
     disputed_positions,
     edges,
-    likely_positions,
     next_positions,
 )
 from bugrepro.support.errors import NoAnswer
@@ -64,11 +63,7 @@ class Bisection:
                 self._repeated.add((at, self.runs))
             self.session.record(result)
 
-        likely = likely_positions(
-            self.known, positions, self.size, self.start, self.points, self.reach
-        )
-        with self.session.lookahead.meanwhile(list(map(self.trial, likely))):
-            found = self.session.run_tasks(list(map(cell_task, trials.values())), keep)
+        found = self.session.run_tasks(list(map(cell_task, trials.values())), keep)
         faults = [f.cell for f in self.results.values() if f.cell.transient]
         if len(faults) >= MAX_FAULTS:
             raise NoAnswer(

@@ -12,7 +12,7 @@ from bugrepro.results.model import Boundary
 from bugrepro.results.text.boundaries import TRUSTED_MISS_CHANCE, headline
 from bugrepro.results.text.histories import describe_search
 from bugrepro.search.bisection import Edge, edges
-from bugrepro.support import processes
+from bugrepro.support.cancellation import cancellable, stoppable
 from bugrepro.support.errors import Exit, NoAnswer, TransientError
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.bisect.bisection import Bisection
@@ -26,12 +26,12 @@ class OutOfTime(NoAnswer):
 
 @contextlib.contextmanager
 def time_limit(session: Session, seconds: float | None) -> Iterator[None]:
-    """When time is up, whatever is running is stopped."""
+    """Stops whatever is running when time is up, and raises OutOfTime."""
     if seconds is None:
         yield
         return
     try:
-        with processes.stop_after(seconds) as expired:
+        with cancellable() as block, stoppable(block.cancel, after=seconds) as expired:
             yield
     except KeyboardInterrupt:
         if not expired.is_set():

@@ -17,9 +17,10 @@ from bugrepro.environments.planning.markers import applies
 from bugrepro.environments.planning.planner import Plan
 from bugrepro.environments.planning.releases import Release
 from bugrepro.environments.store.model import Environment, Wheel
-from bugrepro.execution.backends.base import ReportStep, StoreAccess
+from bugrepro.execution.backends.base import StoreAccess
 from bugrepro.execution.engine import Engine, Trial, TrialResult
 from bugrepro.support.errors import Unresolvable, UsageError
+from bugrepro.support.steps import ReportStep
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.fixes.git import copy_checkout
 from bugrepro.workflows.fixes.installed_paths import Layout
@@ -84,7 +85,7 @@ def wheel_of(engine: Engine, offer: CandidateFiles, baseline: Lock, say: ReportS
     with engine.backend.store(say) as store, tempfile.TemporaryDirectory() as scratch:
         if not offer.source:
             return store.keep_wheel(str(offer.wheel))
-        say("building the candidate")
+        say("building the candidate", slow=True)
         inside = copy_checkout(offer.source.resolve(), copy := Path(scratch, "source"))
         return store.build_wheel(str(copy), inside, baseline.python, baseline.date)
 

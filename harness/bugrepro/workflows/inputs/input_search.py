@@ -11,12 +11,12 @@ from dataclasses import dataclass, replace
 
 from bugrepro.cases.keywords import as_call
 from bugrepro.cases.model import Keywords
-from bugrepro.execution.backends.base import ReportStep
 from bugrepro.execution.engine import Engine, Trial
 from bugrepro.results.model import Batch, Input
 from bugrepro.support.errors import Untestable
 from bugrepro.support.files import digest
 from bugrepro.support.records import RecordCache
+from bugrepro.support.steps import ReportStep
 from bugrepro.symptoms.learning import fails_alike
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.inputs.drawing import smallest

@@ -17,8 +17,8 @@ import certifi
 import pytest
 
 from bugrepro.execution.backends.containers import Container, DockerEngine
+from bugrepro.support.cancellation import stoppable
 from bugrepro.support.errors import NoAnswer, TransientError
-from bugrepro.support.processes import stoppable
 
 IMAGE = os.environ.get("REPRO_TEST_IMAGE", "debian:bookworm-slim")
 pytestmark = [pytest.mark.docker, pytest.mark.xdist_group("docker")]

@@ -155,14 +155,6 @@ def test_a_dependency_that_must_move_along_is_told_apart(repro, index, make_case
         assert (blame, changes) == ("unconfirmed", [("dep", "1", "3"), ("toy", "0.9", "1.0")])
 
 
-def test_the_next_release_is_built_while_one_runs(repro, index, make_case, cache):
-    publish(index, {"0.9": WORKING, "1.0": BROKEN})
-    both_built = f"len(glob.glob('{cache}/envs/*/ready.json')) == 2"
-    waits = f"import glob, time\nwhile not {both_built}:\n    time.sleep(0.1)\n"
-    ran = repro("bisect", make_case(script=waits + toy.SCRIPT), "--jobs=2")
-    assert boundaries(ran)[0] == ("introduced", "0.9", "1.0")
-
-
 def test_the_interpreter_can_be_the_culprit(repro, index, make_case):
     code = f"import sys\nexec({BROKEN!r} if sys.version_info > (3, 7) else {WORKING!r})"
     index.publish("toy", "0.9", code, date=datetime.date(2018, 1, 1))
