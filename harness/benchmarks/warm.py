@@ -4,7 +4,6 @@ import statistics
 import time
 
 from bugrepro.cases.targets import find_case, find_cases
-from bugrepro.execution.engine import Engine
 from bugrepro.execution.reporter import SilentReporter
 from bugrepro.execution.session import Session
 from bugrepro.support.settings import load_settings
@@ -22,7 +21,7 @@ def run() -> None:
     """The `reported` pins of the core cases, the best of each over the rounds."""
     command = [*REPRO, "run", "--tag", "core", "--pin", "reported", "--examples", "0"]
     timed(command)
-    session = Session(Engine(load_settings()), SilentReporter())
+    session = Session(load_settings(), SilentReporter())
 
     def directly() -> float:
         seconds = 0.0
@@ -50,7 +49,7 @@ def run() -> None:
 def shapes() -> None:
     """The same inputs, forked and in fresh processes; then the whole command's memory."""
     case = find_case(SHAPES_CASE)
-    session = Session(Engine(load_settings()), SilentReporter())
+    session = Session(load_settings(), SilentReporter())
     trial = pin_trial(session, case, case.pin())
     assert trial.lock
     inputs = [{"length": 1 + n % 4 * 16, "start": 64 + n} for n in range(100)]

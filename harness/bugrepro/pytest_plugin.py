@@ -13,7 +13,6 @@ from bugrepro.cases.load import load_case
 from bugrepro.cases.model import Case, Pin
 from bugrepro.cases.targets import is_lone_case
 from bugrepro.environments.planning.profiles import Profiles, load_profiles
-from bugrepro.execution.engine import Engine
 from bugrepro.execution.reporter import SilentReporter
 from bugrepro.execution.session import Session
 from bugrepro.results.formats import explanation
@@ -148,5 +147,5 @@ def _session(config: pytest.Config) -> Session:
             find_links=config.getoption("repro_find_links"),
         )
         flags = ["--backend", backend] if backend else []
-        config.stash[_SESSION] = Session(Engine(settings), SilentReporter(), flags)
+        config.stash[_SESSION] = Session(settings, SilentReporter(), flags)
     return config.stash[_SESSION]

@@ -1,10 +1,8 @@
-"""The command line's grammar. It imports little, so that --help is quick."""
+"""The command line's grammar. Values are checked later, so that --help is quick."""
 
 import argparse
-import re
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 Parser = argparse.ArgumentParser
@@ -65,40 +63,13 @@ class _LastCounts(argparse.Action):
         setattr(options, self.dest, value)
 
 
-def _checked(name: str) -> Callable[[str], Any]:
-    """A check from bugrepro.cases.values, loaded only when it is needed."""
-
-    def check(text: str) -> Any:
-        from bugrepro.support import values
-
-        try:
-            return getattr(values, name)(text)
-        except ValueError as error:
-            raise argparse.ArgumentTypeError(str(error)) from None
-
-    return check
-
-
-def _whole(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,18}", text):
-        raise argparse.ArgumentTypeError(f"'{text}' must be a whole number, 0 or more")
-    return int(text)
-
-
-def _shard(text: str) -> tuple[int, int]:
-    found = re.fullmatch(r"(\d{1,4})/(\d{1,4})", text)
-    if not found or not 1 <= int(found[1]) <= int(found[2]):
-        raise argparse.ArgumentTypeError(f"'{text}' must be like 1/4, counting from 1")
-    return int(found[1]), int(found[2])
-
-
 def _one(parser: Parser) -> None:
-    parser.add_argument("target", metavar="TARGET", help=_TARGET)
+    parser.add_argument("targets", metavar="TARGET", help=_TARGET)
 
 
 def _many(parser: Parser) -> None:
     parser.add_argument("targets", nargs="*", metavar="TARGET", help=_TARGET)
-    parser.add_argument("--tag", action="append", default=[], help="only cases with this tag")
+    parser.add_argument("--tag", action="append", help="only cases with this tag")
 
 
 def _pin(parser: Parser) -> None:
@@ -118,19 +89,18 @@ def _pins(parser: Parser) -> None:
 
 
 def _examples(parser: Parser) -> None:
-    parser.add_argument("--examples", type=_whole, metavar="N", help="how many inputs to generate")
-    parser.add_argument("--seed", type=_whole, metavar="N", help="the seed of generated inputs")
+    parser.add_argument("--examples", metavar="N", help="how many inputs to generate")
+    parser.add_argument("--seed", metavar="N", help="the seed of generated inputs")
 
 
 def _spread(parser: Parser) -> None:
-    parser.add_argument("--shard", type=_shard, metavar="I/N", help="run only part I of N")
+    parser.add_argument("--shard", metavar="I/N", help="run only part I of N")
 
 
 def _history(parser: Parser) -> None:
     add = parser.add_mutually_exclusive_group().add_argument
     add(
         "--package",
-        type=_checked("package"),
         metavar="P",
         help="the package whose releases are tried",
     )
@@ -139,7 +109,6 @@ def _history(parser: Parser) -> None:
     add("--bad", metavar="VERSION", help="a release that has the bug (default: the reported one)")
     add(
         "--releases",
-        type=_checked("specifier"),
         metavar="SPECIFIER",
         help="only these releases, like '>=2.4,<2.6'",
     )
@@ -168,11 +137,10 @@ def _bisect(parser: Parser) -> None:
     add("--only", choices=("introduced", "fixed"), help="search only older, or only newer releases")
     add(
         "--budget",
-        type=_checked("seconds"),
         metavar="SECONDS",
         help="stop after this long, and report what is known",
     )
-    add("--repo", type=Path, metavar="CLONE", help="also find the commits, in this git clone")
+    add("--repo", metavar="CLONE", help="also find the commits, in this git clone")
     add("--save", action="store_true", help="save the affected releases in case.toml")
 
 
@@ -180,13 +148,11 @@ def _shapes(parser: Parser) -> None:
     add = parser.add_argument
     add(
         "--package",
-        type=_checked("package"),
         metavar="P",
         help="the package that --release is about",
     )
     add(
         "--release",
-        type=_checked("version"),
         metavar="VERSION",
         help="try this release instead of a pin",
     )
@@ -194,11 +160,11 @@ def _shapes(parser: Parser) -> None:
 
 def _verify(parser: Parser) -> None:
     add = parser.add_mutually_exclusive_group(required=True).add_argument
-    add("--wheel", type=Path, metavar="FILE", help="a built wheel")
-    add("--source", type=Path, metavar="DIR", help="a checkout, which is built in a copy")
-    add("--patch", type=Path, metavar="FILE", help="from git diff or git format-patch")
+    add("--wheel", metavar="FILE", help="a built wheel")
+    add("--source", metavar="DIR", help="a checkout, which is built in a copy")
+    add("--patch", metavar="FILE", help="from git diff or git format-patch")
     add = parser.add_argument
-    add("--package", type=_checked("package"), metavar="P", help="the package that it replaces")
+    add("--package", metavar="P", help="the package that it replaces")
     add("suite", nargs="*", metavar="OTHERS", help="folders of other cases, which must not break")
     add(
         "--bisect",
@@ -208,25 +174,23 @@ def _verify(parser: Parser) -> None:
 
 
 def _new(parser: Parser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR", help="the case directory to make")
+    parser.add_argument("folder", metavar="DIR", help="the case directory to make")
     add = parser.add_mutually_exclusive_group(required=True).add_argument
-    add("--script", type=Path, metavar="FILE", help="a script that fails; it is run")
-    add("--report", type=Path, metavar="FILE", help="a saved issue; nothing is run")
+    add("--script", metavar="FILE", help="a script that fails; it is run")
+    add("--report", metavar="FILE", help="a saved issue; nothing is run")
     add = parser.add_argument
     add("--title", help="default: the first line of the script's docstring, or of the report")
     add("--url", help="the address of the report")
-    add("--tag", action="append", default=[], help="a tag for the case")
+    add("--tag", action="append", help="a tag for the case")
 
 
 def _export(parser: Parser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR", help="the folder to make")
+    parser.add_argument("folder", metavar="DIR", help="the folder to make")
 
 
 def _report(parser: Parser) -> None:
-    parser.add_argument("files", nargs="+", type=Path, metavar="RESULTS.json")
-    parser.add_argument(
-        "--html", type=Path, metavar="FILE", help="write one self-contained web page"
-    )
+    parser.add_argument("targets", nargs="+", metavar="RESULTS.json")
+    parser.add_argument("--html", metavar="FILE", help="write one self-contained web page")
 
 
 def _cache(parser: Parser) -> None:
@@ -238,48 +202,46 @@ def _script(parser: Parser) -> None:
     add = parser.add_argument_group(
         "what to install, for a lone script, a new case, or a search over releases"
     ).add_argument
-    many: dict[str, Any] = {"action": "extend", "nargs": 1, "default": []}
     add(
         "--requires",
-        type=_checked("requirement"),
         metavar="REQ",
         help="a package to install, like h5py==3.1.0",
-        **many,
+        action="append",
     )
-    add("--python", type=_checked("python"), metavar="X.Y", help="the version of Python")
+    add("--python", metavar="X.Y", help="the version of Python")
     add(
         "--date",
-        type=_checked("when"),
         help="install only what existed on this day; also 'release' or 'today'",
     )
     add(
         "--env",
-        type=_checked("assignment"),
         metavar="NAME=VALUE",
         help="an environment variable for the script",
-        **many,
+        action="append",
     )
     add(
         "--override",
-        type=_checked("requirement"),
         metavar="REQ",
         help="install this even if another package forbids it",
-        **many,
+        action="append",
     )
-    add("--without-repair", metavar="NAME", help="do not apply this packaging workaround", **many)
+    add(
+        "--without-repair",
+        metavar="NAME",
+        help="do not apply this packaging workaround",
+        action="append",
+    )
 
 
 def _running(parser: Parser) -> None:
     add = parser.add_argument_group("running").add_argument
     add(
         "--timeout",
-        type=_checked("seconds"),
         metavar="SECONDS",
         help="time limit for one run, not counting imports",
     )
     add(
         "--repeat",
-        type=_checked("count"),
         metavar="N",
         help="how often to run a script in each environment",
     )
@@ -293,16 +255,15 @@ def _running(parser: Parser) -> None:
 
 def _outputs(parser: Parser) -> None:
     add = parser.add_argument_group("results ('-' is standard output)").add_argument
-    add("--json", type=Path, metavar="FILE", help="write all results as JSON")
-    add("--junit", type=Path, metavar="FILE", help="write JUnit XML, for CI")
-    add("--markdown", type=Path, metavar="FILE", help="write the summary as Markdown")
+    add("--json", metavar="FILE", help="write all results as JSON")
+    add("--junit", metavar="FILE", help="write JUnit XML, for CI")
+    add("--markdown", metavar="FILE", help="write the summary as Markdown")
 
 
 def _sources(parser: Parser) -> None:
     add = parser.add_argument_group("environments").add_argument
     add(
         "--jobs",
-        type=_checked("count"),
         metavar="N",
         help="how many scripts run at once (default: one for each core)",
     )
@@ -320,4 +281,4 @@ def _sources(parser: Parser) -> None:
         help="a Docker image to use instead of the usual one",
     )
     add("--index-url", metavar="URL", help="a package index (default: uv's or pip's)")
-    add("--find-links", action="append", default=[], metavar="DIR", help="a folder of wheels")
+    add("--find-links", action="append", metavar="DIR", help="a folder of wheels")

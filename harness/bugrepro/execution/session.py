@@ -6,7 +6,7 @@ import shlex
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from bugrepro.cases.model import Case
 from bugrepro.cases.targets import target_of
@@ -14,14 +14,15 @@ from bugrepro.environments.planning.locks import Lock
 from bugrepro.execution.engine import Engine, Trial, TrialResult
 from bugrepro.execution.reporter import Reporter
 from bugrepro.results.model import Batch, CaseInfo, Cell, Results
-from bugrepro.results.text.document import Document
 from bugrepro.support.scheduling import run_grouped, shard_of
+from bugrepro.support.settings import Settings
 from bugrepro.support.steps import ReportStep
 
 if TYPE_CHECKING:
     from bugrepro.execution.cluster import Cluster
 
 R = TypeVar("R")
+RunTrial = Callable[[Engine, Trial, ReportStep], TrialResult]
 SCRIPT_VARIABLES = ("HOME", "TMPDIR", "PATH", "LANG", "VIRTUAL_ENV", "PYTHONUNBUFFERED")
 
 
@@ -35,12 +36,21 @@ class Task(Generic[R]):
 
 
 class Session:
-    def __init__(self, engine: Engine, progress: Reporter, flags: Sequence[str] = ()) -> None:
-        self.engine = engine
-        self.progress = progress
-        self.results = Results()
-        self.document = Document()
-        self.out_of_time = False
+    def __init__(
+        self,
+        settings: Settings,
+        reporter: Reporter,
+        flags: Sequence[str] = (),
+        results: Results | None = None,
+        run_trial: RunTrial = Engine.run_trial,
+    ) -> None:
+        """`flags` go into each command to replay. `results` holds what is found, as it comes."""
+        self.reporter = reporter
+        self.results = results or Results()
+        self.run_trial = run_trial
+        self.engine = engine = Engine(settings, self.note)
+        for notice in settings.notices:
+            self.note(notice)
         self._flags = flags
         self._slots = threading.Semaphore(engine.settings.jobs)
         self._recording = threading.Lock()
@@ -55,6 +65,19 @@ class Session:
         if self._cluster:
             self._cluster.close()
 
+    def finish(self, exit_code: int, **found: Any) -> Results:
+        return replace(self.results, **{"complete": True, "exit_code": exit_code, **found})
+
+    def note(self, text: str) -> None:
+        """Tells the user at once, and keeps it for a caller that shows no progress."""
+        if text not in (notes := self.results.notes or []):
+            self.results.notes = [*notes, text]
+            self.reporter.note(text)
+
+    def remark(self, text: str) -> None:
+        """Adds a sentence to the summary."""
+        self.results.remarks = [*(self.results.remarks or ()), text]
+
     def replay(self, command: str, case: Case, *arguments: str, flags: bool = True) -> str:
         given = self._flags if flags else ()
         return shlex.join(["repro", command, target_of(case), *arguments, *given])
@@ -66,7 +89,7 @@ class Session:
                 where = f"{case.source}: {kind}.{part.name}.without_repairs"
                 self.engine.profiles.check_repair_names(part.spec.without_repairs, where)
         for note in (*case.notes, *self._unseen_variables(case)):
-            self.progress.note(note)
+            self.note(note)
         about = CaseInfo(case.name, case.title, case.report, case.cause, case.tags)
         self.results.cases.append(about)
 
@@ -84,21 +107,21 @@ class Session:
         ]
 
     def learnt(self, case: Case, result: TrialResult) -> Case:
-        """The case, with the symptom that this finding taught, if it taught one."""
+        """The case, with the symptom that was learnt in this trial, if any."""
         if not result.learnt:
             return case
         learnt = "; or ".join(map(str, result.learnt))
-        self.progress.note(f"{case.name} declares no symptom; learnt: {learnt}")
+        self.note(f"{case.name} declares no symptom; learnt: {learnt}")
+        release = result.cell.release
         self.results.cases = [
-            replace(about, learnt=learnt) if about.case == case.name else about
+            replace(about, learnt=learnt, learnt_on=release) if about.case == case.name else about
             for about in self.results.cases
         ]
-        release = result.cell.release
         return replace(case, symptoms=result.learnt, learnt_on=release, doubt=result.doubt)
 
     def leave_cluster(self, reason: str) -> None:
         if self._cluster:
-            self.progress.note(f"--scheduler is not used: {reason}")
+            self.note(f"--scheduler is not used: {reason}")
             self._cluster.close()
             self._cluster = None
 
@@ -126,7 +149,7 @@ class Session:
             return result
 
         def here(task: Task[R]) -> R:
-            with self._slots, self.progress.task(task.label) as say:
+            with self._slots, self.reporter.task(task.label) as say:
                 result = task.work(self.engine, task.trial, say)
             return finish(result)
 
@@ -135,20 +158,19 @@ class Session:
         return run_grouped(here, tasks, lambda task: task.trial.group, self.engine.settings.jobs)
 
     def lock_of(self, trial: Trial) -> Lock:
-        with self.progress.task(trial.case.name) as say:
+        with self.reporter.task(trial.case.name) as say:
             return self.engine.lock_of(trial, say)
 
     def run_trials(self, trials: Sequence[Trial], *, record: bool = True) -> list[TrialResult]:
         return self.run_tasks(
-            [cell_task(trial) for trial in trials], self.record if record else None
+            [self.cell_task(trial) for trial in trials], self.record if record else None
         )
 
     def record(self, found: TrialResult | Cell | Batch) -> None:
         result = found.cell if isinstance(found, TrialResult) else found
         self.results.add(result)
-        self.progress.finished(result)
+        self.reporter.finished(result)
 
-
-def cell_task(trial: Trial) -> Task[TrialResult]:
-    cell = trial.blank
-    return Task(f"{cell.case} {cell.place} {cell.script}", Engine.run_trial, trial)
+    def cell_task(self, trial: Trial) -> Task[TrialResult]:
+        cell = trial.blank
+        return Task(f"{cell.case} {cell.place} {cell.script}", self.run_trial, trial)

@@ -1,7 +1,7 @@
 """Results as files for other programs: JSON and JUnit XML."""
 
-import io
 from codecs import BOM_UTF8
+from dataclasses import fields
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -21,7 +21,8 @@ class _Head(msgspec.Struct):
 
 
 def to_json(results: Results) -> bytes:
-    present = {key: value for key, value in vars(results).items() if value is not None}
+    keys = (field.name for field in fields(Results))
+    present = {key: value for key in keys if (value := getattr(results, key)) is not None}
     return msgspec.json.format(msgspec.json.encode(present), indent=2) + b"\n"
 
 
@@ -89,10 +90,8 @@ def to_junit(results: Results) -> bytes:
 
 
 def explanation(found: Cell | Batch) -> str:
-    document, text = Document(), io.StringIO()
-    explain(document, found)
-    document.show(text)
-    return text.getvalue()
+    explain(document := Document(), found)
+    return document.text()
 
 
 def _xml(text: str) -> str:

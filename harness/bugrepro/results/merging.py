@@ -1,17 +1,17 @@
 """Several results files as one. No I/O."""
 
-import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TypeVar
 
 from packaging.version import Version
 
 from bugrepro.cases.model import History, Spec
-from bugrepro.results.model import Cell, Results, Span
+from bugrepro.results.model import Cell, Results, Span, place_of
 from bugrepro.results.ranges import spans
-from bugrepro.support.errors import UsageError
+from bugrepro.support import values
+from bugrepro.support.errors import Exit, UsageError
 from bugrepro.symptoms.verdict import Verdict
 
 T = TypeVar("T")
@@ -23,22 +23,55 @@ class Source:
     results: Results
 
 
-@dataclass(frozen=True)
-class Merged:
-    results: Results
-    gaps: tuple[str, ...]  # why it is not complete
-    conflicts: tuple[str, ...]
+@dataclass
+class Merged(Results):
+    """Its own fields are for the summary and the page. They are not written as JSON."""
+
+    files: int = 0
+    parts: Sequence[Results] = ()  # the merged results of each command
+    gaps: Sequence[str] = ()  # why it is not complete
+    conflicts: Sequence[str] = ()
+    page: str | None = None
 
 
 def merge(sources: Sequence[Source]) -> Merged:
     """Where two files speak of the same thing, the later one wins."""
+    by_command: dict[str | None, list[Source]] = {}
+    for source in sources:
+        by_command.setdefault(_command_of(source.results), []).append(source)
+    parts = [
+        part
+        for command, own in by_command.items()
+        # Each verification has its own candidate, and so its own conclusion.
+        for part in (
+            [replace(source.results, command=command) for source in own]
+            if len(own) == 1 or command == "verify"
+            else _merge(own)[:1]
+        )
+    ]
+    results, gaps, conflicts = _merge(sources)
+    return Merged(**vars(results), files=len(sources), parts=parts, gaps=gaps, conflicts=conflicts)
+
+
+def _command_of(results: Results) -> str:
+    """Older files do not name it."""
+    signs = {
+        "verify": results.checks,
+        "bisect": results.boundaries,
+        "shapes": results.batches and not any(cell.pin for cell in results.cells),
+        "matrix": any(cell.release for cell in results.cells),
+        "cache": results.cache,
+    }
+    return results.command or next((name for name in signs if signs[name]), "run")
+
+
+def _merge(sources: Sequence[Source]) -> tuple[Results, list[str], list[str]]:
+    """Also returns why the results are incomplete, and where the files conflict."""
     parts = [source.results for source in sources]
     cells, conflicts = _cells(sources)
-    gaps = [*_unfinished(sources), *_missing_shards(sources)]
-    gaps = gaps or _lost_between_shards(parts)
-    errors = [
-        f"{source.name}: {source.results.error}" for source in sources if source.results.error
-    ]
+    gaps = [*_unfinished(sources), *_missing_shards(sources)] or _lost_between_shards(parts)
+    errors = [f"{each.name}: {each.results.error}" for each in sources if each.results.error]
+    commands = set(map(_command_of, parts))
     results = Results(
         complete=not gaps,
         cells=cells,
@@ -53,8 +86,11 @@ def merge(sources: Sequence[Source]) -> Merged:
         moved=_latest((part.moved for part in parts), lambda change: change.package),
         cases=_latest((part.cases for part in parts), lambda about: about.case) or [],
         error="; ".join(errors) or None,
+        command=commands.pop() if len(commands) == 1 else "report",
+        exit_code=Exit.OK,
+        axes=_latest((part.axes for part in parts), lambda a: (a.case, a.kind, a.history)),
     )
-    return Merged(results, tuple(gaps), tuple(conflicts))
+    return results, gaps, conflicts
 
 
 def _cells(sources: Sequence[Source]) -> tuple[list[Cell], list[str]]:
@@ -83,12 +119,6 @@ def _is_rerun(one: Cell, other: Cell) -> bool:
     minors = {".".join(cell.python.split(".")[:2]) for cell in (one, other) if cell.python}
     same_packages = one.packages == other.packages or not (one.packages and other.packages)
     return len(minors) <= 1 and same_packages
-
-
-def place_of(cell: Cell) -> str:
-    """Like Cell.place, for files that name no package too."""
-    place = cell.place if cell.package else cell.release or cell.commit or cell.pin or cell.date
-    return f"{place or 'its environment'}{' with the candidate' * cell.candidate}"
 
 
 def _identity(cell: Cell) -> Hashable:
@@ -159,12 +189,11 @@ def _missing_shards(sources: Sequence[Source]) -> list[str]:
     present: dict[int, set[int]] = {}
     for source in sources:
         if (shard := source.results.shard) is not None:
-            found = re.fullmatch(r"(\d{1,4})/(\d{1,4})", shard)
-            if not found or not 1 <= int(found[1]) <= int(found[2]):
-                raise UsageError(
-                    f"{source.name}: shard: '{shard}' is not like 1/4. Give what --json wrote."
-                )
-            present.setdefault(int(found[2]), set()).add(int(found[1]))
+            try:
+                index, total = values.shard(shard)
+            except ValueError as error:
+                raise UsageError(f"{source.name}: shard: {error} Give what --json wrote.") from None
+            present.setdefault(total, set()).add(index)
     gaps = []
     for total, indices in present.items():
         if count := total - len(indices):

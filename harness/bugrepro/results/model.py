@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from bugrepro.cases.model import REMEDY
 from bugrepro.support.cache_usage import CacheUsage
 from bugrepro.support.errors import Exit
 from bugrepro.symptoms.verdict import Verdict
@@ -54,9 +55,14 @@ class Cell:
     @property
     def place(self) -> str:
         """Where it ran, in a word or two."""
-        if self.commit or self.release:
-            return f"{self.package} {self.commit[:10] if self.commit else self.release}"
-        return self.pin or self.date or ""
+        if point := (self.commit or "")[:10] or self.release:
+            return f"{self.package} {point}" if self.package else point
+        return self.pin or self.date or "its environment"
+
+    @property
+    def title(self) -> str:
+        script = f"'s {REMEDY}" if self.script == REMEDY else ""
+        return f"{self.case}{script} on {self.place}"
 
 
 @dataclass(frozen=True)
@@ -171,7 +177,45 @@ class CaseInfo:
     report: str | None = None
     cause: str | None = None
     tags: tuple[str, ...] = ()
-    learnt: str | None = None
+    learnt: str | None = None  # the symptom, where none was declared
+    learnt_on: str | None = None  # the release on which it was seen
+
+
+@dataclass(frozen=True)
+class AxisInfo:
+    """The releases or the days along which a case was run."""
+
+    case: str
+    kind: str
+    package: str | None = None
+    history: str | None = None
+    size: int = 0
+    left_out: tuple[str, ...] = ()  # releases that a filter hid
+    held: tuple[str, ...] = ()  # requirements that were the same all along
+    newest_only: bool = False
+    replay: str = ""
+
+
+@dataclass(frozen=True)
+class CandidateInfo:
+    case: str
+    description: str
+    skipped: tuple[str, ...] = ()  # files of a patch that are tests or docs
+
+
+@dataclass(frozen=True)
+class LockInfo:
+    case: str
+    pin: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class NewCase:
+    folder: str
+    found: tuple[str, ...]
+    left: tuple[str, ...]  # for the user to fill in
+    next_commands: tuple[str, ...]
 
 
 @dataclass
@@ -190,6 +234,14 @@ class Results:
     shard: str | None = None
     planned: dict[str, bool] | None = None  # the work of all shards -> whether it is this one's
     error: str | None = None
+    command: str | None = None
+    exit_code: int = Exit.NO_ANSWER
+    axes: list[AxisInfo] | None = None
+    candidates: list[CandidateInfo] | None = None
+    locks: list[LockInfo] | None = None
+    new_case: NewCase | None = None
+    remarks: list[str] | None = None  # further sentences of the summary
+    notes: list[str] | None = None  # what a terminal is told along the way
 
     def add(self, found: Cell | Batch) -> None:
         if isinstance(found, Cell):
@@ -197,3 +249,7 @@ class Results:
         else:
             self.batches = [*(self.batches or ()), found]
             self.inputs = [*(self.inputs or ()), *found.inputs]
+
+
+def place_of(cell: Cell) -> str:
+    return f"{cell.place} with the candidate" if cell.candidate else cell.place

@@ -24,3 +24,11 @@ def spans(
             Span(case, history.name, history.package, verdict, names[0], names[-1], names, inferred)
         )
     return found
+
+
+def version_order(name: str) -> tuple[bool, Version, str]:
+    """A key that sorts by PEP 440, and after that whatever is no version."""
+    try:
+        return (False, Version(name), "")
+    except ValueError:
+        return (True, Version("0"), name)

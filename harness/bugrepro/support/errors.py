@@ -27,6 +27,10 @@ class NoAnswer(ReproError):
     """The question cannot be answered: the known-bad run did not reproduce, say."""
 
 
+class OutOfTime(NoAnswer):
+    """--budget is used up, so the results are partial."""
+
+
 class Untestable(ReproError):
     """No working environment can be had."""
 

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -45,6 +45,7 @@ class Settings:
     fresh: bool = False
     scheduler: str | None = None
     index_source: str | None = None  # the flag, variable or file that gave the index
+    notices: tuple[str, ...] = ()  # of what was given and has no effect
     # Tells this command from others, in every process and container that works for it.
     command_id: str = field(default_factory=lambda: uuid.uuid4().hex, compare=False)
 
@@ -76,14 +77,12 @@ def load_settings(
     fresh: bool = False,
     scheduler: str | None = None,
 ) -> Settings:
-    _check_variable_names()
+    notices = [*_check_variable_names(), *(n for each in find_links for n in _check_links(each))]
     network.check_variables()
     get = os.environ.get
     backend = backend or get("REPRO_BACKEND") or "local"
     if backend not in BACKENDS:
         raise UsageError(f"REPRO_BACKEND: no backend '{backend}'. {suggest(backend, BACKENDS)}")
-    for folder in find_links:
-        _check_links(folder)
     index = (index_url, "--index-url") if index_url else configured_index()
     if index:
         _check_index(*index)
@@ -110,6 +109,7 @@ def load_settings(
         repeat=repeat,
         fresh=fresh,
         scheduler=scheduler,
+        notices=tuple(notices),
     )
 
 
@@ -152,7 +152,7 @@ def _size_variable(name: str) -> int | None:
     return parse_size(os.environ[name], name) if os.environ.get(name) else None
 
 
-def _check_variable_names() -> None:
+def _check_variable_names() -> Iterator[str]:
     """A near miss is a typo. Any other name may be another program's, so it only gets a notice."""
     for name in sorted(os.environ):
         prefix, _, rest = name.upper().partition("_")
@@ -166,10 +166,10 @@ def _check_variable_names() -> None:
         if close:
             choices = " or ".join(f"REPRO_{known}" for known in dict.fromkeys(close))
             raise UsageError(f"{name}: no such setting. Did you mean {choices}? If not, unset it.")
-        _notice(f"{name} is not one of bugrepro's settings, so it has no effect")
+        yield f"{name} is not one of bugrepro's settings, so it has no effect"
 
 
-def _check_links(folder: str) -> None:
+def _check_links(folder: str) -> Iterator[str]:
     try:
         names = sorted(os.listdir(folder))
     except OSError:
@@ -178,14 +178,14 @@ def _check_links(folder: str) -> None:
         ) from None
     for name in names:
         if _ARCHIVE.search(name) and not package_of_file(name):
-            _notice(
+            yield (
                 f"--find-links: {Path(folder, name)} is left out. "
                 "Name it like name-1.0-py3-none-any.whl or name-1.0.tar.gz"
             )
         elif package_of_file(name) and not os.path.isfile(Path(folder, name)):
             raise UsageError(f"--find-links: {Path(folder, name)} is not a file. Remove it.")
     if not any(map(package_of_file, names)):
-        _notice(f"--find-links: {folder} holds no wheel and no source archive")
+        yield f"--find-links: {folder} holds no wheel and no source archive"
 
 
 def _check_index(address: str, source: str) -> None:
@@ -219,7 +219,3 @@ def _images(flags: Sequence[str]) -> dict[str, str]:
                 raise UsageError(f"{source}: '{text}' names no image. Write IMAGE or USUAL=YOURS.")
             images[asked] = own
     return images
-
-
-def _notice(text: str) -> None:
-    print(f"repro: {text}", file=sys.stderr)

@@ -4,12 +4,15 @@ import datetime
 import functools
 import re
 import signal
+from collections.abc import Callable
 from typing import Literal
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidName, canonicalize_name
 from packaging.version import InvalidVersion, Version
+
+from bugrepro.support.errors import suggest
 
 When = datetime.date | Literal["release", "today"]
 
@@ -34,6 +37,28 @@ def count(value: object) -> int:
     if not re.fullmatch(r"\d{1,9}", str(value).strip()) or not 0 < int(str(value)) <= MAX_REPEAT:
         raise ValueError(f"{value!r} must be a whole number from 1 to {MAX_REPEAT}.")
     return int(str(value))
+
+
+def whole_number(value: object) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", str(value)):
+        raise ValueError(f"{value!r} must be a whole number, 0 or more.")
+    return int(str(value))
+
+
+def shard(value: object) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d{1,4})/(\d{1,4})", str(value))
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise ValueError(f"{value!r} must be like '1/4', counting from 1.")
+    return int(found[1]), int(found[2])
+
+
+def one_of(*choices: str) -> Callable[[object], str]:
+    def check(value: object) -> str:
+        if value not in choices:
+            raise ValueError(f"{value!r} is not allowed. {suggest(str(value), choices)}")
+        return str(value)
+
+    return check
 
 
 def seconds(value: object) -> float:
@@ -100,9 +125,14 @@ def package(value: object) -> str:
 
 def version(value: object) -> Version:
     try:
-        return Version(text(value))
+        return Version(version_or_day(value))
     except InvalidVersion:
         raise ValueError(f"{value!r} is not a version. Write it like 2.3.1.") from None
+
+
+def version_or_day(value: object) -> str:
+    """Not a number, as which 2.10 would be 2.1."""
+    return str(value) if isinstance(value, Version | datetime.date) else text(value)
 
 
 def specifier(value: object) -> str:
@@ -156,6 +186,8 @@ def variable(name: str, value: object) -> tuple[str, str]:
 
 
 def assignment(value: object) -> tuple[str, str]:
+    if isinstance(value, tuple) and len(value) == 2:
+        return variable(str(value[0]), value[1])
     name, equals, content = text(value).partition("=")
     if not equals:
         raise ValueError(f"{value!r} must be like NAME=VALUE.")

@@ -1,5 +1,8 @@
 """Tasks that try generated inputs, for `run`, `shapes`, `verify` and pytest."""
 
+import os
+import sys
+
 from bugrepro.cases.main_function import inferable_defaults
 from bugrepro.cases.model import INPUTS, REPORTED, Case, Pin
 from bugrepro.execution.engine import Trial
@@ -35,6 +38,10 @@ def batch_task(
     reference: Trial | None = None,
     replay: str | None = None,
 ) -> Task[Batch]:
+    # Hypothesis would otherwise leave a folder in the working directory.
+    if "hypothesis" not in sys.modules:
+        storage = session.engine.settings.root / "hypothesis"
+        os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(storage))
     # Imported here because Hypothesis and NumPy take long to load.
     from bugrepro.workflows.inputs.input_search import InputSearch
 

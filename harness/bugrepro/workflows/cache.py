@@ -1,51 +1,31 @@
-"""repro cache: what the cache holds, and making it smaller."""
+"""repro cache: shows what the cache holds, or makes it smaller."""
 
-import datetime
+from dataclasses import replace
 
 from bugrepro.execution.session import Session
-from bugrepro.support.cache_usage import CacheUsage
-from bugrepro.support.errors import Exit
+from bugrepro.results.model import Results
+from bugrepro.results.text.files import size_text
+from bugrepro.support.errors import Exit, UsageError
+from bugrepro.support.settings import parse_size
+from bugrepro.workflows.options import Options
 
 
-def info(session: Session) -> Exit:
-    with session.progress.task("cache") as say, session.engine.backend.store(say) as store:
-        usage = store.usage()
-    known = session.engine.profiles
-    rows = [("last used", "size", "python", "packages")]
-    for each in reversed(usage.environments):
-        names = sorted(each.packages, key=lambda name: known.of(name) not in known.known)
-        listed = ", ".join(f"{name} {each.packages[name]}" for name in names[:2])
-        more = f" and {len(names) - 2} more" if len(names) > 2 else ""
-        used = datetime.datetime.fromtimestamp(each.last_used).strftime("%Y-%m-%d %H:%M")
-        rows.append((used, _size(each.size), each.python, listed + more))
-    if usage.environments:
-        session.document.table(rows)
-    session.document.say(_totals(usage))
-    session.results.cache = usage
-    return Exit.OK
+def cache(session: Session, options: Options) -> Results:
+    """Pruning keeps interpreters, stored results and whatever is in use."""
+    if options.action == "info" and options.keep is not None:
+        raise UsageError("--keep goes with `repro cache prune`. Leave it out.")
+    keep, profiles = parse_size(options.keep or "0", "--keep"), session.engine.profiles
+    with session.reporter.task("cache") as say, session.engine.backend.store(say) as store:
+        usage = before = store.usage()
+        if options.action == "prune":
+            store.prune(keep)
+            usage = store.usage()
+            removed = len(before.environments) - len(usage.environments)
+            freed = size_text(before.size - usage.size)
+            session.remark(f"Removed {removed} environments, and freed {freed}.")
 
+    def frameworks_first(packages: dict[str, str]) -> dict[str, str]:
+        return dict(sorted(packages.items(), key=lambda p: profiles.of(p[0]) not in profiles.known))
 
-def prune(session: Session, *, keep: int = 0) -> Exit:
-    """Interpreters, stored results and whatever is in use stay."""
-    with session.progress.task("cache") as say, session.engine.backend.store(say) as store:
-        before = store.usage()
-        store.prune(keep)
-        after = store.usage()
-    removed = len(before.environments) - len(after.environments)
-    session.document.say(
-        f"Removed {removed} environments, and freed {_size(before.size - after.size)}."
-    )
-    session.document.say(_totals(after))
-    session.results.cache = after
-    return Exit.OK
-
-
-def _totals(usage: CacheUsage) -> str:
-    return (
-        f"{usage.place}: {len(usage.environments)} environments; {_size(usage.size)} of a budget "
-        f"of {_size(usage.budget)}, with downloads and interpreters, and shared files counted once."
-    )
-
-
-def _size(size: int) -> str:
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{max(size, 0) / 1e6:.0f} MB"
+    listed = [replace(e, packages=frameworks_first(e.packages)) for e in usage.environments]
+    return session.finish(Exit.OK, cache=replace(usage, environments=listed))

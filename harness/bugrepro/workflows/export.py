@@ -3,29 +3,31 @@
 import json
 import re
 import shlex
-from pathlib import Path
 
 from bugrepro.cases.keywords import as_call
-from bugrepro.cases.model import INPUTS, Case
+from bugrepro.cases.model import INPUTS
 from bugrepro.environments.planning.locks import render_lock
 from bugrepro.environments.store.uv import date_flags
 from bugrepro.execution.engine import Trial
 from bugrepro.execution.job import Job
 from bugrepro.execution.session import Session
+from bugrepro.results.model import Results
 from bugrepro.results.text.document import Document
 from bugrepro.support.errors import Exit, UsageError
 from bugrepro.support.files import bundled, check_vacant, create_folder, file_sha256
 from bugrepro.support.settings import DEFAULT_IMAGE, Settings, redact, redact_channel
 from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.options import Options
 from bugrepro.workflows.pins import pin_trial
 
 _IMAGE = re.compile(r"[\w][\w.:/@-]*")
 
 
-def export(session: Session, case: Case, folder: Path, *, pin: str | None = None) -> Exit:
-    check_vacant(folder)
+def export(session: Session, options: Options) -> Results:
+    [case] = options.cases(one=True)
+    check_vacant(folder := options.folder)
     session.add_case(case)
-    engine, trial = session.engine, pin_trial(session, case, case.pin(pin))
+    engine, trial = session.engine, pin_trial(session, case, case.pin(options.one_pin))
     lock = session.lock_of(trial)
     job = engine.job(trial, lock)
     hashes = {value for package in lock.packages for value in package.hashes}
@@ -55,10 +57,8 @@ def export(session: Session, case: Case, folder: Path, *, pin: str | None = None
             f"{case.folder / clash[0]}: an export has its own file of that name. Rename it."
         )
     create_folder(folder, {**files, **own}, {**job.modes, "run.sh": 0o755})
-    session.document.say(
-        f"Wrote {folder}. Its README.md has the commands, with Docker and without."
-    )
-    return Exit.OK
+    session.remark(f"Wrote {folder}. Its README.md has the commands, with Docker and without.")
+    return session.finish(Exit.OK)
 
 
 def _dockerfile(settings: Settings, image: str | None) -> bytes:

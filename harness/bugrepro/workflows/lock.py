@@ -1,22 +1,24 @@
 """repro lock: writes the locks that are missing or stale."""
 
 import contextlib
-from collections.abc import Sequence
 
 from bugrepro.cases.model import Case, Pin
 from bugrepro.environments.planning.locks import check_replaceable, render_lock
 from bugrepro.execution.session import Session
+from bugrepro.results.model import LockInfo, Results
 from bugrepro.support.errors import Exit, Untestable, UsageError, most_urgent
 from bugrepro.support.files import save
 from bugrepro.support.scheduling import run_grouped
+from bugrepro.workflows.options import Options
 from bugrepro.workflows.pins import stored_lock
 from bugrepro.workflows.run import choose_pins
 
 
-def lock(session: Session, cases: Sequence[Case], *, pins: Sequence[str] = ()) -> Exit:
+def lock(session: Session, options: Options) -> Results:
+    cases = options.cases()
     for case in cases:
         session.add_case(case)
-    pairs = [(case, pin) for case, own in choose_pins(cases, pins) for pin in own]
+    pairs = [(case, pin) for case, own in choose_pins(cases, options.pin) for pin in own]
     for case, pin in pairs:
         check_replaceable(case.lock_path(pin))
     done = run_grouped(
@@ -25,9 +27,11 @@ def lock(session: Session, cases: Sequence[Case], *, pins: Sequence[str] = ()) -
         lambda p: repr(p[1].spec),
         session.engine.settings.jobs,
     )
-    rows = [(case.name, pin.name, text) for (case, pin), (_, text) in zip(pairs, done, strict=True)]
-    session.document.table([("case", "pin", "lock"), *rows])
-    return most_urgent(code for code, _ in done)
+    locks = [
+        LockInfo(case.name, pin.name, text)
+        for (case, pin), (_, text) in zip(pairs, done, strict=True)
+    ]
+    return session.finish(most_urgent(code for code, _ in done), locks=locks)
 
 
 def _lock(session: Session, case: Case, pin: Pin) -> tuple[Exit, str]:
@@ -36,7 +40,7 @@ def _lock(session: Session, case: Case, pin: Pin) -> tuple[Exit, str]:
         if not engine.settings.fresh and stored_lock(case, pin, engine.profiles):
             return Exit.OK, "kept: it fits its pin (--fresh resolves it again)"
     try:
-        with session.progress.task(f"{case.name} {pin.name}") as say:
+        with session.reporter.task(f"{case.name} {pin.name}") as say:
             resolved = engine.locks.of_spec(pin.spec, say)
     except Untestable as error:
         return Exit.NO_ANSWER, f"not written: {error}"

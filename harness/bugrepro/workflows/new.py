@@ -3,7 +3,7 @@
 import ast
 import re
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import tomlkit
@@ -12,11 +12,11 @@ from bugrepro.cases.contents import contents_of
 from bugrepro.cases.load import SCRIPT_BLOCK, load_case
 from bugrepro.cases.model import INPUTS, REMEDY, REPORTED, Case, Pin, Spec
 from bugrepro.cases.saving import case_document
-from bugrepro.cases.targets import CaseFlags
 from bugrepro.environments.planning.locks import render_lock
 from bugrepro.execution.session import Session
 from bugrepro.issues.drafting import draft_pin
 from bugrepro.issues.reading import read_report
+from bugrepro.results.model import NewCase, Results
 from bugrepro.results.text.document import Document, one_line
 from bugrepro.support.errors import Exit, NoAnswer, UsageError
 from bugrepro.support.files import check_vacant, create_folder, read_text, write_tree
@@ -24,23 +24,27 @@ from bugrepro.symptoms.odds import runs_to_trust
 from bugrepro.symptoms.source import parse
 from bugrepro.symptoms.symptom import Symptom
 from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.options import Options
 from bugrepro.workflows.pins import not_reproduced, pin_trial
 
-
-@dataclass(frozen=True)
-class Labels:
-    title: str | None = None
-    url: str | None = None
-    tags: tuple[str, ...] = ()
+_README_LEFT = "README.md: the cause, the remedy, and how the case differs from the report"
 
 
-def new_from_script(
-    session: Session, folder: Path, script: Path, flags: CaseFlags, labels: Labels
-) -> Exit:
-    check_vacant(folder)
+def new(session: Session, options: Options) -> Results:
+    check_vacant(options.folder)
+    if options.script:
+        made = _from_script(session, options, options.script)
+    else:
+        assert options.report
+        made = _from_report(session, options, options.report)
+    return session.finish(Exit.OK, new_case=made)
+
+
+def _from_script(session: Session, options: Options, script: Path) -> NewCase:
+    folder = options.folder
     if script.is_dir():
         raise UsageError(f"--script: {script} is a folder. Name the script in it.")
-    lone = flags.apply_to_pins(load_case(script))
+    lone = options.case_flags.apply_to_pins(load_case(script))
     session.add_case(lone)
     trial = replace(
         pin_trial(session, lone, lone.pin(), locked=False), runs=session.engine.runs(lone)
@@ -63,12 +67,12 @@ def new_from_script(
     )
     case = replace(
         session.learnt(lone, first),
-        title=labels.title
+        title=options.title
         or (lone.title != lone.name and lone.title)
         or _summary(source)
         or folder.name,
-        report=labels.url or lone.report,
-        tags=(*lone.tags, *labels.tags),
+        report=options.url or lone.report,
+        tags=(*lone.tags, *options.tag),
         repeat=max(session.engine.runs(lone), runs_to_trust(seen.sightings, seen.runs, miss=0.01)),
         timeout=session.engine.settings.timeout or lone.timeout,
         pins={**lone.pins, REPORTED: replace(pin, spec=spec, expect=Verdict.REPRODUCED)},
@@ -90,22 +94,19 @@ def new_from_script(
     modes = {name: mode for name, mode in beside.modes.items() if name != lone.script}
     _try_out(session, folder, files, modes)
     create_folder(folder, files, modes)
-    session.document.say(
-        f"Wrote {folder}, on Python {lock.python} with {len(lock.packages)} packages locked."
+    return NewCase(
+        str(folder),
+        found=tuple(f"symptom: {symptom}" for symptom in case.symptoms),
+        left=(_README_LEFT,),
+        next_commands=(
+            session.replay("bisect", replace(case, path=folder), "--save", flags=False),
+        ),
     )
-    session.document.items([f"symptom: {symptom}" for symptom in case.symptoms])
-    session.document.say("Next, fill in its README.md, and find the releases that have the bug:")
-    session.document.code(
-        session.replay("bisect", replace(case, path=folder), "--save", flags=False)
-    )
-    return Exit.OK
 
 
-def new_from_report(
-    session: Session, folder: Path, report: Path, flags: CaseFlags, labels: Labels
-) -> Exit:
+def _from_report(session: Session, options: Options, report: Path) -> NewCase:
     """Nothing is run or installed: the code is a stranger's."""
-    check_vacant(folder)
+    folder = options.folder
     frameworks = [name for profile in session.engine.profiles.known for name in profile.names]
     reading = read_report(read_text(report), frameworks)
     draft = draft_pin(reading, frameworks)
@@ -115,40 +116,38 @@ def new_from_report(
     case = Case(
         name=folder.name,
         path=folder,
-        pins={REPORTED: Pin(REPORTED, flags.apply(Spec(draft.requires, draft.python)))},
-        title=labels.title or reading.title or folder.name,
-        report=labels.url or reading.url,
-        tags=labels.tags,
+        pins={
+            REPORTED: Pin(REPORTED, options.case_flags.apply(Spec(draft.requires, draft.python)))
+        },
+        title=options.title or reading.title or folder.name,
+        report=options.url or reading.url,
+        tags=options.tag,
         symptoms=tuple(symptoms),
         repeat=session.engine.settings.repeat or 1,
         timeout=session.engine.settings.timeout,
-        probe=not flags.no_probe,
+        probe=not options.no_probe,
     )
     found = [*(f"symptom: {symptom}" for symptom in symptoms), *draft.found]
-    found += [f"{len(reading.code.splitlines())} lines of code, in repro.py"] * bool(reading.code)
-    left = [
-        "repro.py: read the code before you run it, and check that it is whole"
-        if reading.code
-        else "repro.py: the report has no code, so write it",
-        *(
-            ["symptoms: the report shows no exception or crash, so add [[symptoms]]"]
-            * (not symptoms)
-        ),
-        *(["report: add its address"] * (not case.report)),
-        *draft.left,
-        "README.md: the cause, the remedy, and how the case differs from the report",
-        *reading.doubts,
-    ]
+    if reading.code:
+        found.append(f"{len(reading.code.splitlines())} lines of code, in repro.py")
+        left = ["repro.py: read the code before you run it, and check that it is whole"]
+    else:
+        left = ["repro.py: the report has no code, so write it"]
+    if not symptoms:
+        left.append("symptoms: the report shows no exception or crash, so add [[symptoms]]")
+    if not case.report:
+        left.append("report: add its address")
+    left += [*draft.left, _README_LEFT, *reading.doubts]
     notes = "".join(
         f"# {one_line(line)}\n"
         for line in ("Left to fill in (then delete these lines):", *(f"- {each}" for each in left))
     )
     unused = "".join(f"#   {requirement}\n" for requirement in draft.unused)
     text = f"{notes}\n{tomlkit.dumps(case_document(case))}"
-    text += (
-        f"\n# Also installed, says the report. Add those that matter to 'requires'.\n{unused}"
-        * bool(unused)
-    )
+    if unused:
+        text += (
+            f"\n# Also installed, says the report. Add those that matter to 'requires'.\n{unused}"
+        )
     # An empty script would pass, which is no verdict on the report.
     code = reading.code or 'raise NotImplementedError("write the reproduction here")'
     seen = str(symptoms[0]) if symptoms else ""
@@ -160,26 +159,14 @@ def new_from_report(
             "README.md": _readme(case, seen),
         },
     )
-    document = session.document
-    document.say(
-        f"Drafted {folder}. Nothing was run. Found:"
-        if found
-        else f"Drafted {folder}, but found nothing."
-    )
-    document.items(found)
-    document.say("Left to fill in:")
-    document.items(left)
-    document.say("Then:")
-    steps = (("run",), ("lock",), ("bisect", "--save"))
-    document.code(
-        "\n".join(session.replay(verb, case, *rest, flags=False) for verb, *rest in steps)
-    )
     if len(case.pin().spec.requires) > 1:
-        document.say(
+        session.remark(
             "The bisect moves one package and holds the others' versions, which releases far "
             "from the report may not run with. --package chooses it, and --releases bounds it."
         )
-    return Exit.OK
+    steps = (("run",), ("lock",), ("bisect", "--save"))
+    commands = (session.replay(verb, case, *rest, flags=False) for verb, *rest in steps)
+    return NewCase(str(folder), tuple(found), tuple(left), tuple(commands))
 
 
 def _try_out(

@@ -35,7 +35,7 @@ def pin_trial(
     script = script or case.script
     lock = stored_lock(case, pin, session.engine.profiles) if locked else None
     if locked and lock is None:
-        session.progress.note(
+        session.note(
             f"{case.name} has no lock for pin '{pin.name}', so it is resolved now; "
             "`repro lock` writes one"
         )
@@ -67,7 +67,7 @@ def not_reproduced(result: TrialResult, case: Case, ending: str = "") -> NoAnswe
     cell = result.cell
     advice = _advice_on_a_pass(cell, case) if cell.verdict is Verdict.PASSED else []
     seen = f"The verdict there is {cell.verdict}: {cell.detail.rstrip('.')}."
-    lead = f"{cell.case} does not reproduce on {cell.place}, so there is no failure to look for."
+    lead = f"{cell.case} does not reproduce on {cell.place}, so there is nothing to go by."
     return NoAnswer(" ".join(filter(None, (lead, seen, *advice, ending))))
 
 

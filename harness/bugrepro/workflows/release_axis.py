@@ -1,8 +1,7 @@
 """The releases of one package, as an axis along which a case is run."""
 
-from argparse import Namespace
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 from packaging.requirements import Requirement
@@ -10,31 +9,15 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from bugrepro.cases.model import Case, History, within
-from bugrepro.cases.targets import CaseFlags
 from bugrepro.environments.planning.releases import Release, all_releases
 from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session
-from bugrepro.results.model import Cell
+from bugrepro.results.model import AxisInfo, Cell
 from bugrepro.support import values
 from bugrepro.support.errors import NoAnswer, UsageError, suggest
 from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.options import Options
 from bugrepro.workflows.pins import stored_lock, subject_of
-
-
-@dataclass(frozen=True)
-class ReleaseRequest:
-    package: str | None = None
-    history: str | None = None
-    releases: str | None = None
-    bad: str | None = None
-    pre: bool = False
-    flags: CaseFlags = field(default_factory=CaseFlags)
-
-    @classmethod
-    def of(cls, options: Namespace, flags: CaseFlags) -> Self:
-        return cls(
-            options.package, options.history, options.releases, options.bad, options.pre, flags
-        )
 
 
 @dataclass(frozen=True)
@@ -66,13 +49,19 @@ class ReleaseAxis:
         )
         return [text for text in dict.fromkeys(others) if Requirement(text).specifier]
 
+    def info(self, versions: Collection[Version]) -> AxisInfo:
+        """`versions` are those that were to be run or inferred."""
+        hidden = tuple(str(r.version) for r in self.published if r.version not in versions)
+        names = (self.case.name, "release", self.history.package, self.history.name)
+        return AxisInfo(*names, len(versions), hidden, tuple(self.held))
+
     def including(self, named: Sequence[Release], *, widen: bool) -> Self:
         """Widens the axis to hold these releases and their neighbours, so that none is missed."""
         axis = replace(self, pre=self.pre or any(each.version.is_prerelease for each in named))
         outside = [each.version for each in named if not within(each.version, [self.bounds])]
         if not (widen and outside):
             return axis
-        self.session.progress.note(
+        self.session.note(
             f"{outside[0]} is outside the history's releases, '{self.bounds}', so the search is "
             "not held to those"
         )
@@ -130,7 +119,7 @@ class ReleaseAxis:
         engine, pin = self.session.engine, self.case.pin()
         lock = stored_lock(self.case, pin, engine.profiles)
         if lock is None and pin.spec.requires:
-            with self.session.progress.task(self.case.name) as say:
+            with self.session.reporter.task(self.case.name) as say:
                 lock = engine.locks.of_spec(pin.spec, say)
         reported = lock and engine.profiles.installed(self.history.package, lock.versions)
         own = [r for r in self.published if reported and r.version == reported[1]]
@@ -150,25 +139,25 @@ class ReleaseAxis:
         return ("--bad", self.case.learnt_on) if self.case.learnt_on else ()
 
 
-def release_axes(session: Session, case: Case, request: ReleaseRequest) -> list[ReleaseAxis]:
+def release_axes(session: Session, case: Case, options: Options) -> list[ReleaseAxis]:
     """All of the case's histories, unless the request chooses one."""
     return [
-        _release_axis(session, case, history, request)
-        for history in _histories(session, case, request)
+        _release_axis(session, case, history, options)
+        for history in _histories(session, case, options)
     ]
 
 
-def _histories(session: Session, case: Case, request: ReleaseRequest) -> list[History]:
+def _histories(session: Session, case: Case, options: Options) -> list[History]:
     profiles = session.engine.profiles
-    if request.history:
-        named = [history for history in case.histories if history.name == request.history]
+    if options.history:
+        named = [history for history in case.histories if history.name == options.history]
         if not named:
-            remedy = suggest(request.history, [history.name for history in case.histories])
-            raise UsageError(f"{case.source}: no history is named '{request.history}'. {remedy}")
+            remedy = suggest(options.history, [history.name for history in case.histories])
+            raise UsageError(f"{case.source}: no history is named '{options.history}'. {remedy}")
         return named
-    if case.histories and not request.package:
+    if case.histories and not options.package:
         return list(case.histories)
-    package = request.package or subject_of(case, case.pin(), profiles)
+    package = options.package or subject_of(case, case.pin(), profiles)
     if not package:
         raise UsageError(f"{case.source}: does not say whose releases to try. Add --package NAME.")
     own = [h for h in case.histories if profiles.of(h.package) == profiles.of(package)]
@@ -177,30 +166,28 @@ def _histories(session: Session, case: Case, request: ReleaseRequest) -> list[Hi
     return own or [History(package, spec, package)]
 
 
-def _release_axis(
-    session: Session, case: Case, history: History, request: ReleaseRequest
-) -> ReleaseAxis:
+def _release_axis(session: Session, case: Case, history: History, options: Options) -> ReleaseAxis:
     engine = session.engine
     profile = engine.profiles.of(history.package)
     spec = replace(history.spec, python_range=case.pin().spec.python_range)
-    history = replace(history, spec=request.flags.apply(spec))
+    history = replace(history, spec=options.case_flags.apply(spec))
     published = all_releases(engine.index.files, profile, history.package)
-    if not _mentions(published, request.bad):
+    if not _mentions(published, options.bad):
         for name in profile.names:
             engine.index.refresh(name)
         published = all_releases(engine.index.files, profile, history.package)
     if not published:
         raise NoAnswer(f"the index has no releases of '{history.package}'. Check the name.")
     family = engine.profiles.family
-    for text in (*request.flags.requires, *request.flags.overrides):
+    for text in (*options.case_flags.requires, *options.case_flags.overrides):
         if family(text) == family(history.package) and Requirement(text).specifier:
-            session.progress.note(
+            session.note(
                 f"--requires or --override {text} does not hold {history.package}, which is the "
                 "package that moves; --releases bounds it"
             )
-    pre = request.pre or bool(SpecifierSet(request.releases or "").prereleases)
-    axis = ReleaseAxis(session, case, history, published, request.releases or history.releases, pre)
-    return axis.including([axis.find(request.bad, "--bad")], widen=False) if request.bad else axis
+    pre = options.pre or bool(SpecifierSet(options.releases or "").prereleases)
+    axis = ReleaseAxis(session, case, history, published, options.releases or history.releases, pre)
+    return axis.including([axis.find(options.bad, "--bad")], widen=False) if options.bad else axis
 
 
 def _mentions(published: list[Release], text: str | None) -> bool:

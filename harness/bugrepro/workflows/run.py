@@ -5,27 +5,25 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from bugrepro.cases.model import REPORTED, Case, Pin
+from bugrepro.cases.model import INPUTS, REPORTED, Case, Pin
 from bugrepro.execution.engine import Engine, Trial, TrialResult
-from bugrepro.execution.session import Session, Task, cell_task
-from bugrepro.results.model import Batch, Cell
-from bugrepro.results.text.cells import explain, table_of, tally
-from bugrepro.support.errors import Exit, NoAnswer, UsageError, most_urgent, suggest
+from bugrepro.execution.session import Session, Task
+from bugrepro.results.model import Batch, Cell, Results
+from bugrepro.support.errors import NoAnswer, UsageError, most_urgent, suggest
 from bugrepro.support.steps import ReportStep
 from bugrepro.workflows.batches import RUN_EXAMPLES, batch_task, batched_scripts
+from bugrepro.workflows.options import Options
 from bugrepro.workflows.pins import pin_trial, with_symptom
 
 
-def run(
-    session: Session,
-    cases: Sequence[Case],
-    *,
-    pins: Sequence[str] = (),
-    examples: int = RUN_EXAMPLES,
-    seed: int = 0,
-    shard: tuple[int, int] | None = None,
-) -> Exit:
-    chosen = choose_pins(cases, pins)
+def run(session: Session, options: Options) -> Results:
+    cases = options.cases()
+    if (options.examples or options.seed) and not any(case.has(INPUTS) for case in cases):
+        session.note(
+            f"--examples and --seed have no effect without an {INPUTS}; try `repro shapes`"
+        )
+    examples = RUN_EXAMPLES if options.examples is None else options.examples
+    chosen, seed = choose_pins(cases, options.pin), options.seed or 0
     # Every file is checked before the first cell runs.
     for case, own in chosen:
         session.add_case(case)
@@ -41,22 +39,22 @@ def run(
             continue
         for pin in own:
             trials = [pin_trial(session, case, pin, script) for script in case.scripts_on(pin)]
-            tasks += map(cell_task, trials)
+            tasks += map(session.cell_task, trials)
             batched = [
                 t for t in trials if examples and t.blank.script in batched_scripts(case, pin)
             ]
             tasks += (batch_task(session, trial, examples=examples, seed=seed) for trial in batched)
-    tasks = session.tasks_of_shard(tasks, shard)
+    tasks = session.tasks_of_shard(tasks, options.shard)
     found = session.run_tasks(tasks, session.record)
     for task, result in zip(tasks, found, strict=True):
         if isinstance(result, TrialResult):
             session.learnt(task.trial.case, result)
-    return summarise(session, [f.cell if isinstance(f, TrialResult) else f for f in found])
+    return finish_in_order(session, [f.cell if isinstance(f, TrialResult) else f for f in found])
 
 
 def _without_symptom(session: Session, case: Case, pin: Pin, reason: str) -> Task[TrialResult]:
     """The other pins of a script that taught no symptom have nothing to be held against."""
-    task = cell_task(pin_trial(session, case, pin))
+    task = session.cell_task(pin_trial(session, case, pin))
     return task if pin.name == REPORTED else replace(task, work=partial(_unjudged, reason))
 
 
@@ -73,16 +71,10 @@ def choose_pins(cases: Sequence[Case], names: Sequence[str]) -> list[tuple[Case,
     return [(case, pins) for case, pins in chosen if pins]
 
 
-def summarise(session: Session, found: Sequence[Cell | Batch]) -> Exit:
-    # They were recorded as they finished; the files get them in the order of the cases.
-    session.results = replace(session.results, cells=[], batches=None, inputs=None)
-    for result in found:
-        session.results.add(result)
-        if result.exit_code:
-            explain(session.document, result)
-    for about in session.results.cases:
-        if about.learnt:
-            session.document.say(f"{about.case} declares no symptom. Learnt: {about.learnt}")
-    table_of(session.document, found)
-    session.document.say(tally(found))
-    return most_urgent(result.exit_code for result in found)
+def finish_in_order(session: Session, found: Sequence[Cell | Batch], **kept: Any) -> Results:
+    """They were recorded as they finished. The results get them in the order of the cases."""
+    code = most_urgent(each.exit_code for each in found)
+    results = session.finish(code, **{"cells": [], "batches": None, "inputs": None, **kept})
+    for each in found:
+        results.add(each)
+    return results

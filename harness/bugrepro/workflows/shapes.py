@@ -1,7 +1,6 @@
 """repro shapes: which inputs show a bug, and whether a fix holds for all of them."""
 
 import random
-from collections.abc import Sequence
 from dataclasses import replace
 
 from packaging.version import Version
@@ -9,41 +8,38 @@ from packaging.version import Version
 from bugrepro.cases.model import INPUTS, REMEDY, Case
 from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session
-from bugrepro.results.text.cells import describe_batch
-from bugrepro.support.errors import Exit, UsageError, most_urgent
+from bugrepro.results.model import Results
+from bugrepro.support.errors import UsageError
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.batches import batch_task, takes_inputs
+from bugrepro.workflows.options import Options
 from bugrepro.workflows.pins import pin_trial, with_symptom
-from bugrepro.workflows.release_axis import ReleaseRequest, release_axes
-from bugrepro.workflows.run import choose_pins
+from bugrepro.workflows.release_axis import release_axes
+from bugrepro.workflows.run import choose_pins, finish_in_order
 
 
-def shapes(
-    session: Session,
-    cases: Sequence[Case],
-    request: ReleaseRequest,
-    *,
-    pin: str | None = None,
-    release: Version | None = None,
-    examples: int = 100,
-    seed: int | None = None,
-) -> Exit:
+def shapes(session: Session, options: Options) -> Results:
+    pin, release = options.one_pin, options.release
+    if (release and pin) or (options.package and not release):
+        raise UsageError("give either --pin NAME, or --package P with --release VERSION.")
+    cases = options.cases(over_releases=bool(release))
+    examples = 100 if options.examples is None else options.examples
     if examples < 1:
         raise UsageError("--examples: must be 1 or more.")
     usable = [case for case, _ in choose_pins(cases, [pin] if pin else []) if takes_inputs(case)]
     if usable and (others := [case.name for case in cases if not takes_inputs(case)]):
-        session.progress.note(f"these take no inputs, and are left out: {', '.join(others)}")
+        session.note(f"these take no inputs, and are left out: {', '.join(others)}")
     if not usable:
         raise UsageError(
             f"{cases[0].folder / cases[0].script}: takes no inputs. Give main() defaults that are "
             f"integers, shapes or booleans, or add an {INPUTS} to a case directory."
         )
-    seed = random.randrange(10**6) if seed is None else seed
+    seed = random.randrange(10**6) if options.seed is None else options.seed
     tasks = []
     for case in usable:
         session.add_case(case)
         if release:
-            trial, reference = _on_release(session, case, request, release)
+            trial, reference = _on_release(session, case, options, release)
         else:
             trial, reference = _on_pin(session, with_symptom(session, case), pin), None
         remedy = replace(trial, blank=replace(trial.blank, script=REMEDY, expected=Verdict.PASSED))
@@ -55,11 +51,7 @@ def shapes(
             for each in ((trial, remedy) if with_remedy else (trial,))
         ]
     batches = session.run_tasks(tasks, session.record)
-    session.results.batches = batches
-    session.results.inputs = [found for batch in batches for found in batch.inputs]
-    for batch in batches:
-        describe_batch(session.document, batch)
-    return most_urgent(batch.exit_code for batch in batches)
+    return finish_in_order(session, batches, cells=session.results.cells)
 
 
 def _on_pin(session: Session, case: Case, name: str | None) -> Trial:
@@ -72,11 +64,11 @@ def _on_pin(session: Session, case: Case, name: str | None) -> Trial:
 
 
 def _on_release(
-    session: Session, case: Case, request: ReleaseRequest, version: Version
+    session: Session, case: Case, options: Options, version: Version
 ) -> tuple[Trial, Trial | None]:
     """Where no history says what to expect, the reported input's verdict there does."""
     has_baseline = bool(case.pin().spec.requires)
-    axis = release_axes(session, with_symptom(session, case) if has_baseline else case, request)[0]
+    axis = release_axes(session, with_symptom(session, case) if has_baseline else case, options)[0]
     trial = axis.trial(axis.find(str(version), "--release"))
     if not trial.blank.expected:
         [result] = session.run_trials([trial])

@@ -1,24 +1,25 @@
 """repro shell: a shell in a pin's environment, in a scratch copy of the case."""
 
-from bugrepro.cases.model import Case
 from bugrepro.execution.session import Session
+from bugrepro.results.model import Results
+from bugrepro.workflows.options import Options
 from bugrepro.workflows.pins import pin_trial
 
 
-def shell(session: Session, case: Case, *, pin: str | None = None) -> int:
-    engine = session.engine
+def shell(session: Session, options: Options) -> Results:
+    engine, [case] = session.engine, options.cases(one=True)
     session.add_case(case)
-    trial = pin_trial(session, case, case.pin(pin))
-    with session.progress.task(case.name) as say:
+    trial = pin_trial(session, case, case.pin(options.one_pin))
+    with session.reporter.task(case.name) as say:
         job = engine.job(trial, engine.lock_of(trial, say))
         with engine.runner.activate(job, say) as active:
-            session.progress.stop()
-            session.progress.note(
+            session.reporter.stop()
+            session.reporter.note(
                 f"Python {active.environment.python_version}; try `python {case.script}`. "
                 "This folder is a copy, and is deleted when you leave"
             )
             variables = {**active.variables, "PS1": f"({trial.blank.pin}) $ "}
-            return engine.backend.shell(
+            code = engine.backend.shell(
                 active.environment,
                 variables,
                 job.setup.image,
@@ -26,3 +27,4 @@ def shell(session: Session, case: Case, *, pin: str | None = None) -> int:
                 active.modes,
                 memory=engine.runner.memory,
             )
+    return session.finish(code)

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from bugrepro.cli.printing import show
 from bugrepro.results.formats import read_results, to_json, to_junit
 from bugrepro.results.model import Cell, Results
 from bugrepro.results.text.cells import explain, table_of
@@ -45,7 +46,7 @@ def test_junit_stays_well_formed(text):
 
 @given(HOSTILE)
 def test_text_cannot_drive_a_terminal(text):
-    document_of(text).show(shown := io.StringIO())
+    show(document_of(text), shown := io.StringIO())
     assert not re.search("[\0\a\r\x1b\x9b]", shown.getvalue())
 
 

@@ -43,11 +43,10 @@ def test_a_bad_variable_is_refused_by_name(cache, monkeypatch, name, text, remed
         load_settings()
 
 
-def test_what_has_no_effect_is_named(cache, tmp_path, monkeypatch, capsys):
+def test_what_has_no_effect_is_named(cache, tmp_path, monkeypatch):
     monkeypatch.setenv("REPRO_JOBS", "4")
     (tmp_path / "toy.whl").touch()
-    load_settings(find_links=[str(tmp_path)])
-    said = capsys.readouterr().err
+    said = " ".join(load_settings(find_links=[str(tmp_path)]).notices)
     assert "REPRO_JOBS is not one of" in said and "toy.whl is left out" in said
 
 

@@ -21,6 +21,7 @@ from bugrepro.support.processes import Finished, run_tool
 from bugrepro.support.settings import Settings, redact
 from bugrepro.support.steps import ReportStep
 
+_UV = find_uv_bin()  # once: on Python 3.11, two threads that do this at once can fail
 NETWORK_VARIABLES = re.compile(
     r"(?i)(https?|all|no)_proxy|netrc|ssl_cert_(file|dir)|uv_(http_\w+|system_certs|native_tls)"
 )
@@ -52,7 +53,7 @@ class Uv:
             "NO_COLOR": "1",
         }
         return run_tool(
-            [find_uv_bin(), *arguments],
+            [_UV, *arguments],
             variables={**tool_variables(), **own, **(variables or {})},
             folder=Path(tempfile.gettempdir()),
             on_line=self._progress,

@@ -8,6 +8,7 @@ from packaging.version import Version
 
 from bugrepro.cases.model import REMEDY, REPORTED
 from bugrepro.results.model import Boundary, CaseInfo, Cell, Change, Results, Span
+from bugrepro.results.ranges import version_order
 from bugrepro.support.errors import Exit
 from bugrepro.symptoms.verdict import JUDGED, Verdict
 
@@ -75,7 +76,7 @@ def lay_out(results: Results) -> list[Table]:
         for case in cases:
             names += [name for b in boundaries.get((package, case), ()) for name in _sides(b)]
         # "2.3" and "2.3.0" are one release.
-        columns = dict(sorted({_order(name): name for name in reversed(names)}.items()))
+        columns = dict(sorted({version_order(name): name for name in reversed(names)}.items()))
         rows = (
             _row(
                 abouts.get(case, CaseInfo(case)),
@@ -92,14 +93,6 @@ def lay_out(results: Results) -> list[Table]:
 
 
 _Order = tuple[bool, Version, str]
-
-
-def _order(name: str) -> _Order:
-    """PEP 440, then whatever is no version."""
-    try:
-        return (False, Version(name), "")
-    except ValueError:
-        return (True, Version("0"), name)
 
 
 def _package_of(cell: Cell, walked: str | None) -> str | None:
@@ -132,7 +125,7 @@ def _row(
     ranges: Sequence[Span],
 ) -> Row:
     def column(cell: Cell) -> _Order:
-        return _order(_column_of(cell, package))
+        return version_order(_column_of(cell, package))
 
     lanes: dict[Hashable, list[Cell]] = {}
     for cell in sorted(cells, key=lambda c: (column(c), "" if c.commit else c.date or "")):
@@ -148,10 +141,10 @@ def _row(
                 edges[column(right)] = "change"
     for boundary in boundaries:
         if len(sides := _sides(boundary)) == 2:
-            edges[_order(sides[1])] = "boundary"
+            edges[version_order(sides[1])] = "boundary"
     inferred: dict[_Order, Verdict | None] = {}
     for span in ranges:
-        for key in map(_order, span.inferred):
+        for key in map(version_order, span.inferred):
             # Two histories of one package may disagree, and then nothing is claimed.
             inferred[key] = (
                 span.verdict if inferred.get(key, span.verdict) is span.verdict else None
@@ -161,7 +154,7 @@ def _row(
     for key, release in columns.items():
         own = sorted(entries.get(key, ()), key=lambda entry: _is_aside(entry.cell))
         marks = _marks(entry.cell for entry in own)
-        touching = tuple(b for b in boundaries if key in map(_order, _sides(b)))
+        touching = tuple(b for b in boundaries if key in map(version_order, _sides(b)))
         squares.append(
             Square(release, tuple(own), marks, inferred.get(key), edges.get(key), touching)
         )

@@ -9,9 +9,10 @@ import jinja2
 from markupsafe import Markup
 
 from bugrepro.results.html.layout import lay_out
-from bugrepro.results.merging import Merged, place_of
+from bugrepro.results.merging import Merged
+from bugrepro.results.model import place_of
 from bugrepro.results.text.boundaries import details, headline
-from bugrepro.results.text.cells import counts, tally
+from bugrepro.results.text.cells import counts, in_order, tally
 from bugrepro.results.text.document import printable
 from bugrepro.support.errors import Exit
 from bugrepro.symptoms.verdict import Verdict
@@ -37,12 +38,10 @@ def render_page(merged: Merged) -> str:
     )
     environment.tests["web_address"] = _is_web_address
     style, script = _asset("page.css"), _asset("page.js")
-    results = merged.results
     return environment.get_template("page.html").render(
-        merged=merged,
-        results=results,
-        tables=lay_out(results),
-        tally=tally([*results.cells, *(results.batches or ())]),
+        results=merged,
+        tables=lay_out(merged),
+        tally=tally(in_order(merged)),
         glyphs=_GLYPHS,
         place_of=place_of,
         counts=counts,

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from bugrepro.results.model import Batch, Cell, Check, Results
-from bugrepro.results.text.document import Document
+from bugrepro.results.model import Batch, Cell, Results, place_of
+from bugrepro.results.text.document import Document, Styled
 from bugrepro.support.errors import Exit
 from bugrepro.symptoms.verdict import Verdict
 
 STATUS = {Exit.OK: "ok", Exit.SURPRISE: "SURPRISE", Exit.NO_ANSWER: "NO ANSWER"}
+_STYLES = {Exit.OK: "green", Exit.SURPRISE: "bold red", Exit.NO_ANSWER: "bold yellow"}
 _SHOWN_LINES = 25
 
 
@@ -17,19 +18,43 @@ def counts(batch: Batch) -> str:
     return ", ".join(parts) or "no inputs were run"
 
 
+def styled(word: str, code: Exit) -> Styled:
+    return Styled(word, _STYLES[code])
+
+
+def in_order(results: Results) -> list[Cell | Batch]:
+    """Each batch comes after the cells of its pin."""
+    found: list[Cell | Batch] = [*results.cells, *(results.batches or ())]
+    places = {key: n for n, key in enumerate(dict.fromkeys((f.case, f.pin) for f in found))}
+    return sorted(found, key=lambda each: places[each.case, each.pin])
+
+
+def describe_run(document: Document, results: Results) -> None:
+    found = in_order(results)
+    for each in found:
+        if each.exit_code:
+            explain(document, each)
+    for about in results.cases:
+        if about.learnt:
+            document.say(f"{about.case} declares no symptom. Learnt: {about.learnt}")
+    table_of(document, found)
+    if found or not results.error:
+        document.say(tally(found))
+
+
 def table_of(document: Document, results: Sequence[Cell | Batch]) -> None:
-    rows = [("", "case", "pin", "script", "verdict", "detail")]
+    rows: list[Sequence[str | Styled]] = [("", "case", "pin", "script", "verdict", "detail")]
     for found in results:
         if isinstance(found, Cell):
             plain = found.verdict is Verdict.PASSED and found.runs == 1 and not found.other_failures
             detail = "" if plain else found.detail
-            rest = (found.place, found.script, found.verdict.value, detail)
+            rest = (place_of(found), found.script, found.verdict.value, detail)
         else:
             calls = [f"{each.role} {each.call}" for each in found.inputs]
             detail = found.no_answer or "; ".join([counts(found), *calls])
             total = f"{sum(found.counts.values())} inputs"
             rest = (found.pin or found.release or "", found.script, total, detail)
-        rows.append((STATUS[found.exit_code], found.case, *rest))
+        rows.append((styled(STATUS[found.exit_code], found.exit_code), found.case, *rest))
     document.table(rows)
 
 
@@ -65,7 +90,12 @@ def explain(document: Document, found: Cell | Batch) -> None:
     document.code(found.replay)
 
 
-def describe_batch(document: Document, batch: Batch) -> None:
+def describe_batches(document: Document, results: Results) -> None:
+    for batch in results.batches or ():
+        _describe_batch(document, batch)
+
+
+def _describe_batch(document: Document, batch: Batch) -> None:
     document.heading(f"{batch.case}: {batch.script} on {batch.pin or batch.release}")
     manner = (
         ""
@@ -79,7 +109,7 @@ def describe_batch(document: Document, batch: Batch) -> None:
         "other": "The smallest input that fails in another way",
     }
     for found in filter(None, (*batch.inputs, batch.smallest_other)):
-        document.say(f"{titles[found.role]}{found.why and f', as {found.why}'}:")
+        document.say(f"{titles.get(found.role, found.role)}{found.why and f', as {found.why}'}:")
         document.code(f"{found.call}  # {found.detail}")
     if batch.map:
         document.table(batch.map)
@@ -87,42 +117,6 @@ def describe_batch(document: Document, batch: Batch) -> None:
         document.say(f"No answer: {batch.no_answer}")
     if batch.exit_code:
         document.code(batch.replay)
-
-
-def describe_checks(document: Document, checks: Sequence[Check]) -> None:
-    words = {True: "yes", False: "NO", None: "NO ANSWER"}
-    several = len({check.case for check in checks}) > 1
-    rows = [
-        (
-            words[check.holds] if check.checked else "not checked",
-            f"{check.case}: {check.name}" if several else check.name,
-            check.detail,
-        )
-        for check in checks
-    ]
-    document.table([("holds", "check", "seen"), *rows], wrap=True)
-
-
-def conclusion(checks: Sequence[Check], code: Exit) -> str:
-    if code is not Exit.OK:
-        return "The fix does not hold." if code is Exit.SURPRISE else "The fix is not verified."
-    left = dict.fromkeys(check.name for check in checks if not check.checked)
-    return (
-        f"The fix holds. Not checked: that {', and that '.join(left)}."
-        if left
-        else "The fix holds."
-    )
-
-
-def describe_partial(document: Document, results: Results) -> None:
-    """For a command that ended before its summary. A search has described its own boundaries."""
-    found: list[Cell | Batch] = [*results.cells, *(results.batches or ())]
-    if results.checks:
-        describe_checks(document, results.checks)
-    elif found and not results.boundaries:
-        table_of(document, found)
-    if found:
-        document.say("This is partial: it holds what was settled before the command ended.")
 
 
 def show_failure(document: Document, cell: Cell) -> None:

@@ -7,21 +7,22 @@ from textwrap import shorten
 from packaging.version import Version
 
 from bugrepro.cases.histories import branch
-from bugrepro.cases.model import Case
-from bugrepro.results.model import Boundary, Cell, Span
+from bugrepro.results.model import AxisInfo, Boundary, CaseInfo, Cell, Results, Span
+from bugrepro.results.ranges import version_order
 from bugrepro.results.text.boundaries import details, few, headline
-from bugrepro.results.text.cells import STATUS
+from bugrepro.results.text.cells import STATUS, explain, tally
 from bugrepro.results.text.document import Document
+from bugrepro.support.errors import Exit
 from bugrepro.symptoms.verdict import JUDGED, Verdict
 
 _WIDEST_GRID = 4
 
 
-def grids(document: Document, cells: Sequence[Cell]) -> None:
+def _grids(document: Document, cells: Sequence[Cell]) -> None:
     """One for each package. Whichever of cases and releases are fewer go across."""
     for package in dict.fromkeys(cell.package for cell in cells):
         own = [cell for cell in cells if cell.package == package]
-        own.sort(key=lambda cell: Version(str(cell.release)))
+        own.sort(key=_order)
         marks = {(_release(cell), _column(cell)): _mark(cell) for cell in own}
         releases = list(dict.fromkeys(release for release, _ in marks))
         cases = sorted({case for _, case in marks})
@@ -33,20 +34,65 @@ def grids(document: Document, cells: Sequence[Cell]) -> None:
         document.table(list(zip(*rows, strict=True)) if across else rows)
 
 
-def describe_spans(
-    document: Document,
-    spans: Sequence[Span],
-    cells: Sequence[Cell],
-    total: int,
-    hidden: Sequence[Version] = (),
+def describe_matrix(document: Document, results: Results) -> None:
+    cells = [cell for cell in results.cells if cell.release]
+    if results.error and results.ranges is None:
+        return
+    for cell in cells:
+        if cell.exit_code is Exit.SURPRISE:
+            explain(document, cell)
+    _grids(document, cells)
+    for axis in _axes(results):
+        if not axis.newest_only:
+            spans = [
+                s for s in results.ranges or () if (s.case, s.history) == (axis.case, axis.history)
+            ]
+            _describe_spans(document, axis, spans, _cells_on(axis, cells))
+    newest = [cell for a in _axes(results) if a.newest_only for cell in _cells_on(a, cells)]
+    document.items(
+        [f"{c.case} is {c.verdict}: {c.detail}" for c in newest if c.verdict not in JUDGED]
+    )
+    document.say(tally(cells))
+
+
+def describe_searches(document: Document, results: Results) -> None:
+    abouts = {about.case: about for about in results.cases}
+    for axis in _axes(results):
+        own = [
+            b for b in results.boundaries or () if (b.case, b.history) == (axis.case, axis.history)
+        ]
+        if own:
+            about = abouts.get(axis.case, CaseInfo(axis.case))
+            _describe_search(document, about, axis, own, _cells_on(axis, results.cells))
+
+
+def _axes(results: Results) -> list[AxisInfo]:
+    """Older files do not list them, so their sizes are unknown."""
+    axes = [AxisInfo(s.case, "release", s.package, s.history) for s in results.ranges or ()]
+    axes += [AxisInfo(b.case, b.axis, b.package, b.history) for b in results.boundaries or ()]
+    return list({(a.case, a.history): a for a in (*axes, *(results.axes or ()))}.values())
+
+
+def _cells_on(axis: AxisInfo, cells: Sequence[Cell]) -> list[Cell]:
+    own = (cell for cell in cells if (cell.case, cell.history) == (axis.case, axis.history))
+    return sorted((c for c in own if not (c.commit or c.pin)), key=_order)
+
+
+def _order(cell: Cell) -> tuple[bool, Version, str]:
+    return version_order(cell.release or cell.date or "")
+
+
+def _describe_spans(
+    document: Document, axis: AxisInfo, spans: Sequence[Span], cells: Sequence[Cell]
 ) -> None:
-    """`hidden` are the releases that a filter left out."""
     if not spans:
         return
-    document.heading(f"{spans[0].case} over {spans[0].package}")
+    document.heading(f"{axis.case} over {axis.package}")
     rows = [("branch", "releases", "verdict", "basis")]
     for span in spans:
-        first, last = (".".join(map(str, branch(Version(v))[1:])) for v in (span.first, span.last))
+        first, last = (
+            ".".join(map(str, branch(version_order(v)[1])[1:])) for v in (span.first, span.last)
+        )
         inferred = f", {len(span.inferred)} inferred: {few(span.inferred)}" if span.inferred else ""
         basis = f"{len(span.run)} run{inferred}"
         rows.append(
@@ -55,33 +101,32 @@ def describe_spans(
     document.table(rows)
     document.items(
         [f"{_release(c)} is {c.verdict}: {c.detail}" for c in cells if c.verdict not in JUDGED]
-        + remarks(cells)
+        + _remarks(cells)
     )
-    if rest := total - sum(len(span.run) + len(span.inferred) for span in spans):
+    if (rest := axis.size - sum(len(span.run) + len(span.inferred) for span in spans)) > 0:
         document.say(f"Of {rest} more releases in the range, nothing was run or inferred.")
-    first, last = spans[0].first, spans[-1].last
-    if gaps := [str(v) for v in hidden if Version(first) < v < Version(last)]:
+    low, high = version_order(spans[0].first), version_order(spans[-1].last)
+    if gaps := [name for name in axis.left_out if low < version_order(name) < high]:
         document.say(f"Left out by `releases` or as pre-releases, in between: {few(gaps)}.")
 
 
-def describe_search(
+def _describe_search(
     document: Document,
-    case: Case,
+    about: CaseInfo,
+    axis: AxisInfo,
     boundaries: Sequence[Boundary],
     cells: Sequence[Cell],
-    total: int,
-    held: Sequence[str],
-    again: str,
 ) -> None:
-    document.heading(f"{case.name}: {case.title}" if case.title != case.name else case.name)
-    bad = [cell for cell in cells if cell.verdict is Verdict.REPRODUCED]
-    seen = min(bad, key=lambda cell: (cell.release != case.learnt_on, bool(cell.near_match)))
-    document.say(f"Symptom: {seen.detail}")
-    if case.lone and case.learnt_on:
-        learnt = "; or ".join(map(str, case.symptoms))
-        document.say(f"None was declared, so this was learnt on {case.learnt_on}: {learnt}")
-    if held:
-        document.say(f"Held at every release: {', '.join(held)}.")
+    document.heading(
+        about.case if about.title in ("", about.case) else f"{about.case}: {about.title}"
+    )
+    if bad := [cell for cell in cells if cell.verdict is Verdict.REPRODUCED]:
+        seen = min(bad, key=lambda cell: (cell.release != about.learnt_on, bool(cell.near_match)))
+        document.say(f"Symptom: {seen.detail}")
+    if about.learnt_on:
+        document.say(f"None was declared, so this was learnt on {about.learnt_on}: {about.learnt}")
+    if axis.held:
+        document.say(f"Held at every release: {', '.join(axis.held)}.")
     yanked = {str(cell.release) for cell in cells if cell.yanked}
     for boundary in boundaries:
         document.say(headline(boundary, yanked))
@@ -89,16 +134,16 @@ def describe_search(
     rows = [("verdict", "tested")]
     for verdict, group in groupby(cells, key=lambda cell: cell.verdict):
         rows.append((verdict.value, ", ".join(_release(cell) + _counts(cell) for cell in group)))
-    document.table(rows)
-    document.items(remarks(cells))
-    unit = "releases" if seen.release else "days"
-    document.say(
-        f"Not tested: the other {total - len(cells)} of {total} {unit}. To run this again:"
-    )
-    document.code(again)
+    document.table(rows, wrap=True)
+    document.items(_remarks(cells))
+    if axis.size:
+        unit = "days" if axis.kind == "date" else f"{axis.kind}s"
+        rest = axis.size - len(cells)
+        document.say(f"Not tested: the other {rest} of {axis.size} {unit}. To run this again:")
+        document.code(axis.replay)
 
 
-def remarks(cells: Sequence[Cell]) -> list[str]:
+def _remarks(cells: Sequence[Cell]) -> list[str]:
     """What a table of verdicts would hide."""
     near = [cell for cell in cells if cell.near_match]
     lines = []
@@ -117,7 +162,7 @@ def remarks(cells: Sequence[Cell]) -> list[str]:
 
 
 def _release(cell: Cell) -> str:
-    return f"{cell.release or cell.date}{' (yanked)' * cell.yanked}"
+    return f"{cell.release} (yanked)" if cell.yanked else str(cell.release or cell.date)
 
 
 def _column(cell: Cell) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bugrepro.execution.engine import Trial, TrialResult
-from bugrepro.execution.session import Session, cell_task
+from bugrepro.execution.session import Session
 from bugrepro.search.bisection import (
     Answer,
     Edge,
@@ -63,7 +63,7 @@ class Bisection:
                 self._repeated.add((at, self.runs))
             self.session.record(result)
 
-        found = self.session.run_tasks(list(map(cell_task, trials.values())), keep)
+        found = self.session.run_tasks(list(map(self.session.cell_task, trials.values())), keep)
         faults = [f.cell for f in self.results.values() if f.cell.transient]
         if len(faults) >= MAX_FAULTS:
             raise NoAnswer(
@@ -153,6 +153,6 @@ class Bisection:
         # A boundary's sides get twice the runs, so half of those needed will do.
         if (half := min(-(-needed // 2), MAX_RAISED_RUNS)) > self.runs:
             self.runs = half
-            self.session.progress.note(
+            self.session.note(
                 f"the bug showed in only {seen} of {runs} runs, so each cell now gets {half}"
             )

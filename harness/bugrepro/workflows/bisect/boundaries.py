@@ -8,24 +8,19 @@ from dataclasses import dataclass, field, replace
 from bugrepro.cases.model import Case
 from bugrepro.execution.engine import TrialResult
 from bugrepro.execution.session import Session
-from bugrepro.results.model import Boundary
+from bugrepro.results.model import AxisInfo, Boundary, Results
 from bugrepro.results.text.boundaries import TRUSTED_MISS_CHANCE, headline
-from bugrepro.results.text.histories import describe_search
 from bugrepro.search.bisection import Edge, edges
 from bugrepro.support.cancellation import cancellable, stoppable
-from bugrepro.support.errors import Exit, NoAnswer, TransientError
+from bugrepro.support.errors import Exit, NoAnswer, OutOfTime, TransientError
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.bisect.bisection import Bisection
 from bugrepro.workflows.bisect.swaps import find_culprits
 from bugrepro.workflows.pins import not_reproduced, unproven
 
 
-class OutOfTime(NoAnswer):
-    """--budget is used up."""
-
-
 @contextlib.contextmanager
-def time_limit(session: Session, seconds: float | None) -> Iterator[None]:
+def time_limit(seconds: float | None) -> Iterator[None]:
     """Stops whatever is running when time is up, and raises OutOfTime."""
     if seconds is None:
         yield
@@ -36,7 +31,6 @@ def time_limit(session: Session, seconds: float | None) -> Iterator[None]:
     except KeyboardInterrupt:
         if not expired.is_set():
             raise
-        session.out_of_time = True
         raise OutOfTime(f"the budget of {seconds:g} s ran out") from None
 
 
@@ -68,13 +62,11 @@ class Boundaries:
         finally:
             self._update()
 
-    def describe(self, again: str, held: Sequence[str] = ()) -> None:
-        session, results = self.bisection.session, self.bisection.results
-        cells = [results[at].cell for at in sorted(results)]
-        session.results.cells = [*cells, *(cell for cell in session.results.cells if cell.commit)]
-        if boundaries := session.results.boundaries:
-            size = self.bisection.size
-            describe_search(session.document, self.case, boundaries, cells, size, held, again)
+    def record(self, axis: AxisInfo) -> None:
+        results, found = self.bisection.session.results, self.bisection.results
+        cells = [found[at].cell for at in sorted(found)]
+        results.cells = [*cells, *(cell for cell in results.cells if cell.commit)]
+        results.axes = [axis]
 
     def exit_code(self) -> Exit:
         """Raises NoAnswer where what was found cannot be relied on."""
@@ -127,7 +119,7 @@ class Boundaries:
         assert edge.before is not None and edge.after is not None
         sides = bisection.results[edge.before], bisection.results[edge.after]
         seen = " and ".join(f"{side.cell.place} is {side.cell.verdict}" for side in sides)
-        session.progress.note(f"found a boundary: {seen}")
+        session.reporter.note(f"found a boundary: {seen}")
         package, family = self.blank.package, session.engine.profiles.of
         try:
             culprits, confirmed = find_culprits(
@@ -146,16 +138,16 @@ class Boundaries:
         )
         self._update()
         if boundary := self._boundary(edge):
-            session.progress.note(headline(boundary))
+            session.reporter.note(headline(boundary))
 
 
 def _reason(result: TrialResult) -> str:
     return f"{result.cell.verdict}: {result.cell.detail}"
 
 
-def within_budget(session: Session, stop: OutOfTime) -> Exit:
+def within_budget(session: Session, stop: OutOfTime) -> Results:
     """An interval with a known release on each side is an answer. Anything less is none."""
     if not any(b.before and b.after for b in session.results.boundaries or ()):
-        raise NoAnswer(f"{stop} before any boundary was found. Run it again, and it resumes.")
-    session.document.say(f"The search stopped because {stop}. Run it again, and it resumes.")
-    return Exit.OK
+        raise OutOfTime(f"{stop} before any boundary was found. Run it again, and it resumes.")
+    session.remark(f"The search stopped because {stop}. Run it again, and it resumes.")
+    return session.finish(Exit.OK, complete=False)

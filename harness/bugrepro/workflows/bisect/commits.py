@@ -193,13 +193,13 @@ class _CommitSearch:
         blank = replace(self.trial.blank, commit=commit, release=None, expected=None, replay="")
         trial = replace(self.trial, blank=blank, runs=runs)
         try:
-            with self.session.progress.task(f"{self.package} {commit[:10]}") as say:
+            with self.session.reporter.task(f"{self.package} {commit[:10]}") as say:
                 check_out(self.repository, self.clone, commit)
                 with engine.backend.store(say) as store:
                     wheel = store.build_wheel(str(self.clone), self.inside, lock.python, lock.date)
                 candidate = Candidate(self.package, commit, wheel)
                 trial = candidate.in_place_of(engine, trial, lock, say)
-                result, proven, proof = run_with_proof(engine, trial, candidate, say)
+                result, proven, proof = run_with_proof(self.session, trial, candidate, say)
         except Untestable as error:
             return replace(blank, detail=str(error), transient=isinstance(error, TransientError))
         if result.cell.verdict is Verdict.PASSED and not proven:

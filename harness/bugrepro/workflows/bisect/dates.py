@@ -7,46 +7,46 @@ from bugrepro.cases.model import Case
 from bugrepro.environments.planning.releases import version_of
 from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session
-from bugrepro.results.model import Boundary, Cell, Change
+from bugrepro.results.model import AxisInfo, Boundary, Cell, Change, Results
 from bugrepro.search.bisection import Edge
 from bugrepro.support import values
-from bugrepro.support.errors import Exit, NoAnswer, UsageError
+from bugrepro.support.errors import Exit, NoAnswer, OutOfTime, UsageError
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.bisect.bisection import Bisection
 from bugrepro.workflows.bisect.boundaries import (
     Boundaries,
-    OutOfTime,
     confirm_known_bad,
     time_limit,
     within_budget,
 )
+from bugrepro.workflows.options import Options
 from bugrepro.workflows.pins import pin_trial, stored_lock
-from bugrepro.workflows.release_axis import ReleaseRequest
 
 
-def bisect_dates(
-    session: Session, case: Case, request: ReleaseRequest, *, good: str | None, budget: float | None
-) -> Exit:
+def bisect_dates(session: Session, case: Case, options: Options) -> Results:
     """The reported pin's requirements and Python, as they resolved on each day."""
+    for name in ("package", "history", "releases", "repo", "save", "date", "pre", "only"):
+        if getattr(options, name):
+            raise UsageError(f"--{name} does not go with --by date. Leave it out.")
     try:
-        with time_limit(session, budget):
-            return _search(session, case, request, good)
+        with time_limit(options.budget):
+            return session.finish(_search(session, case, options, options.good))
     except OutOfTime as stop:
         return within_budget(session, stop)
 
 
-def _search(session: Session, case: Case, request: ReleaseRequest, good: str | None) -> Exit:
+def _search(session: Session, case: Case, options: Options, good: str | None) -> Exit:
     session.add_case(case)
     pin = case.pin()
-    spec = request.flags.apply(pin.spec)
-    bad_day = _day(request.bad or str(spec.date), "--bad", session)
+    spec = options.case_flags.apply(pin.spec)
+    bad_day = _day(options.bad or str(spec.date), "--bad", session)
     good_day = _day(good or "", "--good", session)
     if good_day == bad_day:
         raise UsageError("--good and --bad are the same day. Name two different ones.")
     first, last = sorted((good_day, bad_day))
     days = [first + datetime.timedelta(days=n) for n in range((last - first).days + 1)]
     if not spec.python:
-        with session.progress.task(case.name) as say:
+        with session.reporter.task(case.name) as say:
             lock = stored_lock(case, pin, session.engine.profiles)
             spec = replace(
                 spec,
@@ -75,7 +75,7 @@ def _search(session: Session, case: Case, request: ReleaseRequest, good: str | N
     try:
         boundaries.search()
     finally:
-        boundaries.describe(again)
+        boundaries.record(AxisInfo(case.name, "date", size=len(days), replay=again))
     if not session.results.boundaries:
         _check_passes(bisection.results[days.index(good_day)].cell)  # it passed by luck at first
     return boundaries.exit_code()

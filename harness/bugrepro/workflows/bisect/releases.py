@@ -2,75 +2,69 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
 from bugrepro.cases.histories import branch, claim_of, measured
-from bugrepro.cases.model import Case, History, within
+from bugrepro.cases.model import History, within
 from bugrepro.environments.planning.releases import Release, is_compiled
 from bugrepro.execution.session import Session
-from bugrepro.results.model import Boundary
+from bugrepro.results.model import Boundary, Results
 from bugrepro.results.ranges import spans
 from bugrepro.results.text.boundaries import PRE_RELEASE
 from bugrepro.search.bisection import Edge, Point, SearchLimit
-from bugrepro.support.errors import Exit, UsageError
+from bugrepro.support.errors import Exit, OutOfTime, UsageError
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.bisect.bisection import ANSWERS, Bisection
 from bugrepro.workflows.bisect.boundaries import (
     Boundaries,
-    OutOfTime,
     confirm_known_bad,
     time_limit,
     within_budget,
 )
-from bugrepro.workflows.release_axis import ReleaseAxis, ReleaseRequest, release_axes
+from bugrepro.workflows.bisect.dates import bisect_dates
+from bugrepro.workflows.options import Options
+from bugrepro.workflows.release_axis import ReleaseAxis, release_axes
 
 
-@dataclass(frozen=True)
-class BisectRequest:
-    good: str | None = None
-    only: str | None = None  # "introduced" or "fixed"
-    budget: float | None = None
-    repo: Path | None = None
-    save: bool = False
-
-
-def bisect(session: Session, case: Case, walking: ReleaseRequest, request: BisectRequest) -> Exit:
-    if request.save and case.lone:
+def bisect(session: Session, options: Options) -> Results:
+    [case] = options.cases(one=True, over_releases=True)
+    if options.by == "date":
+        return bisect_dates(session, case, options)
+    if options.save and case.lone:
         raise UsageError(f"--save: {case.path} is a lone script. `repro new` makes a case of it.")
-    if request.repo:
+    if options.repo:
         from bugrepro.workflows.fixes.git import check_repository
 
-        check_repository(request.repo)
+        check_repository(options.repo)
     session.add_case(case)
     search = None
     try:
-        with time_limit(session, request.budget):
-            search = _Search(release_axes(session, case, walking)[0], walking, request)
+        with time_limit(options.budget):
+            search = _Search(release_axes(session, case, options)[0], options)
             search.run()
     except OutOfTime as stop:
         if search and search.boundaries:
             search.boundaries.exit_code()
-        if request.save:
-            session.progress.note("--save wrote nothing, because the search is not complete")
+        if options.save:
+            session.note("--save wrote nothing, because the search is not complete")
         return within_budget(session, stop)
     assert search.boundaries
     code = search.boundaries.exit_code()
     search.axis.check_listing_is_current()
-    if request.save and code is Exit.OK:
+    if options.save and code is Exit.OK:
         search.save()
-    return code
+    return session.finish(code)
 
 
 class _Search:
-    def __init__(self, axis: ReleaseAxis, walking: ReleaseRequest, request: BisectRequest) -> None:
-        self.bad = bad = axis.known_bad(walking.bad)
-        self.good = good = axis.find(request.good, "--good") if request.good else None
+    def __init__(self, axis: ReleaseAxis, options: Options) -> None:
+        self.bad = bad = axis.known_bad(options.bad)
+        self.good = good = axis.find(options.good, "--good") if options.good else None
         if good == bad:
-            raise UsageError(f"--good: {request.good} is the known-bad release. Name another.")
+            raise UsageError(f"--good: {options.good} is the known-bad release. Name another.")
         named = [bad, *filter(None, [good])]
-        self.axis = axis = axis.including(named, widen=not walking.releases)
-        self._walking, self._request = walking, request
+        self.axis = axis = axis.including(named, widen=not options.releases)
+        self._options = options
         self.releases = [
             release
             for release in sorted({*axis.releases, *named}, key=lambda each: each.version)
@@ -78,7 +72,7 @@ class _Search:
         ]
         if good and good not in self.releases:
             raise UsageError(
-                f"--good {request.good} is on the side that --only {request.only} does not search."
+                f"--good {options.good} is on the side that --only {options.only} does not search."
             )
         self.boundaries: Boundaries | None = None
         points = [Point(branch(each.version), each.uploaded()) for each in self.releases]
@@ -96,7 +90,7 @@ class _Search:
         )
 
     def run(self) -> None:
-        bisection, session, request = self.bisection, self.bisection.session, self._request
+        bisection, session, options = self.bisection, self.bisection.session, self._options
         self.axis = axis = replace(self.axis, case=confirm_known_bad(bisection, self.axis.case))
         history, names = axis.history, [str(release.version) for release in self.releases]
         blank = Boundary(
@@ -107,14 +101,12 @@ class _Search:
             if self.good:
                 [checked] = bisection.visit([self.releases.index(self.good)])
                 if (verdict := checked.cell.verdict) is not Verdict.PASSED:
-                    session.document.say(
-                        f"--good {request.good} is {verdict}, so it was not relied on."
-                    )
+                    session.remark(f"--good {options.good} is {verdict}, so it was not relied on.")
             self.boundaries.search()
-            if request.repo:
+            if options.repo:
                 from bugrepro.workflows.bisect.commits import add_commits
 
-                add_commits(session, bisection, self.boundaries.edges, request.repo)
+                add_commits(session, bisection, self.boundaries.edges, options.repo)
         finally:
             if session.results.boundaries:
                 versions = [release.version for release in self.releases]
@@ -123,7 +115,8 @@ class _Search:
                 }
                 session.results.ranges = spans(axis.case.name, history, versions, verdicts)
             again = session.replay("bisect", axis.case, *self._arguments())
-            self.boundaries.describe(again, axis.held)
+            info = axis.info([release.version for release in self.releases])
+            self.boundaries.record(replace(info, replay=again))
 
     def save(self) -> None:
         from bugrepro.cases.saving import save_history
@@ -141,7 +134,7 @@ class _Search:
         # With fewer runs, `matrix` would take a lucky pass for a fix.
         repeat = 2 * bisection.runs if bisection.flaky else 1
         save_history(axis.case, history, repeat)
-        bisection.session.document.say(
+        bisection.session.remark(
             f"Saved the history '{history.name}' in {axis.case.source}"
             + (f", with repeat = {repeat}." if repeat > axis.case.repeat else ".")
         )
@@ -163,9 +156,9 @@ class _Search:
         return replace(own, name=name, releases="", affected=None, unjudged=())
 
     def _is_on_the_side(self, release: Release) -> bool:
-        if self._request.only == "fixed":
+        if self._options.only == "fixed":
             return release.version >= self.bad.version
-        return self._request.only != "introduced" or release.version <= self.bad.version
+        return self._options.only != "introduced" or release.version <= self.bad.version
 
     def _reach(self, points: Sequence[Point]) -> SearchLimit:
         branches = tuple(point.branch for point in points)
@@ -181,7 +174,7 @@ class _Search:
         return SearchLimit(branches, oldest=next(with_wheels) if compiled else 0)
 
     def _amend(self, edge: Edge, boundary: Boundary) -> Boundary | None:
-        if not edge.closed and self._request.only not in (None, boundary.kind):
+        if not edge.closed and self._options.only not in (None, boundary.kind):
             return None
         low, high = (
             None if at is None else self.releases[at].version for at in (edge.before, edge.after)
@@ -225,15 +218,15 @@ class _Search:
         return f"{why}. --releases '>={first}' sends the search further"
 
     def _arguments(self) -> list[str]:
-        walking, request = self._walking, self._request
+        options = self._options
         flags = {
-            "--history": walking.history,
-            "--package": None if walking.history else self.axis.history.package,
+            "--history": options.history,
+            "--package": None if options.history else self.axis.history.package,
             "--bad": str(self.bad.version),
-            "--good": request.good,
-            "--releases": walking.releases,
-            "--only": request.only,
-            "--repo": request.repo and str(request.repo),
+            "--good": options.good,
+            "--releases": options.releases,
+            "--only": options.only,
+            "--repo": options.repo and str(options.repo),
         }
         words = [word for flag, value in flags.items() if value for word in (flag, value)]
-        return [*words, "--pre"] if walking.pre else words
+        return [*words, "--pre"] if options.pre else words

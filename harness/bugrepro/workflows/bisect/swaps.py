@@ -40,7 +40,7 @@ def find_culprits(
         trials = [replace(trial, lock=v, blank=replace(blank, pin=k)) for k, v in mixtures.items()]
         cells = [found.cell for found in session.run_trials(trials, record=False)]
         for cell in cells:
-            session.progress.finished(cell)
+            session.reporter.finished(cell)
             if cell.transient:
                 raise TransientError(cell.detail)
         return [cell.verdict for cell in cells]
@@ -127,7 +127,7 @@ def _mixture(session: Session, old: Lock, new: Lock, units: Units) -> Lock:
             wheels_only=tuple(p.name for p in foreign if _has_compiled_wheels(session, p)),
             dependencies=False,
         )
-        with session.progress.task(f"swap of {_listed(units)}") as say:
+        with session.reporter.task(f"swap of {_listed(units)}") as say:
             packages += engine.locks.of_plan(plan, say).packages
     return Lock(home.python, date, tuple(sorted(packages)))
 
@@ -163,7 +163,7 @@ def _in_between(session: Session, old: Lock, new: Lock, family: str) -> Lock:
         ),
         lowest=True,
     )
-    with session.progress.task(f"{family} in between") as say:
+    with session.reporter.task(f"{family} in between") as say:
         resolved = session.engine.locks.of_plan(plan, say)
     # What did not move keeps its own files, so that no wheel of a later day comes in.
     known = {(p.name, p.version): p for p in new.packages}

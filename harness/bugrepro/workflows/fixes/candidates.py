@@ -19,30 +19,14 @@ from bugrepro.environments.planning.releases import Release
 from bugrepro.environments.store.model import Environment, Wheel
 from bugrepro.execution.backends.base import StoreAccess
 from bugrepro.execution.engine import Engine, Trial, TrialResult
+from bugrepro.execution.session import Session
 from bugrepro.support.errors import Unresolvable, UsageError
 from bugrepro.support.steps import ReportStep
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.fixes.git import copy_checkout
 from bugrepro.workflows.fixes.installed_paths import Layout
 from bugrepro.workflows.fixes.patches import Patch, read_patch
-
-
-@dataclass(frozen=True)
-class CandidateFiles:
-    """A candidate as it was named: one of the three paths is set."""
-
-    wheel: Path | None = None
-    source: Path | None = None
-    patch: Path | None = None
-    package: str | None = None
-
-    def check(self) -> None:
-        if self.wheel and not (self.wheel.is_file() and self.wheel.suffix == ".whl"):
-            raise UsageError(f"--wheel: {self.wheel} is not a .whl file. Name a built wheel.")
-        if self.source and not self.source.is_dir():
-            raise UsageError(f"--source: {self.source} is not a folder. Name a checkout.")
-        if self.patch:
-            read_patch(self.patch)
+from bugrepro.workflows.options import Options
 
 
 @dataclass(frozen=True)
@@ -66,41 +50,53 @@ class Candidate:
         return replace(trial, spec=spec, blank=blank, lock=lock, patched=self.patched, reuse=False)
 
 
+def check_candidate(options: Options) -> None:
+    if options.wheel and not (options.wheel.is_file() and options.wheel.suffix == ".whl"):
+        raise UsageError(f"--wheel: {options.wheel} is not a .whl file. Name a built wheel.")
+    if options.source and not options.source.is_dir():
+        raise UsageError(f"--source: {options.source} is not a folder. Name a checkout.")
+    if options.patch:
+        read_patch(options.patch)
+    elif not (options.wheel or options.source):
+        raise UsageError("there is no candidate. Give one of --wheel, --source and --patch.")
+
+
 def prepare(
-    engine: Engine, offer: CandidateFiles, trial: Trial, baseline: Lock, say: ReportStep
+    engine: Engine, options: Options, trial: Trial, baseline: Lock, say: ReportStep
 ) -> Candidate:
-    if offer.patch:
-        return _patched(engine, read_patch(offer.patch), offer.package, trial, baseline, say)
-    wheel = wheel_of(engine, offer, baseline, say)
-    package = engine.profiles.of(offer.package or wheel.name).name
+    if options.patch:
+        return _patched(engine, read_patch(options.patch), options.package, trial, baseline, say)
+    wheel = wheel_of(engine, options, baseline, say)
+    package = engine.profiles.of(options.package or wheel.name).name
     if not engine.profiles.installed(package, baseline.versions):
         raise UsageError(
-            f"{offer.wheel or offer.source}: the baseline has no {package} for it to replace. "
+            f"{options.wheel or options.source}: the baseline has no {package} for it to replace. "
             "Name the package with --package."
         )
     return Candidate(package, f"{wheel.name} {wheel.version} (sha256 {wheel.sha256[:12]})", wheel)
 
 
-def wheel_of(engine: Engine, offer: CandidateFiles, baseline: Lock, say: ReportStep) -> Wheel:
+def wheel_of(engine: Engine, options: Options, baseline: Lock, say: ReportStep) -> Wheel:
     with engine.backend.store(say) as store, tempfile.TemporaryDirectory() as scratch:
-        if not offer.source:
-            return store.keep_wheel(str(offer.wheel))
+        if not options.source:
+            return store.keep_wheel(str(options.wheel))
         say("building the candidate", slow=True)
-        inside = copy_checkout(offer.source.resolve(), copy := Path(scratch, "source"))
+        inside = copy_checkout(options.source.resolve(), copy := Path(scratch, "source"))
         return store.build_wheel(str(copy), inside, baseline.python, baseline.date)
 
 
 def run_with_proof(
-    engine: Engine, trial: Trial, candidate: Candidate, say: ReportStep
+    session: Session, trial: Trial, candidate: Candidate, say: ReportStep
 ) -> tuple[TrialResult, bool, str]:
     """Runs a candidate's trial, and says whether, and how, the candidate is known to have run."""
+    engine = session.engine
     assert trial.lock
     with _inspecting(engine, trial, trial.lock, say) as (store, environment):
         owners = store.files_of(environment)
         found = engine.profiles.installed(candidate.package, environment.packages)
         name = candidate.wheel.name if candidate.wheel else found[0] if found else candidate.package
         modules = {module.split(".")[0] for module in environment.modules.get(name, [])}
-        result = engine.run_trial(replace(trial, watch=tuple(sorted(modules))), say)
+        result = session.run_trial(engine, replace(trial, watch=tuple(sorted(modules))), say)
     inside = environment.site_packages + "/"
     loaded = [path.removesuffix("c") for path in result.outcome.loaded] if result.outcome else []
     if stray := [path for path in loaded if not path.startswith(inside)]:

@@ -4,16 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bugrepro.cases.model import INPUTS, Case
+from bugrepro.cases.targets import CaseFlags, find_cases
 from bugrepro.environments.planning.locks import Lock
 from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
-from bugrepro.results.model import Cell, Change, Check
-from bugrepro.results.text.cells import conclusion, counts, describe_checks, show_failure
-from bugrepro.support.errors import Exit, Untestable, UsageError, most_urgent
+from bugrepro.results.model import CandidateInfo, Cell, Change, Check, Results
+from bugrepro.results.text.cells import counts
+from bugrepro.support.errors import Untestable, UsageError, most_urgent
 from bugrepro.symptoms.odds import chance_to_miss
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.batches import batch_task, takes_inputs
-from bugrepro.workflows.fixes.candidates import Candidate, CandidateFiles, prepare, run_with_proof
+from bugrepro.workflows.fixes.candidates import Candidate, check_candidate, prepare, run_with_proof
+from bugrepro.workflows.options import Options
 from bugrepro.workflows.pins import pin_trial, subject_of, with_symptom
 from bugrepro.workflows.verify.regressions import nothing_else_broke
 
@@ -23,49 +25,41 @@ CANDIDATE_RUNS = 10
 # For a rarer one: how seldom a candidate that fixes nothing may pass every run.
 MISS_CHANCE = 0.01
 MAX_RUNS = 300
+EXAMPLES = 50
 _HELD = "other packages are held, as far as it allows"
 
 
-def verify(
-    session: Session,
-    cases: Sequence[Case],
-    offer: CandidateFiles,
-    *,
-    suite: Sequence[Case] = (),
-    pin: str | None = None,
-    script_only: bool = False,
-    examples: int = 50,
-    seed: int = 0,
-) -> Exit:
-    offer.check()
+def verify(session: Session, options: Options) -> Results:
+    cases, pin = options.cases(), options.one_pin
+    variables = CaseFlags(variables=dict(options.env), no_probe=options.no_probe)
+    suite = map(variables.apply_to_pins, find_cases(options.suite) if options.suite else [])
+    unused = [f"--{name}" for name in ("examples", "seed") if getattr(options, name) is not None]
+    if options.bisect and (names := ", ".join([*unused, *options.suite])):
+        session.note(f"--bisect judges only the script, so this has no effect: {names}")
+    check_candidate(options)
     session.leave_cluster("the baseline and the candidate must run on one machine")
     everything = list({case.path.resolve(): case for case in (*suite, *cases)}.values())
     for case in everything:
         session.add_case(case)
     checks: list[Check] = []
     session.results.checks = checks
-    subjects = cases if len(cases) == 1 else _open_bugs(session, cases, offer, pin)
+    subjects = cases if len(cases) == 1 else _open_bugs(session, cases, options, pin)
     for case in subjects:
         others = (
             [other for other in everything if other not in subjects] if case is subjects[0] else []
         )
-        verification = _Verification(session, with_symptom(session, case), offer, pin)
-        checks += (
-            verification.script_alone() if script_only else verification.all(others, examples, seed)
-        )
-    describe_checks(session.document, checks)
-    code = most_urgent(check.exit_code for check in checks)
-    session.document.say(conclusion(checks, code))
-    return code
+        verification = _Verification(session, with_symptom(session, case), options, pin)
+        checks += verification.script_alone() if options.bisect else verification.all(others)
+    return session.finish(most_urgent(check.exit_code for check in checks))
 
 
 def _open_bugs(
-    session: Session, cases: Sequence[Case], offer: CandidateFiles, pin: str | None
+    session: Session, cases: Sequence[Case], options: Options, pin: str | None
 ) -> list[Case]:
     """Of a folder: the cases reported on the newest release. The others must merely not break."""
     profiles = session.engine.profiles
-    package = offer.package or (
-        offer.wheel and offer.wheel.name.split("-")[0].lower().replace("_", "-")
+    package = options.package or (
+        options.wheel and options.wheel.name.split("-")[0].lower().replace("_", "-")
     )
     packages = {subject_of(case, case.pin(), profiles) for case in cases}
     if not package and len(packages) > 1:
@@ -81,7 +75,7 @@ def _open_bugs(
     if not releases:
         raise UsageError(f"no case is reported on {package}. Name the case that it should fix.")
     chosen = [case for case in cases if releases.get(case.name) == max(releases.values())]
-    session.document.say(
+    session.remark(
         f"Expected to be fixed: {', '.join(case.name for case in chosen)}. "
         "To choose, name the case first and the folder after it."
     )
@@ -89,10 +83,8 @@ def _open_bugs(
 
 
 class _Verification:
-    def __init__(
-        self, session: Session, case: Case, offer: CandidateFiles, pin: str | None
-    ) -> None:
-        self._session, self._case, self._offer = session, case, offer
+    def __init__(self, session: Session, case: Case, options: Options, pin: str | None) -> None:
+        self._session, self._case, self._options = session, case, options
         self._pin = case.pin(pin)
         self._trial = pin_trial(session, case, self._pin).expecting(Verdict.REPRODUCED)
         self._ready: tuple[Candidate, Trial] | None = None
@@ -103,7 +95,7 @@ class _Verification:
         runs = max(self._session.engine.runs(self._case), CANDIDATE_RUNS)
         yield from self._candidate(replace(self._trial, runs=runs), baseline, None)
 
-    def all(self, others: Sequence[Case], examples: int, seed: int) -> Iterator[Check]:
+    def all(self, others: Sequence[Case]) -> Iterator[Check]:
         runs = max(self._session.engine.runs(self._case), BASELINE_RUNS)
         [baseline] = self._session.run_trials([replace(self._trial, runs=runs)])
         cell = baseline.cell
@@ -119,7 +111,7 @@ class _Verification:
             yield check
         if self._ready and not any(check.exit_code for check in checks):
             candidate, trial = self._ready
-            yield self._inputs(trial, examples, seed)
+            yield self._inputs(trial)
             yield nothing_else_broke(
                 self._session,
                 candidate,
@@ -135,21 +127,18 @@ class _Verification:
         session, engine = self._session, self._session.engine
         trial = replace(trial, first_failure_ends_it=True).expecting(Verdict.PASSED)
         try:
-            with session.progress.task(f"{self._case.name} candidate") as say:
-                candidate = prepare(engine, self._offer, trial, lock, say)
+            with session.reporter.task(f"{self._case.name} candidate") as say:
+                candidate = prepare(engine, self._options, trial, lock, say)
                 changed = candidate.in_place_of(engine, trial, lock, say)
-                result, proven, proof = run_with_proof(engine, changed, candidate, say)
+                result, proven, proof = run_with_proof(session, changed, candidate, say)
         except Untestable as error:
             yield self._check("the candidate passes", None, f"it cannot be tested: {error}")
             return
         self._ready = candidate, changed
         session.record(result)
         cell = result.cell
-        session.document.heading(f"{self._case.name}: {candidate.description}")
-        if candidate.skipped:
-            session.document.say(f"Skipped as tests or docs: {', '.join(candidate.skipped)}.")
-        if cell.verdict is not Verdict.PASSED:
-            show_failure(session.document, cell)
+        about = CandidateInfo(self._case.name, candidate.description, candidate.skipped)
+        session.results.candidates = [*(session.results.candidates or ()), about]
         yield self._check("the candidate passes", *_judge_candidate(result, baseline))
         if cell.verdict is Verdict.UNTESTABLE:
             return
@@ -195,7 +184,9 @@ class _Verification:
             return None, "that alone cures the baseline, so the candidate's code gets no credit"
         return None, f"that may be the cure: the baseline with only that is {alone.verdict}"
 
-    def _inputs(self, trial: Trial, examples: int, seed: int) -> Check:
+    def _inputs(self, trial: Trial) -> Check:
+        examples = EXAMPLES if self._options.examples is None else self._options.examples
+        seed = self._options.seed or 0
         name = "it passes for generated inputs"
         if not takes_inputs(self._case):
             return self._not_checked(name, "the case takes no inputs")

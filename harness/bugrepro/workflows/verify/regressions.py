@@ -5,17 +5,17 @@ from dataclasses import replace
 
 from packaging.version import Version
 
-from bugrepro.cases.model import REMEDY, Case, Pin
+from bugrepro.cases.model import Case, Pin
 from bugrepro.environments.planning.locks import Lock
 from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
-from bugrepro.results.model import Cell, Check
-from bugrepro.results.text.cells import show_failure
+from bugrepro.results.model import Check
 from bugrepro.support.errors import Unresolvable, Untestable
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.fixes.candidates import Candidate
+from bugrepro.workflows.options import Options
 from bugrepro.workflows.pins import pin_trial
-from bugrepro.workflows.release_axis import ReleaseRequest, release_axes
+from bugrepro.workflows.release_axis import release_axes
 
 
 def nothing_else_broke(
@@ -52,11 +52,8 @@ def nothing_else_broke(
     broken = [f.cell for f in after if f.cell.verdict not in (Verdict.PASSED, Verdict.UNTESTABLE)]
     unknown = [f.cell for f in after if f.cell.verdict is Verdict.UNTESTABLE]
     unknown += [f.cell for f in before if f.cell.transient]
-    for cell in broken:
-        session.document.say(f"{_name(cell)} passed before, and now fails:")
-        show_failure(session.document, cell)
-    seen = "; ".join(f"{_name(c)} is {c.verdict}: {c.detail}" for c in (*broken, *unknown))
-    still = ", ".join(_name(f.cell) for f in after)
+    seen = "; ".join(f"{c.title} is {c.verdict}: {c.detail}" for c in (*broken, *unknown))
+    still = ", ".join(f.cell.title for f in after)
     fine = f"still passing: {still}" if after else "no other pin or case passes on this release"
     if rest := len(before) - len(after):
         fine += f"; {rest} more did not pass before either"
@@ -68,11 +65,6 @@ def nothing_else_broke(
 
 def _repeated(trial: Trial, runs: int) -> Trial:
     return replace(trial, runs=max(runs, trial.case.repeat), first_failure_ends_it=True)
-
-
-def _name(cell: Cell) -> str:
-    script = f"'s {REMEDY}" if cell.script == REMEDY else ""
-    return f"{cell.case}{script} on {cell.place}"
 
 
 def _pins_on(session: Session, case: Case, package: str, release: Version) -> list[Trial] | None:
@@ -95,7 +87,7 @@ def _pins_on(session: Session, case: Case, package: str, release: Version) -> li
 def _trial_on_release(
     session: Session, case: Case, package: str, release: Version, python: str
 ) -> Trial:
-    axis = release_axes(session, case, ReleaseRequest(package=package))[0]
+    axis = release_axes(session, case, Options(package=package))[0]
     trial = axis.trial(axis.find(str(release), "the baseline"))
     return replace(trial, spec=replace(trial.spec, python=python), reuse=False)
 
@@ -103,7 +95,7 @@ def _trial_on_release(
 def _with(session: Session, candidate: Candidate, trial: Trial, lock: Lock) -> TrialResult:
     trial = trial.expecting(Verdict.PASSED)
     try:
-        with session.progress.task(trial.case.name) as say:
+        with session.reporter.task(trial.case.name) as say:
             changed = candidate.in_place_of(session.engine, trial, lock, say)
     except Untestable as error:
         return TrialResult(replace(trial.blank, detail=str(error)))

@@ -1,0 +1,48 @@
+"""The summary of any command, from its results alone."""
+
+from collections.abc import Callable
+
+from bugrepro.results.merging import Merged
+from bugrepro.results.model import Results
+from bugrepro.results.text import cells, checks, files, histories
+from bugrepro.results.text.document import Document
+
+_DESCRIPTIONS: dict[str | None, Callable[[Document, Results], None]] = {
+    "run": cells.describe_run,
+    "shapes": cells.describe_batches,
+    "matrix": histories.describe_matrix,
+    "bisect": histories.describe_searches,
+    "verify": checks.describe_verification,
+    "lock": files.describe_locks,
+    "new": files.describe_new_case,
+    "cache": files.describe_cache,
+}
+
+
+def summary(results: Results) -> Document:
+    document = Document()
+    if isinstance(results, Merged):
+        for part in results.parts:
+            document.blocks += summary(part).blocks
+        files.describe_merge(document, results)
+        return document
+    found = cells.in_order(results)
+    if not (results.complete or results.boundaries or results.checks):
+        cells.table_of(document, found)
+    elif describe := _DESCRIPTIONS.get(results.command):
+        describe(document, results)
+    for remark in results.remarks or ():
+        document.say(remark)
+    if results.checks:
+        document.say(checks.conclusion(results))
+    if found and not results.complete:
+        document.say("This is partial: it holds what was settled before the command ended.")
+    return document
+
+
+def to_markdown(results: Results) -> str:
+    """With the reason for there being no answer, which a terminal gets on standard error."""
+    document = summary(results)
+    if results.error:
+        document.say(f"{'No answer' if results.complete else 'Not finished'}: {results.error}")
+    return document.markdown()

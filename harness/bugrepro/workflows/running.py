@@ -1,0 +1,57 @@
+"""Runs a command's workflow in a session of its own, and turns every failure into results."""
+
+import contextlib
+import traceback
+from collections.abc import Callable
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+from bugrepro.execution.reporter import Reporter
+from bugrepro.execution.session import Session
+from bugrepro.results.model import Results
+from bugrepro.support.errors import Exit, OutOfTime, ReproError, UsageError
+from bugrepro.support.settings import redact
+from bugrepro.workflows.options import Options
+from bugrepro.workflows.outputs import check_writable, checkpoints
+
+Workflow = Callable[[Session, Options], Results]
+
+
+def run_workflow(command: str, options: Options, reporter: Reporter) -> Results:
+    """The workflow of `repro NAME` is the function NAME in the module bugrepro.workflows.NAME.
+
+    Only a UsageError is raised, so that a typo overwrites no results.
+    """
+    check_writable(options.outputs)
+    if command == "report":  # it needs no settings, and works on any system
+        from bugrepro.workflows.report import report
+
+        return report(options)
+    workflow: Workflow = getattr(import_module(f"bugrepro.workflows.{command}"), command)
+    so_far = Results(command=command)
+    try:
+        session = Session(options.settings(), reporter, options.as_flags(), so_far)
+        with contextlib.closing(session), checkpoints(options.json, so_far):
+            session.engine.profiles.check_repair_names(options.without_repair, "--without-repair")
+            is_unused = session.engine.settings.backend != "docker" and command != "export"
+            if options.base_image and is_unused:
+                session.note("--base-image has no effect without --backend docker")
+            return workflow(session, options)
+    except UsageError:
+        raise
+    except ReproError as error:
+        return replace(so_far, complete=not isinstance(error, OutOfTime), error=redact(str(error)))
+    except KeyboardInterrupt:
+        return replace(so_far, error="interrupted", exit_code=Exit.INTERRUPTED)
+    except Exception as error:
+        return replace(so_far, error=describe_unexpected(error))
+
+
+def describe_unexpected(error: Exception) -> str:
+    """Never raised: Python's own exit code, 1, would tell `git bisect run` that a commit is bad."""
+    if isinstance(error, OSError):
+        return redact(f"could not go on: {error}")
+    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    places = ", ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
+    return redact(f"internal error, which is a bug in bugrepro: {error!r} at {places}")
