@@ -20,7 +20,8 @@ from bugrepro.results.model import Batch, Cell
 from bugrepro.support.errors import ReproError
 from bugrepro.support.settings import BACKENDS, load_settings
 from bugrepro.workflows.batches import RUN_EXAMPLES, batch_task, batched_scripts
-from bugrepro.workflows.pins import pin_trial, stored_lock, with_symptom
+from bugrepro.workflows.known_bad import with_symptom
+from bugrepro.workflows.pins import pin_trial, stored_lock
 
 __all__: list[str] = []
 _SESSION = pytest.StashKey[Session]()
@@ -121,7 +122,7 @@ class _CellItem(pytest.Item):
         case = self._case if self._pin == self._case.pin() else with_symptom(session, self._case)
         trial = pin_trial(session, case, self._pin, self._script)
         if not self._batch:
-            return session.run_trials([trial], record=False)[0].cell
+            return session.run_trials([trial.learning()], record=False)[0].cell
         examples = self.config.getoption("repro_examples")
         return session.run_tasks([batch_task(session, trial, examples=examples, seed=0)])[0]
 

@@ -12,6 +12,7 @@ from bugrepro.support import values
 from bugrepro.support.errors import UsageError, suggest
 from bugrepro.support.files import check_size, read_text
 from bugrepro.support.table import Table
+from bugrepro.symptoms.kinds import parse_symptom
 from bugrepro.symptoms.symptom import Symptom
 from bugrepro.symptoms.verdict import Verdict
 
@@ -134,7 +135,7 @@ def _check_keys(table: Table, keys: tuple[str, ...]) -> None:
 
 
 def _case(table: Table, blank: Case) -> Case:
-    symptoms = tuple(map(_symptom, table.tables("symptoms")))
+    symptoms = tuple(map(parse_symptom, table.tables("symptoms")))
     pins = table.table("pins")
     if REPORTED not in pins.data:
         pins.fail(REPORTED, f"missing. Every case needs a [pins.{REPORTED}].")
@@ -147,7 +148,7 @@ def _case(table: Table, blank: Case) -> Case:
     if twice := [name for name in named if name and named.count(name) > 1]:
         table.fail("histories", f"two are named '{twice[0]}'. Rename one.")
     timeout = table.get("timeout", values.seconds)
-    longest = max((s.hangs or 0 for s in symptoms if not s.during), default=0)
+    longest = max((each.capture().hang_seconds for each in symptoms), default=0)
     if timeout and longest > timeout:
         table.fail("timeout", f"ends the run before a hang of {longest:g} s can show. Raise it.")
     order = sorted(pins.data, key=lambda name: name != REPORTED)
@@ -168,31 +169,6 @@ def _case(table: Table, blank: Case) -> Case:
             tuple(flag.lower() for flag in needs.each("cpu_flags", values.text)),
             gpu,
         ),
-    )
-
-
-def _symptom(table: Table) -> Symptom:
-    table.allow([field.name for field in fields(Symptom)])
-    if sum(key in table.data for key in ("raises", "signal", "hangs")) != 1:
-        table.fail("", "needs exactly one of 'raises', 'signal' and 'hangs'.")
-    for key in ("contains", "match", "like"):
-        if key in table.data and "raises" not in table.data:
-            table.fail(key, "only an exception has a message. Use 'at' for a crash or a hang.")
-    return Symptom(
-        raises=table.get("raises", values.identifier),
-        signal=table.get("signal", values.signal_name),
-        hangs=table.get("hangs", values.seconds),
-        contains=table.get("contains", values.text),
-        match=table.get("match", values.regex),
-        at=table.get("at", values.identifier),
-        line=table.get("line", values.text),
-        during=table.choice("during", ["import"]),
-        name=table.get("name", values.text),
-        like="" if table.data.get("like") == "" else table.get("like", values.text),
-        statements=table.each("statements", values.text),
-        raised_in=table.get("raised_in", values.text),
-        caused_by=table.get("caused_by", values.text),
-        raised_by=table.get("raised_by", values.text),
     )
 
 

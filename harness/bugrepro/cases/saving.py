@@ -66,11 +66,12 @@ def save_history(case: Case, history: History, repeat: int = 1) -> None:
 
 
 def _symptom(symptom: Symptom) -> dict[str, Any]:
-    keys = _present(asdict(symptom))
-    if symptom.like == "":
+    own = asdict(symptom)
+    keys = _present({symptom.main_key: own[symptom.main_key], **own})
+    if own.get("like") == "":
         keys["like"] = ""
-    if symptom.match and "'" not in symptom.match and symptom.match.isprintable():
-        keys["match"] = tomlkit.string(symptom.match, literal=True)
+    if (regex := own.get("match")) and "'" not in regex and regex.isprintable():
+        keys["match"] = tomlkit.string(regex, literal=True)
     return keys
 
 

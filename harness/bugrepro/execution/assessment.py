@@ -17,7 +17,8 @@ from bugrepro.symptoms.verdict import Verdict
 @dataclass(frozen=True)
 class Question:
     job: Job
-    symptoms: tuple[Symptom, ...]  # with none, they are learnt from these runs
+    symptoms: tuple[Symptom, ...]
+    learn: bool = False  # the symptoms are to be learnt from these runs
     probe: bool = True  # whether a failing health probe counts
     walking: bool = False  # the verdict will be said of a release of the job's subject
 
@@ -42,10 +43,10 @@ def assess(made: Runs, question: Question) -> Assessment:
     unhealthy = probe.describe() if probe else None
     judged = judge(outcomes, question.symptoms, script_of(job), unhealthy)
     if probe and judged.verdict is Verdict.UNTESTABLE and not judged.transient:
-        advice = "" if question.symptoms else _advice_on(probe, made)
+        advice = _advice_on(probe, made) if question.learn else ""
         judged = replace(judged, detail=judged.detail + advice, transient=may_not_recur(probe))
     found = Assessment(judged)
-    if not question.symptoms and judged.verdict in (Verdict.DIFFERENT, Verdict.FLAKY):
+    if question.learn and judged.verdict in (Verdict.DIFFERENT, Verdict.FLAKY):
         found = _learnt(made, question, judged)
     if reason := _shows_nothing(found.judgement, made, question):
         return Assessment(Judgement(Verdict.UNTESTABLE, reason, found.judgement.outcome))

@@ -30,6 +30,7 @@ from bugrepro.support.errors import TransientError, Untestable
 from bugrepro.support.files import digest
 from bugrepro.support.settings import Settings
 from bugrepro.support.steps import ReportStep
+from bugrepro.symptoms.failures import Failure
 from bugrepro.symptoms.outcome import Ending, Outcome
 from bugrepro.symptoms.symptom import Symptom
 from bugrepro.symptoms.verdict import Verdict
@@ -55,7 +56,12 @@ class Trial:
     reuse: bool = False  # stored outcomes may stand in for new runs
     patched: dict[str, bytes | None] = field(default_factory=dict)
     watch: tuple[str, ...] = ()
+    learn: bool = False
     first_failure_ends_it: bool = False  # the other runs could not change the answer
+
+    def learning(self) -> Self:
+        """Takes its own failure for the bug, unless the case declares a symptom."""
+        return replace(self, learn=not self.symptoms)
 
     def expecting(self, verdict: Verdict | None) -> Self:
         return replace(self, blank=replace(self.blank, expected=verdict))
@@ -162,7 +168,7 @@ class Engine:
 
     def _run(self, trial: Trial, job: Job, say: ReportStep) -> tuple[Runs, bool, Assessment]:
         """Adds runs for as long as those so far call for more."""
-        question = Question(job, trial.symptoms, trial.case.probe, bool(trial.release))
+        question = Question(job, trial.symptoms, trial.learn, trial.case.probe, bool(trial.release))
         asked = trial.runs or self.runs(trial.case)
         runs = 1 if trial.first_failure_ends_it else asked
         made, stored = None, trial.reuse
@@ -188,8 +194,9 @@ class Engine:
         )
 
     def _limits(self, trial: Trial) -> Limits:
-        hangs = [s.hangs for s in trial.symptoms if s.hangs and not s.during]
-        stalls = [s.hangs for s in trial.symptoms if s.hangs and s.during]
+        captures = [symptom.capture() for symptom in trial.symptoms]
+        hangs = [each.hang_seconds for each in captures if each.hang_seconds]
+        stalls = [each.import_hang_seconds for each in captures if each.import_hang_seconds]
         given = self.settings.timeout or trial.case.timeout
         if hangs and (self.settings.timeout or 0) > max(hangs):
             self.note(f"--timeout has no effect: {trial.case.name} hangs after {max(hangs):g} s")
@@ -215,7 +222,7 @@ def _runs_wanted(trial: Trial, asked: int, made: Runs, found: Assessment) -> int
             return count
         unsteady = len(found.learnt) > 1 or judged.sightings < count
         return UNSTEADY_RUNS if unsteady else LEARNING_RUNS
-    several_ways = sum(symptom.recorded for symptom in trial.symptoms) > 1
+    several_ways = sum(isinstance(s, Failure) and s.recorded for s in trial.symptoms) > 1
     if several_ways and judged.verdict in (Verdict.DIFFERENT, Verdict.FLAKY):
         return min(2 * count + 1, UNSTEADY_RUNS)
     return count

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bugrepro.symptoms.matching import Match, find_match, is_related
+from bugrepro.symptoms.failures import Failure
+from bugrepro.symptoms.kinds import find_match
 from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.script import Script
-from bugrepro.symptoms.symptom import Symptom
+from bugrepro.symptoms.symptom import Match, Symptom
 from bugrepro.symptoms.transient import transient_cause
 from bugrepro.symptoms.verdict import Verdict
 
@@ -30,7 +31,8 @@ def judge(
     unhealthy: str | None = None,
 ) -> Judgement:
     """`unhealthy` is how the health probe failed in this environment, if it did."""
-    counting = [symptom for symptom in symptoms if symptom.during or not unhealthy]
+    failures = [symptom for symptom in symptoms if isinstance(symptom, Failure)]
+    counting = [symptom for symptom in failures if symptom.during] if unhealthy else symptoms
     matches = [find_match(outcome, counting, script) for outcome in outcomes]
     if any(matches):
         return _reproduced(outcomes, matches, script)
@@ -42,7 +44,7 @@ def judge(
         outcome
         for outcome in outcomes
         if not outcome.finished
-        or any(is_related(each, symptom) for each in outcome.background for symptom in symptoms)
+        or any(symptom.is_related(each) for each in outcome.background for symptom in failures)
     ]
     if not failed:
         return _finished(outcomes, symptoms, script)
@@ -55,15 +57,15 @@ def judge(
     kinds = {_failure(outcome, script).kind for outcome in failed}
     steady = len(kinds) == 1 and len(failed) == len(outcomes)
     verdict = Verdict.DIFFERENT if steady else Verdict.FLAKY
-    detail = "; also ".join([first + _where(failed[0], symptoms, script), *others])
+    detail = "; also ".join([first + _where(failed[0], failures, script), *others])
     return Judgement(verdict, detail, failed[0], other_failures=tuple(others))
 
 
-def _where(outcome: Outcome, symptoms: Sequence[Symptom], script: Script) -> str:
+def _where(outcome: Outcome, symptoms: Sequence[Failure], script: Script) -> str:
     """For a failure that reads like the symptom, and differs only in where it happens."""
     failure = _failure(outcome, script)
     placed = (s for s in symptoms if s.recorded or s.line or s.at)
-    if not any(failure.kind in (symptom.raises, symptom.signal) for symptom in placed):
+    if not any(symptom.is_of_its_kind(failure) for symptom in placed):
         return ""
     place, lines = script.place(failure), script.lines(failure)
     inside = f", from {place.function}()" if place else ""
@@ -85,7 +87,7 @@ def _reproduced(
         ],
         len(outcomes),
     )
-    detail = "; also ".join([_with_count(best.describe(), alike, len(outcomes)), *others])
+    detail = "; also ".join([_with_count(best.description, alike, len(outcomes)), *others])
     if best.near:
         detail += f"; counted as a near match: {best.near}"
     return Judgement(Verdict.REPRODUCED, detail, outcome, len(shown), best.near, tuple(others))
@@ -114,7 +116,8 @@ def _may_be_the_bugs(test: str, symptoms: Sequence[Symptom], script: Script) -> 
     inside = script.statements_of(test)
     if test and not inside:
         return False  # it comes from a base class
-    paths = [{re.sub(r"  # \d+$", "", text) for text in each.statements} for each in symptoms]
+    known = (each.statements if isinstance(each, Failure) else () for each in symptoms)
+    paths = [{re.sub(r"  # \d+$", "", text) for text in statements} for statements in known]
     return not test or any(not path or path & inside for path in paths)
 
 

@@ -1,16 +1,14 @@
 """Turns failures into symptoms, for a script that declares none. No I/O."""
 
-import re
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
-from bugrepro.symptoms.matching import find_match
+from bugrepro.symptoms.kinds import KINDS, find_match
 from bugrepro.symptoms.mistakes import own_mistake
-from bugrepro.symptoms.outcome import Ending, Outcome
+from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.symptom import Symptom
 from bugrepro.symptoms.transient import transient_cause
-from bugrepro.symptoms.wording import common_part, gist, likeness
+from bugrepro.symptoms.wording import gist, likeness
 
 
 class NothingToLearn(Exception):
@@ -30,7 +28,8 @@ def learn(
         if all(mistakes):
             raise NothingToLearn(mistakes[0])
         # Of several failed tests the first is the bug: a release may lack what the others need.
-        new = _symptom_of(causes[mistakes.index(None)], script)
+        cause = causes[mistakes.index(None)]
+        new = next(filter(None, (kind.learn(cause, script) for kind in KINDS)), None)
         if new and not find_match(outcome, symptoms, script):
             symptoms = _with(new, symptoms)
     if not symptoms:
@@ -57,46 +56,8 @@ def fails_alike(
     return gist(one.exception.message) == gist(other.exception.message)
 
 
-def _symptom_of(failure: Outcome, script: Script) -> Symptom | None:
-    during = "import" if failure.importing else None
-    if failure.ending is Ending.TIMEOUT and not during:
-        around = next((each for each in reversed(script.statements(failure)) if each), [])
-        # Within a loop, the line at which a hang is caught is chance.
-        loops = [statement for statement in around if re.match(r"(for|while)\b", statement)]
-        return Symptom(hangs=failure.waited, line=next(iter(loops or around[-1:]), None))
-    if not (failure.exception or failure.signal):
-        return None
-    raised, place = failure.exception, script.place(failure)
-    return Symptom(
-        raises=raised.name if raised else None,
-        signal=failure.signal,
-        during=during,
-        like=gist(raised.message) if raised else None,
-        # Which of the script's imports loads the broken module is chance.
-        statements=() if during else script.path(failure),
-        raised_in=f"{place.installed_as or place.file}:{place.function}" if place else None,
-        raised_by=(place.code or None) if place else None,
-        caused_by=_wrapped(failure),
-    )
-
-
-def _wrapped(failure: Outcome) -> str | None:
-    """None if the message repeats its cause, and so tells causes apart by itself."""
-    root, raised = failure.root_cause, failure.exception
-    if not (root and raised) or (root.message and root.message in raised.message):
-        return None
-    return f"{root.name}: {gist(root.message)}"
-
-
 def _with(new: Symptom, symptoms: list[Symptom]) -> list[Symptom]:
-    """What differs between runs on one release is no part of the symptom."""
     for old in symptoms:
-        if old.like is not None and replace(old, like=new.like) == new:
-            merged = replace(old, like=common_part(old.like, new.like or ""))
-        elif old.signal and (old.signal, old.during) == (new.signal, new.during):
-            same_path = old.statements == new.statements
-            merged = replace(old, statements=old.statements if same_path else (), raised_in=None)
-        else:
-            continue
-        return [merged if each is old else each for each in symptoms]
+        if merged := old.merged_with(new):
+            return [merged if each is old else each for each in symptoms]
     return [*symptoms, new]

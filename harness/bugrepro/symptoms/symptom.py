@@ -1,42 +1,66 @@
-"""The test that tells one bug from any other ending."""
+"""What every kind of symptom can do. Each kind is a subclass, listed in kinds.py."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar, Self
+
+from bugrepro.support import values
+from bugrepro.support.table import Table
+from bugrepro.symptoms.outcome import Outcome
+from bugrepro.symptoms.script import Script
 
 
 @dataclass(frozen=True)
-class Symptom:
-    raises: str | None = None
-    signal: str | None = None
-    hangs: float | None = None
-    contains: str | None = None
-    match: str | None = None
-    at: str | None = None
-    line: str | None = None
-    during: str | None = None
-    name: str | None = None
-    # These record a failure that was seen. Another is the same one if it is like it.
-    like: str | None = None  # its message; "..." stands for a part that varies
-    statements: tuple[str, ...] = ()  # the script's that were under way, outermost first
-    raised_in: str | None = None  # "package/file.py:function"
-    raised_by: str | None = None  # the line of code there
-    caused_by: str | None = None  # "Class: message" of the exception that it wraps
+class Capture:
+    """What the worker must do for a symptom to show, beyond recording how the script ends."""
 
-    @property
-    def recorded(self) -> bool:
-        return self.like is not None or bool(self.statements or self.raised_in)
+    hang_seconds: float = 0  # wait just this long, then take the stacks
+    import_hang_seconds: float = 0
 
-    def __str__(self) -> str:
-        file, _, function = (self.raised_in or "").rpartition(":")
-        line = self.line or next(reversed(self.statements), None)
-        parts = [
-            self.raises or self.signal or f"a hang of {self.hangs:g} s",
-            self.like and f'like "{" ".join(self.like.split())}"',
-            self.contains and f'containing "{self.contains}"',
-            self.match and f"matching /{self.match}/",
-            self.caused_by and f'caused by "{" ".join(self.caused_by.split())}"',
-            self.at and f"in {self.at}()",
-            function and f"from {function}() in {file}",
-            line and f"at the line '{line}'",
-            self.during and "during the import",
-        ]
-        return " ".join(filter(None, parts))
+
+@dataclass(frozen=True)
+class Match:
+    failure: Outcome  # the run's own ending, or a failure behind it
+    description: str
+    near: str = ""  # how it differs from the failure that the symptom was learnt from
+
+
+def key(check: Callable[[Any], object], default: object = None) -> Any:
+    """A field that is also a key of [[symptoms]]. With () as its default, it takes a list."""
+    return field(default=default, metadata={"check": check})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Symptom(ABC):
+    """The test that tells one bug from any other ending."""
+
+    main_key: ClassVar[str]  # a table that has this key is of this kind
+    name: str | None = key(values.text)
+
+    @classmethod
+    def parse(cls, table: Table) -> Self:
+        found: dict[str, Any] = {}
+        for each in fields(cls):
+            read = table.each if each.default == () else table.get
+            found[each.name] = read(each.name, each.metadata["check"])
+        return cls(**found)
+
+    @abstractmethod
+    def __str__(self) -> str: ...
+
+    @abstractmethod
+    def matches(self, outcome: Outcome, script: Script) -> Iterator[Match]:
+        """Every run is offered, also one that finished."""
+
+    def capture(self) -> Capture:
+        return Capture()
+
+    @classmethod
+    def learn(cls, failure: Outcome, script: Script) -> Self | None:
+        """The symptom of this kind that the failure has, if any."""
+        return None
+
+    def merged_with(self, other: "Symptom") -> Self | None:
+        """One symptom for two runs that failed in one way, without what differs between them."""
+        return None

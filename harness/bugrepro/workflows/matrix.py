@@ -12,8 +12,8 @@ from bugrepro.results.model import Cell, Results
 from bugrepro.results.ranges import spans
 from bugrepro.support.errors import Exit, UsageError, most_urgent
 from bugrepro.symptoms.verdict import JUDGED, Verdict
+from bugrepro.workflows.known_bad import run_known_bad, unproven, with_symptom
 from bugrepro.workflows.options import Options
-from bugrepro.workflows.pins import not_reproduced, unproven, with_symptom
 from bugrepro.workflows.release_axis import ReleaseAxis, release_axes
 
 
@@ -59,11 +59,7 @@ def _with_symptom(axis: ReleaseAxis, options: Options) -> ReleaseAxis:
         if not axis.case.pin().spec.requires:
             raise UsageError(f"{axis.case.source}: has no symptom. Name a release with --bad.")
         return replace(axis, case=with_symptom(session, axis.case))
-    [result] = session.run_trials([axis.trial(axis.known_bad(options.bad))], record=False)
-    if not result.learnt:
-        session.record(result)
-        raise not_reproduced(result, axis.case)
-    return replace(axis, case=session.learnt(axis.case, result))
+    return replace(axis, case=run_known_bad(session, axis.trial(axis.known_bad(options.bad)))[0])
 
 
 def _releases(axis: ReleaseAxis) -> list[Release]:

@@ -20,12 +20,15 @@ from bugrepro.results.model import NewCase, Results
 from bugrepro.results.text.document import Document, one_line
 from bugrepro.support.errors import Exit, NoAnswer, UsageError
 from bugrepro.support.files import check_vacant, create_folder, read_text, write_tree
+from bugrepro.symptoms.failures import Crashes
 from bugrepro.symptoms.odds import runs_to_trust
+from bugrepro.symptoms.raises import Raises
 from bugrepro.symptoms.source import parse
 from bugrepro.symptoms.symptom import Symptom
 from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.known_bad import not_reproduced, run_known_bad
 from bugrepro.workflows.options import Options
-from bugrepro.workflows.pins import not_reproduced, pin_trial
+from bugrepro.workflows.pins import pin_trial
 
 _README_LEFT = "README.md: the cause, the remedy, and how the case differs from the report"
 
@@ -49,10 +52,8 @@ def _from_script(session: Session, options: Options, script: Path) -> NewCase:
     trial = replace(
         pin_trial(session, lone, lone.pin(), locked=False), runs=session.engine.runs(lone)
     )
-    [first] = session.run_trials([trial], record=False)
-    if first.cell.verdict is not Verdict.REPRODUCED or not first.lock:
-        session.record(first)
-        raise not_reproduced(first, lone, "No case was written.")
+    learnt, first = run_known_bad(session, trial, "No case was written.")
+    assert first.lock
     if first.doubt:
         raise NoAnswer(
             f"cannot tell whether this is a bug or a mistake in {script}: {first.cell.detail}. "
@@ -66,7 +67,7 @@ def _from_script(session: Session, options: Options, script: Path) -> NewCase:
         pin.spec, python=lock.python, python_range="", date=lock.date or session.engine.today
     )
     case = replace(
-        session.learnt(lone, first),
+        learnt,
         title=options.title
         or (lone.title != lone.name and lone.title)
         or _summary(source)
@@ -110,9 +111,9 @@ def _from_report(session: Session, options: Options, report: Path) -> NewCase:
     frameworks = [name for profile in session.engine.profiles.known for name in profile.names]
     reading = read_report(read_text(report), frameworks)
     draft = draft_pin(reading, frameworks)
-    symptoms = [Symptom(signal=reading.signal)] if reading.signal else []
+    symptoms: list[Symptom] = [Crashes(signal=reading.signal)] if reading.signal else []
     if reading.exception:
-        symptoms = [Symptom(raises=reading.exception[0], contains=reading.exception[1] or None)]
+        symptoms = [Raises(raises=reading.exception[0], contains=reading.exception[1] or None)]
     case = Case(
         name=folder.name,
         path=folder,

@@ -12,8 +12,9 @@ from bugrepro.results.model import Batch, Cell, Results
 from bugrepro.support.errors import NoAnswer, UsageError, most_urgent, suggest
 from bugrepro.support.steps import ReportStep
 from bugrepro.workflows.batches import RUN_EXAMPLES, batch_task, batched_scripts
+from bugrepro.workflows.known_bad import with_symptom
 from bugrepro.workflows.options import Options
-from bugrepro.workflows.pins import pin_trial, with_symptom
+from bugrepro.workflows.pins import pin_trial
 
 
 def run(session: Session, options: Options) -> Results:
@@ -39,7 +40,7 @@ def run(session: Session, options: Options) -> Results:
             continue
         for pin in own:
             trials = [pin_trial(session, case, pin, script) for script in case.scripts_on(pin)]
-            tasks += map(session.cell_task, trials)
+            tasks += (session.cell_task(trial.learning()) for trial in trials)
             batched = [
                 t for t in trials if examples and t.blank.script in batched_scripts(case, pin)
             ]
@@ -54,7 +55,7 @@ def run(session: Session, options: Options) -> Results:
 
 def _without_symptom(session: Session, case: Case, pin: Pin, reason: str) -> Task[TrialResult]:
     """The other pins of a script that taught no symptom have nothing to be held against."""
-    task = session.cell_task(pin_trial(session, case, pin))
+    task = session.cell_task(pin_trial(session, case, pin).learning())
     return task if pin.name == REPORTED else replace(task, work=partial(_unjudged, reason))
 
 

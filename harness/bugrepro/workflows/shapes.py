@@ -12,8 +12,9 @@ from bugrepro.results.model import Results
 from bugrepro.support.errors import UsageError
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.batches import batch_task, takes_inputs
+from bugrepro.workflows.known_bad import with_symptom
 from bugrepro.workflows.options import Options
-from bugrepro.workflows.pins import pin_trial, with_symptom
+from bugrepro.workflows.pins import pin_trial
 from bugrepro.workflows.release_axis import release_axes
 from bugrepro.workflows.run import choose_pins, finish_in_order
 
@@ -71,7 +72,7 @@ def _on_release(
     axis = release_axes(session, with_symptom(session, case) if has_baseline else case, options)[0]
     trial = axis.trial(axis.find(str(version), "--release"))
     if not trial.blank.expected:
-        [result] = session.run_trials([trial])
+        [result] = session.run_trials([trial.learning()])
         case = session.learnt(axis.case, result)
         blank = replace(trial.blank, expected=result.cell.verdict)
         trial = replace(trial, case=case, symptoms=case.symptoms, blank=blank)

@@ -2,10 +2,11 @@ from dataclasses import replace
 
 import pytest
 
+from bugrepro.symptoms.failures import Hangs
 from bugrepro.symptoms.judging import judge
 from bugrepro.symptoms.outcome import Ending, Outcome, Raised
+from bugrepro.symptoms.raises import Raises
 from bugrepro.symptoms.script import Script
-from bugrepro.symptoms.symptom import Symptom
 
 SCRIPT = Script("repro.py", b"")
 
@@ -17,7 +18,7 @@ def raising(name, message):
 PASS, BUG, OTHER = Outcome(Ending.FINISHED), raising("ValueError", "a (b)"), raising("KeyError", "")
 FULL = raising("OSError", "[Errno 28] No space left on device")
 HANG = Outcome(Ending.TIMEOUT, waited=5)
-SYMPTOM = Symptom(raises="ValueError", contains="a (b)")
+SYMPTOM = Raises(raises="ValueError", contains="a (b)")
 
 
 @pytest.mark.parametrize(
@@ -34,12 +35,12 @@ SYMPTOM = Symptom(raises="ValueError", contains="a (b)")
         ([BUG], SYMPTOM, "ImportError", "untestable"),
         ([BUG], replace(SYMPTOM, during="import"), None, "different"),
         ([replace(BUG, importing=True)], replace(SYMPTOM, during="import"), "no", "reproduced"),
-        ([HANG], Symptom(hangs=5), None, "reproduced"),
-        ([HANG], Symptom(hangs=6), None, "different"),
-        ([replace(HANG, importing=True)], Symptom(hangs=5), None, "different"),
+        ([HANG], Hangs(hangs=5), None, "reproduced"),
+        ([HANG], Hangs(hangs=6), None, "different"),
+        ([replace(HANG, importing=True)], Hangs(hangs=5), None, "different"),
         ([PASS, FULL], SYMPTOM, None, "untestable"),
-        ([FULL], Symptom(raises="OSError", contains="No space"), None, "reproduced"),
-        ([FULL], Symptom(raises="OSError"), None, "untestable"),
+        ([FULL], Raises(raises="OSError", contains="No space"), None, "reproduced"),
+        ([FULL], Raises(raises="OSError"), None, "untestable"),
         ([replace(BUG, disk_full=True)], SYMPTOM, None, "untestable"),
         ([raising("URLError", "timed out")], SYMPTOM, None, "untestable"),
         ([Outcome(Ending.SIGNAL, signal="SIGKILL")], SYMPTOM, None, "untestable"),

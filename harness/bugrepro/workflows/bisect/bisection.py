@@ -51,7 +51,9 @@ class Bisection:
         """Those in `again` get more runs. They keep their earlier ones, and their one cell."""
         runs = {**dict.fromkeys(positions, self.runs), **dict.fromkeys(again, self._sure_runs)}
         # A search finds out; it is `matrix` that checks claims.
-        trials = {at: replace(self.trial(at), runs=runs[at]).expecting(None) for at in runs}
+        trials = {
+            at: replace(self.trial(at), runs=runs[at]).expecting(None).learning() for at in runs
+        }
         places = {trial.blank.place: at for at, trial in trials.items()}
 
         def keep(result: TrialResult) -> None:

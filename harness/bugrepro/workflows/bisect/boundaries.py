@@ -16,7 +16,7 @@ from bugrepro.support.errors import Exit, NoAnswer, OutOfTime, TransientError
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.bisect.bisection import Bisection
 from bugrepro.workflows.bisect.swaps import find_culprits
-from bugrepro.workflows.pins import not_reproduced, unproven
+from bugrepro.workflows.known_bad import not_reproduced, unproven
 
 
 @contextlib.contextmanager

@@ -13,7 +13,7 @@ from bugrepro.execution.worker_client import WorkerClient
 from bugrepro.support.errors import TransientError, Untestable
 from bugrepro.symptoms.judging import judge
 from bugrepro.symptoms.outcome import Ending, Outcome
-from bugrepro.symptoms.symptom import Symptom
+from bugrepro.symptoms.symptom import Capture, Symptom
 from bugrepro.symptoms.verdict import Verdict
 
 # A fork that deadlocks must be noticed long before the default time-out.
@@ -40,7 +40,9 @@ class InputRunner:
         self._stack = contextlib.ExitStack()
         self._worker: WorkerClient | None = None
         self._limits = active.job.limits
-        if self._limits.seconds == DEFAULT_TIMEOUT and not any(s.hangs for s in symptoms):
+        if self._limits.seconds == DEFAULT_TIMEOUT and all(
+            s.capture() == Capture() for s in symptoms
+        ):
             self._limits = Limits(FORK_SECONDS, self._limits.import_seconds)
 
     def close(self) -> None:

@@ -17,6 +17,7 @@ from bugrepro.support.errors import Untestable
 from bugrepro.support.files import digest
 from bugrepro.support.records import RecordCache
 from bugrepro.support.steps import ReportStep
+from bugrepro.symptoms.failures import Failure
 from bugrepro.symptoms.learning import fails_alike
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.inputs.drawing import smallest
@@ -204,7 +205,9 @@ class _Run:
         active = self._stack.enter_context(engine.runner.activate(job, self._say))
         runner = InputRunner(active, trial.symptoms, engine.runs(trial.case))
         self._stack.callback(runner.close)
-        counts_anyway = not trial.case.probe or any(symptom.during for symptom in trial.symptoms)
+        counts_anyway = not trial.case.probe or any(
+            isinstance(s, Failure) and s.during for s in trial.symptoms
+        )
         if not counts_anyway and (unhealthy := engine.runner.probe(active, self._say)):
             raise Untestable(f"the health probe fails: {unhealthy.describe()}")
         return runner

@@ -15,8 +15,9 @@ from bugrepro.symptoms.odds import chance_to_miss
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.batches import batch_task, takes_inputs
 from bugrepro.workflows.fixes.candidates import Candidate, check_candidate, prepare, run_with_proof
+from bugrepro.workflows.known_bad import with_symptom
 from bugrepro.workflows.options import Options
-from bugrepro.workflows.pins import pin_trial, subject_of, with_symptom
+from bugrepro.workflows.pins import pin_trial, subject_of
 from bugrepro.workflows.verify.regressions import nothing_else_broke
 
 # With so many runs, a bug that shows every other time is missed once in 128 and in 1,024 times.

@@ -38,6 +38,7 @@ def nothing_else_broke(
         own = _pins_on(session, other, package, release)
         if own is not None:
             trials += own or [_trial_on_release(session, other, package, release, baseline.python)]
+    trials = [trial.learning() for trial in trials]
     before = session.run_trials([trial.expecting(None) for trial in trials])
     after = [
         _with(

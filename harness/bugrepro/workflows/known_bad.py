@@ -1,0 +1,66 @@
+"""The first step of most commands: run where the bug is known to be, and learn its symptom."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bugrepro.cases.model import Case
+from bugrepro.execution.engine import Trial, TrialResult
+from bugrepro.execution.session import Session
+from bugrepro.results.model import Cell
+from bugrepro.support.errors import NoAnswer
+from bugrepro.symptoms.idle_scripts import advice_on_passing
+from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.pins import pin_trial
+
+
+def run_known_bad(session: Session, trial: Trial, ending: str = "") -> tuple[Case, TrialResult]:
+    """Returns the case with a symptom: its own, or else the one that this trial shows.
+
+    Raises NoAnswer, with `ending` as its last sentence, unless the bug reproduces.
+    """
+    [result] = session.run_trials([trial.learning()], record=False)
+    if result.cell.verdict is not Verdict.REPRODUCED:
+        session.record(result)
+        raise not_reproduced(result, trial.case, ending)
+    return session.learnt(trial.case, result), result
+
+
+def with_symptom(session: Session, case: Case) -> Case:
+    """For a script that declares no symptom: learns one on the reported pin."""
+    if case.symptoms:
+        return case
+    return run_known_bad(session, replace(pin_trial(session, case, case.pin()), reuse=True))[0]
+
+
+def not_reproduced(result: TrialResult, case: Case, ending: str = "") -> NoAnswer:
+    cell = result.cell
+    advice = _advice_on_a_pass(cell, case) if cell.verdict is Verdict.PASSED else []
+    seen = f"The verdict there is {cell.verdict}: {cell.detail.rstrip('.')}."
+    lead = f"{cell.case} does not reproduce on {cell.place}, so there is nothing to go by."
+    return NoAnswer(" ".join(filter(None, (lead, seen, *advice, ending))))
+
+
+def unproven(case: Case, cells: Sequence[Cell]) -> NoAnswer | None:
+    """A failure that may be the script's own counts as a bug only if some release passes."""
+    if not case.doubt or any(cell.verdict is Verdict.PASSED for cell in cells):
+        return None
+    return NoAnswer(
+        f"cannot tell whether this is a bug or a mistake in {case.script}: {case.symptoms[0]}. "
+        f"No release that was tried passes, and {case.doubt}. "
+        "If it is the bug, declare the symptom."
+    )
+
+
+def _advice_on_a_pass(cell: Cell, case: Case) -> list[str]:
+    advice = [
+        advice_on_passing((case.folder / case.script).read_bytes()) or "",
+        f"It ran on Python {cell.python}: if the report is from another, pass --python.",
+        "If the bug depends on other packages' versions, pass --date or --requires; "
+        "if it does not show every time, pass --repeat.",
+    ]
+    if cell.repairs:
+        advice.append(
+            f"These repairs were applied: {', '.join(cell.repairs)}. "
+            "If one hides the bug, leave it out with --without-repair."
+        )
+    return advice
