@@ -6,7 +6,7 @@ import os
 import re
 import stat
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bugrepro.cases.model import Case
@@ -38,6 +38,21 @@ def contents_of(case: Case, packages: Collection[str] = ()) -> Contents:
 
     `packages` are the installed ones. A lone script beside a checkout of one does not get that.
     """
+    files, modes, too_large = _read_folder(case, packages) if case.on_disk else ({}, {}, [])
+    files |= case.files
+    texts = [t for name in files if name.endswith(".py") for t in text_literals(files[name])]
+    return Contents(files, modes | case.modes, stamps(texts), tuple(too_large))
+
+
+def without_folder(case: Case) -> Case:
+    """The case with all its files in memory, so that it can run on another machine."""
+    contents = contents_of(case)
+    return replace(case, files=contents.files, modes=contents.modes, on_disk=False)
+
+
+def _read_folder(
+    case: Case, packages: Collection[str]
+) -> tuple[dict[str, bytes], dict[str, int], list[str]]:
     try:
         paths, too_large = _used_by(case, packages) if case.lone else (_of_directory(case), [])
         names = {path.relative_to(case.folder).as_posix(): path for path in sorted(paths)}
@@ -48,8 +63,7 @@ def contents_of(case: Case, packages: Collection[str] = ()) -> Contents:
             f"{error.filename}: cannot be read ({error.strerror}). Mend it, or move it away."
         ) from None
     special = {name: mode | stat.S_IRUSR for name, mode in modes.items() if mode & stat.S_IXUSR}
-    texts = [t for name in files if name.endswith(".py") for t in text_literals(files[name])]
-    return Contents(files, special, stamps(texts), tuple(too_large))
+    return files, special, too_large
 
 
 def stamps(texts: Collection[str]) -> tuple[tuple[str, int, int], ...]:
@@ -69,8 +83,7 @@ def stamps(texts: Collection[str]) -> tuple[tuple[str, int, int], ...]:
 
 
 def _of_directory(case: Case) -> set[Path]:
-    source = (case.folder / case.script).read_bytes()
-    unnamed = [name for name in _TOOL_FOLDERS if name.encode() not in source]
+    unnamed = [name for name in _TOOL_FOLDERS if name.encode() not in case.code]
     locks = case.path / "locks"
     found = _Selection().add(
         path

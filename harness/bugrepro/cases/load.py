@@ -4,10 +4,10 @@ import re
 from dataclasses import fields, replace
 from pathlib import Path
 
-from bugrepro.cases import main_function as scripts
 from bugrepro.cases.keywords import to_wire
+from bugrepro.cases.main_function import check_takes
 from bugrepro.cases.misnamed_files import check_names
-from bugrepro.cases.model import REMEDY, REPORTED, Case, History, Needs, Pin, Spec
+from bugrepro.cases.model import INPUTS, REMEDY, REPORTED, Case, History, Needs, Pin, Spec
 from bugrepro.support import values
 from bugrepro.support.errors import UsageError, suggest
 from bugrepro.support.files import check_size, read_text
@@ -38,7 +38,7 @@ def load_case(path: Path) -> Case:
         if pin.inputs is not None:
             for script in case.scripts_on(pin):
                 where = f"{case.source}: pins.{pin.name}.inputs"
-                scripts.check_takes(case.folder / script, pin.inputs, where)
+                check_takes(case, script, pin.inputs, where)
     return case
 
 
@@ -51,10 +51,14 @@ def _directory(path: Path) -> Case:
         raise UsageError(f"{path / 'repro.py'}: missing. Put the case's script there.")
     if not table.tables("symptoms"):
         table.fail("symptoms", 'missing. Add [[symptoms]] with, say, raises = "ValueError".')
-    for script in (path / "repro.py", path / REMEDY):
-        if script.is_file() and BLOCK_START.search(_read_script(script)):
-            notes.append(f"the '# /// script' block of {script} has no effect: case.toml decides")
-    case = _case(table, Case(path.resolve().name, path, {}))
+    names = (name for name in ("repro.py", REMEDY, INPUTS) if (path / name).is_file())
+    files = {name: _read_script(path / name) for name in names}
+    for name, source in files.items():
+        if BLOCK_START.search(source.decode("utf-8-sig", "replace")):
+            notes.append(
+                f"the '# /// script' block of {path / name} has no effect: case.toml decides"
+            )
+    case = _case(table, Case(path.resolve().name, path, {}, files=files))
     if case.has(REMEDY) and all(REMEDY not in case.scripts_on(pin) for pin in case.pins.values()):
         notes.append(f"{path / REMEDY} is not run, because no pin expects 'reproduced'")
     locks = {case.lock_path(pin).name for pin in case.pins.values()}
@@ -63,7 +67,7 @@ def _directory(path: Path) -> Case:
     return replace(case, notes=tuple(notes))
 
 
-def _read_script(script: Path) -> str:
+def _read_script(script: Path) -> bytes:
     """A script may name another encoding than UTF-8, but Python reads none with zero bytes."""
     check_size(script)
     try:
@@ -72,11 +76,11 @@ def _read_script(script: Path) -> str:
         raise UsageError(f"{script}: cannot be read ({error.strerror}). Check it.") from None
     if b"\0" in source:
         raise UsageError(f"{script}: not UTF-8, and Python cannot run it. Save it as UTF-8.")
-    return source.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    return source
 
 
 def _lone_script(path: Path) -> Case:
-    _read_script(path)
+    blank = Case(path.stem, path, {}, lone=True, files={path.name: _read_script(path)})
     source = read_text(path)
     blocks = SCRIPT_BLOCK.findall(source)
     if len(blocks) != len(BLOCK_START.findall(source)) or len(blocks) > 1:
@@ -100,7 +104,7 @@ def _lone_script(path: Path) -> Case:
         **table.table("pins").table(REPORTED).data,
     }
     pins = {**table.table("pins").data, REPORTED: reported}
-    case = _case(replace(table, data={**table.data, "pins": pins}), Case(path.stem, path, {}, True))
+    case = _case(replace(table, data={**table.data, "pins": pins}), blank)
     pin = case.pin()
     spec = replace(pin.spec, python_range=block.get("requires-python", values.specifier) or "")
     lost = set(block.each("dependencies", values.requirement)) - set(spec.requires)

@@ -3,27 +3,26 @@
 import ast
 import contextlib
 from collections.abc import Iterable
-from pathlib import Path
 
-from bugrepro.cases.model import Keywords
+from bugrepro.cases.model import Case, Keywords
 from bugrepro.support.errors import UsageError, suggest
-from bugrepro.support.files import read_text
 from bugrepro.symptoms.source import (
     parse,
 )
 
 
-def find_main(path: Path) -> ast.FunctionDef | None:
-    tree = parse(read_text(path))
+def _find_main(source: bytes) -> ast.FunctionDef | None:
+    tree = parse(source)
     body = tree.body if tree else []
     return next((n for n in body if isinstance(n, ast.FunctionDef) and n.name == "main"), None)
 
 
-def check_takes(path: Path, names: Iterable[str], where: str) -> None:
+def check_takes(case: Case, script: str, names: Iterable[str], where: str) -> None:
     """Refuses keywords that the script's main() would not really receive."""
-    if (tree := parse(read_text(path))) is None:
+    path, source = case.folder / script, case.files[script]
+    if (tree := parse(source)) is None:
         return
-    if (main := find_main(path)) is None:
+    if (main := _find_main(source)) is None:
         raise UsageError(f"{where}: {path.name} has no main(). Define main(**keywords) there.")
     for node in tree.body:
         if isinstance(node, ast.Expr) and ast.unparse(node).startswith("main("):
@@ -39,9 +38,9 @@ def check_takes(path: Path, names: Iterable[str], where: str) -> None:
             )
 
 
-def main_defaults(path: Path) -> Keywords:
+def main_defaults(source: bytes) -> Keywords:
     """The defaults of main() that are literals."""
-    if (main := find_main(path)) is None:
+    if (main := _find_main(source)) is None:
         return {}
     arguments = main.args
     with_default = arguments.args[len(arguments.args) - len(arguments.defaults) :]
@@ -58,10 +57,10 @@ def main_defaults(path: Path) -> Keywords:
     return defaults
 
 
-def inferable_defaults(path: Path) -> Keywords:
+def inferable_defaults(source: bytes) -> Keywords:
     """Those for which other values can be made up: booleans, integers and shapes."""
 
     def is_shape(value: object) -> bool:
         return isinstance(value, tuple | list) and all(type(n) is int and n >= 0 for n in value)
 
-    return {k: v for k, v in main_defaults(path).items() if isinstance(v, int) or is_shape(v)}
+    return {k: v for k, v in main_defaults(source).items() if isinstance(v, int) or is_shape(v)}

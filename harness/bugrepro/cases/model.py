@@ -74,6 +74,10 @@ class Case:
     path: Path  # the directory, or the lone script
     pins: dict[str, Pin]
     lone: bool = False
+    # Its scripts, by name. Data files are read when it runs, unless it has no folder.
+    files: dict[str, bytes] = field(default_factory=dict, repr=False)
+    modes: dict[str, int] = field(default_factory=dict)  # of programs and of empty folders
+    on_disk: bool = True  # False if `files` is all of it, and `path` only a name for messages
     title: str = ""
     report: str | None = None
     cause: str | None = None
@@ -101,8 +105,12 @@ class Case:
         """The file that declares the case."""
         return self.path if self.lone else self.path / "case.toml"
 
+    @property
+    def code(self) -> bytes:
+        return self.files[self.script]
+
     def has(self, name: str) -> bool:
-        return not self.lone and (self.path / name).is_file()
+        return not self.lone and name in self.files
 
     def lock_path(self, pin: Pin) -> Path:
         folder = self.path.with_suffix(".locks") if self.lone else self.path / "locks"

@@ -2,7 +2,6 @@
 
 import functools
 import pickle
-import tempfile
 import time
 import uuid
 from collections.abc import Callable, Sequence
@@ -10,12 +9,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from bugrepro.cases.contents import contents_of
+from bugrepro.cases.contents import without_folder
 from bugrepro.environments.planning.profiles import Profiles
 from bugrepro.execution.engine import Engine, Trial
 from bugrepro.support.cancellation import check_cancelled
 from bugrepro.support.errors import NoAnswer, UsageError
-from bugrepro.support.files import write_tree
 from bugrepro.support.scheduling import run_grouped
 from bugrepro.support.settings import Settings, load_settings
 from bugrepro.support.steps import ReportStep, unreported
@@ -77,7 +75,7 @@ class Cluster:
 
     def _do(self, work: Work[R], trial: Trial) -> R:
         """Dask itself repeats a lost task, unless it was tied to the worker that was lost."""
-        parcel = pickle.dumps((work, trial, contents_of(trial.case)))
+        parcel = pickle.dumps((work, replace(trial, case=without_folder(trial.case))))
         home = self._homes.get(trial.group)
         home = home if home in self._workers() else None
         future = self._client.submit(_on_worker, self._command, parcel, workers=home, pure=False)
@@ -118,15 +116,12 @@ def _engine(pickled: bytes) -> Engine:
 def _on_worker(command: bytes, parcel: bytes) -> tuple[str, Any]:
     from distributed import get_worker
 
-    work, trial, contents = pickle.loads(parcel)
+    work, trial = pickle.loads(parcel)
     engine = _engine(command)
-    with tempfile.TemporaryDirectory() as scratch:
-        write_tree(Path(scratch), contents.files, contents.modes)
-        case = replace(trial.case, path=Path(scratch, trial.case.script if trial.case.lone else ""))
-        try:
-            result = work(engine, replace(trial, case=case), unreported)
-        finally:
-            engine.backend.close()
+    try:
+        result = work(engine, trial, unreported)
+    finally:
+        engine.backend.close()
     _mark(trial.group).parent.mkdir(parents=True, exist_ok=True)
     _mark(trial.group).touch()
     return get_worker().address, result

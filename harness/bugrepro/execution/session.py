@@ -96,7 +96,7 @@ class Session:
     def _unseen_variables(self, case: Case) -> list[str]:
         """Those of the user's shell that would matter, and that a script does not get."""
         profiles, pin = self.engine.profiles, case.pin()
-        source = (case.folder / case.script).read_text(encoding="utf-8", errors="replace")
+        source = case.code.decode("utf-8", "replace")
         families = {*map(profiles.family, pin.spec.requires), *re.findall(r"import (\w+)", source)}
         names = {n for name in families for c in profiles.of(name).companions for n in c.when}
         names |= set(re.findall(r"""(?:environ\.get\(|getenv\(|environ\[)\s*['"](\w+)""", source))

@@ -15,7 +15,7 @@ RUN_EXAMPLES = 8
 
 
 def takes_inputs(case: Case) -> bool:
-    return case.has(INPUTS) or bool(inferable_defaults(case.folder / case.script))
+    return case.has(INPUTS) or bool(inferable_defaults(case.code))
 
 
 def batched_scripts(case: Case, pin: Pin) -> list[str]:

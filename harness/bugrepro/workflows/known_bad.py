@@ -53,7 +53,7 @@ def unproven(case: Case, cells: Sequence[Cell]) -> NoAnswer | None:
 
 def _advice_on_a_pass(cell: Cell, case: Case) -> list[str]:
     advice = [
-        advice_on_passing((case.folder / case.script).read_bytes()) or "",
+        advice_on_passing(case.code) or "",
         f"It ran on Python {cell.python}: if the report is from another, pass --python.",
         "If the bug depends on other packages' versions, pass --date or --requires; "
         "if it does not show every time, pass --repeat.",

@@ -13,7 +13,7 @@ from bugrepro.symptoms.verdict import Verdict
 def stored_lock(case: Case, pin: Pin, profiles: Profiles) -> Lock | None:
     path = case.lock_path(pin)
     mend = f"Run `repro lock {target_of(case)}` to lock pins.{pin.name} again."
-    return read_lock(path, pin.spec, profiles, mend) if path.exists() else None
+    return read_lock(path, pin.spec, profiles, mend) if case.on_disk and path.exists() else None
 
 
 def subject_of(case: Case, pin: Pin, profiles: Profiles) -> str | None:

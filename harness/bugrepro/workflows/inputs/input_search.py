@@ -146,8 +146,11 @@ class _Run:
         return "reported" if shows(reported) else "none"
 
     def _keywords(self, drawn: object) -> Keywords:
-        script = self._trial.case.folder / self._trial.blank.script
-        return {**(self._trial.keywords or {}), **self._space.check(drawn, script)}
+        trial = self._trial
+        return {
+            **(trial.keywords or {}),
+            **self._space.check(drawn, trial.case, trial.blank.script),
+        }
 
     def _smallest(
         self, tried: list[InputResult], wanted: Callable[[InputResult], bool]

@@ -16,7 +16,7 @@ from bugrepro.cases.keywords import as_call, to_wire
 from bugrepro.cases.main_function import check_takes, inferable_defaults, main_defaults
 from bugrepro.cases.model import INPUTS, Case, Keywords
 from bugrepro.support.errors import UsageError
-from bugrepro.support.files import digest, read_text
+from bugrepro.support.files import digest
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,13 @@ class InputSpace:
     identity: str  # changes when earlier inputs may no longer be valid
     triggers: Callable[..., object] | None = None
 
-    def check(self, drawn: object, script: Path) -> Keywords:
+    def check(self, drawn: object, case: Case, script: str) -> Keywords:
         if not isinstance(drawn, dict) or not all(isinstance(name, str) for name in drawn):
             raise UsageError(
                 f"{self.source}: strategy: drew a {type(drawn).__name__}, not keywords for main(). "
                 "Use st.fixed_dictionaries({...})."
             )
-        check_takes(script, drawn, f"{self.source}: strategy")
+        check_takes(case, script, drawn, f"{self.source}: strategy")
         try:
             to_wire(drawn)
         except ValueError as error:
@@ -58,14 +58,14 @@ class InputSpace:
 
 def load_space(case: Case) -> InputSpace:
     script = case.folder / case.script
-    defaults = main_defaults(script)
+    defaults = main_defaults(case.code)
     if not case.has(INPUTS):
-        inferred = {name: _like(value) for name, value in inferable_defaults(script).items()}
+        inferred = {name: _like(value) for name, value in inferable_defaults(case.code).items()}
         return InputSpace(
             script, st.fixed_dictionaries(inferred), defaults, digest(as_call(defaults))
         )
     path = case.path / INPUTS
-    source = read_text(path)
+    source = case.files[INPUTS]
     module = types.ModuleType(f"_bugrepro_inputs_{digest(source)}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
