@@ -68,12 +68,11 @@ class Progress:
             self._print(f"note: {text}")
 
     def finished(self, result: Cell | Batch) -> None:
+        line = f"{result.case} {result.place} {result.script}: "
         if isinstance(result, Cell):
-            stored = " (stored)" if result.stored else ""
-            line = f"{result.case} {result.place} {result.script}: {result.verdict}{stored}"
+            line += f"{result.verdict} (stored)" if result.stored else result.verdict
         else:
-            where = result.pin or result.release
-            line = f"{result.case} {where} {result.script}: {sum(result.counts.values())} inputs"
+            line += f"{sum(result.counts.values())} inputs"
         self._done += 1
         if self._live:
             self._live.update(self._total, description=one_line(f"{self._done} done; last: {line}"))

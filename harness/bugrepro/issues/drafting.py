@@ -34,8 +34,7 @@ def draft_pin(reading: Reading, frameworks: Collection[str]) -> Draft:
         except ValueError:
             left.append(f"requires: '{version.value}' is no version of {name}")
             continue
-        listed = version.source.startswith(("pip ", "conda "))
-        if listed and name not in frameworks and name not in imported:
+        if version.listed and name not in frameworks and name not in imported:
             unused.append(requirement)
         else:
             requires.append(requirement)

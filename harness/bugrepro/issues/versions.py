@@ -14,6 +14,7 @@ from bugrepro.issues.names import PYTHON
 class Found:
     value: str
     source: str
+    listed: bool = False  # it comes from a list of all that was installed
 
 
 def settle(claims: Iterable[Claim], known: Collection[str]) -> tuple[dict[str, Found], list[str]]:
@@ -29,7 +30,7 @@ def settle(claims: Iterable[Claim], known: Collection[str]) -> tuple[dict[str, F
         # A list's 2.4.1 says more than the template's 2.4.
         exact = (c for c in own if c.trust <= Trust.PATH and c.value.startswith(f"{best.value}."))
         best = next(exact, best)
-        found[name] = Found(best.value, best.source)
+        found[name] = Found(best.value, best.source, best.trust is Trust.LIST)
         others = {c.value: c for c in reversed(own) if not _agree(c.value, best.value)}
         said = f"{name} {best.value} ({best.source})"
         if others:

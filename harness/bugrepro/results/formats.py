@@ -60,7 +60,7 @@ def to_junit(results: Results) -> bytes:
         message = f"expected {cell.expected}, saw {cell.verdict}: {cell.detail}"
         add(cell.case, name, cell.exit_code, message, explanation(cell), cell.seconds)
     for batch in results.batches or ():
-        name = f"{batch.pin or batch.release}/{batch.script}/inputs"
+        name = f"{batch.place}/{batch.script}/inputs"
         message = batch.no_answer or counts(batch)
         add(batch.case, name, batch.exit_code, message, explanation(batch), batch.seconds)
     for check in results.checks or ():

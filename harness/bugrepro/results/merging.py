@@ -122,10 +122,8 @@ def _is_rerun(one: Cell, other: Cell) -> bool:
 
 
 def _identity(cell: Cell) -> Hashable:
-    walk = (cell.history or cell.package) if cell.release else None
-    day = None if cell.pin or cell.release or cell.commit else cell.date
-    place = (cell.pin, cell.release, cell.commit, cell.candidate, walk, day)
-    return (cell.case, cell.script, place, cell.backend, tuple(sorted(cell.variables.items())))
+    where = (frozenset(cell.coordinates.items()), frozenset(cell.variables.items()))
+    return (cell.case, cell.script, where, cell.backend)
 
 
 def _latest(lists: Iterable[list[T] | None], key: Callable[[T], Hashable]) -> list[T] | None:
@@ -146,7 +144,7 @@ def _ranges(lists: Sequence[list[Span]], cells: Sequence[Cell]) -> list[Span] | 
         walks.setdefault((span.case, span.history, span.package), []).append(span)
     runs: dict[tuple[str, str | None, str | None], list[Cell]] = {}
     for cell in cells:
-        if cell.release and not (cell.commit or cell.candidate):
+        if cell.axis == "release" and not cell.candidate:
             runs.setdefault((cell.case, cell.history, cell.package), []).append(cell)
     found = []
     for (case, history, package), own in walks.items():

@@ -1,6 +1,7 @@
 """What commands find. These classes are the JSON format: keys may be added, never changed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from bugrepro.cases.model import REMEDY
 from bugrepro.support.cache_usage import CacheUsage
@@ -8,6 +9,7 @@ from bugrepro.support.errors import Exit
 from bugrepro.symptoms.verdict import Verdict
 
 FORMAT = 1
+PRE_RELEASE = "a pre-release"  # a value in Boundary.left_out
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,40 @@ class Cell:
     variables: dict[str, str] = field(default_factory=dict)
     near_match: str = ""  # how what was counted as the symptom differs from it
     other_failures: tuple[str, ...] = ()  # in other runs, or in a thread or a child
+    # Where it is: first on its axis, like {"release": "1.0"}, then in any other respect.
+    coordinates: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        """Older files have only the keys that `at` fills."""
+        if not self.coordinates:
+            found = {
+                "commit": self.commit,
+                "release": self.release,
+                "pin": self.pin,
+                "date": None if self.commit or self.release or self.pin else self.date,
+                "history": (self.commit or self.release) and (self.history or self.package),
+                "candidate": "yes" if self.candidate else None,
+            }
+            object.__setattr__(self, "coordinates", {k: v for k, v in found.items() if v})
+
+    def at(self, **coordinates: str) -> Self:
+        return replace(
+            self,
+            coordinates=coordinates,
+            pin=coordinates.get("pin"),
+            release=coordinates.get("release"),
+            date=coordinates.get("date"),
+            commit=coordinates.get("commit"),
+            candidate="candidate" in coordinates,
+        )
+
+    @property
+    def axis(self) -> str:
+        return next(iter(self.coordinates), "")
+
+    @property
+    def point(self) -> str:
+        return self.coordinates.get(self.axis, "")
 
     @property
     def exit_code(self) -> Exit:
@@ -55,9 +91,10 @@ class Cell:
     @property
     def place(self) -> str:
         """Where it ran, in a word or two."""
-        if point := (self.commit or "")[:10] or self.release:
-            return f"{self.package} {point}" if self.package else point
-        return self.pin or self.date or "its environment"
+        point = self.point[:10] if self.axis == "commit" else self.point or "its environment"
+        return (
+            f"{self.package} {point}" if self.package and "history" in self.coordinates else point
+        )
 
     @property
     def title(self) -> str:
@@ -145,6 +182,10 @@ class Batch:
     seconds: float = 0
     replay: str = ""
     shown_on_baseline: str | None = None  # in verify: "generated", "reported" or "none"
+
+    @property
+    def place(self) -> str:
+        return self.pin or self.release or ""
 
     @property
     def exit_code(self) -> Exit:

@@ -68,7 +68,7 @@ def edges(known: Known) -> list[Edge]:
 
 
 def next_positions(
-    known: Known, size: int, start: int, reach: SearchLimit | None = None
+    known: Known, size: int, start: int, limit: SearchLimit | None = None
 ) -> list[int]:
     """Positions that can be tried at once; none when every edge is as narrow as it gets."""
     found = edges(known)
@@ -80,7 +80,7 @@ def next_positions(
         elif edge.after is not None:
             inner = found[number + 1].before
             assert inner is not None
-            wanted += _backward(untried[::-1], edge.after, min(start, inner), reach)
+            wanted += _backward(untried[::-1], edge.after, min(start, inner), limit)
         elif edge.before is not None:
             inner = found[number - 1].after
             assert inner is not None
@@ -89,19 +89,19 @@ def next_positions(
 
 
 def _backward(
-    untried: list[int], last_bad: int, origin: int, reach: SearchLimit | None
+    untried: list[int], last_bad: int, origin: int, limit: SearchLimit | None
 ) -> list[int]:
-    if not reach:
+    if not limit:
         return _outward(untried, last_bad, origin, 0)
-    older = range(last_bad - 1, reach.oldest - 1, -1)
+    older = range(last_bad - 1, limit.oldest - 1, -1)
     untried = [position for position in untried if position in older]
     # The newest release of each older branch: all the patches of one tend to fail alike.
-    tips = [p for p in older if p == older[0] or reach.branches[p] != reach.branches[p + 1]]
-    if reach.whole:
+    tips = [p for p in older if p == older[0] or limit.branches[p] != limit.branches[p + 1]]
+    if limit.whole:
         rest = [position for position in tips if position in untried]
-        return _outward(untried, last_bad, origin, reach.oldest) or rest[:2]
+        return _outward(untried, last_bad, origin, limit.oldest) or rest[:2]
     if len(untried) == len(older):
-        return _outward(untried, last_bad, origin, reach.oldest)
+        return _outward(untried, last_bad, origin, limit.oldest)
     if adjacent := [p for p, expected in zip(untried, older, strict=False) if p == expected]:
         return [adjacent[len(adjacent) // 2]]
     probes = list(dict.fromkeys([*tips, *older]))[:UNJUDGED_IN_A_ROW]

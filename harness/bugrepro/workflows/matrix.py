@@ -12,9 +12,9 @@ from bugrepro.results.model import Cell, Results
 from bugrepro.results.ranges import spans
 from bugrepro.support.errors import Exit, UsageError, most_urgent
 from bugrepro.symptoms.verdict import JUDGED, Verdict
+from bugrepro.workflows.axes.releases import ReleaseAxis, release_axes
 from bugrepro.workflows.known_bad import run_known_bad, unproven, with_symptom
 from bugrepro.workflows.options import Options
-from bugrepro.workflows.release_axis import ReleaseAxis, release_axes
 
 
 def matrix(session: Session, options: Options) -> Results:
@@ -38,9 +38,9 @@ def matrix(session: Session, options: Options) -> Results:
     for axis in axes:
         mine = [c for c in cells if (c.case, c.history) == (axis.case.name, axis.history.name)]
         verdicts = {Version(str(cell.release)): cell.verdict for cell in mine}
-        versions = sorted({*(release.version for release in axis.releases), *verdicts})
+        versions = sorted({*(release.version for release in axis.points), *verdicts})
         results.ranges += spans(axis.case.name, axis.history, versions, verdicts)
-        results.axes.append(replace(axis.info(versions), newest_only=latest))
+        results.axes.append(replace(axis.info(verdicts), newest_only=latest))
     for axis in axes:
         axis.check_listing_is_current()
         if refusal := unproven(axis.case, [cell for cell in cells if cell.case == axis.case.name]):
@@ -63,12 +63,12 @@ def _with_symptom(axis: ReleaseAxis, options: Options) -> ReleaseAxis:
 
 
 def _releases(axis: ReleaseAxis) -> list[Release]:
-    if not axis.releases:
+    if not axis.points:
         raise UsageError(
             f"{axis.case.source}: no release of {axis.history.package} matches '{axis.bounds}'. "
             "Widen it, or add --pre."
         )
-    return axis.releases
+    return axis.points
 
 
 def _chosen(axis: ReleaseAxis, options: Options) -> list[Trial]:
@@ -87,7 +87,7 @@ def _chosen(axis: ReleaseAxis, options: Options) -> list[Trial]:
 
 
 def _latest(axis: ReleaseAxis, options: Options) -> Trial:
-    releases = _releases(axis) if options.releases else replace(axis, bounds="").releases
+    releases = _releases(axis) if options.releases else replace(axis, bounds="").points
     usable = [release for release in releases if release.files and not release.yanked]
     return axis.trial((usable or releases or axis.published)[-1])
 
@@ -98,7 +98,7 @@ def _held_to_last_claim(axis: ReleaseAxis, cell: Cell) -> Cell:
         return cell
     claimed = [
         claim
-        for release in replace(axis, bounds=axis.history.releases).releases
+        for release in replace(axis, bounds=axis.history.releases).points
         if (claim := axis.history.expects(release.version))
     ]
     return replace(cell, expected=claimed[-1]) if claimed else cell

@@ -11,11 +11,11 @@ from bugrepro.execution.session import Session
 from bugrepro.results.model import Results
 from bugrepro.support.errors import UsageError
 from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.axes.releases import release_axes
 from bugrepro.workflows.batches import batch_task, takes_inputs
 from bugrepro.workflows.known_bad import with_symptom
 from bugrepro.workflows.options import Options
 from bugrepro.workflows.pins import pin_trial
-from bugrepro.workflows.release_axis import release_axes
 from bugrepro.workflows.run import choose_pins, finish_in_order
 
 

@@ -1,7 +1,7 @@
 """What wheels and installed distributions say about themselves."""
 
-import csv
 import email
+import importlib.metadata
 import re
 import zipfile
 from pathlib import Path, PurePosixPath
@@ -45,10 +45,10 @@ def _readable(lines: list[str]) -> list[str]:
 def installed_files(site_packages: Path) -> dict[str, list[str]]:
     """Each distribution's files, relative to site-packages."""
     found = {}
-    for record in site_packages.glob("*.dist-info/RECORD"):
-        rows = csv.reader(record.read_text(encoding="utf-8", errors="replace").splitlines())
-        name = canonicalize_name(record.parent.name.split("-")[0])
-        found[str(name)] = [row[0] for row in rows if row and not row[0].startswith("..")]
+    for folder in site_packages.glob("*.dist-info"):
+        files = map(str, importlib.metadata.Distribution.at(folder).files or ())
+        name = canonicalize_name(folder.name.split("-")[0])
+        found[str(name)] = [file for file in files if not file.startswith("..")]
     return found
 
 

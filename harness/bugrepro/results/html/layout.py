@@ -108,7 +108,7 @@ def _package_of(cell: Cell, walked: str | None) -> str | None:
 
 def _column_of(cell: Cell, package: str | None) -> str:
     release = cell.package_release or cell.release or cell.packages.get(package or "")
-    return release or cell.pin or (cell.commit or "")[:10] or cell.date or "unknown"
+    return release or (cell.point[:10] if cell.commit else cell.point) or "unknown"
 
 
 def _sides(boundary: Boundary) -> list[str]:
@@ -129,7 +129,8 @@ def _row(
 
     lanes: dict[Hashable, list[Cell]] = {}
     for cell in sorted(cells, key=lambda c: (column(c), "" if c.commit else c.date or "")):
-        lanes.setdefault(_lane(cell), []).append(cell)
+        # Cells that differ only along one axis are worth comparing.
+        lanes.setdefault((cell.axis, cell.script, cell.history), []).append(cell)
     entries: dict[_Order, list[Entry]] = {}
     edges: dict[_Order, str] = {}
     for lane in lanes.values():
@@ -159,15 +160,6 @@ def _row(
             Square(release, tuple(own), marks, inferred.get(key), edges.get(key), touching)
         )
     return Row(about, tuple(squares), tuple(boundaries))
-
-
-def _lane(cell: Cell) -> Hashable:
-    """Cells that differ only along one axis, and so are worth comparing."""
-    if cell.commit:
-        return ("commit", cell.script, cell.history)
-    if cell.release:
-        return ("release", cell.script, cell.history)
-    return ("pin" if cell.pin else "date", cell.script)
 
 
 def _entries(lane: Sequence[Cell]) -> list[Entry]:

@@ -4,11 +4,10 @@ from collections.abc import Collection, Sequence
 from itertools import groupby
 from textwrap import shorten
 
-from bugrepro.results.model import Boundary, Change
+from bugrepro.results.model import PRE_RELEASE, Boundary, Change
 
 # Above this chance that the good side only got lucky, a boundary is a guess.
 TRUSTED_MISS_CHANCE = 0.05
-PRE_RELEASE = "a pre-release"
 _LONGEST_REASON = 250  # --json has all of it
 
 

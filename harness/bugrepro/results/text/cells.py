@@ -53,7 +53,7 @@ def table_of(document: Document, results: Sequence[Cell | Batch]) -> None:
             calls = [f"{each.role} {each.call}" for each in found.inputs]
             detail = found.no_answer or "; ".join([counts(found), *calls])
             total = f"{sum(found.counts.values())} inputs"
-            rest = (found.pin or found.release or "", found.script, total, detail)
+            rest = (found.place, found.script, total, detail)
         rows.append((styled(STATUS[found.exit_code], found.exit_code), found.case, *rest))
     document.table(rows)
 
@@ -74,9 +74,7 @@ def tally(results: Sequence[Cell | Batch]) -> str:
 def explain(document: Document, found: Cell | Batch) -> None:
     """What was expected beside what was seen, and how to see it again."""
     if isinstance(found, Batch):
-        document.heading(
-            f"{found.case}: {found.script} on {found.pin or found.release}, with inputs"
-        )
+        document.heading(f"{found.case}: {found.script} on {found.place}, with inputs")
         wrong = [each for each in found.inputs if each.role == "counterexample"]
         lines = [f"counterexample: {each.call}: {each.why}; seen: {each.detail}" for each in wrong]
         document.items(lines or [f"no answer: {found.no_answer}"])
@@ -96,7 +94,7 @@ def describe_batches(document: Document, results: Results) -> None:
 
 
 def _describe_batch(document: Document, batch: Batch) -> None:
-    document.heading(f"{batch.case}: {batch.script} on {batch.pin or batch.release}")
+    document.heading(f"{batch.case}: {batch.script} on {batch.place}")
     manner = (
         ""
         if batch.forked or not batch.counts

@@ -69,17 +69,21 @@ def describe_searches(document: Document, results: Results) -> None:
 def _axes(results: Results) -> list[AxisInfo]:
     """Older files do not list them, so their sizes are unknown."""
     axes = [AxisInfo(s.case, "release", s.package, s.history) for s in results.ranges or ()]
-    axes += [AxisInfo(b.case, b.axis, b.package, b.history) for b in results.boundaries or ()]
+    axes += [
+        AxisInfo(b.case, b.axis, b.package, b.history)
+        for b in results.boundaries or ()
+        if b.axis != "commit"
+    ]
     return list({(a.case, a.history): a for a in (*axes, *(results.axes or ()))}.values())
 
 
 def _cells_on(axis: AxisInfo, cells: Sequence[Cell]) -> list[Cell]:
     own = (cell for cell in cells if (cell.case, cell.history) == (axis.case, axis.history))
-    return sorted((c for c in own if not (c.commit or c.pin)), key=_order)
+    return sorted((cell for cell in own if cell.axis == axis.kind), key=_order)
 
 
 def _order(cell: Cell) -> tuple[bool, Version, str]:
-    return version_order(cell.release or cell.date or "")
+    return version_order(cell.point)
 
 
 def _describe_spans(
@@ -162,7 +166,7 @@ def _remarks(cells: Sequence[Cell]) -> list[str]:
 
 
 def _release(cell: Cell) -> str:
-    return f"{cell.release} (yanked)" if cell.yanked else str(cell.release or cell.date)
+    return f"{cell.point} (yanked)" if cell.yanked else cell.point
 
 
 def _column(cell: Cell) -> str:

@@ -1,16 +1,14 @@
-"""Drives a search over real cells, whether its positions are releases or days."""
+"""Runs the trials that a search along any axis asks for, and repeats those that decide it."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from typing import Any, Self
 
 from bugrepro.execution.engine import Trial, TrialResult
-from bugrepro.execution.session import Session
 from bugrepro.search.bisection import (
     Answer,
     Edge,
-    Point,
-    SearchLimit,
     backport_positions,
     disputed_positions,
     edges,
@@ -21,6 +19,8 @@ from bugrepro.support.scheduling import together
 from bugrepro.symptoms.odds import chance_to_miss, runs_to_trust
 from bugrepro.symptoms.outcome import Ending
 from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.axes.base import Axis, P
+from bugrepro.workflows.known_bad import run_known_bad
 
 MAX_FAULTS = 6
 MAX_RAISED_RUNS = 60
@@ -29,18 +29,32 @@ MISS_CHANCE = 0.002
 ANSWERS = {Verdict.REPRODUCED: Answer.BAD, Verdict.PASSED: Answer.GOOD}
 
 
-@dataclass
 class Bisection:
-    session: Session
-    trial: Callable[[int], Trial]
-    size: int
-    start: int  # the known-bad position
-    runs: int
-    points: Sequence[Point] = ()  # given where fixes may be backported
-    reach: SearchLimit | None = None
-    claims: Mapping[int, Answer] = field(default_factory=dict)  # of the case's history
-    results: dict[int, TrialResult] = field(default_factory=dict)
-    _repeated: set[tuple[int, int]] = field(default_factory=set)  # a position, and `runs` then
+    """Positions count the points of the axis."""
+
+    def __init__(self, axis: Axis[Any], start: int, first: TrialResult) -> None:
+        """`first` is the result at the known-bad position, `start`."""
+        self.axis, self.session, self.start = axis, axis.session, start
+        self.size, self.runs = len(axis.points), axis.session.engine.runs(axis.case)
+        self.results = {start: first}
+        self._branches = list(filter(None, map(axis.branch, axis.points)))
+        self._limit = axis.limit(axis.points[start])
+        claims = enumerate(map(axis.claim, axis.points))
+        self._claims = {at: ANSWERS[claim] for at, claim in claims if claim}
+        self._repeated: set[tuple[int, int]] = set()  # a position, and `runs` then
+
+    @classmethod
+    def from_known_bad(cls, axis: Axis[P], bad: P) -> Self:
+        """Runs the known-bad point first. All the others are judged by its symptom."""
+        runs = axis.session.engine.runs(axis.case)
+        case, first = run_known_bad(
+            axis.session, replace(axis.trial(bad), runs=runs).expecting(None)
+        )
+        axis.session.record(first)
+        return cls(replace(axis, case=case), axis.points.index(bad), first)
+
+    def trial(self, at: int) -> Trial:
+        return self.axis.trial(self.axis.points[at])
 
     @property
     def known(self) -> dict[int, Answer]:
@@ -51,13 +65,11 @@ class Bisection:
         """Those in `again` get more runs. They keep their earlier ones, and their one cell."""
         runs = {**dict.fromkeys(positions, self.runs), **dict.fromkeys(again, self._sure_runs)}
         # A search finds out; it is `matrix` that checks claims.
-        trials = {
-            at: replace(self.trial(at), runs=runs[at]).expecting(None).learning() for at in runs
-        }
-        places = {trial.blank.place: at for at, trial in trials.items()}
+        trials = {at: replace(self.trial(at), runs=runs[at]).expecting(None) for at in runs}
+        by_name = {trial.blank.point: at for at, trial in trials.items()}
 
         def keep(result: TrialResult) -> None:
-            at = places[result.cell.place if result.cell.release else str(result.cell.date)]
+            at = by_name[result.cell.point]
             if earlier := self.results.get(at):
                 self.session.results.cells.remove(earlier.cell)
             self.results[at] = result
@@ -86,9 +98,9 @@ class Bisection:
             settled = [edge for edge in narrow if edge.closed and not self._to_repeat(edge)]
             new = [edge for edge in settled if (edge, self.runs) not in told]
             told |= {(edge, self.runs) for edge in new}
-            if not (wanted or again) and self.points:
-                wanted = backport_positions(known, self.points)
-                wanted = wanted or disputed_positions(known, self.claims)
+            if not (wanted or again) and self._branches:
+                wanted = backport_positions(known, self._branches)
+                wanted = wanted or disputed_positions(known, self._claims)
             steps = [functools.partial(on_settled, edge) for edge in new]
             if wanted or again:
                 together([*steps, functools.partial(self._step, wanted, again)])
@@ -127,7 +139,7 @@ class Bisection:
         self.visit(wanted, again)
 
     def _next(self, known: Mapping[int, Answer]) -> list[int]:
-        return next_positions(known, self.size, self.start, self.reach)
+        return next_positions(known, self.size, self.start, self._limit)
 
     def _is_narrow(self, edge: Edge, wanted: Sequence[int]) -> bool:
         return not any(at in edge.between(self.size) for at in wanted)

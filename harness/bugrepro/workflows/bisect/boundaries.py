@@ -1,72 +1,38 @@
-"""How every bisect begins and ends: the known-bad run, and the boundaries with their blame."""
+"""Turns what a bisection knows into boundaries, and finds what is to blame for each."""
 
-import contextlib
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-from bugrepro.cases.model import Case
 from bugrepro.execution.engine import TrialResult
-from bugrepro.execution.session import Session
-from bugrepro.results.model import AxisInfo, Boundary, Results
+from bugrepro.results.model import Boundary
 from bugrepro.results.text.boundaries import TRUSTED_MISS_CHANCE, headline
 from bugrepro.search.bisection import Edge, edges
-from bugrepro.support.cancellation import cancellable, stoppable
-from bugrepro.support.errors import Exit, NoAnswer, OutOfTime, TransientError
-from bugrepro.symptoms.verdict import Verdict
+from bugrepro.support.errors import Exit, NoAnswer, TransientError
 from bugrepro.workflows.bisect.bisection import Bisection
 from bugrepro.workflows.bisect.swaps import find_culprits
-from bugrepro.workflows.known_bad import not_reproduced, unproven
+from bugrepro.workflows.known_bad import unproven
 
 
-@contextlib.contextmanager
-def time_limit(seconds: float | None) -> Iterator[None]:
-    """Stops whatever is running when time is up, and raises OutOfTime."""
-    if seconds is None:
-        yield
-        return
-    try:
-        with cancellable() as block, stoppable(block.cancel, after=seconds) as expired:
-            yield
-    except KeyboardInterrupt:
-        if not expired.is_set():
-            raise
-        raise OutOfTime(f"the budget of {seconds:g} s ran out") from None
-
-
-def confirm_known_bad(bisection: Bisection, case: Case) -> Case:
-    [result] = bisection.visit([bisection.start])
-    if result.cell.verdict is not Verdict.REPRODUCED:
-        raise not_reproduced(result, case)
-    return bisection.session.learnt(case, result)
-
-
-@dataclass
 class Boundaries:
     """Keeps the session's boundaries up to date while a bisection goes on."""
 
-    bisection: Bisection
-    case: Case
-    names: Sequence[str]
-    blank: Boundary
-    # Adds what only the axis knows. None drops a boundary that was not asked for.
-    amend: Callable[[Edge, Boundary], Boundary | None]
-    edges: list[Edge] = field(default_factory=list)  # one for each of the boundaries
-    _blamed: dict[Edge, Boundary] = field(default_factory=dict)
-    _faults: list[str] = field(default_factory=list)
-    _updating: threading.Lock = field(default_factory=threading.Lock)
+    def __init__(self, bisection: Bisection) -> None:
+        self.bisection, self.case = bisection, bisection.axis.case
+        self.edges: list[Edge] = []  # one for each of the boundaries
+        info = bisection.axis.info()
+        self.blank = Boundary(
+            info.case, info.kind, info.package, "", None, None, history=info.history
+        )
+        self.names = list(map(bisection.axis.name, bisection.axis.points))
+        self._blamed: dict[Edge, Boundary] = {}
+        self._faults: list[str] = []
+        self._updating = threading.Lock()
 
     def search(self) -> None:
         try:
             self.bisection.finish(self._blame, self._update)
         finally:
             self._update()
-
-    def record(self, axis: AxisInfo) -> None:
-        results, found = self.bisection.session.results, self.bisection.results
-        cells = [found[at].cell for at in sorted(found)]
-        results.cells = [*cells, *(cell for cell in results.cells if cell.commit)]
-        results.axes = [axis]
 
     def exit_code(self) -> Exit:
         """Raises NoAnswer where what was found cannot be relied on."""
@@ -112,7 +78,7 @@ class Boundaries:
         )
         if (chance or 0) > TRUSTED_MISS_CHANCE:
             found = replace(found, blame="unconfirmed")
-        return self.amend(edge, found)
+        return bisection.axis.amend(edge, found, bisection.results)
 
     def _blame(self, edge: Edge) -> None:
         bisection, session = self.bisection, self.bisection.session
@@ -143,11 +109,3 @@ class Boundaries:
 
 def _reason(result: TrialResult) -> str:
     return f"{result.cell.verdict}: {result.cell.detail}"
-
-
-def within_budget(session: Session, stop: OutOfTime) -> Results:
-    """An interval with a known release on each side is an answer. Anything less is none."""
-    if not any(b.before and b.after for b in session.results.boundaries or ()):
-        raise OutOfTime(f"{stop} before any boundary was found. Run it again, and it resumes.")
-    session.remark(f"The search stopped because {stop}. Run it again, and it resumes.")
-    return session.finish(Exit.OK, complete=False)

@@ -190,7 +190,8 @@ class _CommitSearch:
 
     def _build_and_run(self, commit: str, lock: Lock, runs: int | None) -> Cell:
         engine = self.session.engine
-        blank = replace(self.trial.blank, commit=commit, release=None, expected=None, replay="")
+        blank = self.trial.blank.at(commit=commit, history=str(self.releases.history))
+        blank = replace(blank, expected=None, replay="")
         trial = replace(self.trial, blank=blank, runs=runs)
         try:
             with self.session.reporter.task(f"{self.package} {commit[:10]}") as say:

@@ -36,8 +36,7 @@ def find_culprits(
         changes[PYTHON] = Change(PYTHON, before.cell.python, after.cell.python)
 
     def verdicts(mixtures: dict[str, Lock]) -> list[Verdict]:
-        blank = replace(trial.blank, commit=None, date=None, release=None)
-        trials = [replace(trial, lock=v, blank=replace(blank, pin=k)) for k, v in mixtures.items()]
+        trials = [replace(trial, lock=v, blank=trial.blank.at(swap=k)) for k, v in mixtures.items()]
         cells = [found.cell for found in session.run_trials(trials, record=False)]
         for cell in cells:
             session.reporter.finished(cell)

@@ -46,7 +46,7 @@ class Candidate:
         # Under another name, it still needs its health probe.
         own = (self.wheel.name,) if self.wheel else (self.package,)
         spec = replace(trial.spec, requires=(*trial.spec.requires, *own))
-        blank = replace(trial.blank, candidate=True)
+        blank = trial.blank.at(**trial.blank.coordinates, candidate="yes")
         return replace(trial, spec=spec, blank=blank, lock=lock, patched=self.patched, reuse=False)
 
 

@@ -12,10 +12,10 @@ from bugrepro.execution.session import Session
 from bugrepro.results.model import Check
 from bugrepro.support.errors import Unresolvable, Untestable
 from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.axes.releases import release_axes
 from bugrepro.workflows.fixes.candidates import Candidate
 from bugrepro.workflows.options import Options
 from bugrepro.workflows.pins import pin_trial
-from bugrepro.workflows.release_axis import release_axes
 
 
 def nothing_else_broke(

@@ -1,5 +1,6 @@
 """The releases of one package, as an axis along which a case is run."""
 
+import functools
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -8,29 +9,30 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from bugrepro.cases.histories import branch
 from bugrepro.cases.model import Case, History, within
 from bugrepro.environments.planning.releases import Release, all_releases
 from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session
 from bugrepro.results.model import AxisInfo, Cell
+from bugrepro.search.bisection import Point
 from bugrepro.support import values
 from bugrepro.support.errors import NoAnswer, UsageError, suggest
 from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.axes.base import Axis
 from bugrepro.workflows.options import Options
 from bugrepro.workflows.pins import stored_lock, subject_of
 
 
 @dataclass(frozen=True)
-class ReleaseAxis:
-    session: Session
-    case: Case
+class ReleaseAxis(Axis[Release]):
     history: History
     published: list[Release]  # all of them, in version order
     bounds: str
     pre: bool
 
-    @property
-    def releases(self) -> list[Release]:
+    @functools.cached_property
+    def points(self) -> list[Release]:
         return [
             release
             for release in self.published
@@ -49,8 +51,15 @@ class ReleaseAxis:
         )
         return [text for text in dict.fromkeys(others) if Requirement(text).specifier]
 
-    def info(self, versions: Collection[Version]) -> AxisInfo:
-        """`versions` are those that were to be run or inferred."""
+    def name(self, point: Release) -> str:
+        return str(point.version)
+
+    def branch(self, point: Release) -> Point:
+        return Point(branch(point.version), point.uploaded())
+
+    def info(self, also: Collection[Version] = ()) -> AxisInfo:
+        """`also` are releases that were run although they are outside the bounds."""
+        versions = {*(release.version for release in self.points), *also}
         hidden = tuple(str(r.version) for r in self.published if r.version not in versions)
         names = (self.case.name, "release", self.history.package, self.history.name)
         return AxisInfo(*names, len(versions), hidden, tuple(self.held))
@@ -75,26 +84,26 @@ class ReleaseAxis:
                 "missing from this. Run it again, and it resumes."
             )
 
-    def trial(self, release: Release) -> Trial:
+    def trial(self, point: Release) -> Trial:
         case, history = self.case, self.history
         declared = any(history.name == each.name for each in case.histories)
         choice = ("--history", history.name) if declared else ("--package", history.package)
-        only = ("--releases", f"=={release.version}", *["--pre"] * release.version.is_prerelease)
-        claimed = within(release.version, [history.releases])
+        pre = ["--pre"] if point.version.is_prerelease else []
+        only = ("--releases", f"=={point.version}", *pre)
+        claimed = within(point.version, [history.releases])
         blank = Cell(
             case=case.name,
             script=case.script,
             verdict=Verdict.UNTESTABLE,
-            release=str(release.version),
-            expected=history.expects(release.version) if claimed else None,
+            expected=history.expects(point.version) if claimed else None,
             package=history.package,
-            package_release=str(release.version),
+            package_release=str(point.version),
             history=history.name,
-            yanked=release.yanked,
+            yanked=point.yanked,
             replay=self.session.replay("matrix", case, *choice, *only, *self._bad_flag()),
-        )
+        ).at(release=str(point.version), history=history.name)
         keywords = case.pin().inputs
-        return Trial(case, history.spec, blank, case.symptoms, None, release, keywords, reuse=True)
+        return Trial(case, history.spec, blank, case.symptoms, None, point, keywords, reuse=True)
 
     def find(self, text: str, flag: str) -> Release:
         try:
@@ -123,9 +132,7 @@ class ReleaseAxis:
                 lock = engine.locks.of_spec(pin.spec, say)
         reported = lock and engine.profiles.installed(self.history.package, lock.versions)
         own = [r for r in self.published if reported and r.version == reported[1]]
-        claimed = [
-            r for r in self.releases if self.history.expects(r.version) is Verdict.REPRODUCED
-        ]
+        claimed = [r for r in self.points if self.history.expects(r.version) is Verdict.REPRODUCED]
         if own and within(own[0].version, [self.bounds]) and (own[0] in claimed or not claimed):
             return own[0]
         if claimed:

@@ -1,0 +1,1 @@
+"""The axes along which a case can be run. Each is a subclass of Axis."""

@@ -1,0 +1,64 @@
+"""What a bisection needs to know of an axis."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from bugrepro.cases.model import Case
+from bugrepro.execution.engine import Trial
+from bugrepro.execution.session import Session
+from bugrepro.results.model import AxisInfo, Boundary
+from bugrepro.search.bisection import Edge, Point, SearchLimit
+from bugrepro.symptoms.verdict import Verdict
+
+P = TypeVar("P")
+
+
+@dataclass(frozen=True)
+class Axis(ABC, Generic[P]):
+    """An ordered list of environments that differ in one thing. P is the type of its points."""
+
+    session: Session
+    case: Case
+
+    @property
+    @abstractmethod
+    def points(self) -> Sequence[P]:
+        """The oldest first."""
+
+    @abstractmethod
+    def trial(self, point: P) -> Trial:
+        """Its cell's first coordinate is the kind of the axis, with the name of the point."""
+
+    @abstractmethod
+    def info(self) -> AxisInfo: ...
+
+    def name(self, point: P) -> str:
+        return str(point)
+
+    def branch(self, point: P) -> Point | None:
+        """Only for an axis on which a fix may be backported."""
+        return None
+
+    def claim(self, point: P) -> Verdict | None:
+        """What the case says of this point. A search checks those that its findings dispute."""
+        return None
+
+    def limit(self, start: P) -> SearchLimit | None:
+        return None
+
+    def amend(self, edge: Edge, boundary: Boundary, tried: Collection[int]) -> Boundary | None:
+        """Adds what only the axis knows. None drops a boundary that was not asked for."""
+        return boundary
+
+
+@dataclass(frozen=True)
+class Search(Generic[P]):
+    """Where a bisection starts."""
+
+    axis: Axis[P]
+    bad: P
+    good: P | None
+    arguments: Sequence[str]  # the flags that ask for this search again
+    needs_good: bool = False  # there is no answer unless `good` passes

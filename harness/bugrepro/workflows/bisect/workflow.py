@@ -1,0 +1,139 @@
+"""repro bisect: where a bug began and ended along an axis, and what is to blame."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from packaging.version import Version
+
+from bugrepro.cases.histories import measured
+from bugrepro.cases.model import Case, History
+from bugrepro.execution.session import Session
+from bugrepro.results.model import Cell, Results
+from bugrepro.results.ranges import spans
+from bugrepro.support.cancellation import cancellable, stoppable
+from bugrepro.support.errors import Exit, NoAnswer, OutOfTime, UsageError
+from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.axes.base import Search
+from bugrepro.workflows.axes.dates import date_search
+from bugrepro.workflows.axes.searched_releases import SearchedReleases, release_search
+from bugrepro.workflows.bisect.bisection import Bisection
+from bugrepro.workflows.bisect.boundaries import Boundaries
+from bugrepro.workflows.bisect.commits import add_commits
+from bugrepro.workflows.fixes.git import check_repository
+from bugrepro.workflows.options import Options
+
+# What --by chooses from.
+_AXES: dict[str, Callable[[Session, Case, Options], Search[Any]]] = {
+    "release": release_search,
+    "date": date_search,
+}
+_RESUMES = "Run it again, and it resumes."
+
+
+def bisect(session: Session, options: Options) -> Results:
+    [case] = options.cases(one=True, over_releases=True)
+    if options.save and case.lone:
+        raise UsageError(f"--save: {case.path} is a lone script. `repro new` makes a case of it.")
+    if options.repo:
+        check_repository(options.repo)
+    session.add_case(case)
+    found = None
+    try:
+        with _time_limit(options.budget):
+            search = _AXES[options.by](session, case, options)
+            found = Boundaries(Bisection.from_known_bad(search.axis, search.bad))
+            _search(search, found, options)
+    except OutOfTime as stop:
+        if found:
+            found.exit_code()
+        if options.save:
+            session.note("--save wrote nothing, because the search is not complete")
+        # An interval with a known point on each side is an answer. Anything less is none.
+        if not any(each.before and each.after for each in session.results.boundaries or ()):
+            raise OutOfTime(f"{stop} before any boundary was found. {_RESUMES}") from None
+        session.remark(f"The search stopped because {stop}. {_RESUMES}")
+        return session.finish(Exit.OK, complete=False)
+    code = found.exit_code()
+    if isinstance(axis := found.bisection.axis, SearchedReleases):
+        axis.check_listing_is_current()
+        if options.save and code is Exit.OK:
+            _save(axis, found.bisection)
+    return session.finish(code)
+
+
+def _search(search: Search[Any], found: Boundaries, options: Options) -> None:
+    bisection = found.bisection
+    axis, session = bisection.axis, bisection.session
+    good = None if search.good is None else axis.points.index(search.good)
+    if good is not None:
+        cell = bisection.visit([good])[0].cell
+        if search.needs_good:
+            _check_passes(cell)
+        elif cell.verdict is not Verdict.PASSED:
+            session.remark(f"--good {options.good} is {cell.verdict}, so it was not relied on.")
+    try:
+        found.search()
+        if options.repo:
+            add_commits(session, bisection, found.edges, options.repo)
+    finally:
+        results, tried = session.results, sorted(bisection.results)
+        commits = [cell for cell in results.cells if cell.axis == "commit"]
+        results.cells = [*(bisection.results[at].cell for at in tried), *commits]
+        again = session.replay("bisect", axis.case, *search.arguments)
+        results.axes = [replace(axis.info(), replay=again)]
+        if results.boundaries and isinstance(axis, SearchedReleases):
+            versions = [release.version for release in axis.points]
+            results.ranges = spans(axis.case.name, axis.history, versions, _verdicts(bisection))
+    if good is not None and search.needs_good and not results.boundaries:
+        _check_passes(bisection.results[good].cell)  # it passed by luck at first
+
+
+@contextlib.contextmanager
+def _time_limit(seconds: float | None) -> Iterator[None]:
+    """Stops whatever is running when time is up, and raises OutOfTime."""
+    if seconds is None:
+        yield
+        return
+    try:
+        with cancellable() as block, stoppable(block.cancel, after=seconds) as expired:
+            yield
+    except KeyboardInterrupt:
+        if not expired.is_set():
+            raise
+        raise OutOfTime(f"the budget of {seconds:g} s ran out") from None
+
+
+def _check_passes(cell: Cell) -> None:
+    if cell.verdict is not Verdict.PASSED:
+        raise NoAnswer(
+            f"{cell.case} does not pass as of {cell.point}: {cell.verdict}, {cell.detail}. "
+            f"Give a --good {cell.axis} on which it does."
+        )
+
+
+def _verdicts(bisection: Bisection) -> dict[Version, Verdict]:
+    return {Version(each.cell.point): each.cell.verdict for each in bisection.results.values()}
+
+
+def _save(axis: SearchedReleases, bisection: Bisection) -> None:
+    from bugrepro.cases.saving import save_history  # slow to load
+
+    published, searched = ([r.version for r in some] for some in (axis.published, axis.points))
+    old = axis.earlier_history or _new_history(axis)
+    history = measured(old, published, _verdicts(bisection), searched)
+    # With fewer runs, `matrix` would take a lucky pass for a fix.
+    repeat = 2 * bisection.runs if bisection.flaky else 1
+    save_history(axis.case, history, repeat)
+    ending = f", with repeat = {repeat}." if repeat > axis.case.repeat else "."
+    axis.session.remark(f"Saved the history '{history.name}' in {axis.case.source}{ending}")
+
+
+def _new_history(axis: SearchedReleases) -> History:
+    """Flags changed the environments, so what an earlier history claims must stay beside it."""
+    own = axis.history
+    taken = {each.name for each in axis.case.histories if each.affected is not None}
+    names = (own.name, *(f"{own.name}-{number}" for number in range(2, len(taken) + 2)))
+    name = next(name for name in names if name not in taken)
+    return replace(own, name=name, releases="", affected=None, unjudged=())
