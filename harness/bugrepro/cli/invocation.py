@@ -14,7 +14,6 @@ from bugrepro.results.model import Results
 from bugrepro.results.text.document import printable
 from bugrepro.results.text.summary import summary
 from bugrepro.support.errors import Exit, ReproError
-from bugrepro.support.settings import redact
 from bugrepro.workflows.options import Options
 from bugrepro.workflows.outputs import FORMATS, STANDARD_OUTPUT, save_outputs
 from bugrepro.workflows.running import describe_unexpected, run_workflow
@@ -37,7 +36,7 @@ def invoke(arguments: Namespace) -> int:
         _publish(results, options.outputs)
         code, message = results.exit_code, results.error or ""
     except ReproError as error:
-        code, message = error.exit_code, redact(str(error))
+        code, message = error.exit_code, str(error)
     except KeyboardInterrupt:
         code, message = Exit.INTERRUPTED, "interrupted"
     except Exception as failure:

@@ -162,9 +162,11 @@ class Session:
             return self.engine.lock_of(trial, say)
 
     def run_trials(self, trials: Sequence[Trial], *, record: bool = True) -> list[TrialResult]:
-        return self.run_tasks(
-            [self.cell_task(trial) for trial in trials], self.record if record else None
-        )
+        found = self.run_tasks(list(map(self.cell_task, trials)), self.record if record else None)
+        if record and found:
+            # They were recorded as they finished, which differs from one time to the next.
+            self.results.cells[-len(found) :] = [each.cell for each in found]
+        return found
 
     def record(self, found: TrialResult | Cell | Batch) -> None:
         result = found.cell if isinstance(found, TrialResult) else found

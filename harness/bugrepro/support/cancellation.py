@@ -19,9 +19,10 @@ class Cancellation:
         self.stoppers: set[Callable[[], None]] = set()
 
     def cancel(self) -> None:
-        self.cancelled = True
-        for stop in list(self.stoppers):
-            stop()
+        if not self.cancelled:  # a block's own timer is among its stoppers
+            self.cancelled = True
+            for stop in list(self.stoppers):
+                stop()
 
 
 _current = contextvars.ContextVar[Cancellation]("cancellation")

@@ -1,6 +1,7 @@
 """What can go wrong, and the exit code that each kind leads to."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from enum import IntEnum
 
@@ -15,6 +16,9 @@ class Exit(IntEnum):
 
 class ReproError(Exception):
     exit_code = Exit.NO_ANSWER
+
+    def __str__(self) -> str:
+        return redact(super().__str__())
 
 
 class UsageError(ReproError):
@@ -54,3 +58,8 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if close := difflib.get_close_matches(word.lower(), known, n=1):
         return f"Did you mean '{close[0]}'?"
     return f"Choose from: {', '.join(known)}." if known else "There are none."
+
+
+def redact(text: str) -> str:
+    """The text without the user and password of any address in it."""
+    return re.sub(r"(?<=://)[^/\s]+@", "", text)

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bugrepro.support.cancellation import stoppable
-from bugrepro.support.errors import TransientError, UsageError
-from bugrepro.support.settings import redact
+from bugrepro.support.errors import TransientError, UsageError, redact
 
 
 @dataclass(frozen=True)

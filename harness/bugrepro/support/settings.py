@@ -14,7 +14,7 @@ import platformdirs
 from packaging.utils import parse_sdist_filename, parse_wheel_filename
 
 from bugrepro.support import cgroups, network
-from bugrepro.support.errors import UsageError, suggest
+from bugrepro.support.errors import UsageError, redact, suggest
 from bugrepro.support.index_settings import configured_index
 
 BACKENDS = ("local", "docker")
@@ -136,11 +136,6 @@ def parse_size(text: str, source: str) -> int:
         raise UsageError(f"{source}: '{text}' is not a size. Write it like 20GB or 500MB.")
     unit: int = (1024 if found[3] else 1000) ** " kmgt".index(found[2] or " ")
     return int(float(found[1]) * unit)
-
-
-def redact(text: str) -> str:
-    """The text without the user and password of any address in it."""
-    return re.sub(r"(?<=://)[^/\s]+@", "", text)
 
 
 def redact_channel(text: str) -> str:

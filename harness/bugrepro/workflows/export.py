@@ -13,9 +13,9 @@ from bugrepro.execution.job import Job
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Results
 from bugrepro.results.text.document import Document
-from bugrepro.support.errors import Exit, UsageError
+from bugrepro.support.errors import Exit, UsageError, redact
 from bugrepro.support.files import bundled, check_vacant, create_folder, file_sha256
-from bugrepro.support.settings import DEFAULT_IMAGE, Settings, redact, redact_channel
+from bugrepro.support.settings import DEFAULT_IMAGE, Settings, redact_channel
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.options import Options
 from bugrepro.workflows.pins import pin_trial

@@ -10,8 +10,8 @@ from packaging.version import Version
 from bugrepro.cases.model import Case
 from bugrepro.cases.targets import CaseFlags, find_case, find_cases
 from bugrepro.support import values
-from bugrepro.support.errors import UsageError
-from bugrepro.support.settings import BACKENDS, Settings, load_settings, redact
+from bugrepro.support.errors import UsageError, redact
+from bugrepro.support.settings import BACKENDS, Settings, load_settings
 
 _ONE_OF = (("package", "history"), ("latest", "minors"), ("wheel", "source", "patch"))
 # A command needs these in order to see the same again.
@@ -138,6 +138,8 @@ class Options:
 
     def cases(self, *, one: bool = False, over_releases: bool = False) -> list[Case]:
         """Over releases, the flags apply to any case. Otherwise they are for lone scripts."""
+        if one and len(self.targets) != 1:
+            raise UsageError("TARGET: name one case or script.")
         cases = [find_case(self.targets[0])] if one else find_cases(self.targets, self.tag)
         for case in cases:
             if self.case_flags.change_what_is_installed and not (case.lone or over_releases):

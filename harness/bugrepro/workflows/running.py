@@ -10,8 +10,7 @@ from pathlib import Path
 from bugrepro.execution.reporter import Reporter
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Results
-from bugrepro.support.errors import Exit, OutOfTime, ReproError, UsageError
-from bugrepro.support.settings import redact
+from bugrepro.support.errors import Exit, OutOfTime, ReproError, UsageError, redact
 from bugrepro.workflows.options import Options
 from bugrepro.workflows.outputs import check_writable, checkpoints
 
@@ -41,7 +40,7 @@ def run_workflow(command: str, options: Options, reporter: Reporter) -> Results:
     except UsageError:
         raise
     except ReproError as error:
-        return replace(so_far, complete=not isinstance(error, OutOfTime), error=redact(str(error)))
+        return replace(so_far, complete=not isinstance(error, OutOfTime), error=str(error))
     except KeyboardInterrupt:
         return replace(so_far, error="interrupted", exit_code=Exit.INTERRUPTED)
     except Exception as error:

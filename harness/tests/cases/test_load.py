@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 import toy
@@ -67,7 +69,7 @@ def test_windows_files_and_letter_case_read_the_same(make_case, tmp_path):
         plain = load_case(path)
         text = file.read_text().replace("toy==", "Toy == ").replace("reproduced", "Reproduced")
         file.write_text(text.replace("\n", " \n"), encoding="utf-8-sig", newline="\r\n")
-        assert load_case(path) == plain
+        assert replace(load_case(path), files=plain.files) == plain
         file.write_text(text, encoding="utf-16")
         with pytest.raises(UsageError, match="Save it as UTF-8"):
             load_case(path)

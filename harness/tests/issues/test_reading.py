@@ -230,7 +230,7 @@ def test_conflicting_versions_are_said_and_a_fuller_one_is_no_conflict() -> None
     assert "also gives 2.4.3 (pip freeze)" in doubts(text)
     assert "also gives 2.4.0" in doubts("Keras version: 2.3.1 and 2.4.0")
     fuller = read("Keras version: 2.4\n\nkeras==2.4.3\n")
-    assert (fuller.packages, fuller.doubts) == ({"keras": Found("2.4.3", "pip freeze")}, ())
+    assert (fuller.packages, fuller.doubts) == ({"keras": Found("2.4.3", "pip freeze", True)}, ())
 
 
 def test_only_known_packages_lend_their_names() -> None:

@@ -23,8 +23,8 @@ import urllib3
 from bugrepro.environments.planning.pages import HTML_TYPE, JSON_TYPE, File, Page, parse_page
 from bugrepro.support import network
 from bugrepro.support.cancellation import check_cancelled
-from bugrepro.support.errors import TransientError
-from bugrepro.support.settings import Settings, redact
+from bugrepro.support.errors import TransientError, redact
+from bugrepro.support.settings import Settings
 
 T = TypeVar("T")
 CONNECTIONS = 16

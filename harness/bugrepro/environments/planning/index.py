@@ -19,10 +19,10 @@ from packaging.utils import canonicalize_name
 
 from bugrepro.environments.planning.pages import File, Page
 from bugrepro.support.cancellation import for_another_thread
-from bugrepro.support.errors import TransientError
+from bugrepro.support.errors import TransientError, redact
 from bugrepro.support.files import digest
 from bugrepro.support.records import RecordCache
-from bugrepro.support.settings import Settings, package_of_file, redact
+from bugrepro.support.settings import Settings, package_of_file
 
 if TYPE_CHECKING:
     from bugrepro.environments.planning.client import Client

@@ -7,7 +7,7 @@ from urllib.parse import urljoin
 import msgspec
 from packaging.utils import canonicalize_name
 
-from bugrepro.support.settings import redact
+from bugrepro.support.errors import redact
 
 JSON_TYPE = "application/vnd.pypi.simple.v1+json"
 HTML_TYPE = "application/vnd.pypi.simple.v1+html"

@@ -15,10 +15,10 @@ from uv import find_uv_bin
 from bugrepro.environments.planning.index import File, Index
 from bugrepro.environments.planning.locks import Lock
 from bugrepro.environments.planning.releases import Listing
-from bugrepro.support.errors import TransientError, Unresolvable, Untestable
+from bugrepro.support.errors import TransientError, Unresolvable, Untestable, redact
 from bugrepro.support.files import digest
 from bugrepro.support.processes import Finished, run_tool
-from bugrepro.support.settings import Settings, redact
+from bugrepro.support.settings import Settings
 from bugrepro.support.steps import ReportStep
 
 _UV = find_uv_bin()  # once: on Python 3.11, two threads that do this at once can fail

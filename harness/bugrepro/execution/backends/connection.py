@@ -13,7 +13,6 @@ from docker.context import ContextAPI
 from docker.context.config import get_current_context_name
 
 from bugrepro.support.errors import NoAnswer
-from bugrepro.support.settings import redact
 
 
 def connect() -> tuple[Any, str]:
@@ -29,7 +28,7 @@ def connect() -> tuple[Any, str]:
     except NoAnswer:
         raise
     except Exception as error:  # the SDK lets through whatever its transports raise
-        raise NoAnswer(redact(_explain(error, address))) from None
+        raise NoAnswer(_explain(error, address)) from None
 
 
 def _address_of_context() -> str:

@@ -16,8 +16,7 @@ from docker.errors import APIError, DockerException, NotFound
 
 from bugrepro.execution.backends.connection import connect
 from bugrepro.execution.backends.streams import STANDARD_ERROR, Streams
-from bugrepro.support.errors import TransientError
-from bugrepro.support.settings import redact
+from bugrepro.support.errors import TransientError, redact
 
 PLATFORM = "linux/amd64"
 LABEL = "bugrepro"

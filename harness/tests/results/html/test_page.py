@@ -36,7 +36,7 @@ def results() -> Results:
         complete=True,
         cells=[
             bad,
-            replace(bad, release=None, pin="reported", script="fixed.py", verdict=Verdict.PASSED),
+            replace(bad.at(pin="reported"), script="fixed.py", verdict=Verdict.PASSED),
             cell("alpha", "1.9", Verdict.PASSED),
             cell("alpha", "1.10rc1", Verdict.PASSED),
             cell("beta", "1.9", Verdict.REPRODUCED, traceback=MARKUP, detail=MARKUP),

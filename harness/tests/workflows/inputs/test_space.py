@@ -46,6 +46,7 @@ def test_the_seed_decides_what_is_drawn(make_case):
 def test_a_bad_inputs_file_is_a_usage_error(make_case, inputs, words):
     folder = make_case(inputs=inputs)
     with pytest.raises(UsageError, match=f"inputs.py.*{words}"):
-        space = load_space(load_case(folder))
-        script = folder / "repro.py"
-        smallest(space, lambda drawn: space.claims(space.check(drawn, script)), examples=5, seed=0)
+        space = load_space(case := load_case(folder))
+        smallest(
+            space, lambda x: space.claims(space.check(x, case, "repro.py")), examples=5, seed=0
+        )
