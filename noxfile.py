@@ -15,6 +15,11 @@ def repro_command(session: nox.Session, *arguments: str) -> None:
     session.run("repro", *arguments, stderr=None)
 
 
+def run_tests(session: nox.Session, marker: str) -> None:
+    session.install("--editable", ".[test]")
+    session.run("pytest", "--numprocesses=3", "--dist=loadgroup", "-m", marker, *session.posargs)
+
+
 def or_core(arguments: list[str]) -> list[str]:
     """The arguments, with `--tag core` unless they select cases themselves."""
     for before, word in zip(["", *arguments], arguments, strict=False):
@@ -47,8 +52,13 @@ def types(session: nox.Session) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """The harness's own tests, on a toy framework."""
-    session.install("--editable", ".[test]")
-    session.run("pytest", "--numprocesses=3", "--dist=loadgroup", *session.posargs)
+    run_tests(session, "not slow")
+
+
+@nox.session
+def slow_tests(session: nox.Session) -> None:
+    """The tests that need Docker, Dask or old Pythons, or that inject faults."""
+    run_tests(session, "slow")
 
 
 @nox.session

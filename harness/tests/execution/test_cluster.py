@@ -61,6 +61,7 @@ def essence(results):
     )
 
 
+@pytest.mark.slow
 def test_the_cells_are_those_of_a_local_run(cluster, repro, make_case, cache):
     case = make_case(toy.CASE + FIXED_PIN, inputs=INPUTS).name
     commands = [("run", case, "--examples", 3), ("matrix", case, "--package", "toy")]
@@ -72,6 +73,7 @@ def test_the_cells_are_those_of_a_local_run(cluster, repro, make_case, cache):
         assert essence(ran.results) == essence(repro(*words).results)
 
 
+@pytest.mark.slow
 def test_cells_follow_their_environment_and_outlive_a_worker(
     cluster, repro, start, make_case, tmp_path
 ):

@@ -8,6 +8,8 @@ import pytest
 import toy
 from toy import BROKEN, WORKING
 
+pytestmark = pytest.mark.slow
+
 BLOCK = '# /// script\n# dependencies = ["toy"]\n# [tool.uv]\n# {}\n# ///\n'
 AS_UNDER_PYTHON = """
 import os, pickle, signal, sys

@@ -11,6 +11,8 @@ import toy
 from toy import BROKEN, OTHER_FAILURE, UNIMPORTABLE, WORKING
 from watching import until
 
+pytestmark = pytest.mark.slow
+
 HISTORY = '[[histories]]\npackage = "toy"\n'
 
 

@@ -8,6 +8,8 @@ import pytest
 import toy
 from toy import BROKEN, WORKING
 
+pytestmark = pytest.mark.slow
+
 TOY = """
 import sys, urllib.request
 def double(n):

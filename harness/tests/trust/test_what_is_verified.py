@@ -5,6 +5,8 @@ import pytest
 import toy
 from toy import BROKEN, WORKING
 
+pytestmark = pytest.mark.slow
+
 PASSES, HELD = "the candidate passes", "other packages are held, as far as it allows"
 IN_BACKGROUND = """
 import {0}

@@ -2,9 +2,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import toy
 
 
+@pytest.mark.slow
 def test_the_commands_show_the_bug_on_python_2(repro, index, make_case, tmp_path):
     name, data = toy.make_wheel("toy", "1.0", toy.BROKEN, tag="py2-none-any")
     (links := tmp_path / "links").mkdir()

@@ -143,7 +143,8 @@ def _describe_search(
     if axis.size:
         unit = "days" if axis.kind == "date" else f"{axis.kind}s"
         rest = axis.size - len(cells)
-        document.say(f"Not tested: the other {rest} of {axis.size} {unit}. To run this again:")
+        untested = f"Not tested: the other {rest} of {axis.size} {unit}. " if rest > 0 else ""
+        document.say(f"{untested}To run this again:")
         document.code(axis.replay)
 
 

@@ -2,6 +2,8 @@ import pytest
 
 import toy
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = """\
 import sys
 from importlib.machinery import SourceFileLoader as Loader

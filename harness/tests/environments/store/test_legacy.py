@@ -5,7 +5,11 @@ import subprocess
 import tarfile
 from pathlib import Path
 
+import pytest
+
 import toy
+
+pytestmark = pytest.mark.slow
 
 CASE = toy.CASE.replace("3.11", "2.7")
 BOTH = "py2.py3-none-any"

@@ -6,6 +6,8 @@ import pytest
 
 import toy
 
+pytestmark = pytest.mark.slow
+
 BOTH = "py2.py3-none-any"
 PAGE = "application/vnd.pypi.simple.v1+json"
 RIGHT = {"toy": "1.0", "dep": "2.0", "leaf": "2.0"}

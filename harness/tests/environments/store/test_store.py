@@ -17,6 +17,8 @@ from bugrepro.environments.store.store import _SharedFileModified
 from bugrepro.support import errors
 from watching import alive, until
 
+pytestmark = pytest.mark.slow
+
 WHEEL = "toy-1.0-py3-none-any.whl"
 VANDAL = f"import toy\nwith open(toy.__file__, 'a') as file:\n    file.write({toy.WORKING!r})\n"
 BESIDE = toy.CASE.replace('"toy==1.0"', '"toy==1.0", "extra==1.0"')

@@ -21,7 +21,7 @@ from bugrepro.support.cancellation import stoppable
 from bugrepro.support.errors import NoAnswer, TransientError
 
 IMAGE = os.environ.get("REPRO_TEST_IMAGE", "debian:bookworm-slim")
-pytestmark = [pytest.mark.docker, pytest.mark.xdist_group("docker")]
+pytestmark = [pytest.mark.slow, pytest.mark.docker, pytest.mark.xdist_group("docker")]
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ import toy
 
 # Read now: the `cache` fixture drops every REPRO_ variable.
 IMAGE = os.environ.get("REPRO_TEST_IMAGE", "debian:bookworm-slim")
-pytestmark = [pytest.mark.docker, pytest.mark.xdist_group("docker")]
+pytestmark = [pytest.mark.slow, pytest.mark.docker, pytest.mark.xdist_group("docker")]
 
 SLEEPS = "import time\ntime.sleep(600)\n"
 PASSES = toy.CASE.replace('"reproduced"', '"passed"')

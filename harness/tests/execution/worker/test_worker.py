@@ -165,6 +165,7 @@ def check(repro, make_case, tmp_path):
 
 
 @pytest.mark.parametrize("python", ["2.7", "3.6", "3.14"])
+@pytest.mark.slow
 def test_every_python_reports_how_a_script_ended(check, python):
     cells = check(EVERYWHERE, f'python = "{python}"')
     assert cells["passes"]["python"].startswith(python + ".")
@@ -179,6 +180,7 @@ def test_endings_that_are_easily_mistaken(check, index, monkeypatch):
     check(ON_ONE, 'python = "3.11"\nrequires = ["toy==1.0"]')
 
 
+@pytest.mark.slow
 def test_work_in_a_thread_on_a_busy_machine_is_no_hang(repro, make_case):
     script = """
         import os, threading, time

@@ -155,6 +155,7 @@ def test_a_dependency_that_must_move_along_is_told_apart(repro, index, make_case
         assert (blame, changes) == ("unconfirmed", [("dep", "1", "3"), ("toy", "0.9", "1.0")])
 
 
+@pytest.mark.slow
 def test_the_interpreter_can_be_the_culprit(repro, index, make_case):
     code = f"import sys\nexec({BROKEN!r} if sys.version_info > (3, 7) else {WORKING!r})"
     index.publish("toy", "0.9", code, date=datetime.date(2018, 1, 1))
