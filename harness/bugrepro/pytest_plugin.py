@@ -91,7 +91,7 @@ class _CaseFile(pytest.File):
         for pin in case.pins.values():
             for batch in (False, True) if examples > 0 else (False,):
                 for script in batched_scripts(case, pin) if batch else case.scripts_on(pin):
-                    name = f"{pin.name}-{Path(script).stem}{'-inputs' * batch}"
+                    name = f"{pin.name}-{Path(script).stem}{'-inputs' if batch else ''}"
                     yield _CellItem.from_parent(
                         self, name=name, case=case, pin=pin, script=script, batch=batch
                     )

@@ -99,19 +99,11 @@ def _spread(parser: Parser) -> None:
 
 def _history(parser: Parser) -> None:
     add = parser.add_mutually_exclusive_group().add_argument
-    add(
-        "--package",
-        metavar="P",
-        help="the package whose releases are tried",
-    )
+    add("--package", metavar="P", help="the package whose releases are tried")
     add("--history", metavar="NAME", help="use this history of the case")
     add = parser.add_argument
     add("--bad", metavar="VERSION", help="a release that has the bug (default: the reported one)")
-    add(
-        "--releases",
-        metavar="SPECIFIER",
-        help="only these releases, like '>=2.4,<2.6'",
-    )
+    add("--releases", metavar="SPECIFIER", help="only these releases, like '>=2.4,<2.6'")
     add("--pre", action="store_true", help="include pre-releases")
 
 
@@ -135,27 +127,15 @@ def _bisect(parser: Parser) -> None:
         help="what to search; for date, give dates as --good and --bad",
     )
     add("--only", choices=("introduced", "fixed"), help="search only older, or only newer releases")
-    add(
-        "--budget",
-        metavar="SECONDS",
-        help="stop after this long, and report what is known",
-    )
+    add("--budget", metavar="SECONDS", help="stop after this long, and report what is known")
     add("--repo", metavar="CLONE", help="also find the commits, in this git clone")
     add("--save", action="store_true", help="save the affected releases in case.toml")
 
 
 def _shapes(parser: Parser) -> None:
     add = parser.add_argument
-    add(
-        "--package",
-        metavar="P",
-        help="the package that --release is about",
-    )
-    add(
-        "--release",
-        metavar="VERSION",
-        help="try this release instead of a pin",
-    )
+    add("--package", metavar="P", help="the package that --release is about")
+    add("--release", metavar="VERSION", help="try this release instead of a pin")
 
 
 def _verify(parser: Parser) -> None:
@@ -202,17 +182,9 @@ def _script(parser: Parser) -> None:
     add = parser.add_argument_group(
         "what to install, for a lone script, a new case, or a search over releases"
     ).add_argument
-    add(
-        "--requires",
-        metavar="REQ",
-        help="a package to install, like h5py==3.1.0",
-        action="append",
-    )
+    add("--requires", metavar="REQ", help="a package to install, like h5py==3.1.0", action="append")
     add("--python", metavar="X.Y", help="the version of Python")
-    add(
-        "--date",
-        help="install only what existed on this day; also 'release' or 'today'",
-    )
+    add("--date", help="install only what existed on this day; also 'release' or 'today'")
     add(
         "--env",
         metavar="NAME=VALUE",
@@ -235,16 +207,8 @@ def _script(parser: Parser) -> None:
 
 def _running(parser: Parser) -> None:
     add = parser.add_argument_group("running").add_argument
-    add(
-        "--timeout",
-        metavar="SECONDS",
-        help="time limit for one run, not counting imports",
-    )
-    add(
-        "--repeat",
-        metavar="N",
-        help="how often to run a script in each environment",
-    )
+    add("--timeout", metavar="SECONDS", help="time limit for one run, not counting imports")
+    add("--repeat", metavar="N", help="how often to run a script in each environment")
     add(
         "--no-probe",
         action="store_true",
@@ -262,11 +226,7 @@ def _outputs(parser: Parser) -> None:
 
 def _sources(parser: Parser) -> None:
     add = parser.add_argument_group("environments").add_argument
-    add(
-        "--jobs",
-        metavar="N",
-        help="how many scripts run at once (default: one for each core)",
-    )
+    add("--jobs", metavar="N", help="how many scripts run at once (default: one for each core)")
     add(
         "--fresh",
         action="store_true",

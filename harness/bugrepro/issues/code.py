@@ -26,7 +26,8 @@ def find_code(lines: Sequence[Line], frames: Set[int]) -> Code:
     rivals, unsure, calls = [], [], False
     for piece in find_pieces(lines, frames):
         if not (piece.declared or does_something(piece.text, names)):
-            unsure += [piece] * bool(re.match(r"\w+\.[\w.]+\(", piece.text))
+            if re.match(r"\w+\.[\w.]+\(", piece.text):
+                unsure.append(piece)
             continue
         numbers.update(range(piece.first, piece.last + 1))
         own = set(imports_of(piece.text).values())

@@ -44,7 +44,8 @@ def draft_pin(reading: Reading, frameworks: Collection[str]) -> Draft:
             left.append(
                 f"requires: '{module}' is used, with no version. Add it, unless another brings it"
             )
-    found += [f"{len(unused)} more installed packages, as comments in case.toml"] * bool(unused)
+    if unused:
+        found.append(f"{len(unused)} more installed packages, as comments in case.toml")
     left.append(
         "date: add the report's, like 2021-06-29, or it is that of the newest pinned release"
     )

@@ -196,7 +196,9 @@ def _missing_shards(sources: Sequence[Source]) -> list[str]:
     for total, indices in present.items():
         if count := total - len(indices):
             missing = (f"{n}/{total}" for n in range(1, total + 1) if n not in indices)
-            names = ", ".join(islice(missing, 10)) + (f" and {count - 10} more" * (count > 10))
+            names = ", ".join(islice(missing, 10)) + (
+                f" and {count - 10} more" if count > 10 else ""
+            )
             gaps.append(
                 f"Shard {names} is missing." if count == 1 else f"Shards {names} are missing."
             )

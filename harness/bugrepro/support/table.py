@@ -84,4 +84,5 @@ def _remedy(text: str) -> str:
     if text.lstrip().startswith("```"):
         return "Delete the Markdown fence (```) around it."
     usual = "Text needs straight quotes, and text with a backslash needs 'single' ones."
-    return usual + " It also has no-break spaces: retype them as plain ones." * ("\xa0" in text)
+    spaces = " It also has no-break spaces: retype them as plain ones." if "\xa0" in text else ""
+    return usual + spaces

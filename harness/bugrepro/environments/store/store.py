@@ -218,16 +218,14 @@ class Store:
         return environment
 
     def _install(self, lock: Lock, path: Path) -> None:
+        interpreter = self._interpreters.python(lock.python)
+        self._say(f"installing {len(lock.packages)} packages", slow=True)
         if not is_legacy(lock.python):
-            interpreter = self._interpreters.python(lock.python)
-            self._say(f"installing {len(lock.packages)} packages", slow=True)
             self._uv.create(path, interpreter, lock)
             return
         from bugrepro.environments.store.legacy import LegacyPip, copy_prefix
 
         # A virtualenv of conda-forge's 2.7 cannot find libpython, so each gets a whole prefix.
-        interpreter = self._interpreters.python(lock.python)
-        self._say(f"installing {len(lock.packages)} packages", slow=True)
         copy_prefix(interpreter.parent.parent, path)
         if lock.packages:
             LegacyPip(self._new_index()).install(path, lock)

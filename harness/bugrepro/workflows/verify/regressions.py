@@ -42,10 +42,7 @@ def nothing_else_broke(
     before = session.run_trials([trial.expecting(None) for trial in trials])
     after = [
         _with(
-            session,
-            candidate,
-            _repeated(trial, runs) if trial.case is case else trial,
-            result.lock,
+            session, candidate, _repeated(trial, runs) if trial.case is case else trial, result.lock
         )
         for trial, result in zip(trials, before, strict=True)
         if result.cell.verdict is Verdict.PASSED and result.lock

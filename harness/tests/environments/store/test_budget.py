@@ -1,7 +1,11 @@
 import subprocess
 
+import pytest
+
 import toy
 from watching import until
+
+pytestmark = pytest.mark.slow
 
 MEGABYTE = 10**6
 

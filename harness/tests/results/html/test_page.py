@@ -16,6 +16,8 @@ from bugrepro.results.formats import to_json
 from bugrepro.results.model import Boundary, CaseInfo, Cell, Change, Results
 from bugrepro.symptoms.verdict import Verdict
 
+pytestmark = pytest.mark.slow
+
 MARKUP = '"></template></script><img src=x onerror="document.title=1"><b id="live">'
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
