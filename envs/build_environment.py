@@ -39,6 +39,7 @@ async def main() -> None:
     python = f"python {RECIPE['python']}.*"
     install = ["install", "--no-deps", "--require-hashes", "-r", "requirements.txt"]
     install += ["--index-url", RECIPE["index_url"]] if RECIPE["index_url"] else []
+    install += [f"--extra-index-url={address}" for address in RECIPE["other_indexes"]]
     install += ["--find-links", "wheels"] if (HERE / "wheels").exists() else []
     if RECIPE["python"].startswith("2."):
         await from_conda_forge(ENV, python, "pip")
@@ -47,6 +48,7 @@ async def main() -> None:
         await from_conda_forge(HERE / "python", python)
         uv = [sys.executable, "-m", "uv", "--no-config"]
         run(*uv, "venv", "--clear", "--python", HERE / "python/bin/python", ENV)
+        install += ["--index-strategy=unsafe-best-match"]  # safe, since each file has its hash
         try:
             # The date gives source distributions the build tools of their time.
             run(*uv, "pip", *install, "--python", ENV, *RECIPE["date_flags"])

@@ -1,13 +1,12 @@
-"""Tries the health probe on the first and last patch of each minor of the three frameworks."""
+"""Tries the health probe on many releases of each framework, and of Keras on each backend."""
 
 import datetime
 import sys
+from collections.abc import Callable
 from itertools import groupby
 
-from packaging.version import Version
-
 from bugrepro.cases.histories import branch
-from bugrepro.cases.model import Spec
+from bugrepro.cases.model import Spec, within
 from bugrepro.environments.planning.releases import Release, all_releases
 from bugrepro.execution.engine import Engine
 from bugrepro.execution.job import Job, setup_for
@@ -16,51 +15,85 @@ from bugrepro.support.scheduling import run_grouped
 from bugrepro.support.settings import load_settings
 from bugrepro.support.steps import unreported
 
-OLDEST = {"tensorflow": "1.14", "keras": "2.2.4"}
-EVERY_RELEASE = "paddlepaddle"
+Choose = Callable[[list[Release]], list[Release]]
 
 
-def chosen_releases(engine: Engine) -> list[tuple[str, Release]]:
-    def finals(package: str) -> list[Release]:
-        found = all_releases(engine.index.files, engine.profiles.of(package), package)
-        return [release for release in found if not release.version.is_prerelease]
-
-    chosen = [(EVERY_RELEASE, r) for r in finals(EVERY_RELEASE) if r.distribution == EVERY_RELEASE]
-    for package, oldest in OLDEST.items():
-        recent = [release for release in finals(package) if release.version >= Version(oldest)]
-        for _, minor in groupby(recent, key=lambda release: branch(release.version)):
-            patches = list(minor)
-            chosen += [(package, release) for release in dict.fromkeys([patches[0], patches[-1]])]
-    # By date, so that a Keras finds its TensorFlow still in the cache.
-    long_ago = datetime.datetime.min.replace(tzinfo=datetime.UTC)
-    return sorted(chosen, key=lambda pair: pair[1].uploaded() or long_ago)
+def minors(releases: list[Release]) -> list[list[Release]]:
+    return [list(patches) for _, patches in groupby(releases, lambda each: branch(each.version))]
 
 
-def failure_of(engine: Engine, package: str, release: Release) -> str | None:
+def first_and_last(releases: list[Release]) -> list[Release]:
+    return [each for minor in minors(releases) for each in dict.fromkeys([minor[0], minor[-1]])]
+
+
+def spread(count: int) -> Choose:
+    """The newest patches of so many minors, evenly spaced from the oldest to the newest."""
+
+    def choose(releases: list[Release]) -> list[Release]:
+        found = minors(releases)
+        return [found[round(n * (len(found) - 1) / (count - 1))][-1] for n in range(count)]
+
+    return choose
+
+
+def without_stand_ins(releases: list[Release]) -> list[Release]:
+    return [each for each in releases if not each.distribution.endswith("-gpu")]
+
+
+# A package, the Keras backend, a range of releases, and which of them are tried.
+Row = tuple[str, str, str, Choose]
+DEFAULT_BACKENDS: list[Row] = [
+    ("tensorflow", "", ">=1.14", first_and_last),
+    ("keras", "", ">=2.2.4", first_and_last),
+    ("paddlepaddle", "", "", without_stand_ins),
+]
+OTHER_BACKENDS: list[Row] = [
+    ("keras", "jax", ">=3", first_and_last),
+    ("keras", "numpy", ">=3", first_and_last),
+    ("keras", "torch", ">=3", spread(4)),
+    ("jax", "", ">=0.4.18", list),
+    ("torch", "", ">=1.7", spread(6)),
+]
+
+
+def chosen_releases(engine: Engine, row: Row) -> list[Release]:
+    package, _, bounds, choose = row
+    found = all_releases(engine.index.files, engine.profiles.of(package), package)
+    return choose([r for r in found if within(r.version, [bounds]) and not r.version.is_prerelease])
+
+
+def failure_of(engine: Engine, row: Row, release: Release) -> str | None:
+    package, backend, _, _ = row
+    spec = Spec(variables={"KERAS_BACKEND": backend} if backend else {})
     try:
-        lock = engine.locks.of_spec(Spec(), unreported, release)
-        setup = setup_for(Spec(), lock, engine.profiles, engine.backend.suits, package)
+        lock = engine.locks.of_spec(spec, unreported, release)
+        setup = setup_for(spec, lock, engine.profiles, engine.backend.suits, package)
         with engine.runner.activate(Job(setup, {}, ""), unreported) as active:
             outcome = engine.runner.probe(active, unreported)
         failure = outcome.describe() if outcome else None
     except Untestable as error:
         failure = str(error)
-    print(package, release.version, failure or "healthy", file=sys.stderr, flush=True)
+    print(package, release.version, backend, failure or "healthy", file=sys.stderr, flush=True)
     return failure
 
 
-def measure() -> None:
+def measure(rows: list[Row]) -> None:
     engine = Engine(load_settings())
-    chosen = chosen_releases(engine)
+    chosen = [(row, release) for row in rows for release in chosen_releases(engine, row)]
+    # By date, so that a Keras finds its backend still in the cache.
+    long_ago = datetime.datetime.min.replace(tzinfo=datetime.UTC)
+    chosen.sort(key=lambda pair: pair[1].uploaded() or long_ago)
     failures = run_grouped(
         lambda pair: failure_of(engine, *pair),
         chosen,
         lambda pair: pair[1].requirement,
         engine.settings.jobs,
     )
-    for package in (*OLDEST, EVERY_RELEASE):
-        own = [(r, why) for (name, r), why in zip(chosen, failures, strict=True) if name == package]
-        print(f"{package}: {sum(not why for _, why in own)} of {len(own)} healthy")
+    for row in rows:
+        own = [(r, why) for (each, r), why in zip(chosen, failures, strict=True) if each == row]
+        versions = sorted(release.version for release, _ in own)
+        healthy = sum(not why for _, why in own)
+        print(*row[:2], f"{versions[0]} to {versions[-1]}: {healthy} of {len(own)} healthy")
         for release, why in own:
             if why:
                 print(f"  {release.version}: {why}")

@@ -15,7 +15,12 @@ USUAL = {
     "cold-matrix": cold.matrix,
     "cold-bisect": cold.bisect,
 }
-ALL = {**USUAL, "docker": warm.docker, "health": health.measure}
+ALL = {
+    **USUAL,
+    "docker": warm.docker,
+    "health": lambda: health.measure(health.DEFAULT_BACKENDS),
+    "health-backends": lambda: health.measure(health.OTHER_BACKENDS),
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

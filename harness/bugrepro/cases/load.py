@@ -4,6 +4,7 @@ import re
 from dataclasses import fields, replace
 from pathlib import Path
 
+from bugrepro.cases.assignments import assignments_in
 from bugrepro.cases.keywords import to_wire
 from bugrepro.cases.main_function import check_takes
 from bugrepro.cases.misnamed_files import check_names
@@ -147,7 +148,8 @@ def _case(table: Table, blank: Case) -> Case:
     needs = table.table("needs")
     needs.allow([field.name for field in fields(Needs)])
     gpu = needs.get("gpu", values.flag) or False
-    histories = tuple(_history(history, reported, gpu) for history in table.tables("histories"))
+    shared = Spec(gpu=gpu, assignments=assignments_in(blank.code))
+    histories = tuple(_history(history, reported, shared) for history in table.tables("histories"))
     named = [history.get("name", values.text) for history in table.tables("histories")]
     if twice := [name for name in named if name and named.count(name) > 1]:
         table.fail("histories", f"two are named '{twice[0]}'. Rename one.")
@@ -163,7 +165,7 @@ def _case(table: Table, blank: Case) -> Case:
         cause=table.choice("cause", CAUSES),
         tags=tuple(tag.strip().lower() for tag in table.each("tags", values.text)),
         symptoms=symptoms,
-        pins={name: _pin(name, pins.table(name), symptoms, gpu) for name in order},
+        pins={name: _pin(name, pins.table(name), symptoms, shared) for name in order},
         histories=histories,
         repeat=table.get("repeat", values.count) or 1,
         timeout=timeout,
@@ -176,19 +178,19 @@ def _case(table: Table, blank: Case) -> Case:
     )
 
 
-def _spec(table: Table, gpu: bool) -> Spec:
-    return Spec(
+def _spec(table: Table, shared: Spec) -> Spec:
+    return replace(
+        shared,
         requires=table.each("requires", values.requirement),
         python=table.get("python", values.python),
         date=table.get("date", values.when) or "release",
         overrides=table.each("overrides", values.requirement),
         without_repairs=table.each("without_repairs", values.text),
         variables=table.variables("variables"),
-        gpu=gpu,
     )
 
 
-def _pin(name: str, table: Table, symptoms: tuple[Symptom, ...], gpu: bool) -> Pin:
+def _pin(name: str, table: Table, symptoms: tuple[Symptom, ...], shared: Spec) -> Pin:
     try:
         values.label(name)
     except ValueError as error:
@@ -205,19 +207,23 @@ def _pin(name: str, table: Table, symptoms: tuple[Symptom, ...], gpu: bool) -> P
     inputs = table.table("inputs").data if "inputs" in table.data else None
     table.get("inputs", to_wire)
     return Pin(
-        name, _spec(table, gpu), Verdict(str(table.choice("expect", _EXPECTABLE))), symptom, inputs
+        name,
+        _spec(table, shared),
+        Verdict(str(table.choice("expect", _EXPECTABLE))),
+        symptom,
+        inputs,
     )
 
 
-def _history(table: Table, reported: Table, gpu: bool) -> History:
+def _history(table: Table, reported: Table, shared: Spec) -> History:
     table.allow(_HISTORY_KEYS)
-    _spec(reported, gpu)  # so that a mistake there is reported there
+    _spec(reported, shared)  # so that a mistake there is reported there
     inherited = {key: reported.data[key] for key in _INHERITED_KEYS if key in reported.data}
     table = replace(table, data={**inherited, **table.data})
-    package = table.need("package", values.package, '"keras", the package to walk')
+    package = table.need("package", values.package, '"NAME", the package whose releases are tried')
     return History(
         package=package,
-        spec=_spec(table, gpu),
+        spec=_spec(table, shared),
         name=table.get("name", values.text) or package,
         releases=table.get("releases", values.specifier) or "",
         affected=table.each("affected", values.specifier) if "affected" in table.data else None,

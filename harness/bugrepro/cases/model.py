@@ -11,6 +11,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from bugrepro.cases.assignments import Assignment
 from bugrepro.support.errors import UsageError, suggest
 from bugrepro.support.values import When
 from bugrepro.symptoms.symptom import Symptom
@@ -35,6 +36,7 @@ class Spec:
     without_repairs: tuple[str, ...] = ()
     variables: dict[str, str] = field(default_factory=dict)
     gpu: bool = False  # from the case's `needs`
+    assignments: tuple[Assignment, ...] = ()  # from its script
 
 
 @dataclass(frozen=True)

@@ -122,9 +122,9 @@ def _bisect(parser: Parser) -> None:
     add("--good", metavar="VERSION", help="a release without the bug, to narrow the search")
     add(
         "--by",
-        choices=("release", "date"),
+        choices=("release", "date", "python"),
         default="release",
-        help="what to search; for date, give dates as --good and --bad",
+        help="what to search; --good and --bad are then releases, dates or Pythons",
     )
     add("--only", choices=("introduced", "fixed"), help="search only older, or only newer releases")
     add("--budget", metavar="SECONDS", help="stop after this long, and report what is known")
@@ -241,4 +241,10 @@ def _sources(parser: Parser) -> None:
         help="a Docker image to use instead of the usual one",
     )
     add("--index-url", metavar="URL", help="a package index (default: uv's or pip's)")
+    add(
+        "--extra-index-url",
+        action="append",
+        metavar="URL",
+        help="another index, asked only for packages that the first one lacks",
+    )
     add("--find-links", action="append", metavar="DIR", help="a folder of wheels")

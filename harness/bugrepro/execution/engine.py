@@ -1,14 +1,16 @@
 """Runs one trial: resolves its lock, runs its script in that environment, and judges the runs."""
 
 import datetime
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from bugrepro.cases.contents import contents_of, stamps
-from bugrepro.cases.model import Case, Keywords, Spec
+from bugrepro.cases.model import Case, Keywords, Spec, name_of
+from bugrepro.environments.planning.cpu_index import cpu_indexes
 from bugrepro.environments.planning.index import Index
 from bugrepro.environments.planning.locks import Lock
+from bugrepro.environments.planning.planner import Plan
 from bugrepro.environments.planning.profiles import Profiles, load_profiles
 from bugrepro.environments.planning.releases import Release
 from bugrepro.execution.assessment import Assessment, Question, assess
@@ -31,6 +33,7 @@ from bugrepro.support.files import digest
 from bugrepro.support.settings import Settings
 from bugrepro.support.steps import ReportStep
 from bugrepro.symptoms.failures import Failure
+from bugrepro.symptoms.mistakes import missing_modules
 from bugrepro.symptoms.outcome import Ending, Outcome
 from bugrepro.symptoms.symptom import Symptom
 from bugrepro.symptoms.verdict import Verdict
@@ -90,9 +93,11 @@ class Engine:
         note: Callable[[str], None] = lambda _: None,
         profiles: Profiles | None = None,
     ) -> None:
-        self.settings = settings
         self.note = note
         self.profiles = profiles or load_profiles()
+        self.settings = settings = replace(
+            settings, cpu_indexes=cpu_indexes(settings, self.profiles)
+        )
         self.index = Index(settings, note)
         self.today = datetime.datetime.now(datetime.UTC).date()
         self.backend = _open_backend(settings, note)
@@ -107,6 +112,8 @@ class Engine:
         contents = contents_of(trial.case, lock.versions)
         for extra in lock.absent_extras:
             self.note(f"{extra} has no effect where the release has no such extra. Check its name")
+        if lock.fallback:
+            self.note(f"taking the larger builds from the main index, since {lock.fallback}")
         for name in contents.too_large:
             self.note(f"{trial.case.path} does not get '{name}' beside it, which is too large")
         subject = self.profiles.installed(trial.blank.package or "", lock.versions)
@@ -141,8 +148,14 @@ class Engine:
         lock = trial.lock
         try:
             lock = self.lock_of(trial, say)
-            cell = self._placed(cell, lock)
-            made, stored, found = self._run(trial, self.job(trial, lock), say)
+            while True:
+                cell = self._placed(cell, lock)
+                made, stored, found = self._run(trial, self.job(trial, lock), say)
+                shown = found.judgement.verdict is Verdict.REPRODUCED
+                failures = [] if shown else [*made.outcomes, made.unhealthy]
+                if (fuller := self.completed(trial, lock, failures, say)) == lock:
+                    break
+                lock = fuller
         except Untestable as error:
             cell = replace(cell, detail=str(error), transient=isinstance(error, TransientError))
             return TrialResult(cell, lock)
@@ -165,6 +178,19 @@ class Engine:
             other_failures=judged.other_failures,
         )
         return TrialResult(cell, lock, judged.outcome, found.learnt, found.doubt)
+
+    def completed(
+        self, trial: Trial, lock: Lock, failures: Iterable[Outcome | None], say: ReportStep
+    ) -> Lock:
+        """The lock, with what a profile offers for a module that one of these failures missed."""
+        for module in (name for each in failures if each for name in missing_modules(each)):
+            if module not in lock.repairs and (text := self.profiles.provider(module, trial.spec)):
+                if name_of(text) in map(name_of, (*trial.spec.requires, *trial.spec.overrides)):
+                    continue  # the case has chosen its own
+                plan = Plan(lock.python, lock.date, (text,), dependencies=False)
+                self.note(f"added {text} where {module} is imported and was not installed")
+                return lock.with_added(self.locks.of_plan(plan, say), module)
+        return lock
 
     def _run(self, trial: Trial, job: Job, say: ReportStep) -> tuple[Runs, bool, Assessment]:
         """Adds runs for as long as those so far call for more."""

@@ -1,7 +1,7 @@
 """What the worker is asked to run, and the outcomes that come back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bugrepro.cases.model import Keywords, Needs, Spec
 from bugrepro.environments.planning.locks import Lock
@@ -28,6 +28,11 @@ class RunSetup:
     repairs: tuple[Repair, ...]
     probes: dict[str, str | None]  # package -> its profile's probe, or None to import it
     gpu_probe: str = ""  # raises unless the packages see a GPU; only if the case needs one
+    probe_variables: dict[str, str] = field(default_factory=dict)  # with those the script sets
+
+    @property
+    def for_probes(self) -> "RunSetup":
+        return replace(self, variables=self.variables | self.probe_variables)
 
     @property
     def image(self) -> str | None:
@@ -77,4 +82,5 @@ def setup_for(
     recipe = Recipe(lock, libraries, patched or {}, loader)
     gpu_probes = [profiles.of(name).gpu_probe for name in probes] if spec.gpu else []
     gpu_probe = "\n".join(filter(None, gpu_probes))
-    return RunSetup(recipe, spec.variables, tuple(repairs), probes, gpu_probe)
+    seen = {k: v for name in reversed(probes) for k, v in profiles.of(name).variables(spec).items()}
+    return RunSetup(recipe, spec.variables, tuple(repairs), probes, gpu_probe, seen)

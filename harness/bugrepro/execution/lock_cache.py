@@ -20,8 +20,10 @@ from bugrepro.support.records import RecordCache
 from bugrepro.support.settings import Settings
 from bugrepro.support.steps import ReportStep
 
-# Part of each key. Earlier resolutions were stored unchecked, and may hold a fault of the index.
-_FORMAT = 2
+# Part of each key. Raise it when the same request may resolve differently.
+_FORMAT = 3
+_Plans = Callable[[Listing], list[Plan]]
+_Mend = Callable[[Plan, Lock], Plan]  # returns the same plan once its lock will do
 
 
 @dataclass(frozen=True)
@@ -49,22 +51,34 @@ class LockCache:
         self._resolving: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def of_spec(self, spec: Spec, say: ReportStep, release: Release | None = None) -> Lock:
-        def plans(listing: Listing) -> list[Plan]:
-            planner = Planner(listing, self._profiles, self._today, self._index.name)
-            return planner.plans(spec, release)
+        def planner(listing: Listing) -> Planner:
+            return Planner(listing, self._profiles, self._today, self._index.name)
 
-        return self._remembered((spec, release and release.requirement, self._profiles), plans, say)
+        # Of the script, only what the packages see may be in the key.
+        seen = [profile.variables(spec) for profile in self._profiles.known]
+        asked = (
+            replace(spec, assignments=()),
+            seen,
+            release and release.requirement,
+            self._profiles,
+        )
+        return self._remembered(
+            asked,
+            lambda listing: planner(listing).plans(spec, release),
+            say,
+            lambda plan, lock: planner(self._index.files).in_step(spec, plan, lock.versions),
+        )
 
     def of_plan(self, plan: Plan, say: ReportStep) -> Lock:
         return self._remembered(plan, lambda _: [plan], say)
 
     def _remembered(
-        self, asked: object, plans: Callable[[Listing], list[Plan]], say: ReportStep
+        self, asked: object, plans: _Plans, say: ReportStep, mend: _Mend = lambda plan, _: plan
     ) -> Lock:
         key = digest(_FORMAT, asked, self._index.identity(), self._runner.host.glibc)
         with self._resolving[key]:
             if key not in self._known:
-                self._known[key] = self._still_valid(key) or self._resolve(key, plans, say)
+                self._known[key] = self._still_valid(key) or self._resolve(key, plans, mend, say)
         known = self._known[key]
         if not known.lock:
             raise Unresolvable(known.conflict)
@@ -84,9 +98,7 @@ class LockCache:
                 self._stored.put(key, replace(known, file_counts={}))
         return known
 
-    def _resolve(
-        self, key: str, plans: Callable[[Listing], list[Plan]], say: ReportStep
-    ) -> _Resolution:
+    def _resolve(self, key: str, plans: _Plans, mend: _Mend, say: ReportStep) -> _Resolution:
         made = datetime.datetime.now(datetime.UTC)
         candidates, counts = self._plans(plans)
         lasting = not counts.keys() & self._index.outdated
@@ -94,7 +106,9 @@ class LockCache:
         with self._runner.backend.store(say) as store:
             for plan in candidates:
                 try:
-                    lock = store.resolve(plan)
+                    chosen = store.resolve(plan)
+                    while (mended := mend(plan, chosen)) != plan:
+                        chosen = store.resolve(plan := mended)
                 except Unresolvable as conflict:
                     reason, seen = split_file_counts(conflict)
                     conflicts.append(f"on Python {plan.python}: {reason}")
@@ -102,17 +116,17 @@ class LockCache:
                     lasting = lasting and seen is not None
                     counts = _fewest(counts, seen or {})
                 else:
-                    counts = _fewest(counts, lock.file_counts)
-                    lock, day = replace(lock, file_counts={}), plan.date
+                    counts = _fewest(counts, chosen.file_counts)
+                    lock, day = replace(chosen, file_counts={}), plan.date
                     break
-        settled = day and day < self._today
+        settled = day and day < self._today and not (lock and lock.fallback)
         reason = "" if lock else conflicts[0]
         found = _Resolution(lock, reason, None if settled else self._today, made, counts)
         if lasting:
             self._stored.put(key, found)
         return found
 
-    def _plans(self, plans: Callable[[Listing], list[Plan]]) -> tuple[list[Plan], dict[str, int]]:
+    def _plans(self, plans: _Plans) -> tuple[list[Plan], dict[str, int]]:
         """The plans, and how many files the index listed of each package that decided them."""
         read: dict[str, list[File]] = {}
 
@@ -128,7 +142,7 @@ class LockCache:
                     f"{conflict} (by an older list of {outdated[0]}'s releases)"
                 ) from None
             for package in read:
-                if not any(read.get(name) for name in self._profiles.of(package).names):
+                if not any(read.get(name) for name in self._profiles.of(package).all_names):
                     self._index.check_absence(package)
             raise
         return found, {name: sum(not file.local for file in files) for name, files in read.items()}

@@ -86,7 +86,7 @@ class Runner:
 
     def probe(self, active: "ActiveEnvironment", say: ReportStep) -> Outcome | None:
         """Runs the health probe, unless it passed here before. Returns its failure, if any."""
-        setup, environment = active.job.setup, active.environment
+        setup, environment = active.job.setup.for_probes, active.environment
         code = "".join(
             f"{probe}\n"
             if probe
@@ -94,7 +94,7 @@ class Runner:
             for name, probe in setup.probes.items()
         )
         system = self.backend.system(setup.image)
-        key = digest(environment.path, code, active.variables, system, self.host)
+        key = digest(environment.path, code, active.variables | setup.variables, system, self.host)
         with self._probing[key]:
             if not code or self._healthy.get(key):
                 return None
@@ -107,7 +107,7 @@ class Runner:
 
     def _check_gpu_is_seen(self, active: "ActiveEnvironment") -> None:
         """Asks the framework for a GPU. It would otherwise use the CPU, and the bug would pass."""
-        setup = active.job.setup
+        setup = active.job.setup.for_probes
         if not setup.gpu_probe:
             return
         files = {"_probe.py": setup.gpu_probe.encode()}

@@ -1,7 +1,5 @@
 """Runs the trials of one command, on threads or on a cluster, and keeps the results so far."""
 
-import os
-import re
 import shlex
 import threading
 from collections.abc import Callable, Sequence
@@ -13,6 +11,7 @@ from bugrepro.cases.targets import target_of
 from bugrepro.environments.planning.locks import Lock
 from bugrepro.execution.engine import Engine, Trial, TrialResult
 from bugrepro.execution.reporter import Reporter
+from bugrepro.execution.variables import variable_notes
 from bugrepro.results.model import Batch, CaseInfo, Cell, Results
 from bugrepro.support.scheduling import run_grouped, shard_of
 from bugrepro.support.settings import Settings
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
 
 R = TypeVar("R")
 RunTrial = Callable[[Engine, Trial, ReportStep], TrialResult]
-SCRIPT_VARIABLES = ("HOME", "TMPDIR", "PATH", "LANG", "VIRTUAL_ENV", "PYTHONUNBUFFERED")
 
 
 @dataclass(frozen=True)
@@ -88,23 +86,10 @@ class Session:
             for part in parts:
                 where = f"{case.source}: {kind}.{part.name}.without_repairs"
                 self.engine.profiles.check_repair_names(part.spec.without_repairs, where)
-        for note in (*case.notes, *self._unseen_variables(case)):
+        for note in (*case.notes, *variable_notes(case, self.engine)):
             self.note(note)
         about = CaseInfo(case.name, case.title, case.report, case.cause, case.tags)
         self.results.cases.append(about)
-
-    def _unseen_variables(self, case: Case) -> list[str]:
-        """Those of the user's shell that would matter, and that a script does not get."""
-        profiles, pin = self.engine.profiles, case.pin()
-        source = case.code.decode("utf-8", "replace")
-        families = {*map(profiles.family, pin.spec.requires), *re.findall(r"import (\w+)", source)}
-        names = {n for name in families for c in profiles.of(name).companions for n in c.when}
-        names |= set(re.findall(r"""(?:environ\.get\(|getenv\(|environ\[)\s*['"](\w+)""", source))
-        provided = {*SCRIPT_VARIABLES, *self.engine.backend.passed_on, *pin.spec.variables}
-        return [
-            f"{name} is set in your shell, but {case.name} gets it only through --env"
-            for name in sorted(names & os.environ.keys() - provided)
-        ]
 
     def learnt(self, case: Case, result: TrialResult) -> Case:
         """The case, with the symptom that was learnt in this trial, if any."""

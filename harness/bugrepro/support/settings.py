@@ -18,11 +18,13 @@ from bugrepro.support.errors import UsageError, redact, suggest
 from bugrepro.support.index_settings import configured_index
 
 BACKENDS = ("local", "docker")
+NO_INDEX = "none"
+FROM_UV = "uv "  # begins an index's address that uv is to be asked for, with the flag that follows
 DEFAULT_IMAGE = "debian:bookworm-slim"
 # Each has REPRO_ before it.
 _VARIABLES = (
-    *("BACKEND", "BASE_IMAGE", "CACHE_BUDGET", "CACHE_DIR", "CONDA_CHANNEL"),
-    *("DOCKER_NETWORK", "DOCKER_VOLUME", "INDEX_URL", "MEMORY", "PROFILES"),
+    *("BACKEND", "BASE_IMAGE", "CACHE_BUDGET", "CACHE_DIR", "CONDA_CHANNEL", "CPU_INDEX"),
+    *("DOCKER_NETWORK", "DOCKER_VOLUME", "EXTRA_INDEX_URL", "INDEX_URL", "MEMORY", "PROFILES"),
 )
 _ARCHIVE = re.compile(r"(?i)\.(whl|zip|egg|tar|tgz|tar\.\w+)$|\.whl\.txt$")
 
@@ -32,6 +34,11 @@ class Settings:
     cache: str
     budget: int = 20 * 10**9
     index_url: str | None = None  # None is the libraries' own default
+    extra_indexes: tuple[str, ...] = ()  # for the packages that the main index lacks
+    cpu_index: str | None = None  # an address, or "none", in place of those that profiles name
+    cpu_indexes: dict[str, str] = field(
+        default_factory=dict
+    )  # by distribution; the engine fills it
     find_links: tuple[str, ...] = ()
     channel: str = "conda-forge"
     backend: str = "local"
@@ -60,6 +67,11 @@ class Settings:
             return "the index"
         return f"the index {redact(self.index_url)} (from {self.index_source})"
 
+    @property
+    def index_addresses(self) -> list[str]:
+        """Without credentials, for the keys of caches."""
+        return [redact(address) for address in (self.index_url or "", *self.extra_indexes)]
+
     def image_for(self, asked: str | None) -> str:
         asked = asked or DEFAULT_IMAGE
         return self.images.get(asked) or self.images.get("") or asked
@@ -68,6 +80,7 @@ class Settings:
 def load_settings(
     *,
     index_url: str | None = None,
+    extra_indexes: Sequence[str] = (),
     find_links: Sequence[str] = (),
     backend: str | None = None,
     base_image: Sequence[str] = (),
@@ -86,6 +99,12 @@ def load_settings(
     index = (index_url, "--index-url") if index_url else configured_index()
     if index:
         _check_index(*index)
+    extras = [(each, "--extra-index-url") for each in extra_indexes]
+    extras += [(each, "REPRO_EXTRA_INDEX_URL") for each in get("REPRO_EXTRA_INDEX_URL", "").split()]
+    for extra in extras:
+        _check_index(*extra)
+    if (cpu_index := get("REPRO_CPU_INDEX", "").strip()) and cpu_index.lower() != NO_INDEX:
+        _check_index(cpu_index, "REPRO_CPU_INDEX")
     budget, memory = _size_variable("REPRO_CACHE_BUDGET"), _size_variable("REPRO_MEMORY")
     if memory == 0:
         raise UsageError(
@@ -97,6 +116,8 @@ def load_settings(
         budget=Settings.budget if budget is None else budget,
         index_url=index[0] if index else None,
         index_source=index[1] if index else None,
+        extra_indexes=tuple(dict.fromkeys(address for address, _ in extras)),
+        cpu_index=cpu_index or None,
         find_links=tuple(str(Path(folder).resolve()) for folder in find_links),
         channel=get("REPRO_CONDA_CHANNEL") or Settings.channel,
         backend=backend,

@@ -100,7 +100,7 @@ def when(value: object) -> When:
 
 
 def requirement(value: object) -> str:
-    """In one spelling, so that `Keras == 2.3.1` and `keras==2.3.1` share a lock."""
+    """In one spelling, so that `H5py == 3.1.0` and `h5py==3.1.0` share a lock."""
     return _respelt(text(value))
 
 

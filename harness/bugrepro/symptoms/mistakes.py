@@ -126,6 +126,11 @@ def environment_gap(failure: Outcome, installed: Collection[str]) -> str | None:
     return None
 
 
+def missing_modules(failure: Outcome) -> list[str]:
+    found = (_NO_MODULE.search(error.message) for error in failure.errors)
+    return [each[1].split(".")[0] for each in found if each]
+
+
 def doubt_about(cause: Outcome, script: Script, modules: Collection[str]) -> Doubt | None:
     """`modules` are the import names of the packages that the bug is supposed to be in."""
     raised, lines = cause.exception, script.lines(cause)

@@ -38,6 +38,7 @@ class Flags(TypedDict, total=False):
     backend: str | None
     base_image: Texts
     index_url: str | None
+    extra_index_url: Texts
     find_links: File | Sequence[File]
 
 
@@ -69,7 +70,7 @@ class MatrixFlags(HistoryFlags, total=False):
 
 class BisectFlags(HistoryFlags, total=False):
     good: str | datetime.date | None
-    by: Literal["release", "date"]
+    by: Literal["release", "date", "python"]
     only: Literal["introduced", "fixed"] | None
     budget: float | None
     repo: File | None

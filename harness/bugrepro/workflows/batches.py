@@ -39,9 +39,10 @@ def batch_task(
     replay: str | None = None,
 ) -> Task[Batch]:
     # Hypothesis would otherwise leave a folder in the working directory.
-    if "hypothesis" not in sys.modules:
-        storage = session.engine.settings.root / "hypothesis"
-        os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(storage))
+    if "hypothesis" not in sys.modules and "HYPOTHESIS_STORAGE_DIRECTORY" not in os.environ:
+        from hypothesis.configuration import set_hypothesis_home_dir
+
+        set_hypothesis_home_dir(session.engine.settings.root / "hypothesis")
     # Imported here because Hypothesis and NumPy take long to load.
     from bugrepro.workflows.inputs.input_search import InputSearch
 

@@ -6,7 +6,8 @@ import shlex
 
 from bugrepro.cases.keywords import as_call
 from bugrepro.cases.model import INPUTS
-from bugrepro.environments.planning.locks import render_lock
+from bugrepro.environments.planning.cpu_index import address_of
+from bugrepro.environments.planning.locks import Lock, render_lock
 from bugrepro.environments.store.uv import date_flags
 from bugrepro.execution.engine import Trial
 from bugrepro.execution.job import Job
@@ -37,6 +38,7 @@ def export(session: Session, options: Options) -> Results:
         "date_flags": date_flags(lock.date),
         "libraries": job.setup.recipe.libraries,
         "index_url": engine.settings.index_url and redact(engine.settings.index_url),
+        "other_indexes": _other_indexes(engine.settings, lock),
         "channel": redact_channel(engine.settings.channel),
     }
     own = {
@@ -59,6 +61,16 @@ def export(session: Session, options: Options) -> Results:
     create_folder(folder, {**files, **own}, {**job.modes, "run.sh": 0o755})
     session.remark(f"Wrote {folder}. Its README.md has the commands, with Docker and without.")
     return session.finish(Exit.OK)
+
+
+def _other_indexes(settings: Settings, lock: Lock) -> list[str]:
+    """The lock's hashes keep these from shadowing the main index."""
+    for_cpus = (
+        address_of(settings.cpu_indexes[name], name)
+        for name, version in lock.versions.items()
+        if name in settings.cpu_indexes and "+" in version
+    )
+    return list(dict.fromkeys(map(redact, (*settings.extra_indexes, *for_cpus))))
 
 
 def _dockerfile(settings: Settings, image: str | None) -> bytes:

@@ -108,7 +108,7 @@ def _from_script(session: Session, options: Options, script: Path) -> NewCase:
 def _from_report(session: Session, options: Options, report: Path) -> NewCase:
     """Nothing is run or installed: the code is a stranger's."""
     folder = options.folder
-    frameworks = [name for profile in session.engine.profiles.known for name in profile.names]
+    frameworks = [name for profile in session.engine.profiles.frameworks for name in profile.names]
     reading = read_report(read_text(report), frameworks)
     draft = draft_pin(reading, frameworks)
     symptoms: list[Symptom] = [Crashes(signal=reading.signal)] if reading.signal else []

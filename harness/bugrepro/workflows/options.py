@@ -17,7 +17,8 @@ _ONE_OF = (("package", "history"), ("latest", "minors"), ("wheel", "source", "pa
 # A command needs these in order to see the same again.
 _REPLAYED = (
     *("requires", "python", "date", "env", "override", "without_repair"),
-    *("timeout", "repeat", "backend", "base_image", "index_url", "find_links", "no_probe"),
+    *("timeout", "repeat", "backend", "base_image", "no_probe"),
+    *("index_url", "extra_index_url", "find_links"),
 )
 
 
@@ -55,7 +56,7 @@ class Options:
     pre: bool = _option(values.flag, False)
     latest: bool = _option(values.flag, False)
     minors: bool = _option(values.flag, False)
-    by: str = _option(values.one_of("release", "date"), "release")
+    by: str = _option(values.one_of("release", "date", "python"), "release")
     only: str | None = _option(values.one_of("introduced", "fixed"))
     budget: float | None = _option(values.seconds)
     repo: Path | None = _option(_path)
@@ -90,6 +91,7 @@ class Options:
     backend: str | None = _option(values.one_of(*BACKENDS))
     base_image: tuple[str, ...] = _option(values.text, ())
     index_url: str | None = _option(values.text)
+    extra_index_url: tuple[str, ...] = _option(values.text, ())
     find_links: tuple[str, ...] = _option(_path_text, ())
 
     json: Path | None = _option(_path)
@@ -153,6 +155,7 @@ class Options:
         return load_settings(
             backend=self.backend,
             index_url=self.index_url,
+            extra_indexes=self.extra_index_url,
             find_links=self.find_links,
             base_image=self.base_image,
             jobs=self.jobs,

@@ -20,7 +20,7 @@ def subject_of(case: Case, pin: Pin, profiles: Profiles) -> str | None:
     """The package that a case is about: one that it walks, a framework, or the first it names."""
     named = list(map(profiles.family, pin.spec.requires))
     walked = [profiles.of(history.package).name for history in case.histories]
-    frameworks = [name for name in named if profiles.of(name) in profiles.known]
+    frameworks = [name for name in named if profiles.of(name) in profiles.frameworks]
     return next(iter([*(name for name in walked if name in named), *frameworks, *named]), None)
 
 

@@ -15,7 +15,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import IO, Any, TypeVar
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 import requests
 import urllib3
@@ -127,9 +127,7 @@ class Client:
     def _request(
         self, method: str, address: str, headers: dict[str, str], *, stream: bool = False
     ) -> requests.Response:
-        index, login = urlsplit(self.settings.index_url or ""), None
-        if (index.username or index.password) and index.hostname == urlsplit(address).hostname:
-            login = (unquote(index.username or "").encode(), unquote(index.password or "").encode())
+        login = self._login(urlsplit(address))
         with _making_session:
             session = _session(network.certificates())
         return session.request(
@@ -140,6 +138,20 @@ class Client:
             stream=stream,
             timeout=network.timeout_seconds(),
         )
+
+    def _login(self, target: SplitResult) -> tuple[bytes, bytes] | None:
+        """That of the index which serves the address: on its port, or else only on its host."""
+        settings = self.settings
+        known = (settings.index_url or "", *settings.extra_indexes, *settings.cpu_indexes.values())
+        on_host = (each for each in map(urlsplit, known) if each.hostname == target.hostname)
+        index = max(
+            on_host,
+            key=lambda each: (each.port == target.port, target.path.startswith(each.path)),
+            default=None,
+        )
+        if not index or not (index.username or index.password):
+            return None
+        return unquote(index.username or "").encode(), unquote(index.password or "").encode()
 
     def _index_address(self) -> str:
         if self.settings.index_url:

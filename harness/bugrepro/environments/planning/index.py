@@ -6,6 +6,7 @@ two commands have got the same files.
 """
 
 import datetime
+import functools
 import threading
 import time
 from collections import defaultdict
@@ -17,6 +18,7 @@ from typing import TYPE_CHECKING
 
 from packaging.utils import canonicalize_name
 
+from bugrepro.environments.planning.cpu_index import CpuIndex
 from bugrepro.environments.planning.pages import File, Page
 from bugrepro.support.cancellation import for_another_thread
 from bugrepro.support.errors import TransientError, redact
@@ -42,7 +44,11 @@ class _Copy:
 
 
 class Index:
-    def __init__(self, settings: Settings, note: Callable[[str], None]) -> None:
+    def __init__(
+        self, settings: Settings, note: Callable[[str], None], *, may_refuse: bool = False
+    ) -> None:
+        """With `may_refuse`, HTTP 403 is this index's usual way to say that it lacks a package."""
+        self._may_refuse = may_refuse
         self.outdated: set[str] = set()  # packages for which an older list had to do
         self._settings = settings
         self._note = note
@@ -51,6 +57,8 @@ class Index:
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._noted: set[str] = set()
         self._unreachable = False
+        self._extras = [self._other(each, "--extra-index-url") for each in settings.extra_indexes]
+        self.cpu = CpuIndex(settings, functools.cache(self._cpu_listing))
 
     @property
     def name(self) -> str:
@@ -66,7 +74,7 @@ class Index:
     def files(self, package: str) -> list[File]:
         """From a recent copy or from the index. If that does not answer, from an older copy."""
         package = canonicalize_name(package)
-        if self._settings.index_source not in _OWN_SOURCES:
+        if self._settings.index_source not in _OWN_SOURCES and not self._may_refuse:
             self._note_once(f"using {self.name}")
         with self._locks[package]:
             if package not in self._copies:
@@ -75,9 +83,10 @@ class Index:
                 except TransientError as fault:
                     self._copies[package] = self._older(package, fault)
         copy = self._copies[package]
-        if copy.page.forbidden:
+        files = copy.page.files or self._extra(package)
+        if copy.page.forbidden and not files and not self._may_refuse:
             self._note_once(f"{self._refusal(package)}, so it counts as not having it")
-        return copy.page.files + self._local(package)
+        return files + self._local(package)
 
     def refresh(self, package: str) -> None:
         """Asks the index itself, once a command. Raises TransientError if it does not answer."""
@@ -86,6 +95,8 @@ class Index:
             copy = self._copies.get(package)
             if not copy or copy.command_id != self._settings.command_id:
                 self._copies[package] = self._ask(package)
+        for extra in self._extras if not self._copies[package].page.files else ():
+            extra.refresh(package)
 
     def current_files(self, package: str) -> list[File]:
         """For a resolver, which would quietly work around whatever is missing."""
@@ -110,7 +121,7 @@ class Index:
 
     def file_counts(self) -> dict[str, int]:
         """How many files the index had of each package that was looked up."""
-        return {package: len(copy.page.files) for package, copy in dict(self._copies).items()}
+        return {package: len(self._remote(package)) for package in list(self._copies)}
 
     def hid_files(self, counts: Mapping[str, int], when: datetime.datetime) -> bool | None:
         """Whether it now lists more files from before `when` than it did then. None if unknown."""
@@ -126,7 +137,10 @@ class Index:
                 except TransientError:
                     self._unreachable = True  # or an offline run would wait for every page
                     return None
-            files = self._copies[package].page.files
+            try:
+                files = self._remote(package)
+            except TransientError:
+                return None
             if len(files) > counts[package]:
                 return sum(not f.uploaded or f.uploaded <= when for f in files) > counts[package]
             return None if package in self.outdated else False
@@ -138,7 +152,8 @@ class Index:
     def identity(self) -> str:
         """Changes whenever what can be resolved may have."""
         local = [(str(p), p.stat().st_size, p.stat().st_mtime_ns) for p in self.local_paths()]
-        return digest(redact(self._settings.index_url or ""), local)
+        others = sorted(map(redact, set(self._settings.cpu_indexes.values())))
+        return digest(*self._settings.index_addresses, *others, local)
 
     def download(self, file: File, folder: Path) -> Path:
         if file.local:
@@ -152,6 +167,27 @@ class Index:
         """The wheels and source archives of --find-links."""
         paths = (p for folder in self._settings.find_links for p in sorted(Path(folder).glob("*")))
         return [path for path in paths if package_of_file(path.name)]
+
+    def _remote(self, package: str) -> list[File]:
+        return self._copies[package].page.files or self._extra(package)
+
+    def _extra(self, package: str) -> list[File]:
+        """Asked only for what the main index lacks, so that it can never shadow a package there."""
+        for extra in self._extras:
+            files = extra.files(package)
+            self.outdated |= extra.outdated
+            if files:
+                return [replace(file, extra=True) for file in files]
+        return []
+
+    def _other(self, address: str, source: str) -> "Index":
+        alone = replace(self._settings, index_url=address, index_source=source)
+        alone = replace(alone, extra_indexes=(), cpu_indexes={}, find_links=())
+        return Index(alone, self._note, may_refuse=True)
+
+    def _cpu_listing(self, address: str) -> Callable[[str], list[File]]:
+        source = "REPRO_CPU_INDEX" if self._settings.cpu_index else "a profile's cpu_index"
+        return self._other(address, source).files
 
     def _recent(self, package: str) -> _Copy | None:
         copy = self._stored.get(self._key(package), max_age=PAGE_SECONDS)

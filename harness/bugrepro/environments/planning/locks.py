@@ -4,7 +4,7 @@ import datetime
 import functools
 import itertools
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -38,10 +38,16 @@ class Lock:
     # Straight from a store only: how many files the index listed of each package looked up.
     file_counts: dict[str, int] = field(default_factory=dict, compare=False)
     absent_extras: tuple[str, ...] = field(default=(), compare=False)  # like "toy[gpu]"
+    fallback: str = field(default="", compare=False)  # why it lacks the builds of a CPU index
 
     @property
     def versions(self) -> dict[str, str]:
         return {package.name: package.version for package in self.packages}
+
+    def with_added(self, other: "Lock", repair: str) -> "Lock":
+        kept = [each for each in self.packages if each.name not in other.versions]
+        packages = tuple(sorted([*kept, *other.packages]))
+        return replace(self, packages=packages, repairs=(*self.repairs, repair))
 
     def requirements(self) -> str:
         entries = []
@@ -160,15 +166,16 @@ def _check_suits_run(lock: Lock, spec: Spec, profiles: Profiles) -> None:
             continue
         wanted, profile = Requirement(companion.requires), profiles.of(name)
         planned.append(wanted.name)
-        deciding = sorted({variable for each in profile.companions for variable in each.when})
+        deciding, variables = profile.deciding_variables, profile.variables(spec)
         present = profiles.installed(wanted.name, lock.versions)
         # Other companions were chosen by a guess at the release, so their range proves nothing.
         bounds = [str(wanted.specifier) if companion.when else ""]
-        if deciding and not (present and within(present[1], bounds)):
+        if deciding and not companion.in_step and not (present and within(present[1], bounds)):
             given = ", ".join(
-                f"{v}={spec.variables[v]}" if v in spec.variables else f"no {v}" for v in deciding
+                f"{v}={variables[v]}" if v in variables else f"no {v}" for v in deciding
             )
             raise ValueError(f"stale: with {given}, {name} needs {wanted}, which the lock lacks.")
     for name, version in filter(None, [profiles.installed(n, lock.versions) for n in planned]):
-        if spec.gpu and (version.local == "cpu" or profiles.of(name).is_cpu_only(name, version)):
+        for_cpus = lock.versions[name].endswith("+cpu")
+        if spec.gpu and (for_cpus or profiles.of(name).is_cpu_only(name, version)):
             raise ValueError(f"stale: the case needs a GPU, and {name} {version} cannot use one.")

@@ -24,6 +24,12 @@ class File:
     local: bool = False
     size: int | None = None
     metadata_sha256: str | None = None  # of the METADATA that the index serves beside a wheel
+    extra: bool = False  # from --extra-index-url
+
+    @property
+    def timeless(self) -> bool:
+        """Whether it counts on any date, as the user's own files do if they have no upload time."""
+        return not self.uploaded and (self.local or self.extra)
 
 
 @dataclass(frozen=True)

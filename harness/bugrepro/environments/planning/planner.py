@@ -1,11 +1,12 @@
 """Chooses the interpreter, the date and the requirements. No I/O: the listing is passed in."""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from bugrepro.cases.model import Spec, exact_version, name_of
 from bugrepro.environments.planning import pythons
@@ -40,6 +41,8 @@ class Plan:
     preferred: tuple[str, ...] = ()  # kept wherever the requirements allow
     dependencies: bool = True
     lowest: bool = False  # of each of `requires`, the oldest release that fits
+    exempt: tuple[str, ...] = ()  # "name==version", taken even if it is late or yanked
+    cpu_builds: bool = True  # from a profile's CPU index, where that has them
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,30 @@ class Planner:
             return planner._plans(planner._on_gpu_builds(spec), forced=bool(walked))
         return self._plans(spec, forced=bool(walked))
 
+    def in_step(self, spec: Spec, plan: Plan, versions: Mapping[str, str]) -> Plan:
+        """The plan, with a pair added that the resolver left incomplete or out of step."""
+        spec = replace(spec, requires=plan.requires, python=plan.python)
+        found = {
+            name: self.profiles.of(name).plain(name, Version(v)) for name, v in versions.items()
+        }
+        pairs = {}
+        for name in sorted(found, key=found.__getitem__):
+            companion = self.profiles.companion(spec, name, found[name])
+            if companion and companion.in_step == "release":
+                leader = self._find(Requirement(f"{name}=={found[name]}"))
+                wanted = companion.wanted_by(leader.version)
+                pairs[name] = leader, self._in_step_with(leader, wanted, spec, [])
+        settled = {
+            name
+            for leader, partner in pairs.values()
+            if found.get(partner.distribution) == partner.version
+            for name in (leader.distribution, partner.distribution)
+        }
+        for name in (name for name in pairs if name not in settled):
+            pins = tuple(release.requirement for release in pairs[name])
+            return replace(plan, requires=(*plan.requires, *pins), exempt=(*plan.exempt, *pins))
+        return plan
+
     def _plans(self, spec: Spec, *, forced: bool) -> list[Plan]:
         exact, loose = self._split(spec)
         day = self._fixed_day(spec) or self._day_after(exact) or self.today
@@ -65,7 +92,7 @@ class Planner:
         guesses = [
             guess
             for text in loose
-            if self.profiles.of(name_of(text)) in self.profiles.known
+            if self.profiles.of(name_of(text)) in self.profiles.frameworks
             and (guess := self._as_of(Requirement(text), day, spec, exact))
         ]
         companions = self._companions(spec, exact, guesses, day)
@@ -84,9 +111,15 @@ class Planner:
         own = [Requirement(r) for r in spec.requires if self.profiles.family(r) == family]
         extras = ",".join(sorted({extra for requirement in own for extra in requirement.extras}))
         moved = walked.requirement.replace("==", f"[{extras}]==" if extras else "==")
+        partners = self.profiles.partners(family)
+        others = (
+            name_of(text) if self.profiles.family(text) in partners else text
+            for text in spec.requires
+            if self.profiles.family(text) != family
+        )
         return replace(
             spec,
-            requires=(moved, *(r for r in spec.requires if self.profiles.family(r) != family)),
+            requires=(moved, *others),
             overrides=tuple(r for r in spec.overrides if self.profiles.family(r) != family),
         )
 
@@ -166,14 +199,16 @@ class Planner:
     ) -> Release | None:
         """The newest final release in the range by that day, or else the first to come."""
         usable = self._fitting(spec, beside)
-        name = requirement.name
+        name, profile = requirement.name, self.profiles.of(requirement.name)
         finals = [
             release
-            for release in all_releases(self.listing, self.profiles.of(name), name)
-            if requirement.specifier.contains(release.version)
-            and not (release.version.is_prerelease or release.yanked)
+            for release in all_releases(self.listing, profile, name)
+            if requirement.specifier.contains(release.version, prereleases=True)
+            and (name in profile.nightlies or not release.version.is_prerelease)
+            and not release.yanked
             and any(map(release.files_for, usable))
         ]
+        finals = [r for r in finals if self._is_in_step(r, beside)] or finals
         out = [r for r in finals if not (when := r.uploaded()) or when.date() <= day]
         return out[-1] if out else next(iter(finals), None)
 
@@ -189,21 +224,65 @@ class Planner:
         repairs = self._repairs(spec, python, [*exact, *guesses])
         removed = {self.profiles.family(name) for repair in repairs for name in repair.remove}
         limits = [Requirement(text) for r in repairs for text in (*r.constrain, *r.add)]
-        found = []
-        for release in (*exact, *guesses):
+        limits += map(Requirement, (*spec.requires, *spec.overrides))
+        found: list[Release] = []
+        leaders = [*exact, *guesses]
+        for release in leaders:  # it grows: a companion may need one of its own
+            self._check_supported(spec, release)
             companion = self.profiles.companion(spec, release.distribution, release.version)
-            if not companion or (family := self.profiles.family(companion.requires)) in removed:
+            settled = removed | {self.profiles.family(r.distribution) for r in (*exact, *found)}
+            if not companion or (family := self.profiles.family(companion.requires)) in settled:
                 continue
-            wanted = Requirement(companion.requires)
+            if companion.in_step == "release" and release in guesses and release not in found:
+                continue  # `in_step` sees to it, once the resolver has chosen
+            wanted = companion.wanted_by(release.version)
             for limit in limits:
                 holds = applies(limit, python) if python else not limit.marker
                 if holds and self.profiles.family(limit.name) == family:
                     wanted.specifier &= limit.specifier
-            chosen = self._as_of(wanted, day, spec, exact)
-            if not chosen:
+            if companion.in_step == "release":
+                found.append(self._in_step_with(release, wanted, spec, exact))
+            elif chosen := self._as_of(wanted, day, spec, [*exact, *found]):
+                found.append(chosen)
+            elif any(self.profiles.family(text) == family for text in spec.requires):
+                continue  # the case's own range wins
+            else:
                 raise Unresolvable(f"no {wanted} fits beside {release.requirement}")
-            found.append(chosen)
+            leaders.append(found[-1])
         return found
+
+    def _in_step_with(
+        self, leader: Release, wanted: Requirement, spec: Spec, beside: Sequence[Release]
+    ) -> Release:
+        """The release of the same number, yanked or not. Some have none, and use the one before."""
+        same = self._release(Requirement(f"{wanted.name}=={leader.version}"))
+        if same and wanted.specifier.contains(same.version, prereleases=True):
+            return same
+        day = self._day_after([leader]) or self.today
+        older = self._as_of(wanted, day, spec, beside)
+        if older and (self._day_after([older]) or day) <= day:
+            return older
+        raise Unresolvable(
+            f"{self.index_name} has no wheel of {wanted.name} {leader.version}, which "
+            f"{leader.distribution} {leader.version} needs; --find-links can bring it"
+        )
+
+    def _is_in_step(self, release: Release, others: Sequence[Release]) -> bool:
+        return all(
+            companion.wanted_by(release.version).specifier.contains(other.version, True)
+            for companion in self.profiles.of(release.distribution).companions
+            if companion.in_step and not companion.when and companion.holds(release.version, {})
+            for other in others
+            if self.profiles.family(other.distribution) == self.profiles.family(companion.requires)
+        )
+
+    def _check_supported(self, spec: Spec, release: Release) -> None:
+        profile = self.profiles.of(release.distribution)
+        variables = profile.variables(spec)
+        for rule in profile.unsupported:
+            if rule.holds(release.version, variables):
+                given = "".join(f"with {name}={variables[name]}: " for name in rule.when)
+                raise Unresolvable(f"{given}{rule.reason}")
 
     def _repairs(self, spec: Spec, python: str | None, releases: list[Release]) -> list[Repair]:
         """With no Python, those that hold for any."""
@@ -248,7 +327,7 @@ class Planner:
         if spec.date == "today":
             return None
         for release in exact:
-            if not release.uploaded() and not any(file.local for file in release.files):
+            if not release.uploaded() and not any(file.timeless for file in release.files):
                 raise TransientError(
                     f"{self.index_name} gives no upload times for {release.distribution}, so "
                     "nothing can be resolved as of a date. Use a lock, another index, or "
@@ -265,6 +344,9 @@ class Planner:
         guesses: list[Release],
     ) -> Plan:
         date = self._date(spec, python, exact)
+        # A companion under one name has taken the place of a bare requirement under another.
+        pinned = {self.profiles.family(r.distribution): r.distribution for r in exact}
+        loose = [t for t in loose if pinned.get(self.profiles.family(t), name_of(t)) == name_of(t)]
         requires = [*(release.requirement for release in exact), *loose]
         named = set(map(name_of, requires))
         # What a case names itself is never repaired away, unless it names no version.
@@ -292,4 +374,5 @@ class Planner:
                 if date and (own := self._day_after([release], python)) and own > date
             },
             repairs=tuple(repair.name for repair in repairs),
+            cpu_builds=not spec.gpu,
         )

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec.structs import force_setattr
@@ -12,10 +13,12 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from bugrepro.cases.model import Spec, name_of, within
+from bugrepro.cases.assignments import Assignment
+from bugrepro.cases.model import Spec, exact_version, name_of, within
 from bugrepro.support import values
 from bugrepro.support.errors import UsageError, suggest
 from bugrepro.support.files import bundled, read_text
+from bugrepro.support.settings import FROM_UV
 from bugrepro.support.table import Table
 
 _MISNAMED = re.compile(r"(?i)\.(toml\.txt|tml|tom|tmol)$|\.toml\s+$")
@@ -44,21 +47,56 @@ class Repair(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         _normalize_names(self, "distribution", "remove")
 
 
-class Companion(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    releases: str
-    requires: str
-    unless: tuple[str, ...] = ()
-    when: dict[str, str] = {}
+class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """It holds for some releases, and perhaps only where variables have certain values."""
+
+    releases: str = ""
+    when: dict[str, str | tuple[str, ...]] = {}
 
     def __post_init__(self) -> None:
-        values.specifier(self.releases)
+        if self.releases:
+            values.specifier(self.releases)
+
+    def holds(self, version: Version, variables: Mapping[str, str]) -> bool:
+        return _covers(self.releases, version) and all(
+            variables.get(name) in ((wanted,) if isinstance(wanted, str) else wanted)
+            for name, wanted in self.when.items()
+        )
+
+
+class Unsupported(Rule, frozen=True, kw_only=True):
+    reason: str
+
+
+class Companion(Rule, frozen=True, kw_only=True):
+    requires: str
+    unless: tuple[str, ...] = ()
+    in_step: Literal["minor", "release"] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         force_setattr(self, "requires", values.requirement(self.requires))
         _normalize_names(self, "unless")
+
+    def wanted_by(self, version: Version) -> Requirement:
+        wanted = Requirement(self.requires)
+        if self.in_step:
+            wanted.specifier &= f"=={version.major}.{version.minor}.*"
+        if self.in_step == "release":
+            wanted.specifier &= f"<={version.public}"
+        return wanted
 
 
 class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     distributions: tuple[str, ...] = ()
+    nightlies: tuple[str, ...] = ()  # its names for nightly builds, in order of preference
+    known_as: tuple[str, ...] = ()  # other words for it in reports
+    imports: tuple[str, ...] = ()
+    aliases: dict[str, str] = {}  # the usual short name -> what it stands for
+    moves_with: tuple[str, ...] = ()  # each release runs with only one release of these
+    on_demand: dict[str, str] = {}  # a module that packages use undeclared -> its requirement
+    cpu_index: str | None = None  # has builds without GPU libraries, as "1.0+cpu"
     post_is_build: tuple[str, ...] = ()
     cpu_only: tuple[str, ...] = ()  # requirements that cover the builds which cannot use a GPU
     probe: str | None = None
@@ -66,9 +104,14 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     source_paths: dict[str, str] = {}
     repairs: tuple[Repair, ...] = ()
     companions: tuple[Companion, ...] = ()
+    unsupported: tuple[Unsupported, ...] = ()
 
     def __post_init__(self) -> None:
-        _normalize_names(self, "name", "distributions", "post_is_build")
+        _normalize_names(self, "name", "distributions", "nightlies", "moves_with", "post_is_build")
+        for requirement in self.on_demand.values():
+            values.requirement(requirement)
+        if self.cpu_index and not self.cpu_index.startswith(("http://", "https://", FROM_UV)):
+            raise ValueError("cpu_index: must be an http or https address")
         force_setattr(self, "cpu_only", tuple(map(values.requirement, self.cpu_only)))
         mentioned = {
             "post_is_build": self.post_is_build,
@@ -76,14 +119,48 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             "repairs.distribution": tuple(r.distribution for r in self.repairs if r.distribution),
         }
         for key, names in mentioned.items():
-            if unknown := [name for name in names if name not in self.names]:
+            if unknown := [name for name in names if name not in self.all_names]:
                 raise ValueError(f"{key}: '{unknown[0]}' is not among the profile's distributions")
 
     @property
     def names(self) -> tuple[str, ...]:
         return self.distributions or (self.name,)
 
+    @property
+    def all_names(self) -> tuple[str, ...]:
+        return (*self.names, *self.nightlies)
+
+    @property
+    def modules(self) -> tuple[str, ...]:
+        return self.imports or (self.name.replace("-", "_"),)
+
+    @property
+    def deciding_variables(self) -> list[str]:
+        """Those that change what is installed."""
+        return sorted(
+            {name for rule in (*self.companions, *self.unsupported) for name in rule.when}
+        )
+
+    def listed_under(self, asked: str) -> list[str]:
+        """The distributions that hold the releases of `asked`, in order of preference."""
+        names = self.nightlies if asked in self.nightlies else self.names
+        is_general = asked == self.name or (asked in self.nightlies and asked == names[-1])
+        return sorted(names, key=lambda name: name != asked or is_general)
+
+    def variables(self, spec: Spec) -> dict[str, str]:
+        """What the package finds when the script imports it."""
+        found = dict(spec.variables)
+        for each in spec.assignments:
+            if self.sees(each) and not (each.only_if_unset and each.name in found):
+                found[each.name] = each.value
+        return found
+
+    def sees(self, assignment: Assignment) -> bool:
+        return set(self.modules).isdisjoint(assignment.imported)
+
     def plain(self, distribution: str, version: Version) -> Version:
+        if self.cpu_index:
+            version = Version(version.public)
         if distribution not in self.post_is_build:
             return version
         return Version(re.sub(r"\.post\d+", "", str(version)))
@@ -98,7 +175,7 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return [
             repair
             for repair in self.repairs
-            if within(self.plain(distribution, version), [repair.releases])
+            if _covers(repair.releases, self.plain(distribution, version))
             and repair.distribution in (None, distribution)
             and within(Version(python), [repair.python])
         ]
@@ -108,9 +185,14 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Profiles:
     known: tuple[Profile, ...]
 
+    @property
+    def frameworks(self) -> list[Profile]:
+        """Without the profiles that only offer a module on demand."""
+        return [profile for profile in self.known if not profile.on_demand]
+
     def of(self, distribution: str) -> Profile:
         """A package that has no profile gets an empty one."""
-        fitting = (p for p in self.known if distribution in (p.name, *p.names))
+        fitting = (p for p in self.known if distribution in (p.name, *p.all_names))
         return next(fitting, None) or Profile(distribution)
 
     def family(self, requirement: str) -> str:
@@ -120,18 +202,35 @@ class Profiles:
     def installed(self, package: str, packages: Mapping[str, str]) -> tuple[str, Version] | None:
         """The distribution and the plain version under which a package is present."""
         profile = self.of(package)
-        present = (name for name in profile.names if name in packages)
+        present = (n for n in (*profile.listed_under(package), *profile.all_names) if n in packages)
         return next(((n, profile.plain(n, Version(packages[n]))) for n in present), None)
 
     def companion(self, spec: Spec, distribution: str, version: Version) -> Companion | None:
         """What that release needs beside it, unless the spec names that or a replacement."""
-        named = set(map(self.family, (*spec.requires, *spec.overrides)))
-        for companion in self.of(distribution).companions:
-            fits = within(version, [companion.releases])
-            if fits and companion.when.items() <= spec.variables.items():
-                covered = named & {self.family(companion.requires), *companion.unless}
-                return None if covered else companion
-        return None
+        profile, texts = self.of(distribution), (*spec.requires, *spec.overrides)
+        variables = profile.variables(spec)
+        companion = next((c for c in profile.companions if c.holds(version, variables)), None)
+        if not companion:
+            return None
+        # A name without a version would leave the resolver free to take one that is out of step.
+        chosen = (t for t in texts if not companion.in_step or exact_version(Requirement(t)))
+        replaced = set(companion.unless) & set(map(self.family, texts))
+        named = self.family(companion.requires) in map(self.family, chosen)
+        return None if replaced or named else companion
+
+    def partners(self, package: str) -> set[str]:
+        """The packages of which only one release runs with each release of this one."""
+        own, found = self.of(package).name, set()
+        for profile in self.known:
+            tied = [c.requires for c in profile.companions if c.in_step == "release"]
+            for pair in ({profile.name, self.family(t)} for t in (*tied, *profile.moves_with)):
+                found |= pair if own in pair else set()
+        return found - {own}
+
+    def provider(self, module: str, spec: Spec) -> str | None:
+        """The requirement to add once a package turns out to import this module undeclared."""
+        offered = (p.on_demand[module] for p in self.known if module in p.on_demand)
+        return None if module in spec.without_repairs else next(offered, None)
 
     def repairs(self, spec: Spec, python: str, packages: Mapping[str, str]) -> list[Repair]:
         return [
@@ -143,6 +242,7 @@ class Profiles:
 
     def check_repair_names(self, names: Iterable[str], where: str) -> None:
         known = {repair.name for profile in self.known for repair in profile.repairs}
+        known |= {module for profile in self.known for module in profile.on_demand}
         for name in names:
             if name not in known:
                 raise UsageError(f"{where}: no repair is named '{name}'. {suggest(name, known)}")
@@ -188,3 +288,8 @@ def _load(path: Path) -> Profile:
         return msgspec.convert(Table.parse(path, read_text(path)).data, Profile)
     except msgspec.ValidationError as error:
         raise UsageError(f"{path}: {error}. Mend that key; docs/environments.md has all.") from None
+
+
+def _covers(releases: str, version: Version) -> bool:
+    """A pre-release or a nightly build counts as the release that it leads to."""
+    return within(Version(version.base_version) if version.is_prerelease else version, [releases])

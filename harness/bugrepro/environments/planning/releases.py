@@ -12,7 +12,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
-from bugrepro.environments.planning.index import File
+from bugrepro.environments.planning.pages import File
 from bugrepro.environments.planning.profiles import Profile
 
 Listing = Callable[[str], list[File]]
@@ -67,9 +67,8 @@ def distribution_releases(listing: Listing, profile: Profile, distribution: str)
 
 def all_releases(listing: Listing, profile: Profile, asked: str) -> list[Release]:
     """One for each plain version, in PEP 440 order, from the most preferred distribution."""
-    names = sorted(profile.names, key=lambda name: not (name == asked != profile.name))
     chosen: dict[Version, Release] = {}
-    for name in names:
+    for name in profile.listed_under(asked):
         for release in distribution_releases(listing, profile, name):
             if release.version not in chosen or not chosen[release.version].files:
                 chosen[release.version] = release

@@ -18,6 +18,7 @@ from bugrepro.environments.planning.locks import Lock, Locked
 from bugrepro.environments.planning.markers import applies
 from bugrepro.environments.planning.planner import Plan
 from bugrepro.environments.planning.releases import Listing, version_of
+from bugrepro.environments.store.exemptions import as_shown, with_exemptions
 from bugrepro.environments.store.relay import CLIENT_TIMEOUT_SECONDS, check_upload_times, relay
 from bugrepro.environments.store.uv import MACHINE_TROUBLE, files_to_install, tool_variables
 from bugrepro.support.errors import TransientError, Unresolvable, Untestable
@@ -30,6 +31,14 @@ class LegacyPip:
     index: Index
 
     def resolve(self, plan: Plan, interpreter: Path) -> Lock:
+        try:
+            return self._download(plan, interpreter)
+        except Unresolvable as conflict:
+            if (freer := with_exemptions(plan, str(conflict), self.index.files)) == plan:
+                raise
+        return self.resolve(freer, interpreter)
+
+    def _download(self, plan: Plan, interpreter: Path) -> Lock:
         if not plan.requires:
             return Lock(plan.python, plan.date, (), plan.repairs)
         with tempfile.TemporaryDirectory() as name:
@@ -82,9 +91,11 @@ class LegacyPip:
         if day:
             check_upload_times(self.index, package, files)
         pinned = any(name_of(r) == package and Requirement(r).specifier for r in plan.requires)
-        known = filter(version_of, files)  # a lock has no use for .tar.bz2 and its kind
+        known = filter(
+            version_of, as_shown(plan, package, files)
+        )  # a lock has no use for .tar.bz2 and its kind
         dated = [
-            f for f in known if not day or f.local or (f.uploaded and f.uploaded.date() <= day)
+            f for f in known if not day or f.timeless or (f.uploaded and f.uploaded.date() <= day)
         ]
         return [replace(file, yanked=False) if pinned else file for file in dated]
 

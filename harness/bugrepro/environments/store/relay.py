@@ -62,7 +62,7 @@ def relay(index: Index, listing: Listing, say: ReportStep = unreported) -> Itera
 
 
 def check_upload_times(index: Index, package: str, files: list[File]) -> None:
-    if files and not any(file.uploaded or file.local for file in files):
+    if files and not any(file.uploaded or file.timeless for file in files):
         raise TransientError(
             f"{index.name} gives no upload times for {package}, so nothing can be resolved as of "
             "a date. Use a lock, another index, or --date today"
@@ -145,6 +145,7 @@ def _json_page(package: str, files: list[File]) -> bytes:
             "requires-python": file.requires_python,
             # uv takes a missing time, but not a null.
             **({"upload-time": file.uploaded} if file.uploaded else {}),
+            **({"upload-time": "2000-01-01T00:00:00Z"} if file.timeless else {}),
             "yanked": file.yanked,
             "core-metadata": file.name.endswith(".whl"),
         }

@@ -18,6 +18,7 @@ from bugrepro.environments.planning.locks import Lock, Locked
 from bugrepro.environments.planning.planner import Plan
 from bugrepro.environments.planning.profiles import Profile
 from bugrepro.environments.planning.releases import distribution_releases, is_long_build
+from bugrepro.environments.store.exemptions import as_shown, with_exemptions
 from bugrepro.environments.store.relay import check_upload_times
 from bugrepro.environments.store.uv import Uv, check
 from bugrepro.environments.store.wheels import read_wheel
@@ -25,7 +26,7 @@ from bugrepro.support.errors import Unresolvable
 from bugrepro.support.files import file_sha256
 from bugrepro.support.processes import Finished
 
-MAX_ROUNDS = 12
+MAX_ROUNDS = 24
 _BAD_METADATA = re.compile(r"Metadata for `([\w.-]+)` \(v([^\s)]+)\) could not be parsed")
 # To read a source distribution's requirements, nothing long may be compiled.
 _NO_COMPILER = {"CC": "false", "CXX": "false", "FC": "false"}
@@ -42,6 +43,13 @@ class Resolver:
             done, entries = self._compile(plan, interpreter)
             if long_builds := self._long_builds(plan, done, entries) - set(plan.wheels_only):
                 plan = replace(plan, wheels_only=(*plan.wheels_only, *sorted(long_builds)))
+            elif (
+                done.code
+                and (freer := with_exemptions(plan, done.output, self.index.files)) != plan
+            ):
+                plan = freer
+            elif not done.code and self._mixes_builds(plan, entries):
+                plan = replace(plan, cpu_builds=False)
             elif done.code and (rejected := _rejected(done)):
                 plan, locked = self._set_aside(plan, *rejected)
                 aside.append(locked)
@@ -49,7 +57,8 @@ class Resolver:
                 check(done)
                 packages = sorted([*aside, *map(self._locked, entries)])
                 lock = Lock(plan.python, plan.date, tuple(packages), plan.repairs)
-                return replace(lock, absent_extras=_absent_extras(plan, done))
+                fallback = "; ".join(sorted(self.index.cpu.failures))
+                return replace(lock, absent_extras=_absent_extras(plan, done), fallback=fallback)
         raise Unresolvable(f"too many packages have no wheel for Python {plan.python}")
 
     def _compile(self, plan: Plan, interpreter: Path) -> tuple[Finished, list[dict[str, Any]]]:
@@ -101,7 +110,14 @@ class Resolver:
         files = self.index.current_files(package)
         if plan.date:
             check_upload_times(self.index, package, files)
-        return files
+        for_cpus = self.index.cpu.builds(package, files) if plan.cpu_builds else []
+        return as_shown(plan, package, [*files, *for_cpus])
+
+    def _mixes_builds(self, plan: Plan, entries: list[dict[str, Any]]) -> bool:
+        """A build from a CPU index cannot be loaded beside a partner's from the main index."""
+        offered = self.uv.settings.cpu_indexes
+        kinds = {(offered[e["name"]], "+" in e["version"]) for e in entries if e["name"] in offered}
+        return plan.cpu_builds and len(kinds) > len({address for address, _ in kinds})
 
     def _set_aside(self, plan: Plan, name: str, version: Version) -> tuple[Plan, Locked]:
         """Locks one wheel directly, and leaves only its requirements to uv."""
@@ -126,7 +142,8 @@ class Resolver:
     def _hash(self, package: str, entry: dict[str, Any]) -> str:
         """For --find-links, and for a mirror that gives no SHA-256."""
         name = Path(unquote(urlsplit(_address(entry)).path)).name
-        listed = [file for file in self.index.files(package) if file.name == name]
+        files = self.index.files(package)
+        listed = [f for f in (*files, *self.index.cpu.builds(package, files)) if f.name == name]
         file = listed[-1] if listed else File(name, _address(entry), local="path" in entry)
         with tempfile.TemporaryDirectory() as folder:
             return file_sha256(self.index.download(file, Path(folder)))

@@ -15,7 +15,7 @@ from uv import find_uv_bin
 from bugrepro.environments.planning.index import File, Index
 from bugrepro.environments.planning.locks import Lock
 from bugrepro.environments.planning.releases import Listing
-from bugrepro.support.errors import TransientError, Unresolvable, Untestable, redact
+from bugrepro.support.errors import TransientError, Unresolvable, Untestable
 from bugrepro.support.files import digest
 from bugrepro.support.processes import Finished, run_tool
 from bugrepro.support.settings import Settings
@@ -76,7 +76,7 @@ class Uv:
 
         # uv files its cache by the index's address, and the relay's port changes. So the index
         # gets a fixed address that exists nowhere, and the relay is the proxy for it.
-        alias = f"http://index.invalid/{digest(redact(self.settings.index_url or ''))}/"
+        alias = f"http://index.invalid/{digest(*self.settings.index_addresses)}/"
         with relay(index, remote, self.say) as address:
             own = {
                 "UV_DEFAULT_INDEX": alias,
@@ -145,6 +145,8 @@ def files_to_install(index: Index, lock: Lock) -> Listing:
         files = index.files(package)
         if any(file.sha256 in hashes.get(package, ()) or file.local for file in files):
             return files
+        if "+" in lock.versions.get(package, "") and package in index.cpu.addresses:
+            return [*files, *index.cpu.builds(package, files, needed=True)]
         return index.current_files(package)
 
     return listing

@@ -167,7 +167,8 @@ class DockerBackend:
                     "If the engine shares this machine's network, set REPRO_DOCKER_NETWORK=host."
                 )
             return "host"
-        on_loopback = _on_loopback(settings.index_url or "") or _on_loopback(settings.channel)
+        sources = (*settings.index_addresses, *settings.cpu_indexes.values(), settings.channel)
+        on_loopback = any(map(_on_loopback, sources))
         usual = "host" if on_loopback or not self._engine.has_bridge() else "bridge"
         return settings.network or usual
 

@@ -44,10 +44,12 @@ class ReleaseAxis(Axis[Release]):
     def held(self) -> list[str]:
         """The requirements that bound a version while the package moves."""
         spec, family = self.history.spec, self.session.engine.profiles.family
+        partners = self.session.engine.profiles.partners(self.history.package)
         others = (
             r
             for r in (*spec.requires, *spec.overrides)
             if family(r) != family(self.history.package)
+            and (r in spec.overrides or family(r) not in partners)
         )
         return [text for text in dict.fromkeys(others) if Requirement(text).specifier]
 
@@ -78,7 +80,7 @@ class ReleaseAxis(Axis[Release]):
 
     def check_listing_is_current(self) -> None:
         engine = self.session.engine
-        if engine.index.outdated & set(engine.profiles.of(self.history.package).names):
+        if engine.index.outdated & set(engine.profiles.of(self.history.package).all_names):
             raise NoAnswer(
                 f"the index did not answer, so newer releases of {self.history.package} may be "
                 "missing from this. Run it again, and it resumes."
@@ -167,7 +169,8 @@ def _histories(session: Session, case: Case, options: Options) -> list[History]:
     package = options.package or subject_of(case, case.pin(), profiles)
     if not package:
         raise UsageError(f"{case.source}: does not say whose releases to try. Add --package NAME.")
-    own = [h for h in case.histories if profiles.of(h.package) == profiles.of(package)]
+    names = {*profiles.of(package).listed_under(package), package}
+    own = [h for h in case.histories if names & {*profiles.of(h.package).listed_under(h.package)}]
     # The pin's Python and date belong to one release; every other needs its own.
     spec = replace(case.pin().spec, python=None, date="release")
     return own or [History(package, spec, package)]
@@ -180,7 +183,7 @@ def _release_axis(session: Session, case: Case, history: History, options: Optio
     history = replace(history, spec=options.case_flags.apply(spec))
     published = all_releases(engine.index.files, profile, history.package)
     if not _mentions(published, options.bad):
-        for name in profile.names:
+        for name in profile.listed_under(history.package):
             engine.index.refresh(name)
         published = all_releases(engine.index.files, profile, history.package)
     if not published:
@@ -192,7 +195,17 @@ def _release_axis(session: Session, case: Case, history: History, options: Optio
                 f"--requires or --override {text} does not hold {history.package}, which is the "
                 "package that moves; --releases bounds it"
             )
-    pre = options.pre or bool(SpecifierSet(options.releases or "").prereleases)
+    for text in history.spec.requires:
+        if (
+            family(text) in engine.profiles.partners(history.package)
+            and Requirement(text).specifier
+        ):
+            session.note(f"{text} moves along with {history.package}; --override would hold it")
+    pre = (
+        options.pre
+        or history.package in profile.nightlies
+        or bool(SpecifierSet(options.releases or "").prereleases)
+    )
     axis = ReleaseAxis(session, case, history, published, options.releases or history.releases, pre)
     return axis.including([axis.find(options.bad, "--bad")], widen=False) if options.bad else axis
 

@@ -122,7 +122,7 @@ def _patched(
         if package and not profiles.installed(package, baseline.versions):
             raise UsageError(f"--package: the baseline has no {package}. Name one that it has.")
         layouts = {name: Layout(files[name], profiles.of(name).source_paths) for name in files}
-        among = [name for name in files if package and name in profiles.of(package).names]
+        among = [name for name in files if package and name in profiles.of(package).all_names]
         applied = patch.apply(layouts, lambda paths: store.read(environment, paths), among)
     name, changed = applied.package, applied.changed
     release = f"{name} {baseline.versions[name]}"
@@ -151,7 +151,7 @@ def _lock_with(
         raise Unresolvable(
             f"{file.name} is not for Python {baseline.python} on Linux, as the pin is"
         )
-    replaced = {wheel.name, *engine.profiles.of(package).names}
+    replaced = {wheel.name, *engine.profiles.of(package).all_names}
     held = [each for each in baseline.packages if each.name not in replaced]
     versions = {each.name: each.version for each in held}
     repairs = engine.profiles.repairs(

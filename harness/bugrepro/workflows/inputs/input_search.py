@@ -204,15 +204,19 @@ class _Run:
 
     def _open(self, trial: Trial) -> InputRunner:
         engine = self._engine
-        job = engine.job(trial, engine.lock_of(trial, self._say))
-        active = self._stack.enter_context(engine.runner.activate(job, self._say))
-        runner = InputRunner(active, trial.symptoms, engine.runs(trial.case))
-        self._stack.callback(runner.close)
+        lock = engine.lock_of(trial, self._say)
+        active = self._stack.enter_context(
+            engine.runner.activate(engine.job(trial, lock), self._say)
+        )
         counts_anyway = not trial.case.probe or any(
             isinstance(s, Failure) and s.during for s in trial.symptoms
         )
         if not counts_anyway and (unhealthy := engine.runner.probe(active, self._say)):
+            if (fuller := engine.completed(trial, lock, [unhealthy], self._say)) != lock:
+                return self._open(replace(trial, lock=fuller))
             raise Untestable(f"the health probe fails: {unhealthy.describe()}")
+        runner = InputRunner(active, trial.symptoms, engine.runs(trial.case))
+        self._stack.callback(runner.close)
         return runner
 
     def _input(self, role: str, tried: InputResult | None) -> list[Input]:

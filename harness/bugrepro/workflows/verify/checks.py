@@ -144,7 +144,7 @@ class _Verification:
         if cell.verdict is Verdict.UNTESTABLE:
             return
         own = {
-            *engine.profiles.of(candidate.package).names,
+            *engine.profiles.of(candidate.package).all_names,
             candidate.wheel and candidate.wheel.name,
         }
         session.results.moved = moved = [

@@ -1,0 +1,94 @@
+"""Finds the environment variables that a script sets for itself, without running it."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bugrepro.symptoms.source import parse
+
+_MAIN_GUARD = re.compile(r"__name__ == '__main__'|'__main__' == __name__")
+_IF_UNSET = re.compile(r"'\w+' not in [\w.]*environ|not [\w.]*(environ\.get|getenv)\('\w+'\)")
+
+
+@dataclass(frozen=True)
+class Assignment:
+    name: str
+    value: str
+    line: int
+    imported: tuple[str, ...] = ()  # modules that are loaded by then, and so have not seen it
+    only_if_unset: bool = False
+
+
+def assignments_in(source: bytes) -> tuple[Assignment, ...]:
+    """In order. Only those of a literal value, and that do not depend on what the script finds."""
+    if b"environ" not in source or (tree := parse(source)) is None:
+        return ()
+    statements = list(_certain(tree.body, only_if_unset=False))
+    functions = [node for node, _ in statements if isinstance(node, ast.FunctionDef)]
+    called = {ast.unparse(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
+    for function in functions:
+        statements += _certain(function.body if function.name in called else [], False)
+    found: list[Assignment] = []
+    imported: list[str] = []
+    constants: dict[str, ast.expr] = {}
+    for node, guarded in statements:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            names = (getattr(node, "module", None) or alias.name for alias in node.names)
+            imported += (name.split(".")[0] for name in names)
+        elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+            constants[node.targets[0].id] = node.value
+        for name, given, is_default in _settings(node):
+            value = constants.get(given.id, given) if isinstance(given, ast.Name) else given
+            if isinstance(value, ast.Call) and _reads(value, name):
+                value, is_default = value.args[1], True
+            if (text := _text(value)) is not None:
+                seen = tuple(dict.fromkeys(imported))
+                found.append(Assignment(name, text, node.lineno, seen, guarded or is_default))
+    return tuple(found)
+
+
+def _certain(body: list[ast.stmt], only_if_unset: bool) -> Iterator[tuple[ast.stmt, bool]]:
+    for node in body:
+        yield node, only_if_unset
+        test = ast.unparse(node.test) if isinstance(node, ast.If) else ""
+        if isinstance(node, ast.Try | ast.With | ast.If):
+            if not test or _MAIN_GUARD.fullmatch(test):
+                yield from _certain(node.body, only_if_unset)
+            elif _IF_UNSET.fullmatch(test):
+                yield from _certain(node.body, True)
+
+
+def _settings(node: ast.stmt) -> Iterator[tuple[str, ast.expr, bool]]:
+    """Each name and value, and whether that is only a default."""
+    pairs: list[tuple[ast.expr | None, ast.expr]] = []
+    method = ""
+    if isinstance(node, ast.Assign):
+        items = (each for each in node.targets if isinstance(each, ast.Subscript))
+        pairs = [(item.slice, node.value) for item in items if _is_environ(item.value)]
+    elif isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call):
+        if isinstance(call.func, ast.Attribute) and _is_environ(call.func.value):
+            method = call.func.attr
+        if method == "setdefault" and len(call.args) == 2:
+            pairs = [(call.args[0], call.args[1])]
+        elif method == "update":
+            for table in (each for each in call.args if isinstance(each, ast.Dict)):
+                pairs += zip(table.keys, table.values, strict=True)
+            pairs += ((ast.Constant(each.arg), each.value) for each in call.keywords)
+    for key, value in pairs:
+        if (name := _text(key)) and name.isidentifier():
+            yield name, value, method == "setdefault"
+
+
+def _reads(call: ast.Call, name: str) -> bool:
+    is_lookup = ast.unparse(call.func).endswith(("environ.get", "getenv"))
+    return is_lookup and len(call.args) == 2 and _text(call.args[0]) == name
+
+
+def _is_environ(node: ast.expr) -> bool:
+    return ast.unparse(node).rpartition(".")[2] == "environ"
+
+
+def _text(node: ast.expr | None) -> str | None:
+    value = node.value if isinstance(node, ast.Constant) else None
+    return value if isinstance(value, str) and value.isprintable() else None
