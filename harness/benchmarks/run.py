@@ -1,6 +1,7 @@
 """Runs the benchmarks that are named, or all that need nothing more than the network."""
 
 import argparse
+from collections.abc import Callable
 
 import cold
 import health
@@ -15,7 +16,7 @@ USUAL = {
     "cold-matrix": cold.matrix,
     "cold-bisect": cold.bisect,
 }
-ALL = {
+ALL: dict[str, Callable[[], None]] = {
     **USUAL,
     "docker": warm.docker,
     "health": lambda: health.measure(health.DEFAULT_BACKENDS),

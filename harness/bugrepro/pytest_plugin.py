@@ -32,6 +32,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("bugrepro").addoption
     add("--repro-backend", choices=BACKENDS, help="where cases run (default: local)")
     add("--repro-index-url", metavar="URL", help="a package index (default: uv's or pip's)")
+    add("--repro-extra-index-url", action="append", default=[], metavar="URL", help="another index")
     add("--repro-find-links", action="append", default=[], metavar="DIR", help="a folder of wheels")
     add("--repro-examples", type=int, default=RUN_EXAMPLES, metavar="N", help="inputs in a batch")
     parser.addini("repro_scripts", "folders whose PEP 723 scripts are cases", "paths", [])
@@ -145,6 +146,7 @@ def _session(config: pytest.Config) -> Session:
         settings = load_settings(
             backend=backend,
             index_url=config.getoption("repro_index_url"),
+            extra_indexes=config.getoption("repro_extra_index_url"),
             find_links=config.getoption("repro_find_links"),
         )
         flags = ["--backend", backend] if backend else []

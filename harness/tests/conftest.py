@@ -29,6 +29,11 @@ class Ran:
         return self.results["cells"]
 
     @property
+    def boundaries(self):
+        assert self.code == 0, self.err
+        return [(b["kind"], b["before"], b["after"]) for b in self.results["boundaries"]]
+
+    @property
     def verdicts(self):
         return [cell["verdict"] for cell in self.cells]
 
@@ -39,6 +44,35 @@ def index(monkeypatch):
     monkeypatch.setenv("REPRO_INDEX_URL", server.url)
     yield server
     server.close()
+
+
+@pytest.fixture
+def other_index():
+    server = toy.ToyIndex()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def profiles(cache, tmp_path, monkeypatch):
+    """Writes the user's own profiles, each given by its name."""
+    (folder := tmp_path / "profiles").mkdir()
+    monkeypatch.setenv("REPRO_PROFILES", str(folder))
+
+    def write(**texts):
+        for name, text in texts.items():
+            (folder / f"{name}.toml").write_text(f'name = "{name}"\n{textwrap.dedent(text)}')
+
+    return write
+
+
+@pytest.fixture
+def script(tmp_path):
+    def write(text=toy.SCRIPT, name="bug.py"):
+        (tmp_path / name).write_text(textwrap.dedent(text))
+        return name
+
+    return write
 
 
 @pytest.fixture

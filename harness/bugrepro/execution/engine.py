@@ -10,7 +10,7 @@ from bugrepro.cases.model import Case, Keywords, Spec, name_of
 from bugrepro.environments.planning.cpu_index import cpu_indexes
 from bugrepro.environments.planning.index import Index
 from bugrepro.environments.planning.locks import Lock
-from bugrepro.environments.planning.planner import Plan
+from bugrepro.environments.planning.planner import Plan, Planner
 from bugrepro.environments.planning.profiles import Profiles, load_profiles
 from bugrepro.environments.planning.releases import Release
 from bugrepro.execution.assessment import Assessment, Question, assess
@@ -104,6 +104,10 @@ class Engine:
         self.runner = Runner(settings, self.backend)
         self.locks = LockCache(settings, self.index, self.profiles, self.runner, self.today)
         self._outcomes = OutcomeCache(settings, self.runner)
+
+    @property
+    def planner(self) -> Planner:
+        return Planner(self.index.files, self.profiles, self.today, self.index.name)
 
     def lock_of(self, trial: Trial, say: ReportStep) -> Lock:
         return trial.lock or self.locks.of_spec(trial.spec, say, trial.release)

@@ -24,7 +24,6 @@ _DISTRIBUTIONS = {
     "cv2": "opencv-python",
     "opencv": "opencv-python",
     "pil": "pillow",
-    "pytorch": "torch",
     "skimage": "scikit-image",
     "sklearn": "scikit-learn",
     "yaml": "pyyaml",
@@ -42,13 +41,14 @@ class Name:
 class Names:
     known: frozenset[str]
     modules: Mapping[str, str]  # what the report uses, under its aliases too; all canonical
+    synonyms: Mapping[str, str]
 
     def resolve(self, word: str) -> Name | None:
         given = canonicalize_name(word)
         if is_no_package(given):
             return None
         name = self.modules.get(given, given)
-        name = _DISTRIBUTIONS.get(name, name)
+        name = self.synonyms.get(name) or _DISTRIBUTIONS.get(name, name)
         if name == PYTHON or name in self.known:
             return Name(name, True)
         if name.partition("-")[0] in self.known:

@@ -1,7 +1,7 @@
 """What a saved issue says: its code, its failure and its versions."""
 
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from packaging.utils import canonicalize_name
@@ -38,7 +38,9 @@ class Reading:
     doubts: tuple[str, ...]
 
 
-def read_report(text: str, known_packages: Collection[str] = ()) -> Reading:
+def read_report(
+    text: str, known_packages: Collection[str] = (), synonyms: Mapping[str, str] | None = None
+) -> Reading:
     """`known_packages` are the distributions that a looser name, such as a prefix, may mean."""
     lines = split_lines(text)
     frames = traceback_lines(lines)
@@ -53,6 +55,7 @@ def read_report(text: str, known_packages: Collection[str] = ()) -> Reading:
     names = Names(
         frozenset(map(canonicalize_name, known_packages)),
         {canonicalize_name(alias): canonicalize_name(module) for alias, module in used.items()},
+        synonyms or {},
     )
     packages, version_doubts = settle(find_claims(lines, frames, code.numbers, names), names.known)
     return Reading(

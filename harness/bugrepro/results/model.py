@@ -92,6 +92,8 @@ class Cell:
     def place(self) -> str:
         """Where it ran, in a word or two."""
         point = self.point[:10] if self.axis == "commit" else self.point or "its environment"
+        if self.axis == "python":
+            return f"Python {point}"
         return (
             f"{self.package} {point}" if self.package and "history" in self.coordinates else point
         )
@@ -134,6 +136,7 @@ class Boundary:
     stopped: str = ""  # why the untried ones were not tried
     partial: bool = False  # the search ended before it had settled this boundary
     miss_chance: float | None = None  # that the good side has a rare bug, and did not show it
+    inseparable: bool = False  # the culprits cannot run apart, and were swapped as one
 
 
 @dataclass(frozen=True)
@@ -224,7 +227,7 @@ class CaseInfo:
 
 @dataclass(frozen=True)
 class AxisInfo:
-    """The releases or the days along which a case was run."""
+    """The releases, days or Pythons along which a case was run."""
 
     case: str
     kind: str
@@ -234,6 +237,7 @@ class AxisInfo:
     left_out: tuple[str, ...] = ()  # releases that a filter hid
     held: tuple[str, ...] = ()  # requirements that were the same all along
     newest_only: bool = False
+    condition: str = ""  # what it took for the bug to show, where the usual environment passed
     replay: str = ""
 
 

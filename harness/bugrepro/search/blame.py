@@ -1,6 +1,5 @@
 """Of all that changed across a boundary, the smallest set that flips the verdict."""
 
-import functools
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
@@ -17,6 +16,7 @@ Flips = Callable[[Units], bool | None]
 class Blame:
     culprits: Units
     confirmed: bool
+    inseparable: bool = False  # they cannot run apart, so one of them may be innocent
 
 
 def blame(
@@ -25,21 +25,37 @@ def blame(
     added: Units,
     flips: Flips,
     flips_in_between: Callable[[], bool] = lambda: False,
+    tied: Callable[[str], Units] = lambda _: frozenset(),
 ) -> Blame:
     """`added` are the packages that only the later environment has.
 
     `flips_in_between` tries the suspect's two releases among neighbours that may suit both.
+    `tied` gives the packages that are declared to run with only one release of a package.
     """
     everything = frozenset(changed)
-    ask = _limited(flips, everything)
+    ask = _Swaps(flips, everything)
     beside: Units = frozenset()
+
+    def backward(units: Units) -> bool | None:
+        """Whether the later environment needs these for its verdict."""
+        return None if (rest := ask(everything - units)) is None else not rest
+
+    def confirm(culprits: Units, flips: Flips) -> Blame:
+        without = {unit: flips(culprits - {unit}) for unit in sorted(culprits)}
+        unproven = [unit for unit, answer in without.items() if answer is not False]
+        as_one = bool(unproven) and all(
+            without[unit] is None and not ask.ran_out and tied(unit) & culprits for unit in unproven
+        )
+        one_group = as_one and any(culprits <= tied(unit) | {unit} for unit in sorted(culprits))
+        return Blame(culprits, bool(culprits) and (as_one or not unproven), one_group)
+
     if suspect is not None and suspect in everything:
         alone = frozenset([suspect])
         if ask(alone):
             return Blame(alone, True)
         if ask(alone) is None:
             # It may not run among its old neighbours, though its old self runs among the new.
-            if ask(everything - alone) is False:
+            if backward(alone):
                 return Blame(alone, True)
             # Its old self may have no wheel for the new Python: then both run on the old one.
             rest = everything - alone - {PYTHON}
@@ -52,23 +68,32 @@ def blame(
                 beside = added - alone
                 if ask(alone | beside):
                     return Blame(alone, True)
+            if (group := alone | (tied(suspect) & everything)) != alone:
+                way = backward if ask(group) is None else ask
+                if way(group):
+                    return confirm(_minimise(group, way), way)
     culprits = _minimise(everything - beside, lambda units: ask(units | beside))
     # A new package that another merely cannot start without is no culprit.
     required = frozenset(u for u in culprits & added if ask((culprits - {u}) | beside) is None)
     if required and ask(required | beside) is False:
         culprits, beside = culprits - required, beside | required
-    needed = [ask((culprits - {unit}) | beside) is False for unit in sorted(culprits)]
-    return Blame(culprits, bool(culprits) and all(needed))
+    return confirm(culprits, lambda units: ask(units | beside))
 
 
-def _limited(flips: Flips, everything: Units) -> Flips:
-    @functools.cache
-    def ask(units: Units) -> bool | None:
-        if units in (frozenset(), everything):
-            return bool(units)
-        return flips(units) if ask.cache_info().currsize < MAX_SWAPS else None
+class _Swaps:
+    """Makes each swap once, and no more than MAX_SWAPS."""
 
-    return ask
+    def __init__(self, flips: Flips, everything: Units) -> None:
+        self._flips = flips
+        self._known: dict[Units, bool | None] = {everything: True, frozenset(): False}
+        self.ran_out = False
+
+    def __call__(self, units: Units) -> bool | None:
+        if units not in self._known:
+            self.ran_out = len(self._known) - 2 >= MAX_SWAPS
+            if not self.ran_out:
+                self._known[units] = self._flips(units)
+        return self._known.get(units)
 
 
 def _minimise(units: Units, flips: Flips) -> Units:

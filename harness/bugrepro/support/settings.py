@@ -36,9 +36,8 @@ class Settings:
     index_url: str | None = None  # None is the libraries' own default
     extra_indexes: tuple[str, ...] = ()  # for the packages that the main index lacks
     cpu_index: str | None = None  # an address, or "none", in place of those that profiles name
-    cpu_indexes: dict[str, str] = field(
-        default_factory=dict
-    )  # by distribution; the engine fills it
+    # Each distribution's. The engine fills it from the profiles.
+    cpu_indexes: dict[str, str] = field(default_factory=dict)
     find_links: tuple[str, ...] = ()
     channel: str = "conda-forge"
     backend: str = "local"

@@ -1,7 +1,10 @@
 """The first step of most commands: run where the bug is known to be, and learn its symptom."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
+from textwrap import shorten
+from typing import Any, TypeVar, cast
 
 from bugrepro.cases.model import Case
 from bugrepro.execution.engine import Trial, TrialResult
@@ -10,7 +13,10 @@ from bugrepro.results.model import Cell
 from bugrepro.support.errors import NoAnswer
 from bugrepro.symptoms.idle_scripts import advice_on_passing
 from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.axes.base import Alternative, Axis, P
 from bugrepro.workflows.pins import pin_trial
+
+A = TypeVar("A", bound=Axis[Any])
 
 
 def run_known_bad(session: Session, trial: Trial, ending: str = "") -> tuple[Case, TrialResult]:
@@ -25,6 +31,54 @@ def run_known_bad(session: Session, trial: Trial, ending: str = "") -> tuple[Cas
     return session.learnt(trial.case, result), result
 
 
+def find_known_bad(axis: A, point: P, runs: int | None = None) -> tuple[A, P, TrialResult]:
+    """As run_known_bad, but a pass is followed by the axis's alternatives.
+
+    Returns the axis and the point that showed the bug. The axis's case has a symptom.
+    """
+    session = axis.session
+
+    def run(axis: Axis[P], point: P) -> TrialResult:
+        trial = replace(axis.trial(point), runs=runs).expecting(None).learning()
+        return session.run_trials([trial], record=False)[0]
+
+    first = run(axis, point)
+    if first.cell.verdict is Verdict.REPRODUCED:
+        return replace(axis, case=session.learnt(axis.case, first)), point, first
+    session.reporter.finished(first.cell)
+    tried: list[str] = []
+    for way in axis.alternatives(point, first) if first.cell.verdict is Verdict.PASSED else ():
+        for other in way:
+            session.reporter.note(f"trying {other.words}")
+            result = run(other.axis, other.point)
+            cell = result.cell
+            # On another Python, a script has many reasons of its own to fail.
+            is_doubtful = result.doubt and cell.python != first.cell.python
+            if cell.verdict is Verdict.REPRODUCED and not is_doubtful:
+                condition = _condition(first.cell, other)
+                session.note(condition)
+                case = session.learnt(axis.case, result)
+                return (
+                    cast(A, replace(other.axis, case=case, condition=condition)),
+                    other.point,
+                    result,
+                )
+            if cell.verdict is Verdict.PASSED:
+                tried.append(f"It also passes {other.words}.")
+                break
+            reason = shorten(cell.detail, 200).rstrip(".")
+            tried.append(f"It could not be judged {other.words}: {reason}.")
+    session.results.add(first.cell)
+    raise not_reproduced(first, axis.case, tried=tried)
+
+
+def _condition(passed: Cell, other: Alternative[P]) -> str:
+    usual = f" on Python {passed.python} with the dependencies of {passed.date or 'today'}"
+    held = f", so all ran with {shlex.join(other.axis.flags)}" if other.axis.flags else ""
+    where = "" if passed.axis == "python" else usual
+    return f"{passed.place} passes{where}. The bug showed {other.words}{held}."
+
+
 def with_symptom(session: Session, case: Case) -> Case:
     """For a script that declares no symptom: learns one on the reported pin."""
     if case.symptoms:
@@ -32,12 +86,14 @@ def with_symptom(session: Session, case: Case) -> Case:
     return run_known_bad(session, replace(pin_trial(session, case, case.pin()), reuse=True))[0]
 
 
-def not_reproduced(result: TrialResult, case: Case, ending: str = "") -> NoAnswer:
+def not_reproduced(
+    result: TrialResult, case: Case, ending: str = "", tried: Sequence[str] = ()
+) -> NoAnswer:
     cell = result.cell
     advice = _advice_on_a_pass(cell, case) if cell.verdict is Verdict.PASSED else []
     seen = f"The verdict there is {cell.verdict}: {cell.detail.rstrip('.')}."
     lead = f"{cell.case} does not reproduce on {cell.place}, so there is nothing to go by."
-    return NoAnswer(" ".join(filter(None, (lead, seen, *advice, ending))))
+    return NoAnswer(" ".join(filter(None, (lead, seen, *tried, *advice, ending))))
 
 
 def unproven(case: Case, cells: Sequence[Cell]) -> NoAnswer | None:

@@ -13,7 +13,7 @@ from bugrepro.results.ranges import spans
 from bugrepro.support.errors import Exit, UsageError, most_urgent
 from bugrepro.symptoms.verdict import JUDGED, Verdict
 from bugrepro.workflows.axes.releases import ReleaseAxis, release_axes
-from bugrepro.workflows.known_bad import run_known_bad, unproven, with_symptom
+from bugrepro.workflows.known_bad import find_known_bad, unproven, with_symptom
 from bugrepro.workflows.options import Options
 
 
@@ -59,7 +59,7 @@ def _with_symptom(axis: ReleaseAxis, options: Options) -> ReleaseAxis:
         if not axis.case.pin().spec.requires:
             raise UsageError(f"{axis.case.source}: has no symptom. Name a release with --bad.")
         return replace(axis, case=with_symptom(session, axis.case))
-    return replace(axis, case=run_known_bad(session, axis.trial(axis.known_bad(options.bad)))[0])
+    return find_known_bad(axis, axis.known_bad(options.bad))[0]
 
 
 def _releases(axis: ReleaseAxis) -> list[Release]:

@@ -109,7 +109,8 @@ def _from_report(session: Session, options: Options, report: Path) -> NewCase:
     """Nothing is run or installed: the code is a stranger's."""
     folder = options.folder
     frameworks = [name for profile in session.engine.profiles.frameworks for name in profile.names]
-    reading = read_report(read_text(report), frameworks)
+    synonyms = {word: p.name for p in session.engine.profiles.known for word in p.known_as}
+    reading = read_report(read_text(report), frameworks, synonyms)
     draft = draft_pin(reading, frameworks)
     symptoms: list[Symptom] = [Crashes(signal=reading.signal)] if reading.signal else []
     if reading.exception:

@@ -43,3 +43,18 @@ def test_no_working_swap_leaves_all_under_suspicion():
 
 def test_no_change_confirms_nothing():
     assert blame([], "a", NOTHING, lambda _: True) == Blame(NOTHING, False)
+
+
+@given(some, some.filter(bool), some, st.sampled_from(NAMES))
+def test_tied_packages_are_confirmed_only_with_the_cause(others, cause, group, suspect):
+    def flips(units):
+        return None if NOTHING < units & group < group else cause <= units
+
+    def tied(unit):
+        return group - {unit} if unit in group else NOTHING
+
+    found = blame(others | cause | group, suspect, NOTHING, flips, tied=tied)
+    if found.confirmed:
+        assert found.culprits <= (cause | group if cause & group else cause)
+    if len(group) > 1 and suspect in group and cause <= group:
+        assert found == Blame(group, True, inseparable=True)

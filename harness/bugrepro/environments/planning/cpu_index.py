@@ -3,6 +3,7 @@
 import functools
 import re
 import subprocess
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -73,7 +74,7 @@ def address_of(named: str, package: str) -> str:
         return named
     from uv import find_uv_bin
 
-    flags = ["--offline", "--no-cache", "--no-config", "--verbose", "--python-version=3.11"]
+    flags = ["--offline", "--no-cache", "--no-config", "--verbose", f"--python={sys.executable}"]
     command = [find_uv_bin(), "pip", "compile", "-", *flags, named.removeprefix(FROM_UV)]
     said = subprocess.run(command, input=package, env={}, capture_output=True, text=True).stderr
     if not (found := re.search(rf"(https://\S+/){re.escape(package)}/", said)):

@@ -61,6 +61,11 @@ class Planner:
             return planner._plans(planner._on_gpu_builds(spec), forced=bool(walked))
         return self._plans(spec, forced=bool(walked))
 
+    def pythons(self, spec: Spec, walked: Release | None = None) -> list[str]:
+        """The versions of Python 3 for which every exact requirement has a wheel, oldest first."""
+        spec = replace(self._walking(spec, walked) if walked else spec, python=None)
+        return [each for each in self._fitting(spec, self._split(spec)[0]) if each != "2.7"]
+
     def in_step(self, spec: Spec, plan: Plan, versions: Mapping[str, str]) -> Plan:
         """The plan, with a pair added that the resolver left incomplete or out of step."""
         spec = replace(spec, requires=plan.requires, python=plan.python)

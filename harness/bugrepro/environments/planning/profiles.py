@@ -24,29 +24,6 @@ from bugrepro.support.table import Table
 _MISNAMED = re.compile(r"(?i)\.(toml\.txt|tml|tom|tmol)$|\.toml\s+$")
 
 
-class Repair(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    name: str
-    reason: str
-    releases: str = ""
-    distribution: str | None = None
-    python: str = ""
-    add: tuple[str, ...] = ()
-    constrain: tuple[str, ...] = ()
-    remove: tuple[str, ...] = ()
-    libraries: dict[str, str] = {}  # file name -> the conda-forge package that has it
-    library_folders: tuple[str, ...] = ()  # within site-packages
-    glibc: str = ""
-    image: str | None = None
-    loader: str | None = None  # a conda-forge sysroot, for a system whose glibc does not fit
-
-    def __post_init__(self) -> None:
-        for specifier in filter(None, (self.releases, self.python, self.glibc)):
-            values.specifier(specifier)
-        for requirement in (*self.add, *self.constrain):
-            values.requirement(requirement)
-        _normalize_names(self, "distribution", "remove")
-
-
 class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """It holds for some releases, and perhaps only where variables have certain values."""
 
@@ -62,6 +39,29 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
             variables.get(name) in ((wanted,) if isinstance(wanted, str) else wanted)
             for name, wanted in self.when.items()
         )
+
+
+class Repair(Rule, frozen=True, kw_only=True):
+    name: str
+    reason: str
+    distribution: str | None = None
+    python: str = ""
+    add: tuple[str, ...] = ()
+    constrain: tuple[str, ...] = ()
+    remove: tuple[str, ...] = ()
+    libraries: dict[str, str] = {}  # file name -> the conda-forge package that has it
+    library_folders: tuple[str, ...] = ()  # within site-packages
+    glibc: str = ""
+    image: str | None = None
+    loader: str | None = None  # a conda-forge sysroot, for a system whose glibc does not fit
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for specifier in filter(None, (self.python, self.glibc)):
+            values.specifier(specifier)
+        for requirement in (*self.add, *self.constrain):
+            values.requirement(requirement)
+        _normalize_names(self, "distribution", "remove")
 
 
 class Unsupported(Rule, frozen=True, kw_only=True):
@@ -137,9 +137,8 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def deciding_variables(self) -> list[str]:
         """Those that change what is installed."""
-        return sorted(
-            {name for rule in (*self.companions, *self.unsupported) for name in rule.when}
-        )
+        rules = (*self.companions, *self.repairs, *self.unsupported)
+        return sorted({name for rule in rules for name in rule.when})
 
     def listed_under(self, asked: str) -> list[str]:
         """The distributions that hold the releases of `asked`, in order of preference."""
@@ -171,11 +170,13 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         ]
         return within(self.plain(distribution, version), ranges)
 
-    def repairs_for(self, distribution: str, version: Version, python: str) -> list[Repair]:
+    def repairs_for(
+        self, spec: Spec, distribution: str, version: Version, python: str
+    ) -> list[Repair]:
         return [
             repair
             for repair in self.repairs
-            if _covers(repair.releases, self.plain(distribution, version))
+            if repair.holds(self.plain(distribution, version), self.variables(spec))
             and repair.distribution in (None, distribution)
             and within(Version(python), [repair.python])
         ]
@@ -236,7 +237,7 @@ class Profiles:
         return [
             repair
             for name, version in packages.items()
-            for repair in self.of(name).repairs_for(name, Version(version), python)
+            for repair in self.of(name).repairs_for(spec, name, Version(version), python)
             if repair.name not in spec.without_repairs
         ]
 

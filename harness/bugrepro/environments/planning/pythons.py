@@ -4,7 +4,11 @@ import datetime
 from collections.abc import Iterable
 
 ESTABLISHED_AFTER = datetime.timedelta(days=274)
-_IRREGULAR = {"3.6": datetime.date(2016, 12, 23), "3.7": datetime.date(2018, 6, 27)}
+_IRREGULAR = {
+    "2.7": datetime.date(2010, 7, 3),
+    "3.6": datetime.date(2016, 12, 23),
+    "3.7": datetime.date(2018, 6, 27),
+}
 
 
 def released(python: str) -> datetime.date:

@@ -91,9 +91,8 @@ class LegacyPip:
         if day:
             check_upload_times(self.index, package, files)
         pinned = any(name_of(r) == package and Requirement(r).specifier for r in plan.requires)
-        known = filter(
-            version_of, as_shown(plan, package, files)
-        )  # a lock has no use for .tar.bz2 and its kind
+        # A lock has no use for .tar.bz2 and its kind.
+        known = filter(version_of, as_shown(plan, package, files))
         dated = [
             f for f in known if not day or f.timeless or (f.uploaded and f.uploaded.date() <= day)
         ]

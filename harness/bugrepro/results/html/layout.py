@@ -56,14 +56,14 @@ def lay_out(results: Results) -> list[Table]:
     abouts = {about.case: about for about in results.cases}
     cells: dict[str | None, dict[str, list[Cell]]] = {}
     homes: dict[str, str | None] = {}
-    walked = {b.case: b.package for b in reversed(results.boundaries or ()) if b.package}
+    walked = {b.case: b.package for b in reversed(results.boundaries or ()) if _own_package(b)}
     for cell in results.cells:
         package = _package_of(cell, walked.get(cell.case))
         cells.setdefault(package, {}).setdefault(cell.case, []).append(cell)
         homes.setdefault(cell.case, package)
     boundaries: dict[tuple[str | None, str], list[Boundary]] = {}
     for boundary in results.boundaries or ():
-        package = boundary.package or homes.get(boundary.case)
+        package = _own_package(boundary) or homes.get(boundary.case)
         cells.setdefault(package, {}).setdefault(boundary.case, [])
         boundaries.setdefault((package, boundary.case), []).append(boundary)
     ranges: dict[tuple[str | None, str], list[Span]] = {}
@@ -93,6 +93,10 @@ def lay_out(results: Results) -> list[Table]:
 
 
 _Order = tuple[bool, Version, str]
+
+
+def _own_package(boundary: Boundary) -> str | None:
+    return None if boundary.axis == "python" else boundary.package
 
 
 def _package_of(cell: Cell, walked: str | None) -> str | None:

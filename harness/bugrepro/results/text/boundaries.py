@@ -8,12 +8,15 @@ from bugrepro.results.model import PRE_RELEASE, Boundary, Change
 
 # Above this chance that the good side only got lucky, a boundary is a guess.
 TRUSTED_MISS_CHANCE = 0.05
+_SUBJECTS = {"commit": "commit", "python": "Python"}
 _LONGEST_REASON = 250  # --json has all of it
 
 
 def headline(boundary: Boundary, yanked: Collection[str] = ()) -> str:
     before, after = (_name(boundary, side, yanked) for side in (boundary.before, boundary.after))
-    what = {"release": f"{boundary.package} ", "commit": "commit "}.get(boundary.axis, "")
+    subject = _SUBJECTS.get(boundary.axis, boundary.package if boundary.axis == "release" else "")
+    what = f"{subject} " if subject else ""
+    by_version = boundary.axis in ("release", "python")
     verb = boundary.kind.capitalize()
     if boundary.axis == "commit" and not after:
         return f"{verb} by a commit that could not be found."
@@ -22,17 +25,20 @@ def headline(boundary: Boundary, yanked: Collection[str] = ()) -> str:
     between = f"between {what}{before} and {after}"
     if (boundary.miss_chance or 0) > TRUSTED_MISS_CHANCE:
         return f"Perhaps {boundary.kind} {between}, but the bug is too rare to be sure."
-    if boundary.axis == "release" and not boundary.package_to_blame:
+    if by_version and not boundary.package_to_blame:
         if boundary.package_to_blame is None:
-            return f"{verb} {between}, by {boundary.package} or by what is installed with it."
+            return f"{verb} {between}, by {subject} or by what is installed with it."
         culprits = " with ".join(map(_new_state, boundary.culprits))
         return (
-            f"{verb} by {culprits}, not by {boundary.package}. "
+            f"{verb} by {culprits}, not by {subject}. "
             f"That came with the step from {what}{before} to {after}."
         )
     together = " and ".join(map(str, boundary.culprits))
-    if boundary.axis == "release" and len(boundary.culprits) > 1:
-        return f"{verb} {between}, by {together} together."
+    if by_version and len(boundary.culprits) > 1:
+        if not boundary.inseparable:
+            return f"{verb} {between}, by {together} together."
+        partners = [change for change in boundary.culprits if change.package != subject]
+        after += " with " + " and ".join(f"{c.package} {c.after or 'absent'}" for c in partners)
     if boundary.skipped or boundary.untried or boundary.partial:
         return f"{verb} after {what}{before}, and no later than {after}."
     last = "good" if boundary.kind == "introduced" else "bad"
@@ -73,6 +79,8 @@ def _open_end(boundary: Boundary, release: str) -> str:
         which = "release that was searched"
     else:
         which = "final release" if boundary.left_out else "release"
+    if boundary.axis == "python":
+        which = "that could be judged" if boundary.skipped else "that its requirements support"
     lead = "There since at least" if boundary.after else "Still there in"
     return f"{lead} {release}, the {end} {which}."
 
@@ -83,6 +91,11 @@ def _blame(boundary: Boundary) -> list[str]:
     changes = "; ".join(map(str, boundary.culprits))
     if boundary.partial and not changes:
         return ["Partial: the search ended before it had narrowed, repeated and blamed this."]
+    if boundary.blame == "confirmed" and boundary.inseparable:
+        names = sorted((c.package for c in boundary.culprits), key=lambda n: n != boundary.package)
+        return [
+            f"Culprit: {' with '.join(names)}, confirmed as one; they cannot run apart: {changes}"
+        ]
     if boundary.blame == "confirmed":
         return [f"Culprit, confirmed by swapping: {changes}"]
     return [f"Blame is unconfirmed. Suspects: {changes}"] if changes else []

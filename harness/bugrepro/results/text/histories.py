@@ -92,6 +92,8 @@ def _describe_spans(
     if not spans:
         return
     document.heading(f"{axis.case} over {axis.package}")
+    if axis.condition:
+        document.say(axis.condition)
     rows = [("branch", "releases", "verdict", "basis")]
     for span in spans:
         first, last = (
@@ -129,6 +131,8 @@ def _describe_search(
         document.say(f"Symptom: {seen.detail}")
     if about.learnt_on:
         document.say(f"None was declared, so this was learnt on {about.learnt_on}: {about.learnt}")
+    if axis.condition:
+        document.say(axis.condition)
     if axis.held:
         document.say(f"Held at every release: {', '.join(axis.held)}.")
     yanked = {str(cell.release) for cell in cells if cell.yanked}
@@ -141,7 +145,7 @@ def _describe_search(
     document.table(rows, wrap=True)
     document.items(_remarks(cells))
     if axis.size:
-        unit = "days" if axis.kind == "date" else f"{axis.kind}s"
+        unit = {"date": "days", "python": "Pythons"}.get(axis.kind, f"{axis.kind}s")
         rest = axis.size - len(cells)
         untested = f"Not tested: the other {rest} of {axis.size} {unit}. " if rest > 0 else ""
         document.say(f"{untested}To run this again:")

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from bugrepro.cases.model import Case
-from bugrepro.execution.engine import Trial
+from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
 from bugrepro.results.model import AxisInfo, Boundary
 from bugrepro.search.bisection import Edge, Point, SearchLimit
@@ -21,6 +21,9 @@ class Axis(ABC, Generic[P]):
 
     session: Session
     case: Case
+    # Set by an Alternative: the flags that ask for it, and the sentence that tells of it.
+    flags: tuple[str, ...] = field(default=(), kw_only=True)
+    condition: str = field(default="", kw_only=True)
 
     @property
     @abstractmethod
@@ -51,6 +54,20 @@ class Axis(ABC, Generic[P]):
     def amend(self, edge: Edge, boundary: Boundary, tried: Collection[int]) -> Boundary | None:
         """Adds what only the axis knows. None drops a boundary that was not asked for."""
         return boundary
+
+    def alternatives(self, point: P, passed: TrialResult) -> list[list["Alternative[P]"]]:
+        """Where else to look when the known-bad point passes.
+
+        Each list is tried in order, until one of its members can be judged.
+        """
+        return []
+
+
+@dataclass(frozen=True)
+class Alternative(Generic[P]):
+    words: str  # like "on Python 3.8"
+    axis: Axis[P]
+    point: P
 
 
 @dataclass(frozen=True)

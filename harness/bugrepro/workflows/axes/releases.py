@@ -10,16 +10,17 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from bugrepro.cases.histories import branch
-from bugrepro.cases.model import Case, History, within
+from bugrepro.cases.model import Case, History, Spec, within
 from bugrepro.environments.planning.releases import Release, all_releases
-from bugrepro.execution.engine import Trial
+from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
 from bugrepro.results.model import AxisInfo, Cell
 from bugrepro.search.bisection import Point
 from bugrepro.support import values
 from bugrepro.support.errors import NoAnswer, UsageError, suggest
 from bugrepro.symptoms.verdict import Verdict
-from bugrepro.workflows.axes.base import Axis
+from bugrepro.workflows.axes.base import Alternative, Axis
+from bugrepro.workflows.axes.pythons import both_ends, on_python
 from bugrepro.workflows.options import Options
 from bugrepro.workflows.pins import stored_lock, subject_of
 
@@ -64,7 +65,7 @@ class ReleaseAxis(Axis[Release]):
         versions = {*(release.version for release in self.points), *also}
         hidden = tuple(str(r.version) for r in self.published if r.version not in versions)
         names = (self.case.name, "release", self.history.package, self.history.name)
-        return AxisInfo(*names, len(versions), hidden, tuple(self.held))
+        return AxisInfo(*names, len(versions), hidden, tuple(self.held), condition=self.condition)
 
     def including(self, named: Sequence[Release], *, widen: bool) -> Self:
         """Widens the axis to hold these releases and their neighbours, so that none is missed."""
@@ -102,10 +103,35 @@ class ReleaseAxis(Axis[Release]):
             package_release=str(point.version),
             history=history.name,
             yanked=point.yanked,
-            replay=self.session.replay("matrix", case, *choice, *only, *self._bad_flag()),
+            replay=self.session.replay(
+                "matrix", case, *choice, *only, *self._bad_flag(), *self.flags
+            ),
         ).at(release=str(point.version), history=history.name)
         keywords = case.pin().inputs
         return Trial(case, history.spec, blank, case.symptoms, None, point, keywords, reuse=True)
+
+    def alternatives(self, point: Release, passed: TrialResult) -> list[list[Alternative[Release]]]:
+        """Reporters often have newer dependencies than the release's day, or an unusual Python."""
+        own, lock = self.history.spec, passed.lock
+        assert lock
+        ways = [[replace(own, date="today")]] if own.date == "release" and lock.date else []
+        if not own.python:
+            ends = both_ends(self.session.engine.planner.pythons(own, point), lock.python)
+            ways += ([on_python(own, each, lock.date) for each in end] for end in ends)
+        return [[self._alternative(spec, point) for spec in way] for way in ways]
+
+    def _alternative(self, spec: Spec, point: Release) -> Alternative[Release]:
+        own, words, flags = self.history.spec, [], []
+        if spec.python != own.python:
+            words.append(f"on Python {spec.python}")
+            flags += ["--python", str(spec.python)]
+        if spec.date != own.date:
+            words.append("with the newest dependencies that fit")
+            flags += ["--date", str(spec.date)]
+        history = replace(self.history, spec=spec, affected=None)
+        return Alternative(
+            " ".join(words), replace(self, history=history, flags=tuple(flags)), point
+        )
 
     def find(self, text: str, flag: str) -> Release:
         try:

@@ -20,7 +20,7 @@ from bugrepro.symptoms.odds import chance_to_miss, runs_to_trust
 from bugrepro.symptoms.outcome import Ending
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.base import Axis, P
-from bugrepro.workflows.known_bad import run_known_bad
+from bugrepro.workflows.known_bad import find_known_bad
 
 MAX_FAULTS = 6
 MAX_RAISED_RUNS = 60
@@ -46,12 +46,9 @@ class Bisection:
     @classmethod
     def from_known_bad(cls, axis: Axis[P], bad: P) -> Self:
         """Runs the known-bad point first. All the others are judged by its symptom."""
-        runs = axis.session.engine.runs(axis.case)
-        case, first = run_known_bad(
-            axis.session, replace(axis.trial(bad), runs=runs).expecting(None)
-        )
+        axis, bad, first = find_known_bad(axis, bad, axis.session.engine.runs(axis.case))
         axis.session.record(first)
-        return cls(replace(axis, case=case), axis.points.index(bad), first)
+        return cls(axis, axis.points.index(bad), first)
 
     def trial(self, at: int) -> Trial:
         return self.axis.trial(self.axis.points[at])

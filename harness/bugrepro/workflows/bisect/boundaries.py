@@ -88,9 +88,7 @@ class Boundaries:
         session.reporter.note(f"found a boundary: {seen}")
         package, family = self.blank.package, session.engine.profiles.of
         try:
-            culprits, confirmed = find_culprits(
-                session, bisection.beyond(edge.after), *sides, package
-            )
+            culprits, found = find_culprits(session, bisection.beyond(edge.after), *sides, package)
         except TransientError as fault:
             self._faults.append(f"blame from being tested ({fault})")
             self._blamed[edge] = replace(self.blank, note=f"A swap failed: {fault}")
@@ -99,8 +97,9 @@ class Boundaries:
         self._blamed[edge] = replace(
             self.blank,
             culprits=culprits,
-            blame="confirmed" if confirmed else "unconfirmed",
-            package_to_blame=own if confirmed and package else None,
+            blame="confirmed" if found.confirmed else "unconfirmed",
+            package_to_blame=own if found.confirmed and package else None,
+            inseparable=found.inseparable,
         )
         self._update()
         if boundary := self._boundary(edge):

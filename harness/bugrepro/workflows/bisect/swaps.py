@@ -1,25 +1,27 @@
 """Tests blame by running the script in mixtures of a boundary's two environments."""
 
+import functools
 from dataclasses import replace
 
 from packaging.version import Version
 
 from bugrepro.cases.model import Spec
+from bugrepro.environments.planning.dependencies import exact_dependencies
 from bugrepro.environments.planning.locks import Lock, Locked
 from bugrepro.environments.planning.planner import Plan
 from bugrepro.environments.planning.releases import is_compiled
 from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Change
-from bugrepro.search.blame import PYTHON, Units, blame
+from bugrepro.search.blame import PYTHON, Blame, Units, blame
 from bugrepro.support.errors import TransientError, Untestable
 from bugrepro.symptoms.verdict import Verdict
 
 
 def find_culprits(
     session: Session, trial: Trial, before: TrialResult, after: TrialResult, suspect: str | None
-) -> tuple[tuple[Change, ...], bool]:
-    """The smallest set of changes that flips the verdict, and whether that was confirmed.
+) -> tuple[tuple[Change, ...], Blame]:
+    """The smallest set of changes that flips the verdict, and how sure that is.
 
     Raises TransientError if the network or the disk fails. Skipping that swap could change
     the answer.
@@ -67,10 +69,23 @@ def find_culprits(
         )
         return seen == [before.cell.verdict, after.cell.verdict]
 
+    @functools.cache
+    def ties() -> list[tuple[str, str]]:
+        profiles = session.engine.profiles
+        pairs = [(name, partner) for name in changes for partner in profiles.partners(name)]
+        for name in changes:
+            for package in (each for side in sides for each in side.get(name, [])):
+                pinned = exact_dependencies(session.engine.index, session.engine.settings, package)
+                pairs += ((name, profiles.family(other)) for other in pinned)
+        return pairs
+
+    def tied(unit: str) -> Units:
+        return frozenset(other for pair in ties() if unit in pair for other in pair) - {unit}
+
     family = suspect and session.engine.profiles.of(suspect).name
     added = frozenset(sides[1].keys() - sides[0].keys())
-    result = blame(changes, family, added, flips, flips_in_between)
-    return tuple(changes[unit] for unit in sorted(result.culprits)), result.confirmed
+    result = blame(changes, family, added, flips, flips_in_between, tied)
+    return tuple(changes[unit] for unit in sorted(result.culprits)), result
 
 
 def _by_family(session: Session, lock: Lock) -> dict[str, list[Locked]]:

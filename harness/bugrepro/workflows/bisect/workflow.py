@@ -17,6 +17,7 @@ from bugrepro.support.errors import Exit, NoAnswer, OutOfTime, UsageError
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.base import Search
 from bugrepro.workflows.axes.dates import date_search
+from bugrepro.workflows.axes.pythons import python_search
 from bugrepro.workflows.axes.searched_releases import SearchedReleases, release_search
 from bugrepro.workflows.bisect.bisection import Bisection
 from bugrepro.workflows.bisect.boundaries import Boundaries
@@ -28,6 +29,7 @@ from bugrepro.workflows.options import Options
 _AXES: dict[str, Callable[[Session, Case, Options], Search[Any]]] = {
     "release": release_search,
     "date": date_search,
+    "python": python_search,
 }
 _RESUMES = "Run it again, and it resumes."
 
@@ -81,7 +83,7 @@ def _search(search: Search[Any], found: Boundaries, options: Options) -> None:
         results, tried = session.results, sorted(bisection.results)
         commits = [cell for cell in results.cells if cell.axis == "commit"]
         results.cells = [*(bisection.results[at].cell for at in tried), *commits]
-        again = session.replay("bisect", axis.case, *search.arguments)
+        again = session.replay("bisect", axis.case, *search.arguments, *axis.flags)
         results.axes = [replace(axis.info(), replay=again)]
         if results.boundaries and isinstance(axis, SearchedReleases):
             versions = [release.version for release in axis.points]
