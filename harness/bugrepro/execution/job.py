@@ -71,7 +71,7 @@ def setup_for(
     patched: dict[str, bytes | None] | None = None,
 ) -> RunSetup:
     repairs = profiles.repairs(spec, lock.python, lock.versions)
-    libraries = {name: package for repair in repairs for name, package in repair.libraries.items()}
+    libraries = dict(pair for repair in repairs for pair in repair.libraries_on(lock.python))
     families = dict.fromkeys(map(profiles.family, (*spec.requires, *filter(None, [subject]))))
     probes = {
         found[0]: profiles.of(family).probe

@@ -63,6 +63,13 @@ class Repair(Rule, frozen=True, kw_only=True):
             values.requirement(requirement)
         _normalize_names(self, "distribution", "remove")
 
+    def libraries_on(self, python: str) -> list[tuple[str, str]]:
+        minor = ".".join(python.split(".")[:2])
+        return [
+            (name.replace("{python}", minor), package.replace("{python}", minor))
+            for name, package in self.libraries.items()
+        ]
+
 
 class Unsupported(Rule, frozen=True, kw_only=True):
     reason: str
