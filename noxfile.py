@@ -57,7 +57,7 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def slow_tests(session: nox.Session) -> None:
-    """The tests that need Docker, Dask, a browser or old Pythons, or that inject faults."""
+    """The tests that need Docker, Dask, a browser or many environments, or that inject faults."""
     run_tests(session, "slow")
 
 

@@ -24,20 +24,16 @@ def assignments_in(source: bytes) -> tuple[Assignment, ...]:
     """In order. Only those of a literal value, and that do not depend on what the script finds."""
     if b"environ" not in source or (tree := parse(source)) is None:
         return ()
-    statements = list(_certain(tree.body, only_if_unset=False))
-    functions = [node for node, _ in statements if isinstance(node, ast.FunctionDef)]
-    called = {ast.unparse(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
-    for function in functions:
-        statements += _certain(function.body if function.name in called else [], False)
     found: list[Assignment] = []
     imported: list[str] = []
     constants: dict[str, ast.expr] = {}
-    for node, guarded in statements:
+    for node, guarded in _certain(tree.body, {}, only_if_unset=False):
         if isinstance(node, ast.Import | ast.ImportFrom):
             names = (getattr(node, "module", None) or alias.name for alias in node.names)
             imported += (name.split(".")[0] for name in names)
-        elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
-            constants[node.targets[0].id] = node.value
+        elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            constants[ast.unparse(target)] = constants.get(ast.unparse(node.value), node.value)
         for name, given, is_default in _settings(node):
             value = constants.get(given.id, given) if isinstance(given, ast.Name) else given
             if isinstance(value, ast.Call) and _reads(value, name):
@@ -48,15 +44,34 @@ def assignments_in(source: bytes) -> tuple[Assignment, ...]:
     return tuple(found)
 
 
-def _certain(body: list[ast.stmt], only_if_unset: bool) -> Iterator[tuple[ast.stmt, bool]]:
+def _certain(
+    body: list[ast.stmt], functions: dict[str, ast.FunctionDef], only_if_unset: bool
+) -> Iterator[tuple[ast.stmt, bool]]:
+    """The statements that are sure to run, in that order. A function counts at its first call."""
     for node in body:
-        yield node, only_if_unset
-        test = ast.unparse(node.test) if isinstance(node, ast.If) else ""
-        if isinstance(node, ast.Try | ast.With | ast.If):
+        if isinstance(node, ast.FunctionDef):
+            functions[node.name] = node
+        elif isinstance(node, ast.Try | ast.With | ast.If):
+            test = ast.unparse(node.test) if isinstance(node, ast.If) else ""
             if not test or _MAIN_GUARD.fullmatch(test):
-                yield from _certain(node.body, only_if_unset)
+                yield from _certain(node.body, functions, only_if_unset)
             elif _IF_UNSET.fullmatch(test):
-                yield from _certain(node.body, True)
+                yield from _certain(node.body, functions, True)
+        elif not hasattr(node, "body"):
+            for call in (each for each in ast.walk(node) if isinstance(each, ast.Call)):
+                if function := functions.pop(ast.unparse(call.func), None):
+                    steps = [*_parameters(function, call), *function.body]
+                    yield from _certain(steps, functions, only_if_unset)
+            yield node, only_if_unset
+
+
+def _parameters(function: ast.FunctionDef, call: ast.Call) -> list[ast.stmt]:
+    """Their values in this call, as assignments."""
+    names = [each.arg for each in function.args.args]
+    given = dict(zip(reversed(names), reversed(function.args.defaults), strict=False))
+    given |= zip(names, call.args, strict=False)
+    given |= ((each.arg, each.value) for each in call.keywords if each.arg)
+    return [ast.Assign([ast.Name(name)], value) for name, value in given.items()]
 
 
 def _settings(node: ast.stmt) -> Iterator[tuple[str, ast.expr, bool]]:
@@ -66,6 +81,9 @@ def _settings(node: ast.stmt) -> Iterator[tuple[str, ast.expr, bool]]:
     if isinstance(node, ast.Assign):
         items = (each for each in node.targets if isinstance(each, ast.Subscript))
         pairs = [(item.slice, node.value) for item in items if _is_environ(item.value)]
+    elif isinstance(node, ast.AugAssign) and _is_environ(node.target):
+        if isinstance(node.value, ast.Dict):
+            pairs = list(zip(node.value.keys, node.value.values, strict=True))
     elif isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call):
         if isinstance(call.func, ast.Attribute) and _is_environ(call.func.value):
             method = call.func.attr

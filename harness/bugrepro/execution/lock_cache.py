@@ -47,6 +47,7 @@ class LockCache:
     ) -> None:
         self._index, self._profiles, self._runner, self._today = index, profiles, runner, today
         self._stored = RecordCache(settings.root / "resolutions", _Resolution, fresh=settings.fresh)
+        self._has_extra_index = bool(settings.extra_indexes)
         self._known: dict[str, _Resolution] = {}
         self._resolving: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
@@ -88,6 +89,8 @@ class LockCache:
         known = self._stored.get(key)
         if not known or known.day not in (None, self._today):
             return None
+        if known.lock and known.lock.fallback and self._cpu_index_is_back(known.lock):
+            return None
         if known.file_counts and known.made:
             hid_files = self._index.hid_files(known.file_counts, known.made)
             if hid_files:
@@ -97,6 +100,10 @@ class LockCache:
             if hid_files is False and age.total_seconds() > PAGE_SECONDS:
                 self._stored.put(key, replace(known, file_counts={}))
         return known
+
+    def _cpu_index_is_back(self, lock: Lock) -> bool:
+        offered = lock.versions.keys() & self._index.cpu.addresses.keys()
+        return any(self._index.cpu.builds(name, self._index.files(name)) for name in offered)
 
     def _resolve(self, key: str, plans: _Plans, mend: _Mend, say: ReportStep) -> _Resolution:
         made = datetime.datetime.now(datetime.UTC)
@@ -119,6 +126,9 @@ class LockCache:
                     counts = _fewest(counts, chosen.file_counts)
                     lock, day = replace(chosen, file_counts={}), plan.date
                     break
+        # The store has no way to tell the user that an extra index stood in for a refusal.
+        for name in lock.versions if lock and self._has_extra_index else ():
+            self._index.files(name)
         settled = day and day < self._today and not (lock and lock.fallback)
         reason = "" if lock else conflicts[0]
         found = _Resolution(lock, reason, None if settled else self._today, made, counts)

@@ -20,6 +20,13 @@ def variable_notes(case: Case, engine: Engine) -> Iterator[str]:
     provided = {*SCRIPT_VARIABLES, *engine.backend.passed_on, *spec.variables, *own}
     for name in sorted(read & os.environ.keys() - provided):
         yield f"{name} is set in your shell, but {case.name} gets it only through --env"
+    deciding = {name for profile in profiles for name in profile.deciding_variables}
+    for name in sorted(deciding - spec.variables.keys() - {a.name for a in spec.assignments}):
+        if re.search(rf"""(?m)^[^#\n]*['"]{name}['"] *(\] *=[^=]|[,:])""", source):
+            yield (
+                f"cannot tell from {case.script} what it sets {name} to. "
+                f"Pass --env {name}=VALUE too, so that the right packages are installed"
+            )
     for each in spec.assignments:
         sets = f"{case.script} sets {each.name}={each.value} at line {each.line}"
         late = [p.name for p in profiles if each.name in p.deciding_variables and not p.sees(each)]

@@ -33,18 +33,32 @@ def blame(
     `tied` gives the packages that are declared to run with only one release of a package.
     """
     everything = frozenset(changed)
-    ask = _Swaps(flips, everything)
+    swaps = _Swaps(flips, everything)
     beside: Units = frozenset()
 
-    def backward(units: Units) -> bool | None:
+    def in_step(way: Flips) -> Flips:
+        """Packages that are out of step may flip a verdict which they do not flip in step."""
+
+        def checked(units: Units) -> bool | None:
+            if not (answer := way(units)):
+                return answer
+            together = units.union(*map(tied, units)) & everything
+            return None if way(together) is False else True
+
+        return checked
+
+    def is_needed(units: Units) -> bool | None:
         """Whether the later environment needs these for its verdict."""
-        return None if (rest := ask(everything - units)) is None else not rest
+        return None if (rest := swaps(everything - units)) is None else not rest
+
+    ask, backward = in_step(swaps), in_step(is_needed)
 
     def confirm(culprits: Units, flips: Flips) -> Blame:
         without = {unit: flips(culprits - {unit}) for unit in sorted(culprits)}
         unproven = [unit for unit, answer in without.items() if answer is not False]
         as_one = bool(unproven) and all(
-            without[unit] is None and not ask.ran_out and tied(unit) & culprits for unit in unproven
+            without[unit] is None and not swaps.ran_out and tied(unit) & culprits
+            for unit in unproven
         )
         one_group = as_one and any(culprits <= tied(unit) | {unit} for unit in sorted(culprits))
         return Blame(culprits, bool(culprits) and (as_one or not unproven), one_group)

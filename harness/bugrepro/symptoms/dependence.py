@@ -26,7 +26,7 @@ def uses(source: bytes, modules: Collection[str], lines: Sequence[int], span: Sp
         return True
     node = _expression(tree, lines, span)
     nodes = [node] if node else [step for step in _steps(tree.body) if _holds(step, lines[-1])]
-    return not nodes or any(isinstance(n, _IMPORTS) or _names(n) & derived for n in nodes)
+    return all(isinstance(n, _IMPORTS) for n in nodes) or any(_names(n) & derived for n in nodes)
 
 
 def follows_use(source: bytes, modules: Collection[str], lines: Sequence[int]) -> bool:

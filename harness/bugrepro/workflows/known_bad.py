@@ -17,6 +17,8 @@ from bugrepro.workflows.axes.base import Alternative, Axis, P
 from bugrepro.workflows.pins import pin_trial
 
 A = TypeVar("A", bound=Axis[Any])
+# A bug that shows only every other time must not be put down to the environment where it showed.
+_RUNS_TO_RULE_OUT = 7
 
 
 def run_known_bad(session: Session, trial: Trial, ending: str = "") -> tuple[Case, TrialResult]:
@@ -38,7 +40,7 @@ def find_known_bad(axis: A, point: P, runs: int | None = None) -> tuple[A, P, Tr
     """
     session = axis.session
 
-    def run(axis: Axis[P], point: P) -> TrialResult:
+    def run(axis: Axis[P], point: P, runs: int | None = runs) -> TrialResult:
         trial = replace(axis.trial(point), runs=runs).expecting(None).learning()
         return session.run_trials([trial], record=False)[0]
 
@@ -52,12 +54,13 @@ def find_known_bad(axis: A, point: P, runs: int | None = None) -> tuple[A, P, Tr
             session.reporter.note(f"trying {other.words}")
             result = run(other.axis, other.point)
             cell = result.cell
-            # On another Python, a script has many reasons of its own to fail.
-            is_doubtful = result.doubt and cell.python != first.cell.python
-            if cell.verdict is Verdict.REPRODUCED and not is_doubtful:
+            if cell.verdict is Verdict.REPRODUCED and not _may_be_its_own(result, first.cell):
+                case = session.learnt(axis.case, result)
+                again = run(replace(axis, case=case), point, max(runs or 1, _RUNS_TO_RULE_OUT))
+                if again.cell.verdict is Verdict.REPRODUCED:
+                    return replace(axis, case=case), point, again
                 condition = _condition(first.cell, other)
                 session.note(condition)
-                case = session.learnt(axis.case, result)
                 return (
                     cast(A, replace(other.axis, case=case, condition=condition)),
                     other.point,
@@ -70,6 +73,13 @@ def find_known_bad(axis: A, point: P, runs: int | None = None) -> tuple[A, P, Tr
             tried.append(f"It could not be judged {other.words}: {reason}.")
     session.results.add(first.cell)
     raise not_reproduced(first, axis.case, tried=tried)
+
+
+def _may_be_its_own(result: TrialResult, passed: Cell) -> bool:
+    """In an environment that nobody asked for, a script has many reasons of its own to fail."""
+    last = result.outcome.frames[-1:] if result.outcome else []
+    in_a_package = any(frame.installed_as for frame in last)
+    return bool(result.doubt) and (result.cell.python != passed.python or not in_a_package)
 
 
 def _condition(passed: Cell, other: Alternative[P]) -> str:
@@ -114,6 +124,8 @@ def _advice_on_a_pass(cell: Cell, case: Case) -> list[str]:
         "If the bug depends on other packages' versions, pass --date or --requires; "
         "if it does not show every time, pass --repeat.",
     ]
+    if any(version.endswith("+cpu") for version in cell.packages.values()):
+        advice.append("It ran on a build for CPUs: REPRO_CPU_INDEX=none takes the usual one.")
     if cell.repairs:
         advice.append(
             f"These repairs were applied: {', '.join(cell.repairs)}. "

@@ -20,6 +20,10 @@ def seen(source, **given):
         "os.environ.update({'ENGINE': 'motor'})",
         "os.environ['ENGINE'] = 'sail'\nos.environ['ENGINE'] = 'motor'",
         "def main():\n    os.environ['ENGINE'] = 'motor'\n    import toy\nmain()",
+        "def setup():\n    os.environ['ENGINE'] = 'motor'\nsetup()\nimport toy",
+        "def use(name='sail'):\n    os.environ['ENGINE'] = name\nuse('motor')\nimport toy",
+        "name: str = 'motor'\nos.environ['ENGINE'] = name",
+        "os.environ |= {'ENGINE': 'motor'}",
         "os.environ['ENGINE'] = 'motor'\nimport toy\nos.environ['ENGINE'] = 'sail'",
     ],
 )
@@ -46,6 +50,7 @@ def test_a_default_yields_to_what_is_given(source):
         "from toy.layers import Dense\nos.environ['ENGINE'] = 'motor'",
         "# os.environ['ENGINE'] = 'motor'",
         "if os.name == 'nt':\n    os.environ['ENGINE'] = 'motor'",
+        "def load():\n    import toy\nload()\nos.environ['ENGINE'] = 'motor'",
         "def unused():\n    os.environ['ENGINE'] = 'motor'",
     ],
 )

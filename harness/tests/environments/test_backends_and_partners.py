@@ -6,6 +6,8 @@ import pytest
 
 from toy import BROKEN, FIRST_DAY, SCRIPT, WORKING
 
+pytestmark = pytest.mark.slow
+
 BACKENDS = """
     probe = "import toy"
     [[companions]]
@@ -115,3 +117,30 @@ def test_an_old_package_gets_pkg_resources(repro, index, script):
     assert ran.cells[0]["repairs"] == ["pkg_resources"]
     ran = repro("run", script(), "--requires=toy==1.0", "--without-repair=pkg_resources")
     assert ran.verdicts == ["untestable"]
+
+
+def test_a_choice_that_cannot_be_read_is_said(repro, backends, script):
+    source = "import os\nos.environ['ENGINE'] = 'MOTOR'.lower()\n" + SCRIPT
+    assert "Pass --env ENGINE=VALUE" in repro("run", script(source), "--requires=toy==1.0").err
+
+
+def test_a_leader_stays_in_step_with_a_companion_that_is_walked(repro, index, profiles, make_case):
+    profiles(toy=IN_STEP)
+    for number, (version, code) in enumerate({"1.0": BROKEN, "2.0": WORKING}.items()):
+        index.publish("lib", version, date=day(20 * number))
+        index.publish("toy", version, "import lib\n" + code, date=day(20 * number + 5))
+    ran = repro("matrix", make_case(), "--package=lib")
+    assert [cell["packages"] for cell in ran.cells] == [
+        {"lib": v, "toy": v} for v in ("1.0", "2.0")
+    ]
+
+
+def test_being_out_of_step_is_not_taken_for_the_bug(repro, index, script):
+    for number, version in enumerate(("1.0", "2.0")):
+        index.publish("other", version, f"error = {number}", date=day(20 * number))
+        index.publish("lib", version, f"offset = {number}", date=day(20 * number))
+        code = f"import lib, other\ndouble = lambda n: 2 * n + lib.offset - {number} + other.error"
+        requires = ["other", f"lib=={version}"]
+        index.publish("toy", version, code, requires=requires, date=day(20 * number + 1))
+    ran = repro("bisect", script(), "--package=toy", "--bad=2.0", "--only=introduced")
+    assert "Introduced by other 2.0 (in place of 1.0), not by toy." in ran.out

@@ -4,6 +4,8 @@ from bugrepro.environments.planning.cpu_index import address_of
 from bugrepro.environments.planning.profiles import load_profiles
 from toy import BROKEN, WORKING
 
+pytestmark = pytest.mark.slow
+
 
 def like_pytorchs(index):
     """HTML without upload times, and 403 for a project that it lacks."""
@@ -80,3 +82,41 @@ def test_an_extra_index_adds_packages_and_shadows_none(repro, index, other_index
     ran = repro("run", script(), "--requires=toy==1.0", "--extra-index-url", other_index.url)
     assert ran.cells[0]["packages"] == {"dep": "1.0", "private": "9.0", "toy": "1.0"}
     assert "/simple/dep/" not in other_index.requests
+
+
+def test_no_fix_is_claimed_where_the_kind_of_build_changes_too(repro, for_cpus, script):
+    ran = repro("bisect", script(), "--package=toy", "--bad=1.0", "--only=fixed")
+    assert ran.code == 125 and "REPRO_CPU_INDEX=none" in ran.err
+    assert "Fixed in" not in ran.out
+
+
+def test_a_build_for_cpus_can_be_named(repro, for_cpus, script):
+    ran = repro("run", script(), "--requires=toy==1.0+cpu")
+    assert (ran.code, ran.cells[0]["packages"]["toy"]) == (0, "1.0+cpu")
+
+
+def test_the_stand_in_is_dropped_once_the_index_answers(repro, for_cpus, script, monkeypatch):
+    monkeypatch.setenv("UV_HTTP_RETRIES", "0")
+    monkeypatch.setattr("bugrepro.environments.planning.cpu_index._RETRY_SECONDS", 0)
+    for fault, version in ((lambda h: h.answer(503) or True, "1.0"), (for_cpus.fault, "1.0+cpu")):
+        for_cpus.fault = fault
+        assert repro("run", script(), "--requires=toy==1.0").cells[0]["packages"]["toy"] == version
+
+
+def test_an_extra_index_shadows_nothing_through_another_name(
+    repro, index, other_index, script, profiles
+):
+    profiles(toy='distributions = ["toy-cpu", "toy"]')
+    for version in ("1.0", "2.0"):
+        index.publish("toy", version, BROKEN)
+    other_index.publish("toy-cpu", "2.0", files={"toy/__init__.py": WORKING})
+    flags = ("--package=toy", "--bad=1.0", "--extra-index-url", other_index.url)
+    assert repro("matrix", script(), *flags).verdicts == ["reproduced", "reproduced"]
+
+
+def test_it_is_said_when_an_extra_index_stands_in_for_a_refusal(repro, index, other_index, script):
+    other_index.publish("dep", "9.0", WORKING)
+    index.publish("toy", "1.0", "from dep import double", requires=["dep"])
+    index.fault = lambda handler: handler.path == "/simple/dep/" and not handler.answer(403)
+    ran = repro("run", script(), "--requires=toy==1.0", "--extra-index-url", other_index.url)
+    assert "403 Forbidden for dep, so --extra-index-url provides it" in ran.err

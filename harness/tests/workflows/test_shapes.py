@@ -81,6 +81,7 @@ def test_the_remedy_must_hold_and_what_was_found_is_replayed(shapes, index, make
     ("action", "symptom"),
     [("ctypes.string_at(0)", 'signal = "SIGSEGV"'), ("time.sleep(99)", "hangs = 1")],
 )
+@pytest.mark.slow
 def test_shrinks_through_crashes_and_hangs(shapes, index, make_case, action, symptom):
     index.publish("toy", "1.0", double(("n >= 6", action)))
     ran = shapes(make_case(toy.CASE.replace(SYMPTOM, symptom), inputs=INPUTS))
@@ -108,6 +109,7 @@ def test_no_state_passes_between_examples(shapes, index, make_case):
 
 
 @pytest.mark.parametrize("in_a_fork", ["time.sleep(99)", "os.abort()", "return 2 * n"])
+@pytest.mark.slow
 def test_unsafe_forks_give_way_to_fresh_processes(shapes, index, make_case, in_a_fork):
     rules = ("os.getpid() != importer", in_a_fork), ("n >= 2", BUG)
     index.publish("toy", "1.0", double(*rules, head="importer = os.getpid()"))

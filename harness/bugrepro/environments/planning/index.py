@@ -84,8 +84,9 @@ class Index:
                     self._copies[package] = self._older(package, fault)
         copy = self._copies[package]
         files = copy.page.files or self._extra(package)
-        if copy.page.forbidden and not files and not self._may_refuse:
-            self._note_once(f"{self._refusal(package)}, so it counts as not having it")
+        if copy.page.forbidden and not self._may_refuse:
+            result = "--extra-index-url provides it" if files else "it counts as not having it"
+            self._note_once(f"{self._refusal(package)}, so {result}")
         return files + self._local(package)
 
     def refresh(self, package: str) -> None:

@@ -13,6 +13,7 @@ from packaging.version import Version
 
 from bugrepro.cases.model import Spec, exact_version, name_of, within
 from bugrepro.environments.planning.profiles import Profiles
+from bugrepro.environments.planning.releases import without_cpu_mark
 from bugrepro.support import values
 from bugrepro.support.errors import UsageError
 from bugrepro.support.files import read_text
@@ -43,6 +44,11 @@ class Lock:
     @property
     def versions(self) -> dict[str, str]:
         return {package.name: package.version for package in self.packages}
+
+    @property
+    def cpu_builds(self) -> set[str]:
+        """The packages that come from a profile's CPU index."""
+        return {package.name for package in self.packages if package.version.endswith("+cpu")}
 
     def with_added(self, other: "Lock", repair: str) -> "Lock":
         kept = [each for each in self.packages if each.name not in other.versions]
@@ -151,7 +157,8 @@ def _check_satisfies(lock: Lock, spec: Spec, profiles: Profiles) -> None:
         stand_in = profiles.installed(requirement.name, lock.versions)
         if own and requirement.specifier.contains(Version(own), prereleases=True):
             continue
-        if not stand_in or stand_in[1] != exact_version(requirement):
+        exact = exact_version(requirement)
+        if not stand_in or not exact or stand_in[1] != without_cpu_mark(exact):
             raise ValueError(f"stale: it does not satisfy {text}.")
 
 
@@ -176,6 +183,5 @@ def _check_suits_run(lock: Lock, spec: Spec, profiles: Profiles) -> None:
             )
             raise ValueError(f"stale: with {given}, {name} needs {wanted}, which the lock lacks.")
     for name, version in filter(None, [profiles.installed(n, lock.versions) for n in planned]):
-        for_cpus = lock.versions[name].endswith("+cpu")
-        if spec.gpu and (for_cpus or profiles.of(name).is_cpu_only(name, version)):
+        if spec.gpu and (name in lock.cpu_builds or profiles.of(name).is_cpu_only(name, version)):
             raise ValueError(f"stale: the case needs a GPU, and {name} {version} cannot use one.")

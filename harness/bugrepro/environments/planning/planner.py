@@ -20,6 +20,7 @@ from bugrepro.environments.planning.releases import (
     distribution_releases,
     is_compiled,
     version_of,
+    without_cpu_mark,
 )
 from bugrepro.support.errors import TransientError, Unresolvable
 
@@ -118,7 +119,7 @@ class Planner:
         moved = walked.requirement.replace("==", f"[{extras}]==" if extras else "==")
         partners = self.profiles.partners(family)
         others = (
-            name_of(text) if self.profiles.family(text) in partners else text
+            self._moved_with(text, walked) if self.profiles.family(text) in partners else text
             for text in spec.requires
             if self.profiles.family(text) != family
         )
@@ -127,6 +128,16 @@ class Planner:
             requires=(moved, *others),
             overrides=tuple(r for r in spec.overrides if self.profiles.family(r) != family),
         )
+
+    def _moved_with(self, partner: str, walked: Release) -> str:
+        """Left to the resolver, a package that came out after its companion would lag behind."""
+        name, family = name_of(partner), self.profiles.family
+        leads = any(
+            each.in_step == "release" and family(each.requires) == family(walked.distribution)
+            for each in self.profiles.of(name).companions
+        )
+        same = self._release(Requirement(f"{name}=={walked.version}")) if leads else None
+        return same.requirement if same else name
 
     def _gpu_listing(self, distribution: str) -> list[File]:
         profile = self.profiles.of(distribution)
@@ -183,6 +194,8 @@ class Planner:
         # By PEP 440, ==1.1 also matches 1.1+cpu.
         matches = SpecifierSet(f"=={version}", prereleases=True).contains
         found = [r for r in own if r.exact == version] or [r for r in own if matches(r.exact)]
+        if not found and version and profile.cpu_index and version != without_cpu_mark(version):
+            return self._release(Requirement(f"{name}=={version.public}"))
         if not found:
             stand_ins = all_releases(self.listing, profile, name)
             found = [r for r in stand_ins if r.files and matches(r.version)]

@@ -70,7 +70,9 @@ def all_releases(listing: Listing, profile: Profile, asked: str) -> list[Release
     chosen: dict[Version, Release] = {}
     for name in profile.listed_under(asked):
         for release in distribution_releases(listing, profile, name):
-            if release.version not in chosen or not chosen[release.version].files:
+            rival = chosen.get(release.version)
+            # An extra index must not shadow the main one through another of the names.
+            if not rival or not rival.files or (_is_extra(rival) and not _is_extra(release)):
                 chosen[release.version] = release
     return [chosen[version] for version in sorted(chosen)]
 
@@ -98,6 +100,14 @@ def version_of(file: File) -> Version | None:
         return parse(file.name)[1]
     except ValueError:
         return None
+
+
+def without_cpu_mark(version: Version) -> Version:
+    return Version(version.public) if version.local == "cpu" else version
+
+
+def _is_extra(release: Release) -> bool:
+    return all(file.extra for file in release.files)
 
 
 def _is_small(file: File) -> bool:

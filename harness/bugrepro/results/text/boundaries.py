@@ -8,13 +8,14 @@ from bugrepro.results.model import PRE_RELEASE, Boundary, Change
 
 # Above this chance that the good side only got lucky, a boundary is a guess.
 TRUSTED_MISS_CHANCE = 0.05
-_SUBJECTS = {"commit": "commit", "python": "Python"}
+_SUBJECTS = {"date": "", "python": "Python"}
 _LONGEST_REASON = 250  # --json has all of it
 
 
 def headline(boundary: Boundary, yanked: Collection[str] = ()) -> str:
     before, after = (_name(boundary, side, yanked) for side in (boundary.before, boundary.after))
-    subject = _SUBJECTS.get(boundary.axis, boundary.package if boundary.axis == "release" else "")
+    subject = _SUBJECTS.get(boundary.axis, boundary.axis)
+    subject = str(boundary.package) if boundary.axis == "release" else subject
     what = f"{subject} " if subject else ""
     by_version = boundary.axis in ("release", "python")
     verb = boundary.kind.capitalize()
@@ -81,6 +82,8 @@ def _open_end(boundary: Boundary, release: str) -> str:
         which = "final release" if boundary.left_out else "release"
     if boundary.axis == "python":
         which = "that could be judged" if boundary.skipped else "that its requirements support"
+    elif boundary.axis != "release":
+        which = "that could be judged" if boundary.skipped else "that was searched"
     lead = "There since at least" if boundary.after else "Still there in"
     return f"{lead} {release}, the {end} {which}."
 

@@ -5,12 +5,15 @@ from dataclasses import replace
 
 from bugrepro.execution.engine import TrialResult
 from bugrepro.results.model import Boundary
-from bugrepro.results.text.boundaries import TRUSTED_MISS_CHANCE, headline
+from bugrepro.results.text.boundaries import TRUSTED_MISS_CHANCE, few, headline
 from bugrepro.search.bisection import Edge, edges
+from bugrepro.search.blame import PYTHON
 from bugrepro.support.errors import Exit, NoAnswer, TransientError
 from bugrepro.workflows.bisect.bisection import Bisection
-from bugrepro.workflows.bisect.swaps import find_culprits
+from bugrepro.workflows.bisect.swaps import find_culprits, rebuilt_for_python
 from bugrepro.workflows.known_bad import unproven
+
+_WITH_PYTHON = "The cause may be in a wheel that is built for each Python, and so changed with it:"
 
 
 class Boundaries:
@@ -26,6 +29,7 @@ class Boundaries:
         self.names = list(map(bisection.axis.name, bisection.axis.points))
         self._blamed: dict[Edge, Boundary] = {}
         self._faults: list[str] = []
+        self._mixed_builds = ""
         self._updating = threading.Lock()
 
     def search(self) -> None:
@@ -45,6 +49,8 @@ class Boundaries:
             )
         if refusal := unproven(self.case, cells):
             raise refusal
+        if self._mixed_builds:
+            raise NoAnswer(self._mixed_builds)
         if any((boundary.miss_chance or 0) > TRUSTED_MISS_CHANCE for boundary in boundaries):
             raise NoAnswer("the bug is too rare for these runs to place it. Raise --repeat.")
         unplaced = any(b.axis == "commit" and not b.after for b in boundaries)
@@ -87,6 +93,15 @@ class Boundaries:
         seen = " and ".join(f"{side.cell.place} is {side.cell.verdict}" for side in sides)
         session.reporter.note(f"found a boundary: {seen}")
         package, family = self.blank.package, session.engine.profiles.of
+        old, new = (side.lock for side in sides)
+        assert old and new
+        if mixed := (old.cpu_builds ^ new.cpu_builds) & old.versions.keys() & new.versions.keys():
+            self._mixed_builds = note = (
+                f"{min(mixed)} is a build for CPUs on one side only, and that may be the whole "
+                "difference. Run it again with REPRO_CPU_INDEX=none."
+            )
+            self._blamed[edge] = replace(self.blank, note=note)
+            return
         try:
             culprits, found = find_culprits(session, bisection.beyond(edge.after), *sides, package)
         except TransientError as fault:
@@ -94,8 +109,10 @@ class Boundaries:
             self._blamed[edge] = replace(self.blank, note=f"A swap failed: {fault}")
             return
         own = any(family(each.package) == family(package or "") for each in culprits)
+        rebuilt = rebuilt_for_python(old, new) if PYTHON in found.culprits else []
         self._blamed[edge] = replace(
             self.blank,
+            note=f"{_WITH_PYTHON} {few(rebuilt)}." if rebuilt else "",
             culprits=culprits,
             blame="confirmed" if found.confirmed else "unconfirmed",
             package_to_blame=own if found.confirmed and package else None,

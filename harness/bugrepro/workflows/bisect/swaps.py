@@ -15,6 +15,7 @@ from bugrepro.execution.session import Session
 from bugrepro.results.model import Change
 from bugrepro.search.blame import PYTHON, Blame, Units, blame
 from bugrepro.support.errors import TransientError, Untestable
+from bugrepro.support.scheduling import run_grouped
 from bugrepro.symptoms.verdict import Verdict
 
 
@@ -73,10 +74,10 @@ def find_culprits(
     def ties() -> list[tuple[str, str]]:
         profiles = session.engine.profiles
         pairs = [(name, partner) for name in changes for partner in profiles.partners(name)]
-        for name in changes:
-            for package in (each for side in sides for each in side.get(name, [])):
-                pinned = exact_dependencies(session.engine.index, session.engine.settings, package)
-                pairs += ((name, profiles.family(other)) for other in pinned)
+        packages = [each for name in changes for side in sides for each in side.get(name, [])]
+        read = functools.partial(exact_dependencies, session.engine.index, session.engine.settings)
+        for package, pinned in zip(packages, run_grouped(read, packages, repr, 8), strict=True):
+            pairs += ((profiles.family(package.name), profiles.family(other)) for other in pinned)
         return pairs
 
     def tied(unit: str) -> Units:
@@ -86,6 +87,16 @@ def find_culprits(
     added = frozenset(sides[1].keys() - sides[0].keys())
     result = blame(changes, family, added, flips, flips_in_between, tied)
     return tuple(changes[unit] for unit in sorted(result.culprits)), result
+
+
+def rebuilt_for_python(old: Lock, new: Lock) -> list[str]:
+    """The packages whose one release has other wheels on the two Pythons."""
+    later = {(package.name, package.version): package.hashes for package in new.packages}
+    return [
+        package.name
+        for package in old.packages
+        if set(later.get((package.name, package.version), package.hashes)) != set(package.hashes)
+    ]
 
 
 def _by_family(session: Session, lock: Lock) -> dict[str, list[Locked]]:

@@ -7,6 +7,8 @@ import pytest
 
 import toy
 
+pytestmark = pytest.mark.slow
+
 COMPILED = "cp311-cp311-manylinux1_x86_64"
 BACKEND = """\
 import shutil

@@ -2,6 +2,8 @@ import pytest
 
 import toy
 
+pytestmark = pytest.mark.slow
+
 UNBUILDABLE = None
 
 
@@ -57,7 +59,6 @@ def test_the_commits_that_broke_and_fixed(bisect):
     assert commits[4] in ran.out and "Change 6" in ran.out
 
 
-@pytest.mark.slow
 def test_commits_that_cannot_be_judged_leave_an_interval(bisect):
     ran, [found], commits = bisect(
         (toy.WORKING, "0.9"), (UNBUILDABLE, None), (toy.OTHER_FAILURE, None), (toy.BROKEN, "1.0")
@@ -87,7 +88,6 @@ def first_call(marker, does, then):
     )
 
 
-@pytest.mark.slow
 def test_one_lucky_pass_names_no_commit(bisect, tmp_path):
     lucky = first_call(tmp_path / "called", "return 2 * n", toy.BROKEN)
     ran, [found], commits = bisect((toy.WORKING, "0.9"), (lucky, None), (toy.BROKEN, "1.0"))
@@ -96,14 +96,12 @@ def test_one_lucky_pass_names_no_commit(bisect, tmp_path):
     assert len(runs) == 3 and dict(runs)[commits[0]] > 3
 
 
-@pytest.mark.slow
 def test_one_other_failure_leaves_no_interval(bisect, tmp_path):
     unlucky = first_call(tmp_path / "called", "raise KeyError(n)", toy.WORKING)
     _, [found], commits = bisect((toy.WORKING, "0.9"), (unlucky, None), (toy.BROKEN, "1.0"))
     assert (found["before"], found["after"], found["skipped"]) == (*commits[1:], [])
 
 
-@pytest.mark.slow
 def test_a_full_disk_is_no_reason_to_skip_a_commit(bisect):
     full = "def double(n):\n    raise OSError(28, 'No space left on device')\n"
     ran, [found], commits = bisect((toy.WORKING, "0.9"), (full, None), (toy.BROKEN, "1.0"))

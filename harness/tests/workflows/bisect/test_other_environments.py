@@ -4,6 +4,8 @@ import pytest
 
 from toy import BROKEN, SCRIPT, WORKING
 
+pytestmark = pytest.mark.slow
+
 TWO_PYTHONS = ">=3.10,<3.12"
 ON_OLDEST = "import sys\nif sys.version_info < (3, 11):\n" + "".join(
     f"    {line}\n" for line in BROKEN.splitlines()
@@ -40,7 +42,8 @@ def test_what_was_chosen_is_not_varied_and_what_was_tried_is_said(repro, index, 
 
 def test_a_script_that_is_too_new_for_a_python_is_no_bug(repro, index, script):
     index.publish("toy", "1.0", WORKING, python=TWO_PYTHONS)
-    for line in ("import tomllib", "ExceptionGroup", "import typing; typing.Self"):
+    zulu = "import datetime; datetime.datetime.fromisoformat('2024-01-01T00:00:00Z')"
+    for line in ("import tomllib", "import typing; typing.Self", zulu):
         ran = repro("bisect", script(f"{line}\n{SCRIPT}"), "--package=toy", "--bad=1.0")
         assert ran.code == 125 and "could not be judged on Python 3.10" in ran.err
 
@@ -54,3 +57,19 @@ def test_by_python(repro, index, script, flags):
     assert ran.results["boundaries"][1]["culprits"][0]["package"] == "python"
     for wrong in ("--package=toy", "--bad=1.0", "--python=3.10"):
         assert repro("bisect", script(), "--by=python", wrong).code == 2
+
+
+def test_a_script_that_is_too_old_for_a_dependency_is_no_bug(repro, index, script):
+    index.publish("dep", "1.0", "old = 1")
+    index.publish("toy", "1.0", WORKING, requires=["dep"], python="==3.11.*")
+    index.publish("dep", "2.0")
+    name = script("import toy, dep\nassert toy.double(dep.old) == 2\n")
+    ran = repro("bisect", name, "--package=toy", "--bad=1.0")
+    assert ran.code == 125 and "could not be judged with the newest dependencies" in ran.err
+
+
+def test_wheels_that_change_with_the_python_are_named(repro, index, script):
+    for python, code in {"cp310": BROKEN, "cp311": WORKING}.items():
+        index.publish("toy", "1.0", code, tag=f"{python}-{python}-manylinux_2_17_x86_64")
+    ran = repro("bisect", script(), "--by=python", "--requires=toy==1.0", "--bad=3.10")
+    assert "built for each Python, and so changed with it: toy." in ran.out

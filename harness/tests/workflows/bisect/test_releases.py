@@ -6,6 +6,8 @@ import pytest
 import toy
 from toy import BROKEN, OTHER_FAILURE, UNIMPORTABLE, WORKING
 
+pytestmark = pytest.mark.slow
+
 FROM_DEP = "from dep import double\n"
 
 
@@ -155,7 +157,6 @@ def test_a_dependency_that_must_move_along_is_told_apart(repro, index, make_case
         assert (blame, changes) == ("unconfirmed", [("dep", "1", "3"), ("toy", "0.9", "1.0")])
 
 
-@pytest.mark.slow
 def test_the_interpreter_can_be_the_culprit(repro, index, make_case):
     code = f"import sys\nexec({BROKEN!r} if sys.version_info > (3, 7) else {WORKING!r})"
     index.publish("toy", "0.9", code, date=datetime.date(2018, 1, 1))
@@ -226,12 +227,19 @@ def test_one_lucky_pass_places_no_boundary(repro, index, make_case, tmp_path):
 def test_repeat_finds_a_bug_that_one_run_misses(repro, index, make_case, tmp_path):
     publish(index, {"1.0": flaky(tmp_path / "a", ".xxx"), "1.1": WORKING})
     case = make_case()
-    ran = repro("bisect", case)
+    ran = repro("bisect", case, "--date=today", "--python=3.11")
     assert (ran.code, "--repeat" in ran.err) == (125, True)
     ran = repro("bisect", case, "--repeat=4", "--save")
     assert boundaries(ran)[1] == ("fixed", "1.0", "1.1")
     assert "1.0 [6 of 8]" in ran.out
     assert tomllib.loads((case / "case.toml").read_text())["repeat"] == 8
+
+
+def test_a_lucky_pass_is_not_put_down_to_the_environment(repro, index, make_case, tmp_path):
+    publish(index, {"1.0": flaky(tmp_path / "a", ".xxx"), "1.1": WORKING})
+    ran = repro("bisect", make_case())
+    assert boundaries(ran)[1] == ("fixed", "1.0", "1.1")
+    assert ran.results["axes"][0]["condition"] == ""
 
 
 def test_stored_results(repro, index, make_case, tmp_path):

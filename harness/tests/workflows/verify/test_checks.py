@@ -6,6 +6,8 @@ import pytest
 
 import toy
 
+pytestmark = pytest.mark.slow
+
 INPUTS = """
     from hypothesis import strategies as st
     strategy = st.fixed_dictionaries({"n": st.integers(0, 9)})
@@ -27,7 +29,6 @@ def test_a_full_fix_holds(verify, index, make_case, wheel):
     assert comment.endswith("The fix holds. Not checked: that nothing else broke.\n")
 
 
-@pytest.mark.slow
 def test_half_fixes_do_not_hold(verify, index, make_case, wheel):
     index.publish("toy", "1.0", toy.BROKEN)
     case = make_case(inputs=INPUTS)
@@ -51,7 +52,6 @@ def test_a_baseline_that_passes_verifies_nothing(verify, index, make_case, wheel
     assert (ran.code, list(ran.unmet)) == (125, ["the baseline reproduces"])
 
 
-@pytest.mark.slow
 def test_a_candidate_that_cannot_run_is_no_answer(verify, index, make_case, wheel, tmp_path):
     index.publish("toy", "1.0", toy.BROKEN)
     (toy.write_checkout(tmp_path / "checkout", toy.WORKING) / "BROKEN").touch()
@@ -67,7 +67,6 @@ def test_a_candidate_that_cannot_run_is_no_answer(verify, index, make_case, whee
         assert ran.code == 125 and seen in ran.unmet["the candidate passes"]
 
 
-@pytest.mark.slow
 def test_a_fix_that_breaks_another_pin(verify, index, make_case, wheel):
     index.publish("toy", "1.0", SPARES_ZERO)
     pins = (
@@ -160,7 +159,6 @@ def test_an_alias_of_a_standard_module_is_no_shadow(verify, index, make_case, wh
     assert verify(make_case(), "--wheel", wheel(moves + toy.WORKING)).code == 0
 
 
-@pytest.mark.slow
 def test_a_rare_bug_gets_more_runs(verify, index, make_case, wheel, tmp_path):
     index.publish("toy", "1.0", toy.BROKEN)
     script = f"""
@@ -196,7 +194,6 @@ def test_a_patch_changes_a_private_copy(verify, repro, index, make_case, cache, 
     assert verify(case, "--patch", "fix.patch").verdicts == ["reproduced", "different"]
 
 
-@pytest.mark.slow
 def test_git_bisect_run_blames_a_segfault(repro, index, make_case, tmp_path):
     index.publish("toy", "1.0", CRASHES)
     symptom = 'raises = "ValueError"\ncontains = "cannot double"'
