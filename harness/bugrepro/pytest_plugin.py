@@ -15,13 +15,14 @@ from bugrepro.cases.targets import is_lone_case
 from bugrepro.environments.planning.profiles import Profiles, load_profiles
 from bugrepro.execution.reporter import SilentReporter
 from bugrepro.execution.session import Session
+from bugrepro.execution.stored_locks import stored_lock
 from bugrepro.results.formats import explanation
 from bugrepro.results.model import Batch, Cell
 from bugrepro.support.errors import ReproError
 from bugrepro.support.settings import BACKENDS, load_settings
 from bugrepro.workflows.batches import RUN_EXAMPLES, batch_task, batched_scripts
 from bugrepro.workflows.known_bad import with_symptom
-from bugrepro.workflows.pins import pin_trial, stored_lock
+from bugrepro.workflows.pins import pin_trial
 
 __all__: list[str] = []
 _SESSION = pytest.StashKey[Session]()

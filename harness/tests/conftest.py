@@ -1,3 +1,4 @@
+import importlib.metadata
 import json
 import os
 import signal
@@ -44,6 +45,15 @@ def index(monkeypatch):
     monkeypatch.setenv("REPRO_INDEX_URL", server.url)
     yield server
     server.close()
+
+
+@pytest.fixture
+def with_pytest(index):
+    """Puts the pytest that is installed here on the index, with all that it needs."""
+    for name in ("pytest", "pluggy", "iniconfig", "packaging", "pygments"):
+        own = importlib.metadata.distribution(name)
+        files = {str(path): path.read_binary() for path in own.files if path.suffix == ".py"}
+        index.publish(name, own.version, files=files, requires=own.requires or ())
 
 
 @pytest.fixture

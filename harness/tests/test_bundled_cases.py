@@ -4,9 +4,9 @@ import pytest
 
 from bugrepro.cases.targets import find_cases
 from bugrepro.environments.planning.profiles import load_profiles
+from bugrepro.execution.stored_locks import stored_lock
 from bugrepro.support.files import bundled
 from bugrepro.symptoms.verdict import Verdict
-from bugrepro.workflows.pins import stored_lock
 
 
 @pytest.mark.parametrize("case", find_cases([str(bundled("cases"))]), ids=lambda case: case.name)

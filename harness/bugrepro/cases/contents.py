@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bugrepro.cases.model import Case
+from bugrepro.cases.pytest_files import SETTINGS, files_above, settings_for, with_absolute_imports
 from bugrepro.support.errors import UsageError
 from bugrepro.symptoms.source import parse, text_literals
 
@@ -39,6 +40,11 @@ def contents_of(case: Case, packages: Collection[str] = ()) -> Contents:
     `packages` are the installed ones. A lone script beside a checkout of one does not get that.
     """
     files, modes, too_large = _read_folder(case, packages) if case.on_disk else ({}, {}, [])
+    for name in files if case.root else ():
+        if name.endswith("conftest.py"):
+            files[name] = with_absolute_imports(files[name], case.folder / name)
+    if case.tests is not None:
+        files[SETTINGS] = settings_for(case.folder) if case.on_disk else b"[pytest]\n"
     files |= case.files
     texts = [t for name in files if name.endswith(".py") for t in text_literals(files[name])]
     return Contents(files, modes | case.modes, stamps(texts), tuple(too_large))
@@ -138,16 +144,21 @@ def _used_by(case: Case, packages: Collection[str]) -> tuple[set[Path], list[str
     """What the script names or imports, and so on from those files. Also what was too large."""
     folder, selection, too_large = case.folder, _Selection(), []
     installed = {name.replace("-", "_") for name in packages}
-    unread = list(selection.add([case.path]) or ())
+    script = folder / case.script
+    conftests = files_above(script, folder, "conftest.py") if case.root else []
+    unread = list(selection.add(filter(Path.exists, [script, *conftests])) or ())
+    selection.add(files_above(script, folder, "__init__.py") if case.root else [])
     # A package may read its own settings from the working folder, unknown to the script.
     own = re.compile(r"(?i)\.?(\w+?)(rc|\.(ini|cfg|conf|toml|json|ya?ml))")
     beside = ((path, own.fullmatch(path.name)) for path in folder.iterdir())
     selection.add(p for p, name in beside if name and name[1].lower() in installed and p.is_file())
     while unread:
-        texts, modules, lists = _references(unread.pop())
-        named = [path for text in texts if (path := _beside(folder, text))]
-        for module in sorted(modules - installed):
-            named += [folder / module, folder / f"{module}.py", *folder.glob(f"{module}.*so")]
+        texts, modules, lists = _references(current := unread.pop())
+        named = []
+        for base in dict.fromkeys([folder, current.parent] if case.root else [folder]):
+            named += [path for text in texts if (path := _beside(base, text))]
+            for module in sorted(modules - installed):
+                named += [base / module, base / f"{module}.py", *base.glob(f"{module}.*so")]
         groups = {
             path.relative_to(folder).as_posix(): [path]
             for path in named

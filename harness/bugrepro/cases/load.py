@@ -9,10 +9,12 @@ from bugrepro.cases.keywords import to_wire
 from bugrepro.cases.main_function import check_takes
 from bugrepro.cases.misnamed_files import check_names
 from bugrepro.cases.model import INPUTS, REMEDY, REPORTED, Case, History, Needs, Pin, Spec
+from bugrepro.cases.pytest_files import project_root, with_absolute_imports
 from bugrepro.support import values
 from bugrepro.support.errors import UsageError, suggest
 from bugrepro.support.files import check_size, read_text
 from bugrepro.support.table import Table
+from bugrepro.symptoms.idle_scripts import leaves_tests_to_a_runner
 from bugrepro.symptoms.kinds import parse_symptom
 from bugrepro.symptoms.symptom import Symptom
 from bugrepro.symptoms.verdict import Verdict
@@ -21,7 +23,7 @@ FORMAT = 1
 CAUSES = ("framework", "dependency", "model", "usage", "data")
 _CASE_KEYS = (
     *("format", "title", "report", "cause", "tags", "symptoms", "pins", "histories"),
-    *("repeat", "timeout", "needs", "probe"),
+    *("repeat", "timeout", "needs", "probe", "tests"),
 )
 _INHERITED_KEYS = ("requires", "variables", "overrides", "without_repairs")
 _SPEC_KEYS = ("python", "date", *_INHERITED_KEYS)
@@ -33,14 +35,28 @@ SCRIPT_BLOCK = re.compile(r"(?m)^# /// script[ \t]*\n((?:#(?:[ \t].*)?\n)*?)# //
 BLOCK_START = re.compile(r"(?mi)^[^\S\n]*#[^\S\n]*///[^\S\n]*script[^\S\n]*$")
 
 
-def load_case(path: Path) -> Case:
+def load_case(path: Path, test: str | None = None) -> Case:
+    """`test` is a name as pytest takes it, like "Class::test"."""
     case = _directory(path) if path.is_dir() else _lone_script(path)
+    if test or case.tests is not None or leaves_tests_to_a_runner(case.code):
+        case = under_pytest(case, test)
     for pin in case.pins.values():
         if pin.inputs is not None:
             for script in case.scripts_on(pin):
                 where = f"{case.source}: pins.{pin.name}.inputs"
                 check_takes(case, script, pin.inputs, where)
     return case
+
+
+def under_pytest(case: Case, test: str | None) -> Case:
+    name = f"{case.name}::{test}" if test else case.name
+    title = name if case.title == case.name else case.title
+    case = replace(case, name=name, title=title, tests=(test,) if test else case.tests or ())
+    if not case.lone:
+        return case
+    source = with_absolute_imports(case.code, case.path)
+    case = replace(case, root=project_root(case.path))
+    return replace(case, files={case.script: source})
 
 
 def _directory(path: Path) -> Case:
@@ -157,6 +173,11 @@ def _case(table: Table, blank: Case) -> Case:
     longest = max((each.capture().hang_seconds for each in symptoms), default=0)
     if timeout and longest > timeout:
         table.fail("timeout", f"ends the run before a hang of {longest:g} s can show. Raise it.")
+    references = {each.capture().reference for each in symptoms} - {None}
+    if len(references) > 1:
+        table.fail("symptoms", "compare with different pins. Give them the same 'than'.")
+    for name in references - pins.data.keys():
+        table.fail("symptoms", f"than: no pin is named '{name}'. {suggest(str(name), pins.data)}")
     order = sorted(pins.data, key=lambda name: name != REPORTED)
     return replace(
         blank,
@@ -169,6 +190,7 @@ def _case(table: Table, blank: Case) -> Case:
         histories=histories,
         repeat=table.get("repeat", values.count) or 1,
         timeout=timeout,
+        tests=table.each("tests", values.text) if "tests" in table.data else None,
         probe=table.get("probe", values.flag) is not False,
         needs=Needs(
             needs.get("cores", values.count) or 1,

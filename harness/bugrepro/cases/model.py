@@ -1,6 +1,7 @@
 """A case and its parts, as plain values."""
 
 import functools
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,6 +38,7 @@ class Spec:
     variables: dict[str, str] = field(default_factory=dict)
     gpu: bool = False  # from the case's `needs`
     assignments: tuple[Assignment, ...] = ()  # from its script
+    variant: dict[str, str] = field(default_factory=dict)  # what --vary has set in it
 
 
 @dataclass(frozen=True)
@@ -92,14 +94,19 @@ class Case:
     probe: bool = True  # False where the bug itself makes the health probe fail
     notes: tuple[str, ...] = ()  # of what is there and has no effect
     learnt_on: str | None = None  # the release on which an undeclared symptom was seen
+    learnt_with: tuple[str, ...] = ()  # the flags that said what to watch there
+    tests: tuple[str, ...] | None = None  # for pytest to run; () for all in the script
+    root: Path | None = None  # of a lone test's project
     doubt: str = ""  # why that symptom may be a mistake of the script, unless some release passes
 
     @property
     def folder(self) -> Path:
-        return self.path.parent if self.lone else self.path
+        return self.root or (self.path.parent if self.lone else self.path)
 
     @property
     def script(self) -> str:
+        if self.root:
+            return Path(os.path.relpath(self.path, self.root)).as_posix()
         return self.path.name if self.lone else "repro.py"
 
     @property
@@ -110,6 +117,15 @@ class Case:
     @property
     def code(self) -> bytes:
         return self.files[self.script]
+
+    @property
+    def knows_right(self) -> bool:
+        """Whether a script that ends without a symptom has behaved rightly."""
+        return all(symptom.knows_right for symptom in self.symptoms)
+
+    @property
+    def is_measured(self) -> bool:
+        return any(symptom.capture().reference for symptom in self.symptoms)
 
     def has(self, name: str) -> bool:
         return not self.lone and name in self.files

@@ -22,6 +22,8 @@ def case_document(case: Case) -> tomlkit.TOMLDocument:
     document.update(_present({**head, **rest, "needs": needs}))
     if not case.probe:
         document["probe"] = False
+    if case.tests is not None:
+        document["tests"] = list(case.tests)
     if case.symptoms:
         document["symptoms"] = [_symptom(symptom) for symptom in case.symptoms]
     pins = tomlkit.table(is_super_table=True)
@@ -68,8 +70,10 @@ def save_history(case: Case, history: History, repeat: int = 1) -> None:
 def _symptom(symptom: Symptom) -> dict[str, Any]:
     own = asdict(symptom)
     keys = _present({symptom.main_key: own[symptom.main_key], **own})
-    if own.get("like") == "":
-        keys["like"] = ""
+    keys |= {name: "" for name, value in own.items() if value == ""}
+    for name in ("prints", "instead"):
+        if "\n" in keys.get(name, ""):
+            keys[name] = tomlkit.string(keys[name], multiline=True)
     if (regex := own.get("match")) and "'" not in regex and regex.isprintable():
         keys["match"] = tomlkit.string(regex, literal=True)
     return keys

@@ -58,12 +58,17 @@ def find_cases(targets: Sequence[str], tags: Sequence[str] = ()) -> list[Case]:
     if not targets:
         targets = [next(str(p) for p in (Path("cases"), Path(), bundled("cases")) if _near(p))]
     try:
-        paths = {path.resolve(): path for target in targets for path in _paths(target)}
-        cases = [load_case(path) for path in paths.values()]
+        found = {
+            (path.resolve(), test): path
+            for name, test in map(split_test, targets)
+            for path in _paths(name)
+        }
+        cases = [load_case(path, test) for (_, test), path in found.items()]
     except OSError as error:
         raise UsageError(
             f"{error.filename}: cannot be read ({error.strerror}). Check it."
         ) from None
+    paths = {path for path, _ in found}
     folders = [Path(target) for target in targets if os.path.isdir(target)]
     if passed_over := [
         str(script)
@@ -92,8 +97,16 @@ def find_case(target: str) -> Case:
     return first
 
 
+def split_test(target: str) -> tuple[str, str | None]:
+    """A path, and the name of a test if it is like "file.py::Class::test"."""
+    path, _, test = (target, "", "") if os.path.exists(target) else target.partition("::")
+    return path, test or None
+
+
 def target_of(case: Case) -> str:
     """The shortest TARGET that finds the case again."""
+    if test := case.name.partition("::")[2]:
+        return f"{case.path}::{test}"
     namesake = bundled("cases") / case.name
     is_bundled = namesake.exists() and case.path.resolve() == namesake.resolve()
     return case.name if is_bundled and not Path(case.name).exists() else str(case.path)

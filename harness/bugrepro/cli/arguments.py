@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 Parser = argparse.ArgumentParser
-_TARGET = "a case directory, a folder of cases, a lone script, or a bundled case's name"
+_TARGET = "a case, a folder of cases, a script, FILE.py::TEST, or a bundled case's name"
 _EXIT_CODES = (
     "exit codes: 0 as expected, 1 an unexpected result, 2 a wrong call or a bad file, "
     "125 no answer, 130 interrupted"
@@ -32,7 +32,14 @@ def make_parser() -> Parser:
 
     running = (_script, _running, _outputs, _sources)
     command(
-        "run", "run cases in their pinned environments", _many, _pins, _examples, _spread, *running
+        "run",
+        "run cases in their pinned environments",
+        _many,
+        _pins,
+        _vary,
+        _examples,
+        _spread,
+        *running,
     )
     command(
         "lock",
@@ -43,11 +50,40 @@ def make_parser() -> Parser:
         _sources,
     )
     command("shell", "open a shell in a pin's environment", _one, _pin, _script, _sources)
-    command("matrix", "run cases on many releases", _many, _history, _matrix, _spread, *running)
-    command("bisect", "find where a bug began and was fixed", _one, _history, _bisect, *running)
+    command(
+        "matrix",
+        "run cases on many releases",
+        _many,
+        _history,
+        _matrix,
+        _watch,
+        _vary,
+        _spread,
+        *running,
+    )
+    command(
+        "bisect",
+        "find where a bug began and was fixed",
+        _one,
+        _history,
+        _bisect,
+        _watch,
+        _budget,
+        *running,
+    )
+    command(
+        "compare",
+        "show what a script prints or raises on each release",
+        _one,
+        _history,
+        _good,
+        _vary,
+        _budget,
+        *running,
+    )
     command("shapes", "find which inputs trigger a bug", _many, _pin, _shapes, _examples, *running)
     command("verify", "check a candidate fix", _one, _pin, _verify, _examples, *running)
-    command("new", "make a case from a script or a report", _new, *running)
+    command("new", "make a case from a script or a report", _new, _watch, *running)
     command("export", "write a stand-alone reproduction", _one, _export, _pin, _script, _sources)
     command("report", "merge results files, and draw them as a page", _report, _outputs)
     command("cache", "show or shrink the cache", _cache, _outputs, _sources)
@@ -105,6 +141,35 @@ def _history(parser: Parser) -> None:
     add("--bad", metavar="VERSION", help="a release that has the bug (default: the reported one)")
     add("--releases", metavar="SPECIFIER", help="only these releases, like '>=2.4,<2.6'")
     add("--pre", action="store_true", help="include pre-releases")
+    add("--nightly", action="store_true", help="go on to the package's nightly builds")
+
+
+def _good(parser: Parser) -> None:
+    parser.add_argument("--good", metavar="VERSION", help="a release without the bug")
+
+
+def _watch(parser: Parser) -> None:
+    _good(parser)
+    parser.add_argument(
+        "--watch",
+        choices=("output", "warning", "time", "memory"),
+        help="what is wrong, in a script that runs to its end; time and memory need --good",
+    )
+
+
+def _vary(parser: Parser) -> None:
+    parser.add_argument(
+        "--vary",
+        action="append",
+        metavar="NAME=A,B",
+        help="run with each of these values of an environment variable, or of 'python'",
+    )
+
+
+def _budget(parser: Parser) -> None:
+    parser.add_argument(
+        "--budget", metavar="SECONDS", help="stop after this long, and report what is known"
+    )
 
 
 def _matrix(parser: Parser) -> None:
@@ -119,7 +184,6 @@ def _matrix(parser: Parser) -> None:
 
 def _bisect(parser: Parser) -> None:
     add = parser.add_argument
-    add("--good", metavar="VERSION", help="a release without the bug, to narrow the search")
     add(
         "--by",
         choices=("release", "date", "python"),
@@ -127,7 +191,6 @@ def _bisect(parser: Parser) -> None:
         help="what to search; --good and --bad are then releases, dates or Pythons",
     )
     add("--only", choices=("introduced", "fixed"), help="search only older, or only newer releases")
-    add("--budget", metavar="SECONDS", help="stop after this long, and report what is known")
     add("--repo", metavar="CLONE", help="also find the commits, in this git clone")
     add("--save", action="store_true", help="save the affected releases in case.toml")
 
@@ -160,6 +223,7 @@ def _new(parser: Parser) -> None:
     add("--report", metavar="FILE", help="a saved issue; nothing is run")
     add = parser.add_argument
     add("--title", help="default: the first line of the script's docstring, or of the report")
+    add("--package", metavar="P", help="the package that --good is about")
     add("--url", help="the address of the report")
     add("--tag", action="append", help="a tag for the case")
 

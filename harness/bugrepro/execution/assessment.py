@@ -1,15 +1,16 @@
 """Judges a job's runs, after checking that they say something about the package."""
 
+import re
 from dataclasses import dataclass, replace
 
 from bugrepro.execution.job import Job, Runs
 from bugrepro.symptoms.idle_scripts import never_runs
 from bugrepro.symptoms.judging import Judgement, judge
-from bugrepro.symptoms.learning import NothingToLearn, learn
+from bugrepro.symptoms.learning import learn
 from bugrepro.symptoms.mistakes import doubt_about, environment_gap
 from bugrepro.symptoms.outcome import Ending, Outcome
 from bugrepro.symptoms.script import Script
-from bugrepro.symptoms.symptom import Symptom
+from bugrepro.symptoms.symptom import NothingToLearn, Symptom
 from bugrepro.symptoms.transient import may_not_recur, transient_cause
 from bugrepro.symptoms.verdict import Verdict
 
@@ -32,7 +33,10 @@ class Assessment:
 
 def script_of(job: Job) -> Script:
     beside = frozenset(job.files) - {job.script}
-    return Script(job.script, job.files[job.script], beside, frozenset(job.setup.variables))
+    variables, lock = frozenset(job.setup.variables), job.setup.recipe.lock
+    versions = frozenset(each.partition("+")[0] for each in (*lock.versions.values(), lock.python))
+    noise = (versions, job.same_output, job.log_lines)
+    return Script(job.script, job.files[job.script], beside, variables, *noise)
 
 
 def assess(made: Runs, question: Question) -> Assessment:
@@ -46,6 +50,8 @@ def assess(made: Runs, question: Question) -> Assessment:
         advice = _advice_on(probe, made) if question.learn else ""
         judged = replace(judged, detail=judged.detail + advice, transient=may_not_recur(probe))
     found = Assessment(judged)
+    if outcomes[0].uncollected and not (probe or judged.transient):
+        return Assessment(Judgement(Verdict.UNTESTABLE, _uncollected(made), outcomes[0]))
     if question.learn and judged.verdict in (Verdict.DIFFERENT, Verdict.FLAKY):
         found = _learnt(made, question, judged)
     if reason := _shows_nothing(found.judgement, made, question):
@@ -99,7 +105,7 @@ def _refused(judged: Judgement, reason: str) -> Judgement:
 def _shows_nothing(judged: Judgement, made: Runs, question: Question) -> str | None:
     """Why a run that passed or failed tells nothing of the package."""
     job, outcome = question.job, judged.outcome
-    by_itself = judged.verdict is Verdict.PASSED and job.keywords is None
+    by_itself = judged.verdict is Verdict.PASSED and job.keywords is None and job.tests is None
     if by_itself and (reason := never_runs(job.files[job.script])):
         return f"nothing was checked: {reason}"
     if (
@@ -111,6 +117,14 @@ def _shows_nothing(judged: Judgement, made: Runs, question: Question) -> str | N
     ):
         return f"{judged.detail.rstrip('.')}, but the script never imported {job.subject}"
     return None
+
+
+def _uncollected(made: Runs) -> str:
+    outcome = made.outcomes[0]
+    last = re.findall(r"(?m)^(?:E +|ERROR: |Exit: )(.+)", outcome.output)[-1:]
+    reason = outcome.describe() if outcome.exception else "".join(last)[:300]
+    gap = environment_gap(outcome, _all_modules(made))
+    return ": ".join(filter(None, ("nothing was checked", outcome.uncollected, reason, gap)))
 
 
 def _advice_on(probe: Outcome, made: Runs) -> str:

@@ -1,7 +1,7 @@
 """Runs one trial: resolves its lock, runs its script in that environment, and judges the runs."""
 
 import datetime
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -13,7 +13,7 @@ from bugrepro.environments.planning.locks import Lock
 from bugrepro.environments.planning.planner import Plan, Planner
 from bugrepro.environments.planning.profiles import Profiles, load_profiles
 from bugrepro.environments.planning.releases import Release
-from bugrepro.execution.assessment import Assessment, Question, assess
+from bugrepro.execution.assessment import Assessment, Question, assess, script_of
 from bugrepro.execution.backends.base import Backend
 from bugrepro.execution.backends.local import LocalBackend
 from bugrepro.execution.job import (
@@ -25,8 +25,10 @@ from bugrepro.execution.job import (
     setup_for,
 )
 from bugrepro.execution.lock_cache import LockCache
+from bugrepro.execution.measuring import add_rounds
 from bugrepro.execution.outcome_cache import OutcomeCache
 from bugrepro.execution.runner import Runner
+from bugrepro.execution.stored_locks import stored_lock
 from bugrepro.results.model import Cell
 from bugrepro.support.errors import TransientError, Untestable
 from bugrepro.support.files import digest
@@ -35,7 +37,9 @@ from bugrepro.support.steps import ReportStep
 from bugrepro.symptoms.failures import Failure
 from bugrepro.symptoms.mistakes import missing_modules
 from bugrepro.symptoms.outcome import Ending, Outcome
+from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.symptom import Symptom
+from bugrepro.symptoms.usage import ROUNDS
 from bugrepro.symptoms.verdict import Verdict
 
 _SHOWN_TRACEBACK = 12_000
@@ -58,7 +62,8 @@ class Trial:
     runs: int | None = None
     reuse: bool = False  # stored outcomes may stand in for new runs
     patched: dict[str, bytes | None] = field(default_factory=dict)
-    watch: tuple[str, ...] = ()
+    traced: tuple[str, ...] = ()  # modules whose files are to be reported
+    observes: bool = False  # record what it prints and warns, even if no symptom needs that
     learn: bool = False
     first_failure_ends_it: bool = False  # the other runs could not change the answer
 
@@ -68,6 +73,11 @@ class Trial:
 
     def expecting(self, verdict: Verdict | None) -> Self:
         return replace(self, blank=replace(self.blank, expected=verdict))
+
+    @property
+    def reference(self) -> str | None:
+        """The pin beside which it is measured, if it is."""
+        return next(filter(None, (each.capture().reference for each in self.symptoms)), None)
 
     @property
     def group(self) -> str:
@@ -84,6 +94,7 @@ class TrialResult:
     outcome: Outcome | None = None
     learnt: tuple[Symptom, ...] = ()
     doubt: str = ""  # why the learnt symptom may not be the package's doing
+    observed: tuple[Sequence[Outcome], Script] | None = None  # all its runs, if they were observed
 
 
 class Engine:
@@ -110,7 +121,13 @@ class Engine:
         return Planner(self.index.files, self.profiles, self.today, self.index.name)
 
     def lock_of(self, trial: Trial, say: ReportStep) -> Lock:
-        return trial.lock or self.locks.of_spec(trial.spec, say, trial.release)
+        lock = trial.lock or self.locks.of_spec(trial.spec, say, trial.release)
+        if trial.case.tests is None or "pytest" in lock.versions:
+            return lock
+        held = tuple(f"{each.name}=={each.version}" for each in lock.packages if not each.wheel)
+        tools = self.locks.of_plan(Plan(lock.python, None, ("pytest",), held), say)
+        added = (each for each in tools.packages if each.name not in lock.versions)
+        return replace(lock, packages=tuple(sorted([*lock.packages, *added])))
 
     def job(self, trial: Trial, lock: Lock) -> Job:
         contents = contents_of(trial.case, lock.versions)
@@ -121,6 +138,7 @@ class Engine:
         for name in contents.too_large:
             self.note(f"{trial.case.path} does not get '{name}' beside it, which is too large")
         subject = self.profiles.installed(trial.blank.package or "", lock.versions)
+        profiles = [each for each in self.profiles.known if lock.versions.keys() & each.all_names]
         return Job(
             setup=setup_for(
                 trial.spec,
@@ -135,7 +153,12 @@ class Engine:
             keywords=trial.keywords,
             limits=self._limits(trial),
             needs=trial.case.needs,
-            watch=trial.watch,
+            tests=trial.case.tests,
+            observes=trial.observes or any(each.capture().observes for each in trial.symptoms),
+            measures=bool(trial.reference),
+            traced=trial.traced,
+            same_output=tuple(pair for each in profiles for pair in each.same_output.items()),
+            log_lines=tuple(regex for each in profiles for regex in each.log_lines),
             modes=contents.modes,
             outside=(*contents.outside, *stamps(trial.spec.variables.values())),
             lone=trial.case.lone,
@@ -148,13 +171,14 @@ class Engine:
     def run_trial(self, trial: Trial, say: ReportStep) -> TrialResult:
         host = self.runner.host
         cell = replace(trial.blank, backend=self.settings.backend, cores=host.cores, cpu=host.cpu)
-        cell = replace(cell, variables=trial.spec.variables)
+        variant, where = trial.spec.variant, cell.coordinates | trial.spec.variant
+        cell = replace(cell, variables=trial.spec.variables, variant=variant, coordinates=where)
         lock = trial.lock
         try:
             lock = self.lock_of(trial, say)
             while True:
                 cell = self._placed(cell, lock)
-                made, stored, found = self._run(trial, self.job(trial, lock), say)
+                made, stored, found = self._run(trial, job := self.job(trial, lock), say)
                 shown = found.judgement.verdict is Verdict.REPRODUCED
                 failures = [] if shown else [*made.outcomes, made.unhealthy]
                 if (fuller := self.completed(trial, lock, failures, say)) == lock:
@@ -164,6 +188,7 @@ class Engine:
             cell = replace(cell, detail=str(error), transient=isinstance(error, TransientError))
             return TrialResult(cell, lock)
         judged = found.judgement
+        is_expected = judged.verdict is cell.expected
         cell = replace(
             cell,
             python=made.python,
@@ -176,12 +201,14 @@ class Engine:
             stored=stored,
             transient=judged.transient,
             traceback=judged.outcome.stack_text()[-_SHOWN_TRACEBACK:],
-            output="" if judged.verdict is cell.expected else judged.outcome.output,
+            output=judged.outcome.output if job.observes or not is_expected else "",
+            measure=judged.measure,
             log=judged.outcome.log,
             near_match=judged.near_match,
             other_failures=judged.other_failures,
         )
-        return TrialResult(cell, lock, judged.outcome, found.learnt, found.doubt)
+        observed = (made.outcomes, script_of(job)) if job.observes else None
+        return TrialResult(cell, lock, judged.outcome, found.learnt, found.doubt, observed)
 
     def completed(
         self, trial: Trial, lock: Lock, failures: Iterable[Outcome | None], say: ReportStep
@@ -202,8 +229,12 @@ class Engine:
         asked = trial.runs or self.runs(trial.case)
         runs = 1 if trial.first_failure_ends_it else asked
         made, stored = None, trial.reuse
+        if reference := self._reference_job(trial, say):
+            runs, stored = max(ROUNDS[0], self.runs(trial.case)), False
         while True:
-            if trial.reuse and (stored or not made):
+            if reference:
+                made = add_rounds(self.runner, made, job, reference, runs, say)
+            elif trial.reuse and (stored or not made):
                 made, stored = self._outcomes.gather(job, runs, say)
             else:
                 made = self._outcomes.add_to(made, job, runs, say, store=trial.reuse)
@@ -211,6 +242,15 @@ class Engine:
             runs = _runs_wanted(trial, asked, made, found)
             if runs <= len(made.outcomes):
                 return made, stored, found
+
+    def _reference_job(self, trial: Trial, say: ReportStep) -> Job | None:
+        if not trial.reference:
+            return None
+        case, pin = trial.case, trial.case.pin(trial.reference)
+        blank = replace(trial.blank, script=case.script)
+        lock = stored_lock(case, pin, self.profiles)
+        own = Trial(case, pin.spec, blank, trial.symptoms, lock, keywords=trial.keywords)
+        return self.job(own, self.lock_of(own, say))
 
     def _placed(self, cell: Cell, lock: Lock) -> Cell:
         found = self.profiles.installed(cell.package or "", lock.versions)
@@ -244,6 +284,8 @@ def _open_backend(settings: Settings, note: Callable[[str], None]) -> Backend:
 
 def _runs_wanted(trial: Trial, asked: int, made: Runs, found: Assessment) -> int:
     judged, count = found.judgement, len(made.outcomes)
+    if trial.reference or judged.runs_wanted > count:
+        return judged.runs_wanted
     if trial.first_failure_ends_it:
         return min(2 * count + 1, asked) if judged.verdict is Verdict.PASSED else count
     if found.learnt and (trial.reuse or trial.runs):

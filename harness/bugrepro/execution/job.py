@@ -29,6 +29,7 @@ class RunSetup:
     probes: dict[str, str | None]  # package -> its profile's probe, or None to import it
     gpu_probe: str = ""  # raises unless the packages see a GPU; only if the case needs one
     probe_variables: dict[str, str] = field(default_factory=dict)  # with those the script sets
+    held_variables: tuple[str, ...] = ()  # which the script cannot change
 
     @property
     def for_probes(self) -> "RunSetup":
@@ -47,11 +48,16 @@ class Job:
     keywords: Keywords | None = None
     limits: Limits = Limits()
     needs: Needs = Needs()
-    watch: tuple[str, ...] = ()  # modules whose files are to be reported
+    tests: tuple[str, ...] | None = None  # for pytest to run; () for all in the script
+    observes: bool = False
+    measures: bool = False
+    traced: tuple[str, ...] = ()  # modules whose files are to be reported
     modes: dict[str, int] = field(default_factory=dict)  # of programs and of empty folders
     outside: tuple[tuple[str, int, int], ...] = ()  # files that it reads by their full paths
     lone: bool = False  # `files` are what was found beside a lone script
     subject: str | None = None  # the distribution that the verdict will be about
+    same_output: tuple[tuple[str, str], ...] = ()  # from the profiles of what is installed
+    log_lines: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -83,4 +89,5 @@ def setup_for(
     gpu_probes = [profiles.of(name).gpu_probe for name in probes] if spec.gpu else []
     gpu_probe = "\n".join(filter(None, gpu_probes))
     seen = {k: v for name in reversed(probes) for k, v in profiles.of(name).variables(spec).items()}
-    return RunSetup(recipe, spec.variables, tuple(repairs), probes, gpu_probe, seen)
+    held = tuple(name for name in spec.variant if name in spec.variables)
+    return RunSetup(recipe, spec.variables, tuple(repairs), probes, gpu_probe, seen, held)

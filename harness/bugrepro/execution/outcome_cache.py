@@ -45,7 +45,8 @@ class OutcomeCache:
         setup, backend = job.setup, self._runner.backend
         read = {name: job.files[name] for name in job.files.keys() - {"case.toml", "README.md"}}
         return digest(
-            (read, job.script, to_wire(job.keywords), job.limits, job.needs, job.watch),
+            (read, job.script, to_wire(job.keywords), job.limits, job.needs, job.traced),
+            (job.tests, job.observes, setup.held_variables),
             (job.modes, job.outside, job.lone, job.subject),
             (setup.recipe.key, setup.variables, setup.repairs, setup.probes),
             (self._backend_name, backend.system(setup.image), dict(backend.passed_on)),

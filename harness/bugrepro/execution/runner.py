@@ -6,7 +6,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from bugrepro.cases.model import Keywords, Needs
 from bugrepro.environments.store.model import Environment, Host
@@ -180,9 +180,18 @@ class ActiveEnvironment:
 
     def _is_kept(self, name: str) -> bool:
         """False for a file beside a lone script that would hide an installed package."""
-        installed = (names[0] for names in self.environment.modules.values() if names)
-        hides = (name.startswith((f"{module}/", f"{module}.py")) for module in installed)
-        return not self.job.lone or name == self.job.script or not any(hides)
+        is_of_the_test = self.job.tests is not None and name.endswith("/conftest.py")
+        return name == self.job.script or is_of_the_test or not name.startswith(self._hiding)
+
+    @functools.cached_property
+    def _hiding(self) -> tuple[str, ...]:
+        installed = [names[0] for names in self.environment.modules.values() if names]
+        # A checkout may keep its package in a folder such as src.
+        folders = (f"{each}/" for each in PurePosixPath(self.job.script).parents[:-1])
+        bases = ["", *(each for each in folders if f"{each}__init__.py" not in self.job.files)]
+        tops = [base + module for base in bases for module in installed if self.job.lone]
+        hiding = (top for top in tops if "/" not in top or f"{top}/__init__.py" in self.job.files)
+        return tuple(top + ending for top in hiding for ending in ("/", ".py"))
 
     def start_worker(self, *, preload: bool = False) -> WorkerClient:
         memory = self.runner.memory

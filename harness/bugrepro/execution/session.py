@@ -1,8 +1,9 @@
 """Runs the trials of one command, on threads or on a cluster, and keeps the results so far."""
 
+import contextlib
 import shlex
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -51,6 +52,7 @@ class Session:
             self.note(notice)
         self._flags = flags
         self._slots = threading.Semaphore(engine.settings.jobs)
+        self._taking_slots = threading.Lock()
         self._recording = threading.Lock()
         self._cluster: Cluster | None = None
         if engine.settings.scheduler:
@@ -134,13 +136,27 @@ class Session:
             return result
 
         def here(task: Task[R]) -> R:
-            with self._slots, self.reporter.task(task.label) as say:
+            with (
+                self._slot(alone=bool(task.trial.reference)),
+                self.reporter.task(task.label) as say,
+            ):
                 result = task.work(self.engine, task.trial, say)
             return finish(result)
 
+        if any(task.trial.reference for task in tasks):
+            self.leave_cluster("time and memory are measured on a machine that runs nothing else")
         if self._cluster:
             return self._cluster.run_tasks([(t.work, t.trial) for t in tasks], finish)
         return run_grouped(here, tasks, lambda task: task.trial.group, self.engine.settings.jobs)
+
+    @contextlib.contextmanager
+    def _slot(self, *, alone: bool) -> Iterator[None]:
+        with contextlib.ExitStack() as taken:
+            # One at a time, or two that each want all could each hold some.
+            with self._taking_slots:
+                for _ in range(self.engine.settings.jobs if alone else 1):
+                    taken.enter_context(self._slots)
+            yield
 
     def lock_of(self, trial: Trial) -> Lock:
         with self.reporter.task(trial.case.name) as say:

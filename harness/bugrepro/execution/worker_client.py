@@ -1,7 +1,8 @@
 """Sends a job to one worker process, and reads the outcomes of its runs."""
 
+import time
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 
@@ -13,7 +14,10 @@ from bugrepro.execution.logs import Logs
 from bugrepro.support.cancellation import stoppable
 from bugrepro.support.errors import TransientError
 from bugrepro.symptoms.background import background_failures
+from bugrepro.symptoms.observed import MAX_PRINTED_BYTES, Observed, Warned, Writer
 from bugrepro.symptoms.outcome import Outcome
+from bugrepro.symptoms.output.transcript import Write, printed_lines
+from bugrepro.symptoms.source import random_functions
 
 SHOWN_OUTPUT_BYTES = 4000
 
@@ -22,6 +26,8 @@ SHOWN_OUTPUT_BYTES = 4000
 class _Answer:
     outcome: Outcome
     output: bytes
+    streams: list[bytes]  # standard output and error, where they were kept apart
+    journal: list[list[Any]]
 
 
 class WorkerClient:
@@ -33,10 +39,12 @@ class WorkerClient:
         self._channel = channel
         self._modules = modules
         self._job = job
+        self._source = job.files[job.script]
         self._setup = {
             "files": job.files,
             "modes": job.modes,
             "own_variables": list(job.setup.variables),
+            "held_variables": job.setup.held_variables,
             "script": job.script,
             "memory": memory,
             "preload": preload,
@@ -67,9 +75,14 @@ class WorkerClient:
             "seconds": limits.seconds,
             "import_seconds": limits.import_seconds,
             "seed": seed,
-            "watch": self._job.watch,
+            "traced": self._job.traced,
+            "tests": self._job.tests,
+            "observes": self._job.observes,
+            "measures": self._job.measures,
+            "own_draws": random_functions(self._source) if self._job.observes else [],
             "modules": self._modules,
         }
+        started = time.time()
         # The worker keeps the time. This limit is for a worker that is itself stuck.
         line = self._ask(request, 10 * (limits.seconds + limits.import_seconds) + 60)
         answer = msgspec.json.decode(line, type=_Answer)
@@ -77,9 +90,23 @@ class WorkerClient:
         return replace(
             outcome,
             background=background_failures(output, self._job.script),
+            observed=self._observed(answer, started) if self._job.observes else None,
             output=output[-SHOWN_OUTPUT_BYTES:].decode("utf-8", "replace"),
             log=logs.write(output) if logs and output else None,
         )
+
+    def _observed(self, answer: _Answer, started: float) -> Observed:
+        entries = {
+            kind: [entry[1:] for entry in answer.journal if entry[0] == kind]
+            for kind in ("write", "warning")
+        }
+        warnings = tuple(Warned(tuple(kinds), *rest) for kinds, *rest in entries["warning"])
+        stdout, stderr = answer.streams
+        if len(stdout) > MAX_PRINTED_BYTES:
+            return Observed((), True, warnings, started)
+        writes = [Write(n, Writer(writer), *rest) for n, writer, *rest in entries["write"]]
+        lines = printed_lines(stdout, stderr, writes, self._source)
+        return Observed(lines, False, warnings, started)
 
     def _ask(self, message: object, seconds: float) -> bytes:
         with stoppable(self._channel.hang_up, after=seconds):

@@ -80,6 +80,7 @@ def _merge(sources: Sequence[Source]) -> tuple[Results, list[str], list[str]]:
             lambda b: (b.case, b.axis, b.package, b.history or b.package),
         ),
         ranges=_ranges([part.ranges for part in parts if part.ranges and not part.shard], cells),
+        behaviours=_latest((part.behaviours for part in parts), lambda b: (b.case, b.package)),
         inputs=_latest((p.inputs for p in parts), lambda i: (i.case, i.script, i.pin, i.release)),
         batches=_latest((p.batches for p in parts), lambda b: (b.case, b.script, b.pin, b.release)),
         checks=_latest((part.checks for part in parts), lambda check: (check.case, check.name)),

@@ -4,8 +4,10 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from bugrepro.cases.model import REMEDY
+from bugrepro.cases.variants import with_variant
 from bugrepro.support.cache_usage import CacheUsage
 from bugrepro.support.errors import Exit
+from bugrepro.symptoms.measure import Measure
 from bugrepro.symptoms.verdict import Verdict
 
 FORMAT = 1
@@ -47,6 +49,8 @@ class Cell:
     variables: dict[str, str] = field(default_factory=dict)
     near_match: str = ""  # how what was counted as the symptom differs from it
     other_failures: tuple[str, ...] = ()  # in other runs, or in a thread or a child
+    variant: dict[str, str] = field(default_factory=dict)
+    measure: Measure | None = None
     # Where it is: first on its axis, like {"release": "1.0"}, then in any other respect.
     coordinates: dict[str, str] = field(default_factory=dict)
 
@@ -94,9 +98,8 @@ class Cell:
         point = self.point[:10] if self.axis == "commit" else self.point or "its environment"
         if self.axis == "python":
             return f"Python {point}"
-        return (
-            f"{self.package} {point}" if self.package and "history" in self.coordinates else point
-        )
+        is_walked = self.package and "history" in self.coordinates
+        return with_variant(f"{self.package} {point}" if is_walked else point, self.variant)
 
     @property
     def title(self) -> str:
@@ -137,6 +140,32 @@ class Boundary:
     partial: bool = False  # the search ended before it had settled this boundary
     miss_chance: float | None = None  # that the good side has a rare bug, and did not show it
     inseparable: bool = False  # the culprits cannot run apart, and were swapped as one
+    bad_side: str | None = None  # of a "changed" one: "before" or "after" does as the known-bad did
+    seen: dict[str, str] = field(default_factory=dict)  # what each side prints, warns or uses
+    commits: dict[str, str] = field(default_factory=dict)  # of each side, where its build tells
+
+    @property
+    def begins(self) -> bool:
+        """Whether it is the later side that has the symptom."""
+        return self.kind == "introduced" or self.bad_side == "after"
+
+
+@dataclass(frozen=True)
+class BehaviourInfo:
+    """Neighbouring releases on which a script does the same."""
+
+    case: str
+    package: str
+    label: str  # equal for behaviours that are alike
+    releases: tuple[str, ...]
+    run: tuple[str, ...]
+    inferred: tuple[str, ...]
+    variant: dict[str, str]
+    output: str  # the real one, on the first of them
+    differing_lines: tuple[int, ...]  # of the output, counted from 0
+    ending: str
+    detail: str  # the ending in words
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -239,6 +268,8 @@ class AxisInfo:
     newest_only: bool = False
     condition: str = ""  # what it took for the bug to show, where the usual environment passed
     replay: str = ""
+    # Where nothing says what is right: how far out the script does as on the known-bad point.
+    open_ends: tuple[Boundary, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -270,6 +301,7 @@ class Results:
     cells: list[Cell] = field(default_factory=list)
     boundaries: list[Boundary] | None = None
     ranges: list[Span] | None = None
+    behaviours: list[BehaviourInfo] | None = None
     inputs: list[Input] | None = None
     batches: list[Batch] | None = None
     checks: list[Check] | None = None

@@ -9,6 +9,8 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import ParamSpec, TypeVar
 
+from bugrepro.support.errors import OutOfTime
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -70,6 +72,21 @@ def stoppable(stop: Callable[[], None], *, after: float) -> Iterator[threading.E
         timer.cancel()
         # Whatever a stopped child left must not be taken for a result.
         check_cancelled()
+
+
+@contextlib.contextmanager
+def time_limit(seconds: float | None) -> Iterator[None]:
+    """Stops whatever is running when time is up, and raises OutOfTime."""
+    if seconds is None:
+        yield
+        return
+    try:
+        with cancellable() as block, stoppable(block.cancel, after=seconds) as expired:
+            yield
+    except KeyboardInterrupt:
+        if not expired.is_set():
+            raise
+        raise OutOfTime(f"the budget of {seconds:g} s ran out") from None
 
 
 @contextlib.contextmanager

@@ -192,3 +192,20 @@ def assignment(value: object) -> tuple[str, str]:
     if not equals:
         raise ValueError(f"{value!r} must be like NAME=VALUE.")
     return variable(name, content)
+
+
+def choices(value: object) -> tuple[str, tuple[str, ...]]:
+    """A variable or "python", and the values that it is to take."""
+    if isinstance(value, tuple) and len(value) == 2:
+        name, given = str(value[0]), value[1]
+    else:
+        name, _, given = text(value).partition("=")
+    parts = given.split(",") if isinstance(given, str) else given
+    if not given or not isinstance(parts, list | tuple):
+        raise ValueError(f"{value!r} must be like NAME=A,B or python=3.10,3.12.")
+    parts = [part.strip() if isinstance(part, str) else part for part in parts]
+    if name.strip().lower() == "python":
+        return "python", tuple(map(python, parts))
+    if name.strip() in ("pin", "release", "date", "commit", "history", "candidate", "nightly"):
+        raise ValueError(f"'{name}' cannot be varied. Name an environment variable, or python.")
+    return name.strip(), tuple(variable(name.strip(), part)[1] for part in parts)

@@ -22,6 +22,7 @@ class Failure(Symptom):
     statements: tuple[str, ...] = key(values.text, ())  # the script's, outermost first
     raised_in: str | None = key(values.text)  # "package/file.py:function"
     raised_by: str | None = key(values.text)  # the line of code there
+    test: str | None = key(values.text)  # under pytest: its name, with its parameters
 
     def __str__(self) -> str:
         line = self.line or next(reversed(self.statements), None)
@@ -30,6 +31,7 @@ class Failure(Symptom):
             self.at and f"in {self.at}()",
             self.raised_in and f"from {self.function}() in {self.raised_in.rpartition(':')[0]}",
             line and f"at the line '{line}'",
+            self.test and f"in {self.test}",
             self.during and "during the import",
         ]
         return " ".join(filter(None, parts))
@@ -75,6 +77,7 @@ class Failure(Symptom):
             # Which of the script's imports loads the broken module is chance.
             "statements": () if failure.importing else script.path(failure),
             "raised_in": place and f"{place.installed_as or place.file}:{place.function}",
+            "test": failure.test or None,
             "raised_by": (place.code or None) if place else None,
         }
 
@@ -107,6 +110,8 @@ class Failure(Symptom):
         return (outcome, *outcome.behind) if quits or outcome.is_group else (outcome,)
 
     def _is_at_its_line(self, failure: Outcome, script: Script) -> bool:
+        if self.test and failure.test not in ("", self.test):
+            return False
         if self.at and all(frame.function != self.at for frame in failure.frames):
             return False
         if self.line and all(self.line.strip() not in s for s in script.statements(failure)):

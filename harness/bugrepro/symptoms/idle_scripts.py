@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from bugrepro.symptoms.source import parse
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_OR_WATCH = "or say what is wrong with --watch output, warning, time or memory."
 # With one of these, a function can run although its name is written nowhere else.
 _FINDS_FUNCTIONS = re.compile(
     rb"\b(globals|locals|vars|eval|exec|Fire|testmod|TextTestRunner|run_tests|discover)\(|"
@@ -47,6 +48,15 @@ def never_runs(source: bytes) -> str | None:
     return None
 
 
+def leaves_tests_to_a_runner(source: bytes) -> bool:
+    idle = re.match(r"the script defines (\w+), and nothing runs it", never_runs(source) or "")
+    return bool(idle and idle[1] != "main")
+
+
+def is_test(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    return bool(re.match("test($|[_A-Z0-9])", function.name))
+
+
 def advice_on_passing(source: bytes) -> str | None:
     """For a script that passes where it should fail: what in it could be the reason."""
     if (tree := parse(source)) is None:
@@ -55,9 +65,9 @@ def advice_on_passing(source: bytes) -> str | None:
         if isinstance(node, ast.ExceptHandler) and not _asserts(node):
             caught = ast.unparse(node.type) if node.type else "every exception"
             if not re.fullmatch(r"\(?((ImportError|ModuleNotFoundError)\W*)+", caught):
-                return f"It catches {caught} at line {node.lineno}: let that through."
+                return f"It catches {caught} at line {node.lineno}: let that through, {_OR_WATCH}"
     if not _asserts(tree):
-        return "It asserts nothing, so a wrong value would pass: if that is the bug, add an assert."
+        return f"It asserts nothing, so a wrong value would pass: add an assert, {_OR_WATCH}"
     return None
 
 
@@ -73,7 +83,7 @@ def _is_test(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> boo
     if isinstance(node, ast.ClassDef):
         named = "Test" in " ".join([node.name, *map(ast.unparse, node.bases)])
         return named and any(isinstance(n, _FUNCTIONS) and _is_test(n) for n in node.body)
-    return bool(re.match("main$|test($|[_A-Z0-9])", node.name))
+    return node.name == "main" or is_test(node)
 
 
 def _is_simple(node: ast.AST) -> bool:

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bugrepro.symptoms.failures import Failure
 from bugrepro.symptoms.kinds import find_match
+from bugrepro.symptoms.measure import Measure
 from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.script import Script
-from bugrepro.symptoms.symptom import Match, Symptom
+from bugrepro.symptoms.symptom import Finding, Match, Observation, Symptom
 from bugrepro.symptoms.transient import transient_cause
 from bugrepro.symptoms.verdict import Verdict
+
+_ORDER = (Verdict.REPRODUCED, Verdict.UNTESTABLE, Verdict.DIFFERENT, Verdict.FLAKY, Verdict.PASSED)
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class Judgement:
     near_match: str = ""
     other_failures: tuple[str, ...] = ()  # that the verdict does not speak of
     transient: bool = False
+    runs_wanted: int = 0
+    measure: Measure | None = None
 
 
 def judge(
@@ -46,8 +51,15 @@ def judge(
         if not outcome.finished
         or any(symptom.is_related(each) for each in outcome.background for symptom in failures)
     ]
+    observations = [each for each in symptoms if isinstance(each, Observation) and not unhealthy]
+    findings = [each.judge(outcomes, script) for each in observations]
+    found = min(findings, key=lambda each: _ORDER.index(each.verdict), default=None)
+    if found and (found.verdict is Verdict.REPRODUCED or found.explains_ending):
+        return _observed(found, outcomes, [] if found.explains_ending else failed, script)
     if not failed:
-        return _finished(outcomes, symptoms, script)
+        judged = _finished(outcomes, symptoms, script)
+        is_checked = judged.verdict is Verdict.PASSED
+        return _observed(found, outcomes, [], script) if found and is_checked else judged
     if unhealthy:
         shown = any(find_match(outcome, symptoms, script) for outcome in failed)
         hint = ". The script showed the symptom too, which --no-probe would count" if shown else ""
@@ -59,6 +71,26 @@ def judge(
     verdict = Verdict.DIFFERENT if steady else Verdict.FLAKY
     detail = "; also ".join([first + _where(failed[0], failures, script), *others])
     return Judgement(verdict, detail, failed[0], other_failures=tuple(others))
+
+
+def _observed(
+    found: Finding, outcomes: Sequence[Outcome], failed: Sequence[Outcome], script: Script
+) -> Judgement:
+    failures = [_failure(outcome, script) for outcome in failed]
+    failures += (each for o in outcomes if o not in failed for each in o.background[:1])
+    others, runs = _counted(failures, len(outcomes)), len(outcomes)
+    counts = found.sightings and not found.measure
+    detail = _with_count(found.detail, found.sightings, runs) if counts else found.detail
+    judged = Judgement(found.verdict, "; also ".join([detail, *others]), found.outcome)
+    return replace(
+        judged,
+        sightings=found.sightings,
+        near_match=found.near,
+        other_failures=tuple(others),
+        transient=bool(found.measure) and found.verdict is Verdict.UNTESTABLE,
+        runs_wanted=found.runs_wanted,
+        measure=found.measure,
+    )
 
 
 def _where(outcome: Outcome, symptoms: Sequence[Failure], script: Script) -> str:
@@ -98,22 +130,25 @@ def _finished(
 ) -> Judgement:
     first = outcomes[0]
     if first.tests_passed == 0:
-        why = "skipped all its tests" if first.tests_skipped else "had no test that passed"
-        return Judgement(Verdict.UNTESTABLE, f"nothing was checked: unittest {why}", first)
+        why = "all its tests were skipped" if first.tests_skipped else "it had no test that passed"
+        return Judgement(Verdict.UNTESTABLE, f"nothing was checked: {why}", first)
     for test in first.tests_skipped:
         if _may_be_the_bugs(test, symptoms, script):
-            why = f"unittest skipped {test or 'a whole class'}, which may be the test of the bug"
+            why = f"{test or 'a whole class'} was skipped, which may be the test of the bug"
             return Judgement(Verdict.UNTESTABLE, f"{why}. If it is not, remove it", first)
     unrelated = [failure for outcome in outcomes for failure in outcome.background[:1]]
     others = _counted(unrelated, len(outcomes))
     if first.tests_skipped:
-        others.append(f"unittest skipped {len(first.tests_skipped)} of the tests")
+        others.append(f"it skipped {len(first.tests_skipped)} of the tests")
     detail = "; but ".join([_with_count(first.describe(), len(outcomes), len(outcomes)), *others])
     return Judgement(Verdict.PASSED, detail, first, other_failures=tuple(others))
 
 
 def _may_be_the_bugs(test: str, symptoms: Sequence[Symptom], script: Script) -> bool:
-    inside = script.statements_of(test)
+    named = [each.test if isinstance(each, Failure) else None for each in symptoms]
+    if test and named and all(named):
+        return test in named
+    inside = script.statements_of(test.partition("[")[0].rpartition("::")[2])
     if test and not inside:
         return False  # it comes from a base class
     known = (each.statements if isinstance(each, Failure) else () for each in symptoms)

@@ -6,11 +6,14 @@ from dataclasses import fields
 from bugrepro.support.table import Table
 from bugrepro.symptoms.failures import Crashes, Hangs
 from bugrepro.symptoms.outcome import Outcome
+from bugrepro.symptoms.prints import Prints
 from bugrepro.symptoms.raises import Raises
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.symptom import Match, Symptom
+from bugrepro.symptoms.usage import MoreMemory, Slower
+from bugrepro.symptoms.warns import Warns
 
-KINDS: tuple[type[Symptom], ...] = (Raises, Crashes, Hangs)
+KINDS: tuple[type[Symptom], ...] = (Raises, Crashes, Hangs, Prints, Warns, Slower, MoreMemory)
 
 
 def parse_symptom(table: Table) -> Symptom:
@@ -19,8 +22,11 @@ def parse_symptom(table: Table) -> Symptom:
     if len(fitting) != 1:
         *others, last = (f"'{kind.main_key}'" for kind in KINDS)
         table.fail("", f"needs exactly one of {', '.join(others)} and {last}.")
-    for name in table.data.keys() - {each.name for each in fields(fitting[0])}:
-        table.fail(name, "only an exception has a message. Use 'at' for a crash or a hang.")
+    own = [each.name for each in fields(fitting[0])]
+    for name in sorted(table.data.keys() - own):
+        table.fail(
+            name, f"does not go with '{fitting[0].main_key}', which takes: {', '.join(own)}."
+        )
     return fitting[0].parse(table)
 
 

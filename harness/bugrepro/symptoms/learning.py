@@ -6,13 +6,9 @@ from bugrepro.symptoms.kinds import KINDS, find_match
 from bugrepro.symptoms.mistakes import own_mistake
 from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.script import Script
-from bugrepro.symptoms.symptom import Symptom
+from bugrepro.symptoms.symptom import NothingToLearn, Symptom
 from bugrepro.symptoms.transient import transient_cause
 from bugrepro.symptoms.wording import gist, likeness
-
-
-class NothingToLearn(Exception):
-    """The failure says nothing about a bug. The message is the reason."""
 
 
 def learn(

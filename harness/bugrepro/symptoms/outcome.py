@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from bugrepro.symptoms.observed import Observed, Usage
+
 CHILD = "a child process"
 
 
@@ -60,8 +62,10 @@ class Outcome:
     stacks: tuple[tuple[Frame, ...], ...] = ()  # one for each thread, outermost frame first
     behind: tuple["Outcome", ...] = ()  # what was being handled, failed tests, a group's members
     in_tests: bool = False  # `behind` holds failed tests
-    tests_passed: int | None = None  # None if unittest ran nothing
+    tests_passed: int | None = None  # None if no runner of tests was started
     tests_skipped: tuple[str, ...] = ()  # their names; "" for a whole class or module
+    uncollected: str = ""  # why pytest did not get to the tests
+    test: str = ""  # of a failure under pytest: its name, with its parameters
     background: tuple["Outcome", ...] = ()  # failures of threads and children
     where: str = ""  # of such a failure: "a thread" or "a child process"
     imported: dict[str, str] = field(default_factory=dict)  # module -> its file, if not installed
@@ -70,6 +74,9 @@ class Outcome:
     output: str = ""  # only its end
     log: str | None = None
     disk_full: bool = False  # the scratch folder's, when the run ended
+    observed: Observed | None = None
+    usage: Usage | None = None
+    reference_usage: Usage | None = None  # of the run on the reference that was made beside it
 
     @property
     def finished(self) -> bool:

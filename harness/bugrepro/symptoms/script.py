@@ -19,6 +19,10 @@ class Script:
     source: bytes
     beside: frozenset[str] = frozenset()  # the names of the case's other files
     variables: frozenset[str] = frozenset()  # the names of those that it is given
+    # For telling noise in its output: the installed versions, and what the profiles know.
+    versions: frozenset[str] = frozenset()
+    same_output: tuple[tuple[str, str], ...] = ()
+    log_lines: tuple[str, ...] = ()
 
     def owns(self, frame: Frame) -> bool:
         return frame.file == self.name or frame.file in self.beside
@@ -40,7 +44,7 @@ class Script:
         """Those that came after the last of the script's own."""
         frames = outcome.frames
         last = max((at for at, frame in enumerate(frames) if self.owns(frame)), default=-1)
-        asserts = outcome.exception and outcome.exception.is_a("AssertionError")
+        asserts = outcome.exception and outcome.exception.is_a("AssertionError", "Failed")
         found = []
         for frame in frames[last + 1 :]:
             if asserts and _TEST_HELPER.search(frame.installed_as or ""):

@@ -64,6 +64,38 @@ def text_literals(source: bytes) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+@functools.lru_cache(maxsize=256)
+def lines_that_use(source: bytes, regex: str) -> frozenset[int]:
+    """Those of each statement that has the regex in its code, or a name that was set by one."""
+    nodes = ast.walk(tree) if (tree := parse(source)) else ()
+    steps = [n for n in nodes if isinstance(n, ast.stmt) and not hasattr(n, "body")]
+    names: set[str] = set()
+    lines: set[int] = set()
+    for step in sorted(steps, key=lambda node: node.lineno):
+        own = [n for n in ast.walk(step) if isinstance(n, ast.Name)]
+        stored = {n.id for n in own if isinstance(n.ctx, ast.Store)}
+        reads = any(n.id in names and isinstance(n.ctx, ast.Load) for n in own)
+        if reads or re.search(regex, ast.unparse(step)):
+            lines.update(range(step.lineno, (step.end_lineno or step.lineno) + 1))
+            names |= stored
+        elif not isinstance(step, ast.AugAssign):
+            names -= stored
+    return frozenset(lines)
+
+
+def random_functions(source: bytes) -> list[str]:
+    """The functions of a `random` module that a script calls, unless it seeds anything itself."""
+    if re.search(rb"(?i)seed\w*\(|set_?state\(", source) or not (tree := parse(source)):
+        return []
+
+    def called(node: ast.AST) -> set[str]:
+        return set(re.findall(r"\brandom\.([a-z_]+)\(", ast.unparse(node)))
+
+    # A decorator may compile the function, and then needs the real ones.
+    decorated = (node for node in ast.walk(tree) if getattr(node, "decorator_list", None))
+    return sorted(called(tree).difference(*map(called, decorated)))
+
+
 @functools.lru_cache(maxsize=64)
 def _statements(source: bytes) -> list[tuple[int, int, str]]:
     """Each one's first line, last line and text, in the order of the script.

@@ -1,14 +1,20 @@
 """What every kind of symptom can do. Each kind is a subclass, listed in kinds.py."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Self
 
 from bugrepro.support import values
 from bugrepro.support.table import Table
+from bugrepro.symptoms.measure import Measure
 from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.script import Script
+from bugrepro.symptoms.verdict import Verdict
+
+
+class NothingToLearn(Exception):
+    """The runs say nothing about a bug. The message is the reason."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +23,8 @@ class Capture:
 
     hang_seconds: float = 0  # wait just this long, then take the stacks
     import_hang_seconds: float = 0
+    observes: bool = False  # record what it prints and warns
+    reference: str | None = None  # measure it beside the pin of this name
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,20 @@ class Match:
     failure: Outcome  # the run's own ending, or a failure behind it
     description: str
     near: str = ""  # how it differs from the failure that the symptom was learnt from
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What an Observation makes of all the runs in one environment."""
+
+    verdict: Verdict
+    detail: str
+    outcome: Outcome
+    sightings: int = 0
+    near: str = ""
+    runs_wanted: int = 0  # if that is more than were made, the verdict is not yet final
+    explains_ending: bool = False  # the script failed, and that is the right behaviour
+    measure: Measure | None = None
 
 
 def key(check: Callable[[Any], object], default: object = None) -> Any:
@@ -56,6 +78,16 @@ class Symptom(ABC):
     def capture(self) -> Capture:
         return Capture()
 
+    @property
+    def knows_right(self) -> bool:
+        """Whether a script that ends without it has behaved rightly."""
+        return True
+
+    @property
+    def runs_to_be_sure(self) -> int:
+        """For each side of a boundary."""
+        return 3
+
     @classmethod
     def learn(cls, failure: Outcome, script: Script) -> Self | None:
         """The symptom of this kind that the failure has, if any."""
@@ -64,3 +96,17 @@ class Symptom(ABC):
     def merged_with(self, other: "Symptom") -> Self | None:
         """One symptom for two runs that failed in one way, without what differs between them."""
         return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observation(Symptom):
+    """A symptom that shows in what a script does along the way, and not in how it ends."""
+
+    @abstractmethod
+    def judge(self, outcomes: Sequence[Outcome], script: Script) -> Finding: ...
+
+    def matches(self, outcome: Outcome, script: Script) -> Iterator[Match]:
+        return iter(())
+
+    def capture(self) -> Capture:
+        return Capture(observes=True)

@@ -17,6 +17,8 @@ from bugrepro.workflows.running import run_workflow
 
 File = str | PurePath
 Texts = str | Sequence[str]  # for a flag that may be repeated
+Choices = Mapping[str, Sequence[str]] | Texts
+Watched = Literal["output", "warning", "time", "memory"]
 
 
 class Flags(TypedDict, total=False):
@@ -54,9 +56,11 @@ class HistoryFlags(Flags, total=False):
     bad: str | datetime.date | None
     releases: str | None
     pre: bool
+    nightly: bool
 
 
 class RunFlags(InputFlags, total=False):
+    vary: Choices
     tag: Texts
     shard: str | None
 
@@ -66,6 +70,15 @@ class MatrixFlags(HistoryFlags, total=False):
     shard: str | None
     latest: bool
     minors: bool
+    good: str | None
+    watch: Watched | None
+    vary: Choices
+
+
+class CompareFlags(HistoryFlags, total=False):
+    good: str | None
+    budget: float | None
+    vary: Choices
 
 
 class BisectFlags(HistoryFlags, total=False):
@@ -75,6 +88,7 @@ class BisectFlags(HistoryFlags, total=False):
     budget: float | None
     repo: File | None
     save: bool
+    watch: Watched | None
 
 
 class ShapesFlags(InputFlags, total=False):
@@ -97,6 +111,7 @@ class Results(model.Results):
     # Empty where the JSON lacks the key, so that a loop over one needs no check.
     boundaries: list[model.Boundary]
     ranges: list[model.Span]
+    behaviours: list[model.BehaviourInfo]
     inputs: list[model.Input]
     batches: list[model.Batch]
     checks: list[model.Check]
@@ -130,6 +145,11 @@ def matrix(*targets: File, **flags: Unpack[MatrixFlags]) -> Results:
 def bisect(target: File, **flags: Unpack[BisectFlags]) -> Results:
     """Finds where a bug began and was fixed, and what is to blame."""
     return _call("bisect", BisectFlags, flags, targets=[target])
+
+
+def compare(target: File, **flags: Unpack[CompareFlags]) -> Results:
+    """Shows what a script prints or raises on each range of releases."""
+    return _call("compare", CompareFlags, flags, targets=[target])
 
 
 def shapes(*targets: File, **flags: Unpack[ShapesFlags]) -> Results:

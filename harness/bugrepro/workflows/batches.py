@@ -15,6 +15,9 @@ RUN_EXAMPLES = 8
 
 
 def takes_inputs(case: Case) -> bool:
+    """A case about time or memory takes none, since each input would need its own rounds."""
+    if case.is_measured or case.tests is not None:
+        return False
     return case.has(INPUTS) or bool(inferable_defaults(case.code))
 
 
@@ -24,7 +27,8 @@ def batched_scripts(case: Case, pin: Pin) -> list[str]:
     A pin that passes with inputs of its own may pass only because of them.
     """
     fixed = pin.expect is Verdict.PASSED and pin.inputs is None
-    return case.scripts_on(pin) if case.has(INPUTS) and (pin.name == REPORTED or fixed) else []
+    has_inputs = case.has(INPUTS) and takes_inputs(case)
+    return case.scripts_on(pin) if has_inputs and (pin.name == REPORTED or fixed) else []
 
 
 def batch_task(

@@ -88,13 +88,16 @@ def _run_script(job: Job) -> bytes:
     inside = [folder for repair in setup.repairs for folder in repair.library_folders]
     folders = [f"lib/python{python}/site-packages/{folder}" for folder in inside] + ["libraries"]
     paths = ":".join(f'"$PWD"/env/{shlex.quote(folder)}' for folder in folders)
-    script = "call_main.py" if job.keywords is not None else job.script
+    arguments = ["./call_main.py" if job.keywords is not None else f"./{job.script}"]
+    if job.tests is not None:
+        tests = [f"{arguments[0]}::{test}" for test in job.tests]
+        arguments = ["-m", "pytest", "--runxfail", *(tests or arguments)]
     lines = [
         "#!/bin/sh",
         'cd "$(dirname "$0")" || exit',
         f"export LANG=C.UTF-8 LD_LIBRARY_PATH={paths}",
         *(f"export {name}={shlex.quote(value)}" for name, value in setup.variables.items()),
-        f"[ $# -gt 0 ] || set -- {shlex.quote('./' + script)}",
+        f"[ $# -gt 0 ] || set -- {shlex.join(arguments)}",
         'exec env/bin/python "$@"',
     ]
     return "\n".join(lines).encode() + b"\n"

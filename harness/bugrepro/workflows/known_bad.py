@@ -12,28 +12,34 @@ from bugrepro.execution.session import Session
 from bugrepro.results.model import Cell
 from bugrepro.support.errors import NoAnswer
 from bugrepro.symptoms.idle_scripts import advice_on_passing
+from bugrepro.symptoms.symptom import NothingToLearn, Observation
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.base import Alternative, Axis, P
 from bugrepro.workflows.pins import pin_trial
+from bugrepro.workflows.watching import Watch
 
 A = TypeVar("A", bound=Axis[Any])
 # A bug that shows only every other time must not be put down to the environment where it showed.
 _RUNS_TO_RULE_OUT = 7
 
 
-def run_known_bad(session: Session, trial: Trial, ending: str = "") -> tuple[Case, TrialResult]:
+def run_known_bad(
+    session: Session, trial: Trial, ending: str = "", watch: Watch | None = None
+) -> tuple[Case, TrialResult]:
     """Returns the case with a symptom: its own, or else the one that this trial shows.
 
     Raises NoAnswer, with `ending` as its last sentence, unless the bug reproduces.
     """
-    [result] = session.run_trials([trial.learning()], record=False)
+    result = _learn(session, trial, watch)
     if result.cell.verdict is not Verdict.REPRODUCED:
         session.record(result)
-        raise not_reproduced(result, trial.case, ending)
-    return session.learnt(trial.case, result), result
+        raise not_reproduced(result, trial.case, ending, watched=bool(watch))
+    return _learnt(session, trial.case, result, watch), result
 
 
-def find_known_bad(axis: A, point: P, runs: int | None = None) -> tuple[A, P, TrialResult]:
+def find_known_bad(
+    axis: A, point: P, runs: int | None = None, watch: Watch | None = None
+) -> tuple[A, P, TrialResult]:
     """As run_known_bad, but a pass is followed by the axis's alternatives.
 
     Returns the axis and the point that showed the bug. The axis's case has a symptom.
@@ -41,21 +47,22 @@ def find_known_bad(axis: A, point: P, runs: int | None = None) -> tuple[A, P, Tr
     session = axis.session
 
     def run(axis: Axis[P], point: P, runs: int | None = runs) -> TrialResult:
-        trial = replace(axis.trial(point), runs=runs).expecting(None).learning()
-        return session.run_trials([trial], record=False)[0]
+        return _learn(session, replace(axis.trial(point), runs=runs).expecting(None), watch)
 
     first = run(axis, point)
     if first.cell.verdict is Verdict.REPRODUCED:
-        return replace(axis, case=session.learnt(axis.case, first)), point, first
+        return replace(axis, case=_learnt(session, axis.case, first, watch)), point, first
     session.reporter.finished(first.cell)
     tried: list[str] = []
-    for way in axis.alternatives(point, first) if first.cell.verdict is Verdict.PASSED else ():
+    # What is compared with a good release is compared in the environments of their days.
+    may_move = first.cell.verdict is Verdict.PASSED and not (watch and watch.is_tied_to_good)
+    for way in axis.alternatives(point, first) if may_move else ():
         for other in way:
             session.reporter.note(f"trying {other.words}")
             result = run(other.axis, other.point)
             cell = result.cell
             if cell.verdict is Verdict.REPRODUCED and not _may_be_its_own(result, first.cell):
-                case = session.learnt(axis.case, result)
+                case = _learnt(session, axis.case, result, watch)
                 again = run(replace(axis, case=case), point, max(runs or 1, _RUNS_TO_RULE_OUT))
                 if again.cell.verdict is Verdict.REPRODUCED:
                     return replace(axis, case=case), point, again
@@ -72,7 +79,27 @@ def find_known_bad(axis: A, point: P, runs: int | None = None) -> tuple[A, P, Tr
             reason = shorten(cell.detail, 200).rstrip(".")
             tried.append(f"It could not be judged {other.words}: {reason}.")
     session.results.add(first.cell)
-    raise not_reproduced(first, axis.case, tried=tried)
+    raise not_reproduced(first, axis.case, tried=tried, watched=bool(watch))
+
+
+def _learn(session: Session, trial: Trial, watch: Watch | None) -> TrialResult:
+    watch, trial = None if trial.symptoms else watch, trial.learning()
+    [first] = session.run_trials([watch.prepare(trial) if watch else trial], record=False)
+    if not watch or first.cell.verdict is not Verdict.PASSED:
+        return first
+    try:
+        return watch.learn(session, trial, first)
+    except NothingToLearn as reason:
+        detail = f"--watch {watch.what} finds nothing, since {reason}"
+        return replace(first, cell=replace(first.cell, detail=detail))
+
+
+def _learnt(session: Session, case: Case, result: TrialResult, watch: Watch | None) -> Case:
+    if watch and any(isinstance(each, Observation) for each in result.learnt):
+        case = watch.on(session, case)
+    elif watch:
+        session.note(f"--watch has no effect: the script fails on {result.cell.place}")
+    return session.learnt(case, result)
 
 
 def _may_be_its_own(result: TrialResult, passed: Cell) -> bool:
@@ -97,9 +124,15 @@ def with_symptom(session: Session, case: Case) -> Case:
 
 
 def not_reproduced(
-    result: TrialResult, case: Case, ending: str = "", tried: Sequence[str] = ()
+    result: TrialResult,
+    case: Case,
+    ending: str = "",
+    tried: Sequence[str] = (),
+    watched: bool = False,
 ) -> NoAnswer:
     cell = result.cell
+    if watched and cell.verdict is Verdict.PASSED:
+        return NoAnswer(" ".join([f"on {cell.place}, {cell.detail}.", *tried, ending]).strip())
     advice = _advice_on_a_pass(cell, case) if cell.verdict is Verdict.PASSED else []
     seen = f"The verdict there is {cell.verdict}: {cell.detail.rstrip('.')}."
     lead = f"{cell.case} does not reproduce on {cell.place}, so there is nothing to go by."
@@ -118,8 +151,9 @@ def unproven(case: Case, cells: Sequence[Cell]) -> NoAnswer | None:
 
 
 def _advice_on_a_pass(cell: Cell, case: Case) -> list[str]:
+    is_watched = any(isinstance(each, Observation) for each in case.symptoms)
     advice = [
-        advice_on_passing(case.code) or "",
+        "" if is_watched else advice_on_passing(case.code) or "",
         f"It ran on Python {cell.python}: if the report is from another, pass --python.",
         "If the bug depends on other packages' versions, pass --date or --requires; "
         "if it does not show every time, pass --repeat.",

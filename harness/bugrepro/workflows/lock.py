@@ -5,12 +5,13 @@ import contextlib
 from bugrepro.cases.model import Case, Pin
 from bugrepro.environments.planning.locks import check_replaceable, render_lock
 from bugrepro.execution.session import Session
+from bugrepro.execution.stored_locks import stored_lock
 from bugrepro.results.model import LockInfo, Results
 from bugrepro.support.errors import Exit, Untestable, UsageError, most_urgent
 from bugrepro.support.files import save
 from bugrepro.support.scheduling import run_grouped
 from bugrepro.workflows.options import Options
-from bugrepro.workflows.pins import stored_lock
+from bugrepro.workflows.pins import pin_trial
 from bugrepro.workflows.run import choose_pins
 
 
@@ -40,8 +41,7 @@ def _lock(session: Session, case: Case, pin: Pin) -> tuple[Exit, str]:
         if not engine.settings.fresh and stored_lock(case, pin, engine.profiles):
             return Exit.OK, "kept: it fits its pin (--fresh resolves it again)"
     try:
-        with session.reporter.task(f"{case.name} {pin.name}") as say:
-            resolved = engine.locks.of_spec(pin.spec, say)
+        resolved = session.lock_of(pin_trial(session, case, pin, locked=False))
     except Untestable as error:
         return Exit.NO_ANSWER, f"not written: {error}"
     # A lock is for good, and the list may have lacked the very release that should be in it.

@@ -1,33 +1,42 @@
 """repro matrix: runs cases on many releases, and compares the verdicts with their histories."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from packaging.version import Version
 
 from bugrepro.cases.histories import boundary_sides, newest_patches
+from bugrepro.cases.model import within
+from bugrepro.cases.variants import own_first, variants_of
 from bugrepro.environments.planning.releases import Release
 from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Cell, Results
 from bugrepro.results.ranges import spans
-from bugrepro.support.errors import Exit, UsageError, most_urgent
+from bugrepro.support.errors import Exit, NoAnswer, UsageError, most_urgent
 from bugrepro.symptoms.verdict import JUDGED, Verdict
+from bugrepro.workflows.axes.nightlies import nightly_axis
 from bugrepro.workflows.axes.releases import ReleaseAxis, release_axes
-from bugrepro.workflows.known_bad import find_known_bad, unproven, with_symptom
+from bugrepro.workflows.known_bad import find_known_bad, run_known_bad, unproven, with_symptom
 from bugrepro.workflows.options import Options
+from bugrepro.workflows.watching import watch_of, without_declared
 
 
 def matrix(session: Session, options: Options) -> Results:
     axes, latest = [], options.latest
+    if options.good and not options.watch:
+        raise UsageError("--good: matrix needs it only for --watch. Add that, or leave it out.")
     for case in options.cases(over_releases=True):
-        session.add_case(case)
+        session.add_case(case := without_declared(session, case, options))
         own = release_axes(session, case, options)
-        axes += [_with_symptom(axis, options) for axis in (own[:1] if latest else own)]
+        axes += [each for axis in (own[:1] if latest else own) for each in _ready(axis, options)]
+    nightlies = _nightlies(axes, options) if options.nightly else []
     trials = [
         trial
         for axis in axes
-        for trial in ([_latest(axis, options)] if latest else _chosen(axis, options))
+        for trial in ([_latest(axis, options)] if latest else _chosen(axis, options, nightlies))
     ]
+    trials += nightlies
     tasks = session.tasks_of_shard(list(map(session.cell_task, trials)), options.shard)
     cells = [result.cell for result in session.run_tasks(tasks, session.record)]
     if latest:
@@ -37,6 +46,7 @@ def matrix(session: Session, options: Options) -> Results:
     results.cells, results.ranges, results.axes = cells, [], []
     for axis in axes:
         mine = [c for c in cells if (c.case, c.history) == (axis.case.name, axis.history.name)]
+        mine = [cell for cell in mine if cell.axis == "release"]
         verdicts = {Version(str(cell.release)): cell.verdict for cell in mine}
         versions = sorted({*(release.version for release in axis.points), *verdicts})
         results.ranges += spans(axis.case.name, axis.history, versions, verdicts)
@@ -50,16 +60,53 @@ def matrix(session: Session, options: Options) -> Results:
     return session.finish(most_urgent(cell.exit_code for cell in cells))
 
 
+def _ready(axis: ReleaseAxis, options: Options) -> list[ReleaseAxis]:
+    """One for each variant. All get the symptom of the first on which the bug shows."""
+    variants = variants_of(options.vary)
+    if not options.vary:
+        return [_with_symptom(axis, options)]
+    refusals = []
+    for variant in own_first(axis.case, variants):
+        try:
+            learnt = _with_symptom(axis.varied(variant), options).case
+        except NoAnswer as refusal:
+            refusals.append(refusal)
+        else:
+            case = replace(learnt, pins=learnt.pins | axis.case.pins)
+            return [replace(axis, case=case).varied(each) for each in variants]
+    raise NoAnswer(f"no variant shows a bug. {refusals[0]}")
+
+
 def _with_symptom(axis: ReleaseAxis, options: Options) -> ReleaseAxis:
     """With a symptom: the declared one, or the one on the known-bad release."""
     session = axis.session
     if axis.case.symptoms:
         return axis
-    if not options.bad:
-        if not axis.case.pin().spec.requires:
-            raise UsageError(f"{axis.case.source}: has no symptom. Name a release with --bad.")
+    if not options.bad and not axis.case.pin().spec.requires:
+        raise UsageError(f"{axis.case.source}: has no symptom. Name a release with --bad.")
+    if not (options.bad or options.watch):
         return replace(axis, case=with_symptom(session, axis.case))
-    return find_known_bad(axis, axis.known_bad(options.bad))[0]
+    watch = watch_of(
+        options, axis.trial(axis.find(options.good, "--good")) if options.good else None
+    )
+    bad = axis.known_bad(options.bad)
+    if options.vary:
+        return replace(axis, case=run_known_bad(session, axis.trial(bad), watch=watch)[0])
+    return find_known_bad(axis, bad, watch=watch)[0]
+
+
+def _nightlies(axes: Sequence[ReleaseAxis], options: Options) -> list[Trial]:
+    """The newest build of each, or those that --releases names."""
+    profile = axes[0].session.engine.profiles.of
+    having = [axis for axis in axes if profile(axis.history.package).nightlies] or axes
+    if lacking := sorted({axis.history.package for axis in axes if axis not in having}):
+        axes[0].session.note(f"no profile names the nightly builds of {', '.join(lacking)}")
+    trials: list[Trial] = []
+    for axis in map(nightly_axis, having):
+        exact = options.releases if "dev" in (options.releases or "") else None
+        named = [each for each in axis.points if exact and within(each.version, [exact])]
+        trials += map(axis.trial, named or axis.points[-1:])
+    return trials
 
 
 def _releases(axis: ReleaseAxis) -> list[Release]:
@@ -71,7 +118,9 @@ def _releases(axis: ReleaseAxis) -> list[Release]:
     return axis.points
 
 
-def _chosen(axis: ReleaseAxis, options: Options) -> list[Trial]:
+def _chosen(axis: ReleaseAxis, options: Options, nightlies: Sequence[Trial]) -> list[Trial]:
+    if nightlies and not axis.points:
+        return []
     bad = axis.known_bad(options.bad) if options.bad else None
     if bad and not options.releases:
         axis = axis.including([bad], widen=True)
@@ -82,6 +131,7 @@ def _chosen(axis: ReleaseAxis, options: Options) -> list[Trial]:
         usable = [release.version for release in releases if release.files]
         wanted = newest_patches(usable) | boundary_sides(axis.history, usable)
         wanted |= {bad.version} if bad else set()
+        wanted |= {axis.find(options.good, "--good").version} if options.good else set()
         releases = [release for release in releases if release.version in wanted] or releases
     return list(map(axis.trial, releases))
 
@@ -94,7 +144,7 @@ def _latest(axis: ReleaseAxis, options: Options) -> Trial:
 
 def _held_to_last_claim(axis: ReleaseAxis, cell: Cell) -> Cell:
     """Past a history's range a script may well fail otherwise, but the bug should not flip."""
-    if cell.expected or cell.verdict not in JUDGED:
+    if cell.expected or cell.variant or cell.verdict not in JUDGED:
         return cell
     claimed = [
         claim

@@ -12,7 +12,9 @@ from bugrepro.cases.contents import contents_of
 from bugrepro.cases.load import SCRIPT_BLOCK, load_case
 from bugrepro.cases.model import INPUTS, REMEDY, REPORTED, Case, Pin, Spec
 from bugrepro.cases.saving import case_document
-from bugrepro.environments.planning.locks import render_lock
+from bugrepro.cases.targets import split_test
+from bugrepro.environments.planning.locks import Lock, render_lock
+from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session
 from bugrepro.issues.drafting import draft_pin
 from bugrepro.issues.reading import read_report
@@ -26,15 +28,21 @@ from bugrepro.symptoms.raises import Raises
 from bugrepro.symptoms.source import parse
 from bugrepro.symptoms.symptom import Symptom
 from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.axes.releases import release_axes
 from bugrepro.workflows.known_bad import not_reproduced, run_known_bad
 from bugrepro.workflows.options import Options
 from bugrepro.workflows.pins import pin_trial
+from bugrepro.workflows.watching import watch_of, without_declared
 
 _README_LEFT = "README.md: the cause, the remedy, and how the case differs from the report"
 
 
 def new(session: Session, options: Options) -> Results:
     check_vacant(options.folder)
+    if (given := options.as_flags("good", "package")) and not (options.watch and options.good):
+        raise UsageError(f"{given[0]}: goes only with --watch and --good. Add those.")
+    if options.watch and not options.script:
+        raise UsageError("--watch: nothing is run for --report. Leave it out.")
     if options.script:
         made = _from_script(session, options, options.script)
     else:
@@ -47,12 +55,15 @@ def _from_script(session: Session, options: Options, script: Path) -> NewCase:
     folder = options.folder
     if script.is_dir():
         raise UsageError(f"--script: {script} is a folder. Name the script in it.")
-    lone = options.case_flags.apply_to_pins(load_case(script))
-    session.add_case(lone)
+    path, test = split_test(str(script))
+    lone = options.case_flags.apply_to_pins(load_case(Path(path), test))
+    session.add_case(lone := without_declared(session, lone, options))
+    good = _good_trial(session, lone, options)
+    watch = watch_of(options, good)
     trial = replace(
         pin_trial(session, lone, lone.pin(), locked=False), runs=session.engine.runs(lone)
     )
-    learnt, first = run_known_bad(session, trial, "No case was written.")
+    learnt, first = run_known_bad(session, trial, "No case was written.", watch)
     assert first.lock
     if first.doubt:
         raise NoAnswer(
@@ -60,12 +71,11 @@ def _from_script(session: Session, options: Options, script: Path) -> NewCase:
             "No case was written. If it is the bug, declare the symptom."
         )
 
-    source = SCRIPT_BLOCK.sub("", read_text(script)).lstrip("\n")
+    source = SCRIPT_BLOCK.sub(
+        "", lone.code.decode("utf-8-sig") if lone.root else read_text(lone.path)
+    ).lstrip("\n")
     lock, pin, seen = first.lock, lone.pin(), first.cell
-    # Fixed, so that the pin means the same on any later day.
-    spec = replace(
-        pin.spec, python=lock.python, python_range="", date=lock.date or session.engine.today
-    )
+    spec = _fixed(session, pin.spec, lock)
     case = replace(
         learnt,
         title=options.title
@@ -78,12 +88,17 @@ def _from_script(session: Session, options: Options, script: Path) -> NewCase:
         timeout=session.engine.settings.timeout or lone.timeout,
         pins={**lone.pins, REPORTED: replace(pin, spec=spec, expect=Verdict.REPRODUCED)},
     )
+    locks = {REPORTED: lock}
+    if watch and good:
+        pin = watch.good_pin(session)
+        locks[pin.name] = theirs = session.lock_of(good)
+        case.pins[pin.name] = replace(pin, spec=_fixed(session, pin.spec, theirs))
     beside = contents_of(lone, lock.versions)
     files = {
         "case.toml": tomlkit.dumps(case_document(case)).encode(),
         "repro.py": source.encode(),
         "README.md": _readme(case, first.cell.detail),
-        f"locks/{REPORTED}.txt": render_lock(lock, spec).encode(),
+        **{f"locks/{n}.txt": render_lock(v, case.pins[n].spec).encode() for n, v in locks.items()},
     }
     used = {name: data for name, data in beside.files.items() if name != lone.script}
     if clash := sorted(used.keys() & {*files, REMEDY, INPUTS} - {"README.md"}):
@@ -102,6 +117,20 @@ def _from_script(session: Session, options: Options, script: Path) -> NewCase:
         next_commands=(
             session.replay("bisect", replace(case, path=folder), "--save", flags=False),
         ),
+    )
+
+
+def _good_trial(session: Session, case: Case, options: Options) -> Trial | None:
+    if not options.good:
+        return None
+    axis = release_axes(session, case, replace(options, requires=()))[0]
+    return axis.trial(axis.find(options.good, "--good"))
+
+
+def _fixed(session: Session, spec: Spec, lock: Lock) -> Spec:
+    """So that the pin means the same on any later day."""
+    return replace(
+        spec, python=lock.python, python_range="", date=lock.date or session.engine.today
     )
 
 

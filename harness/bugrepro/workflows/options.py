@@ -59,6 +59,9 @@ class Options:
     by: str = _option(values.one_of("release", "date", "python"), "release")
     only: str | None = _option(values.one_of("introduced", "fixed"))
     budget: float | None = _option(values.seconds)
+    watch: str | None = _option(values.one_of("output", "warning", "time", "memory"))
+    vary: tuple[tuple[str, tuple[str, ...]], ...] = _option(values.choices, ())
+    nightly: bool = _option(values.flag, False)
     repo: Path | None = _option(_path)
     save: bool = _option(values.flag, False)
 
@@ -118,6 +121,9 @@ class Options:
         for names in _ONE_OF:
             if len(both := [_flag(name) for name in names if found.get(name)]) > 1:
                 raise UsageError(f"{both[0]} does not go with {both[1]}. Leave one out.")
+        for name, _ in found.get("vary", ()):
+            if name in dict(found.get("env", ())) or (name == "python" and "python" in found):
+                raise UsageError(f"--vary {name}: it is also given one value. Leave one out.")
         return cls(**found)
 
     @property
@@ -172,6 +178,7 @@ class Options:
             given = getattr(self, name)
             for value in given if isinstance(given, tuple) else filter(None, [given]):
                 text = "=".join(value) if name == "env" else value
+                text = f"{value[0]}={','.join(value[1])}" if name == "vary" else text
                 text = f"{value:g}" if isinstance(value, float) else redact(str(text))
                 words += [_flag(name)] if value is True else [_flag(name), text]
         return words

@@ -1,19 +1,13 @@
 """The trials of a case's pins, which several commands and the pytest plugin start from."""
 
 from bugrepro.cases.model import Case, Pin
-from bugrepro.cases.targets import target_of
-from bugrepro.environments.planning.locks import Lock, read_lock
+from bugrepro.cases.variants import flags_for
 from bugrepro.environments.planning.profiles import Profiles
 from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session
+from bugrepro.execution.stored_locks import stored_lock
 from bugrepro.results.model import Cell
 from bugrepro.symptoms.verdict import Verdict
-
-
-def stored_lock(case: Case, pin: Pin, profiles: Profiles) -> Lock | None:
-    path = case.lock_path(pin)
-    mend = f"Run `repro lock {target_of(case)}` to lock pins.{pin.name} again."
-    return read_lock(path, pin.spec, profiles, mend) if case.on_disk and path.exists() else None
 
 
 def subject_of(case: Case, pin: Pin, profiles: Profiles) -> str | None:
@@ -29,18 +23,19 @@ def pin_trial(
 ) -> Trial:
     script = script or case.script
     lock = stored_lock(case, pin, session.engine.profiles) if locked else None
-    if locked and lock is None:
+    if locked and lock is None and not pin.spec.variant:
         session.note(
             f"{case.name} has no lock for pin '{pin.name}', so it is resolved now; "
             "`repro lock` writes one"
         )
+    expected = pin.expect if script == case.script else Verdict.PASSED
     blank = Cell(
         case=case.name,
         script=script,
         verdict=Verdict.UNTESTABLE,
         pin=pin.name,
-        expected=pin.expect if script == case.script else Verdict.PASSED,
+        expected=None if pin.spec.variant else expected,
         package=subject_of(case, pin, session.engine.profiles),
-        replay=session.replay("run", case, "--pin", pin.name),
+        replay=session.replay("run", case, "--pin", pin.name, *flags_for(pin.spec.variant)),
     )
     return Trial(case, pin.spec, blank, case.symptoms_on(pin), lock, keywords=pin.inputs)

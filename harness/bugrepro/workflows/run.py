@@ -6,11 +6,13 @@ from functools import partial
 from typing import Any
 
 from bugrepro.cases.model import INPUTS, REPORTED, Case, Pin
+from bugrepro.cases.variants import Variant, own_first, variants_of, varied
 from bugrepro.execution.engine import Engine, Trial, TrialResult
 from bugrepro.execution.session import Session, Task
 from bugrepro.results.model import Batch, Cell, Results
-from bugrepro.support.errors import NoAnswer, UsageError, most_urgent, suggest
+from bugrepro.support.errors import Exit, NoAnswer, UsageError, most_urgent, suggest
 from bugrepro.support.steps import ReportStep
+from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.batches import RUN_EXAMPLES, batch_task, batched_scripts
 from bugrepro.workflows.known_bad import with_symptom
 from bugrepro.workflows.options import Options
@@ -28,8 +30,10 @@ def run(session: Session, options: Options) -> Results:
     # Every file is checked before the first cell runs.
     for case, own in chosen:
         session.add_case(case)
-        for pin in own:
+        for pin in () if options.vary else own:
             pin_trial(session, case, pin)
+    if options.vary:
+        return _run_variants(session, chosen, options)
     tasks: list[Task[Any]] = []
     for case, own in chosen:
         try:
@@ -51,6 +55,34 @@ def run(session: Session, options: Options) -> Results:
         if isinstance(result, TrialResult):
             session.learnt(task.trial.case, result)
     return finish_in_order(session, [f.cell if isinstance(f, TrialResult) else f for f in found])
+
+
+def _run_variants(
+    session: Session, chosen: Sequence[tuple[Case, list[Pin]]], options: Options
+) -> Results:
+    """Nothing is expected of a variant, so there are no remedies and no generated inputs."""
+    if unused := options.as_flags("shard", "examples", "seed"):
+        raise UsageError(f"{unused[0]} does not go with --vary. Leave one out.")
+    variants, cells = variants_of(options.vary), []
+    for case, pins in chosen:
+        places = [(pin.name, variant) for pin in pins for variant in variants]
+        found = session.run_trials([_varied(session, case, *each).learning() for each in places])
+        order = [(pin.name, variant) for pin in pins for variant in own_first(case, variants)]
+        first = next((r for place in order if (r := found[places.index(place)]).learnt), None)
+        case = session.learnt(case, first) if first else case
+        for place, result in zip(places, found, strict=True):
+            # Each has taken its own failure for the bug, and only one of those can be.
+            if first and result.learnt not in ((), first.learnt):
+                [result] = session.run_trials([_varied(session, case, *place)], record=False)
+            cells.append(result.cell)
+    results = finish_in_order(session, cells)
+    is_empty = all(cell.verdict is Verdict.UNTESTABLE for cell in cells)
+    return replace(results, exit_code=Exit.NO_ANSWER) if is_empty else results
+
+
+def _varied(session: Session, case: Case, pin: str, variant: Variant) -> Trial:
+    case = varied(case, variant)
+    return pin_trial(session, case, case.pin(pin))
 
 
 def _without_symptom(session: Session, case: Case, pin: Pin, reason: str) -> Task[TrialResult]:

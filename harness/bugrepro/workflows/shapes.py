@@ -30,6 +30,11 @@ def shapes(session: Session, options: Options) -> Results:
     usable = [case for case, _ in choose_pins(cases, [pin] if pin else []) if takes_inputs(case)]
     if usable and (others := [case.name for case in cases if not takes_inputs(case)]):
         session.note(f"these take no inputs, and are left out: {', '.join(others)}")
+    if not usable and (cases[0].is_measured or cases[0].tests is not None):
+        raise UsageError(
+            f"{cases[0].source}: inputs cannot be generated for a pytest test, nor for a symptom "
+            "of time or memory. Write a script with main() that asserts or prints."
+        )
     if not usable:
         raise UsageError(
             f"{cases[0].folder / cases[0].script}: takes no inputs. Give main() defaults that are "

@@ -56,7 +56,7 @@ class Planner:
     def plans(self, spec: Spec, walked: Release | None = None) -> list[Plan]:
         """What to try, in order. `walked` takes the place of the spec's own release of it."""
         if walked:
-            spec = self._walking(spec, walked)
+            spec = self.walking(spec, walked)
         if spec.gpu:
             planner = replace(self, listing=self._gpu_listing)
             return planner._plans(planner._on_gpu_builds(spec), forced=bool(walked))
@@ -64,7 +64,7 @@ class Planner:
 
     def pythons(self, spec: Spec, walked: Release | None = None) -> list[str]:
         """The versions of Python 3 for which every exact requirement has a wheel, oldest first."""
-        spec = replace(self._walking(spec, walked) if walked else spec, python=None)
+        spec = replace(self.walking(spec, walked) if walked else spec, python=None)
         return [each for each in self._fitting(spec, self._split(spec)[0]) if each != "2.7"]
 
     def in_step(self, spec: Spec, plan: Plan, versions: Mapping[str, str]) -> Plan:
@@ -112,7 +112,8 @@ class Planner:
             plans += [replace(p, overrides=(*p.overrides, spec.requires[0])) for p in plans]
         return plans
 
-    def _walking(self, spec: Spec, walked: Release) -> Spec:
+    def walking(self, spec: Spec, walked: Release) -> Spec:
+        """The spec, with this release in the place of its own."""
         family = self.profiles.family(walked.distribution)
         own = [Requirement(r) for r in spec.requires if self.profiles.family(r) == family]
         extras = ",".join(sorted({extra for requirement in own for extra in requirement.extras}))
@@ -351,7 +352,10 @@ class Planner:
                     "nothing can be resolved as of a date. Use a lock, another index, or "
                     "--date today"
                 )
-        return self._fixed_day(spec) or self._day_after(exact, python)
+        day = self._fixed_day(spec) or self._day_after(exact, python)
+        # Nothing had wheels for a Python that was not yet out.
+        is_too_early = "python" in spec.variant and day and pythons.released(python) > day
+        return None if is_too_early else day
 
     def _plan(
         self,

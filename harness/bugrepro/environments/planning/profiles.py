@@ -108,6 +108,9 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     cpu_only: tuple[str, ...] = ()  # requirements that cover the builds which cannot use a GPU
     probe: str | None = None
     gpu_probe: str | None = None  # Python code that raises unless the package sees a GPU
+    commit_probe: str | None = None  # Python code that prints the commit that it was built from
+    same_output: dict[str, str] = {}  # a regex for how some releases print a value -> another way
+    log_lines: tuple[str, ...] = ()  # regexes for the starts of lines that only tell of progress
     source_paths: dict[str, str] = {}
     repairs: tuple[Repair, ...] = ()
     companions: tuple[Companion, ...] = ()
@@ -117,6 +120,8 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         _normalize_names(self, "name", "distributions", "nightlies", "moves_with", "post_is_build")
         for requirement in self.on_demand.values():
             values.requirement(requirement)
+        for regex in (*self.same_output, *self.log_lines):
+            values.regex(regex)
         if self.cpu_index and not self.cpu_index.startswith(("http://", "https://", FROM_UV)):
             raise ValueError("cpu_index: must be an http or https address")
         force_setattr(self, "cpu_only", tuple(map(values.requirement, self.cpu_only)))

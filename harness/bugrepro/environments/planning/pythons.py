@@ -13,7 +13,8 @@ _IRREGULAR = {
 
 def released(python: str) -> datetime.date:
     # From 3.8 on there is one each October (PEP 602).
-    return _IRREGULAR.get(python) or datetime.date(2011 + int(python.split(".")[1]), 10, 10)
+    major, minor = python.split(".")[:2]
+    return _IRREGULAR.get(f"{major}.{minor}") or datetime.date(2011 + int(minor), 10, 10)
 
 
 def available(today: datetime.date) -> list[str]:

@@ -16,8 +16,8 @@ builtins = sys.modules.get("builtins") or sys.modules["__builtin__"]  # type: An
 thread = importlib.import_module("_thread" if sys.version_info[0] > 2 else "thread")
 
 
-def watch_imports(flag, after_import):
-    # type: (Any, Callable[[], None]) -> None
+def watch_imports(flag, after_import, meter):
+    # type: (Any, Callable[[], None], Any) -> None
     """The first byte of `flag` is 1 during an import. `after_import` follows any that loads."""
     main = (os.getpid(), thread.get_ident())
     real_import = builtins.__import__
@@ -29,7 +29,7 @@ def watch_imports(flag, after_import):
             # The flag is shared with whatever the script forks, whose imports are not its own.
             if flag[:1] == b"1" or (os.getpid(), thread.get_ident()) != main:
                 return real(*arguments, **keywords)
-            known = len(sys.modules)
+            known, before = len(sys.modules), meter and meter.read()
             flag[:1] = b"1"
             # Nested imports run unwatched: at full speed, and with no extra frames.
             if builtins.__import__ is watched_import:
@@ -41,6 +41,8 @@ def watch_imports(flag, after_import):
                     builtins.__import__ = watched_import
                 if len(sys.modules) != known:
                     after_import()
+                    if meter:
+                        meter.leave_out(before)
                 flag[:1] = b"0"
 
         return importing

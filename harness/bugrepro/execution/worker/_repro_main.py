@@ -72,6 +72,15 @@ def unpack(setup, scratch):
     return folder
 
 
+def hold_variables(names):
+    # type: (Any) -> None
+    """A script that sets a variable for itself would otherwise run alike in every variant."""
+    kind = os.environ.__class__  # type: Any
+    real = kind.__setitem__
+    if names:
+        kind.__setitem__ = lambda own, name, value: name in names or real(own, name, value)
+
+
 def supervise(private, lifeline):
     # type: (str, int) -> None
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -87,6 +96,7 @@ def supervise(private, lifeline):
     setup = json.loads(requests.readline().decode("utf-8"))
     scratch, pristine = os.path.join(private, "scratch"), os.path.join(private, "pristine")
     folder = unpack(setup, scratch)
+    hold_variables(setup["held_variables"])
     script = _repro_script.Script(folder, setup["script"], private, modules_at_start)
     if setup["preload"]:
         os.dup2(nothing, 2)
@@ -96,21 +106,24 @@ def supervise(private, lifeline):
     for line in iter(requests.readline, b""):
         request = json.loads(line.decode("utf-8"))
         script.reset()
-        output, script_output = os.pipe()
+        # One pipe keeps the order of the two streams. Two tell them apart.
+        pipes = [os.pipe() for _ in range(2 if request["observes"] else 1)]
+        readers, writers = map(list, zip(*pipes))
         child = os.fork()
         if child == 0:
             os.setpgid(0, 0)  # a script that signals its whole group must not hit the worker
             _repro_family.die_first()
             requests.close()
             answers.close()
-            os.dup2(script_output, 1)
-            os.dup2(script_output, 2)
-            for descriptor in (output, script_output, lifeline, nothing):
+            os.dup2(writers[0], 1)
+            os.dup2(writers[-1], 2)
+            for descriptor in readers + writers + [lifeline, nothing]:
                 os.close(descriptor)
             script.run(request)
             return
-        os.close(script_output)
-        answer(_repro_watch.watch(child, output, script, request, setup["memory"]))
+        for descriptor in writers:
+            os.close(descriptor)
+        answer(_repro_watch.watch(child, readers, script, request, setup["memory"]))
         if setup["preload"]:
             shutil.rmtree(scratch, ignore_errors=True)
             shutil.copytree(pristine, scratch, symlinks=True)

@@ -15,6 +15,10 @@ import _repro_errors
 import _repro_exits
 import _repro_futures
 import _repro_importlib_bootstrap
+import _repro_meter
+import _repro_observer
+import _repro_pytest
+import _repro_random
 import _repro_tests
 import _repro_values
 
@@ -45,7 +49,10 @@ class Script(object):
         self.has_ended = False
         self.modules = []  # type: List[str]
         self.tests = _repro_tests.Tests()
+        self.pytest = None  # type: Optional[_repro_pytest.Pytest]
         self.futures = _repro_futures.Futures()
+        self.observer = _repro_observer.Observer(folder, self.path, self.importing)
+        self.draws = _repro_random.OwnDraws(self.path, [])
         self.exits = None  # type: Optional[_repro_exits.Exits]
         self.module = None  # type: Optional[types.ModuleType]
         self.worker_main = sys.modules["__main__"]  # Python 2 empties a module that nobody holds
@@ -82,6 +89,7 @@ class Script(object):
 
     def preload(self):
         # type: () -> None
+        self.hide_the_worker()
         self.module = self.execute(as_main=False)
         # Otherwise a fork's first full collection copies every page of the framework's objects.
         getattr(gc, "freeze", gc.collect)()
@@ -92,7 +100,6 @@ class Script(object):
             source = file.read()
         code = compile(source, self.path, "exec", dont_inherit=True)
         self.exits = _repro_exits.Exits(self.name, self.path, source)
-        self.hide_the_worker()
         name = "__main__" if as_main else os.path.splitext(os.path.basename(self.path))[0]
         if not as_main and name in sys.modules:
             name = "_repro_case"
@@ -129,11 +136,22 @@ class Script(object):
         own_id, forked = os.getpid(), self.module is not None
         self.modules = [_repro_values.native(name) for name in request["modules"]]
         self.dump_file = open(self.dump, "a")  # noqa: SIM115
+        if not forked:
+            self.hide_the_worker()
+        if request["observes"]:
+            self.observer.start(under_pytest=request["tests"] is not None)
+        if request["seed"] is None:
+            self.draws = _repro_random.OwnDraws(self.path, request["own_draws"])
         self.after_import()
-        _repro_importlib_bootstrap.watch_imports(self.flag, self.after_import)
+        meter = _repro_meter.Meter() if request["measures"] else None
+        _repro_importlib_bootstrap.watch_imports(self.flag, self.after_import, meter)
         caught = None  # type: Any
         try:
-            if request["keywords"] is None and not forked:
+            if request["tests"] is not None:
+                self.pytest = _repro_pytest.Pytest(self.folder)
+                tests = [_repro_values.native(name) for name in request["tests"]]
+                self.pytest.run(_repro_values.native(self.name), tests)
+            elif request["keywords"] is None and not forked:
                 self.execute(as_main=True)
             else:
                 module = self.module or self.execute(as_main=False)
@@ -147,8 +165,9 @@ class Script(object):
             caught = sys.exc_info()
         if os.getpid() != own_id:
             return  # a process that the script forked does not speak for it
-        facts = {"loaded": loaded(request["watch"])}  # type: Dict[str, Any]
-        facts.update(self.tests.counts(), imported=imported(self.modules))
+        facts = {"usage": meter and meter.usage()}  # type: Dict[str, Any]
+        facts["loaded"] = loaded(request["traced"])
+        facts.update((self.pytest or self.tests).counts(), imported=imported(self.modules))
         facts.update(self.ending(caught), had_children=had_children())
         self.has_ended = True
         self.tell(facts)
@@ -167,6 +186,8 @@ class Script(object):
         # type: () -> None
         self.tests.watch()
         self.futures.watch()
+        self.observer.watch_logging()
+        self.draws.watch()
         if not self.has_ended:  # a handler at exit may import too
             self.tell({"imported": imported(self.modules)})  # in case it crashes or hangs
         # A framework's own signal handlers would silence the dump.
@@ -197,6 +218,8 @@ class Script(object):
             for failure in (self.tests.failures if quits or not caught else [])
             if any(f["file"][:1] not in "/<" for f in _repro_errors.stack_of(failure[2], folder))
         ]
+        if self.pytest:
+            failed_tests = [] if caught else self.pytest.failures
         if not failed_tests and not caught:
             return {"ending": "finished"}
         if not failed_tests and quits and caught[1].code in (0, None):
@@ -211,6 +234,8 @@ class Script(object):
         behind = failed_tests or _repro_errors.members(caught[1]) or handled[:1]
         facts["behind"] = [_repro_errors.describe(each, folder) for each in behind]
         facts["in_tests"] = bool(failed_tests)
+        for described, failure in zip(facts["behind"], failed_tests):
+            described["test"] = self.pytest.names[id(failure[1])] if self.pytest else ""
         try:
             os.write(2, _repro_errors.captured_output(caught and caught[1]))
             os.write(2, facts["traceback"].encode("utf-8"))

@@ -28,18 +28,21 @@ now = getattr(time, "monotonic", time.time)
 class Output(object):
     """Keeps the start and the end of what a script prints."""
 
-    def __init__(self, descriptor):
-        # type: (int) -> None
-        self.descriptor = descriptor
+    def __init__(self, descriptors):
+        # type: (List[int]) -> None
+        self.descriptors = descriptors
         self.head, self.tail, self.size = bytearray(), b"", 0
+        self.streams = [bytearray() for _ in descriptors]
         self.last_words = b""
 
     def take(self, seconds):
         # type: (float) -> bool
-        if not select.select([self.descriptor], [], [], seconds)[0]:
-            return False
-        chunk = os.read(self.descriptor, 1 << 16)
-        if not chunk:
+        ready = select.select(self.descriptors, [], [], seconds)[0]
+        chunks = [os.read(each, 1 << 16) if each in ready else b"" for each in self.descriptors]
+        for stream, part in zip(self.streams, chunks if len(chunks) > 1 else []):
+            stream += part[: HEAD_BYTES - len(stream)]
+        chunk = b"".join(chunks)
+        if ready and not chunk:
             time.sleep(min(seconds, 0.001))
         self.size += len(chunk)
         room = HEAD_BYTES - len(self.head)
@@ -51,11 +54,17 @@ class Output(object):
         # type: () -> str
         while self.take(0):
             pass
-        os.close(self.descriptor)
+        for descriptor in self.descriptors:
+            os.close(descriptor)
         dropped = self.size - len(self.head) - len(self.tail)
         gap = ("\n[%d bytes left out]\n" % dropped).encode("ascii") if dropped else b""
         ending = self.last_words and b"\n" + self.last_words
-        return base64.b64encode(bytes(self.head) + gap + self.tail + ending).decode("ascii")
+        return encoded(bytes(self.head) + gap + self.tail + ending)
+
+
+def encoded(data):
+    # type: (bytes) -> str
+    return base64.b64encode(data).decode("ascii")
 
 
 class Clock(object):
@@ -93,9 +102,9 @@ class Clock(object):
             self.unsettled[importing] = 0.0
 
 
-def watch(child, descriptor, script, request, memory):
-    # type: (int, int, _repro_script.Script, Dict[str, Any], int) -> Dict[str, Any]
-    output, clock, started = Output(descriptor), Clock(), now()
+def watch(child, descriptors, script, request, memory):
+    # type: (int, List[int], _repro_script.Script, Dict[str, Any], int) -> Dict[str, Any]
+    output, clock, started = Output(descriptors), Clock(), now()
     kills_before = _repro_family.out_of_memory_kills()
     limits = {False: request["seconds"], True: request["import_seconds"]}
     facts = {}  # type: Dict[str, Any]
@@ -121,7 +130,9 @@ def watch(child, descriptor, script, request, memory):
     if facts["ending"] == "finished":
         # A fork that crashed wrote to the file that is meant for the script's own stacks.
         output.last_words = _repro_family.read(script.dump)[:TAIL_BYTES]
-    return {"outcome": dict(facts, seconds=now() - started), "output": output.finish()}
+    answer = {"outcome": dict(facts, seconds=now() - started), "output": output.finish()}
+    streams = [encoded(bytes(stream)) for stream in output.streams]
+    return dict(answer, streams=streams, journal=script.observer.take())
 
 
 def ended(status, script, kills_before):

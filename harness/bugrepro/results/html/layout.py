@@ -116,7 +116,7 @@ def _column_of(cell: Cell, package: str | None) -> str:
 
 
 def _sides(boundary: Boundary) -> list[str]:
-    sides = (boundary.before, boundary.after) if boundary.axis == "release" else ()
+    sides = (boundary.before, boundary.after) if boundary.axis in ("release", "nightly") else ()
     return [side for side in sides if side]
 
 

@@ -8,9 +8,11 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
+from bugrepro.results.html.charts import charts
 from bugrepro.results.html.layout import lay_out
 from bugrepro.results.merging import Merged
 from bugrepro.results.model import place_of
+from bugrepro.results.text.behaviours import basis_of, title_of
 from bugrepro.results.text.boundaries import details, headline
 from bugrepro.results.text.cells import counts, in_order, tally
 from bugrepro.results.text.document import printable
@@ -42,6 +44,9 @@ def render_page(merged: Merged) -> str:
         results=merged,
         tables=lay_out(merged),
         tally=tally(in_order(merged)),
+        charts=charts(merged.cells),
+        title_of=title_of,
+        basis_of=basis_of,
         glyphs=_GLYPHS,
         place_of=place_of,
         counts=counts,

@@ -9,15 +9,16 @@ from bugrepro.results.model import PRE_RELEASE, Boundary, Change
 # Above this chance that the good side only got lucky, a boundary is a guess.
 TRUSTED_MISS_CHANCE = 0.05
 _SUBJECTS = {"date": "", "python": "Python"}
+_OF_A_PACKAGE = ("release", "nightly")
 _LONGEST_REASON = 250  # --json has all of it
 
 
 def headline(boundary: Boundary, yanked: Collection[str] = ()) -> str:
     before, after = (_name(boundary, side, yanked) for side in (boundary.before, boundary.after))
     subject = _SUBJECTS.get(boundary.axis, boundary.axis)
-    subject = str(boundary.package) if boundary.axis == "release" else subject
-    what = f"{subject} " if subject else ""
-    by_version = boundary.axis in ("release", "python")
+    subject = str(boundary.package) if boundary.axis in _OF_A_PACKAGE else subject
+    what = f"{subject} nightly " if boundary.axis == "nightly" else f"{subject} ".lstrip()
+    by_version = boundary.axis in (*_OF_A_PACKAGE, "python")
     verb = boundary.kind.capitalize()
     if boundary.axis == "commit" and not after:
         return f"{verb} by a commit that could not be found."
@@ -42,13 +43,14 @@ def headline(boundary: Boundary, yanked: Collection[str] = ()) -> str:
         after += " with " + " and ".join(f"{c.package} {c.after or 'absent'}" for c in partners)
     if boundary.skipped or boundary.untried or boundary.partial:
         return f"{verb} after {what}{before}, and no later than {after}."
-    last = "good" if boundary.kind == "introduced" else "bad"
+    last = {"introduced": "good one", "fixed": "bad one"}.get(boundary.kind, "one before that")
     word = {"commit": "by", "date": "on"}.get(boundary.axis, "in")
-    return f"{verb} {word} {what}{after}; the last {last} one is {before}."
+    return f"{verb} {word} {what}{after}; the last {last} is {before}."
 
 
 def details(boundary: Boundary) -> list[str]:
-    lines = [*_blame(boundary), *_certainty(boundary), *_not_judged(boundary)]
+    seen = [f"On {side}: {shorten(text, _LONGEST_REASON)}" for side, text in boundary.seen.items()]
+    lines = [*seen, *_blame(boundary), *_certainty(boundary), *_not_judged(boundary)]
     return [*lines, boundary.note] if boundary.note else lines
 
 
@@ -82,9 +84,13 @@ def _open_end(boundary: Boundary, release: str) -> str:
         which = "final release" if boundary.left_out else "release"
     if boundary.axis == "python":
         which = "that could be judged" if boundary.skipped else "that its requirements support"
+    elif boundary.axis == "nightly":
+        which = "that could be judged" if boundary.skipped or boundary.untried else "on the index"
     elif boundary.axis != "release":
         which = "that could be judged" if boundary.skipped else "that was searched"
     lead = "There since at least" if boundary.after else "Still there in"
+    if boundary.kind == "changed":
+        lead = "The same since at least" if boundary.after else "Still the same in"
     return f"{lead} {release}, the {end} {which}."
 
 
@@ -107,7 +113,7 @@ def _blame(boundary: Boundary) -> list[str]:
 def _certainty(boundary: Boundary) -> list[str]:
     if (chance := boundary.miss_chance) is None:
         return []
-    good = boundary.before if boundary.kind == "introduced" else boundary.after
+    good = boundary.before if boundary.begins else boundary.after
     shown = f"{chance:.0%}" if chance >= 0.01 else "under 1%"
     return [
         f"The bug does not show every time. If {good} had it too, the chance that it passed all "

@@ -46,7 +46,7 @@ def table_of(document: Document, results: Sequence[Cell | Batch]) -> None:
     rows: list[Sequence[str | Styled]] = [("", "case", "pin", "script", "verdict", "detail")]
     for found in results:
         if isinstance(found, Cell):
-            plain = found.verdict is Verdict.PASSED and found.runs == 1 and not found.other_failures
+            plain = found.verdict is Verdict.PASSED and found.detail == "ran to its end"
             detail = "" if plain else found.detail
             rest = (place_of(found), found.script, found.verdict.value, detail)
         else:

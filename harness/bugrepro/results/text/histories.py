@@ -49,8 +49,9 @@ def describe_matrix(document: Document, results: Results) -> None:
             ]
             _describe_spans(document, axis, spans, _cells_on(axis, cells))
     newest = [cell for a in _axes(results) if a.newest_only for cell in _cells_on(a, cells)]
+    newest += [cell for cell in cells if cell.axis == "nightly"]
     document.items(
-        [f"{c.case} is {c.verdict}: {c.detail}" for c in newest if c.verdict not in JUDGED]
+        [f"{c.title} is {c.verdict}: {c.detail}" for c in newest if c.verdict not in JUDGED]
     )
     document.say(tally(cells))
 
@@ -61,9 +62,13 @@ def describe_searches(document: Document, results: Results) -> None:
         own = [
             b for b in results.boundaries or () if (b.case, b.history) == (axis.case, axis.history)
         ]
-        if own:
+        if own := sorted([*own, *axis.open_ends], key=lambda b: _place_of(b, axis)):
             about = abouts.get(axis.case, CaseInfo(axis.case))
             _describe_search(document, about, axis, own, _cells_on(axis, results.cells))
+
+
+def _place_of(boundary: Boundary, axis: AxisInfo) -> int:
+    return 1 if boundary not in axis.open_ends else 0 if boundary.after else 2
 
 
 def _axes(results: Results) -> list[AxisInfo]:
@@ -72,18 +77,20 @@ def _axes(results: Results) -> list[AxisInfo]:
     axes += [
         AxisInfo(b.case, b.axis, b.package, b.history)
         for b in results.boundaries or ()
-        if b.axis != "commit"
+        if b.axis not in ("commit", "nightly")
     ]
     return list({(a.case, a.history): a for a in (*axes, *(results.axes or ()))}.values())
 
 
 def _cells_on(axis: AxisInfo, cells: Sequence[Cell]) -> list[Cell]:
     own = (cell for cell in cells if (cell.case, cell.history) == (axis.case, axis.history))
-    return sorted((cell for cell in own if cell.axis == axis.kind), key=_order)
+    cells = [cell for cell in own if cell.axis == axis.kind]
+    # A search lists its cells in order, and the numbers of nightly builds do not give that.
+    return cells if axis.kind == "nightly" else sorted(cells, key=_order)
 
 
-def _order(cell: Cell) -> tuple[bool, Version, str]:
-    return version_order(cell.point)
+def _order(cell: Cell) -> tuple[bool, bool, Version, str]:
+    return cell.axis == "nightly", *version_order(cell.point)
 
 
 def _describe_spans(
@@ -105,6 +112,7 @@ def _describe_spans(
             (_from_to(first, last), _from_to(span.first, span.last), span.verdict.value, basis)
         )
     document.table(rows)
+    _table_of_measures(document, cells)
     document.items(
         [f"{_release(c)} is {c.verdict}: {c.detail}" for c in cells if c.verdict not in JUDGED]
         + _remarks(cells)
@@ -143,13 +151,25 @@ def _describe_search(
     for verdict, group in groupby(cells, key=lambda cell: cell.verdict):
         rows.append((verdict.value, ", ".join(_release(cell) + _counts(cell) for cell in group)))
     document.table(rows, wrap=True)
+    _table_of_measures(document, cells)
     document.items(_remarks(cells))
     if axis.size:
-        unit = {"date": "days", "python": "Pythons"}.get(axis.kind, f"{axis.kind}s")
+        unit = {"date": "days", "nightly": "nightly builds", "python": "Pythons"}.get(
+            axis.kind, f"{axis.kind}s"
+        )
         rest = axis.size - len(cells)
         untested = f"Not tested: the other {rest} of {axis.size} {unit}. " if rest > 0 else ""
         document.say(f"{untested}To run this again:")
         document.code(axis.replay)
+
+
+def _table_of_measures(document: Document, cells: Sequence[Cell]) -> None:
+    measured = [(cell, cell.measure) for cell in cells if cell.measure]
+    for _, first in measured[:1]:
+        rows = [
+            (cell.point, f"{m.ratio:g}", m.spread, m.in_units(m.amount)) for cell, m in measured
+        ]
+        document.table([("on", f"times {first.reference}", "spread", first.of), *rows])
 
 
 def _remarks(cells: Sequence[Cell]) -> list[str]:
@@ -175,7 +195,8 @@ def _release(cell: Cell) -> str:
 
 
 def _column(cell: Cell) -> str:
-    return cell.case if cell.history == cell.package else f"{cell.case} ({cell.history})"
+    name = (cell.history or "").removeprefix(f"{cell.package} with ")
+    return cell.case if cell.history == cell.package else f"{cell.case} ({name})"
 
 
 def _counts(cell: Cell) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from bugrepro.results.merging import Merged
 from bugrepro.results.model import Results
-from bugrepro.results.text import cells, checks, files, histories
+from bugrepro.results.text import behaviours, cells, checks, files, histories
 from bugrepro.results.text.document import Document
 
 _DESCRIPTIONS: dict[str | None, Callable[[Document, Results], None]] = {
@@ -12,6 +12,7 @@ _DESCRIPTIONS: dict[str | None, Callable[[Document, Results], None]] = {
     "shapes": cells.describe_batches,
     "matrix": histories.describe_matrix,
     "bisect": histories.describe_searches,
+    "compare": behaviours.describe_behaviours,
     "verify": checks.describe_verification,
     "lock": files.describe_locks,
     "new": files.describe_new_case,
@@ -27,7 +28,7 @@ def summary(results: Results) -> Document:
         files.describe_merge(document, results)
         return document
     found = cells.in_order(results)
-    if not (results.complete or results.boundaries or results.checks):
+    if not (results.complete or results.boundaries or results.behaviours or results.checks):
         cells.table_of(document, found)
     elif describe := _DESCRIPTIONS.get(results.command):
         describe(document, results)

@@ -79,3 +79,8 @@ class Search(Generic[P]):
     good: P | None
     arguments: Sequence[str]  # the flags that ask for this search again
     needs_good: bool = False  # there is no answer unless `good` passes
+    named_good: Trial | None = None  # what --good names, if `good` only stands in for that
+
+    @property
+    def good_trial(self) -> Trial | None:
+        return self.named_good or (None if self.good is None else self.axis.trial(self.good))

@@ -8,13 +8,14 @@ from bugrepro.cases.model import Case, Spec
 from bugrepro.environments.planning.releases import version_of
 from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session
+from bugrepro.execution.stored_locks import stored_lock
 from bugrepro.results.model import AxisInfo, Boundary, Change
 from bugrepro.search.bisection import Edge
 from bugrepro.support import values
 from bugrepro.support.errors import UsageError
 from bugrepro.workflows.axes.base import Axis, Search
 from bugrepro.workflows.options import Options
-from bugrepro.workflows.pins import pin_trial, stored_lock
+from bugrepro.workflows.pins import pin_trial
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,17 @@ class DateAxis(Axis[datetime.date]):
 
 
 def date_search(session: Session, case: Case, options: Options) -> Search[datetime.date]:
-    for name in ("package", "history", "releases", "repo", "save", "date", "pre", "only"):
+    for name in (
+        "package",
+        "history",
+        "releases",
+        "repo",
+        "save",
+        "date",
+        "pre",
+        "only",
+        "nightly",
+    ):
         if getattr(options, name):
             raise UsageError(f"--{name} does not go with --by date. Leave it out.")
     spec = options.case_flags.apply(case.pin().spec)
@@ -55,7 +66,8 @@ def date_search(session: Session, case: Case, options: Options) -> Search[dateti
             lock = stored_lock(case, case.pin(), session.engine.profiles)
             lock = lock or session.engine.locks.of_spec(replace(spec, date=first), say)
         spec = replace(spec, python=lock.python)
-    arguments = ("--by", "date", "--good", str(good), "--bad", str(bad))
+    arguments: tuple[str, ...] = ("--by", "date", "--good", str(good), "--bad", str(bad))
+    arguments += tuple(options.as_flags("watch"))
     axis = DateAxis(session, case, spec, days, session.replay("bisect", case, *arguments))
     return Search(axis, bad, good, arguments, needs_good=True)
 

@@ -7,13 +7,14 @@ from bugrepro.cases.model import Case, Spec
 from bugrepro.environments.planning.pythons import released
 from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
+from bugrepro.execution.stored_locks import stored_lock
 from bugrepro.results.model import AxisInfo
 from bugrepro.search.blame import PYTHON
 from bugrepro.support import values
 from bugrepro.support.errors import UsageError
 from bugrepro.workflows.axes.base import Alternative, Axis, Search
 from bugrepro.workflows.options import Options
-from bugrepro.workflows.pins import pin_trial, stored_lock
+from bugrepro.workflows.pins import pin_trial
 
 _TRIED_AT_EACH_END = 3
 
@@ -46,7 +47,17 @@ class PythonAxis(Axis[str]):
 
 
 def python_search(session: Session, case: Case, options: Options) -> Search[str]:
-    for name in ("package", "history", "releases", "repo", "save", "python", "pre", "only"):
+    for name in (
+        "package",
+        "history",
+        "releases",
+        "repo",
+        "save",
+        "python",
+        "pre",
+        "only",
+        "nightly",
+    ):
         if getattr(options, name):
             raise UsageError(
                 f"--{name} does not go with --by python. Leave it out; --requires names the "
@@ -61,7 +72,7 @@ def python_search(session: Session, case: Case, options: Options) -> Search[str]
     if good == bad:
         raise UsageError(f"--good: {good} is the known-bad Python. Name another.")
     pythons = sorted({*session.engine.planner.pythons(spec), bad, good or bad}, key=released)
-    arguments = options.as_flags("by", "bad", "good")
+    arguments = options.as_flags("by", "bad", "good", "watch")
     replay = session.replay("bisect", case, *arguments)
     axis = PythonAxis(session, case, spec, pythons, lock.date, replay, bool(options.bad))
     return Search(axis, bad, good, arguments)

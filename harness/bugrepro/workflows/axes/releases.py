@@ -11,9 +11,11 @@ from packaging.version import Version
 
 from bugrepro.cases.histories import branch
 from bugrepro.cases.model import Case, History, Spec, within
+from bugrepro.cases.variants import Variant, flags_for, varied, varied_spec, with_variant
 from bugrepro.environments.planning.releases import Release, all_releases
 from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
+from bugrepro.execution.stored_locks import stored_lock
 from bugrepro.results.model import AxisInfo, Cell
 from bugrepro.search.bisection import Point
 from bugrepro.support import values
@@ -22,7 +24,7 @@ from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.base import Alternative, Axis
 from bugrepro.workflows.axes.pythons import both_ends, on_python
 from bugrepro.workflows.options import Options
-from bugrepro.workflows.pins import stored_lock, subject_of
+from bugrepro.workflows.pins import subject_of
 
 
 @dataclass(frozen=True)
@@ -54,11 +56,34 @@ class ReleaseAxis(Axis[Release]):
         )
         return [text for text in dict.fromkeys(others) if Requirement(text).specifier]
 
+    @property
+    def newest(self) -> Release:
+        finals = [each for each in self.published if not each.version.is_prerelease]
+        return (finals or self.published)[-1]
+
+    @property
+    def is_of_nightlies(self) -> bool:
+        return self._is_nightly(self.published[-1])
+
+    def order(self, point: Release) -> tuple[float, Version]:
+        """Some nightly builds carry the number of an earlier release, so those go by time."""
+        uploaded = point.uploaded() if self._is_nightly(point) else None
+        return uploaded.timestamp() if uploaded else 0, point.version
+
+    def varied(self, variant: Variant) -> Self:
+        if not variant:
+            return self
+        own = self.history
+        name, spec = with_variant(own.name, variant), varied_spec(own.spec, variant)
+        history = replace(own, name=name, spec=spec, affected=None)
+        flags = (*self.flags, *flags_for(variant))
+        return replace(self, case=varied(self.case, variant), history=history, flags=flags)
+
     def name(self, point: Release) -> str:
         return str(point.version)
 
     def branch(self, point: Release) -> Point:
-        return Point(branch(point.version), point.uploaded())
+        return Point(None if self._is_nightly(point) else branch(point.version), point.uploaded())
 
     def info(self, also: Collection[Version] = ()) -> AxisInfo:
         """`also` are releases that were run although they are outside the bounds."""
@@ -89,11 +114,14 @@ class ReleaseAxis(Axis[Release]):
 
     def trial(self, point: Release) -> Trial:
         case, history = self.case, self.history
-        declared = any(history.name == each.name for each in case.histories)
-        choice = ("--history", history.name) if declared else ("--package", history.package)
+        name = history.name.removesuffix(with_variant("", history.spec.variant))
+        declared = any(name == each.name for each in case.histories)
+        choice = ("--history", name) if declared else ("--package", history.package)
         pre = ["--pre"] if point.version.is_prerelease else []
         only = ("--releases", f"=={point.version}", *pre)
-        claimed = within(point.version, [history.releases])
+        if self._is_nightly(point) and point.distribution != history.package:
+            only = ("--releases", f"=={point.version}", "--nightly")
+        claimed = within(point.version, [history.releases]) and not self._is_nightly(point)
         blank = Cell(
             case=case.name,
             script=case.script,
@@ -150,19 +178,23 @@ class ReleaseAxis(Axis[Release]):
             )
         return fitting[-1]
 
-    def known_bad(self, given: str | None) -> Release:
-        if given:
-            return self.find(given, "--bad")
+    def reported(self) -> Release | None:
+        """The release in the case's reported pin."""
         engine, pin = self.session.engine, self.case.pin()
         lock = stored_lock(self.case, pin, engine.profiles)
         if lock is None and pin.spec.requires:
             with self.session.reporter.task(self.case.name) as say:
                 lock = engine.locks.of_spec(pin.spec, say)
         reported = lock and engine.profiles.installed(self.history.package, lock.versions)
-        own = [r for r in self.published if reported and r.version == reported[1]]
+        return next((r for r in self.published if reported and r.version == reported[1]), None)
+
+    def known_bad(self, given: str | None) -> Release:
+        if given:
+            return self.find(given, "--bad")
+        own = self.reported()
         claimed = [r for r in self.points if self.history.expects(r.version) is Verdict.REPRODUCED]
-        if own and within(own[0].version, [self.bounds]) and (own[0] in claimed or not claimed):
-            return own[0]
+        if own and within(own.version, [self.bounds]) and (own in claimed or not claimed):
+            return own
         if claimed:
             return claimed[-1]
         raise UsageError(
@@ -171,7 +203,11 @@ class ReleaseAxis(Axis[Release]):
         )
 
     def _bad_flag(self) -> tuple[str, ...]:
-        return ("--bad", self.case.learnt_on) if self.case.learnt_on else ()
+        case = self.case
+        return ("--bad", case.learnt_on, *case.learnt_with) if case.learnt_on else ()
+
+    def _is_nightly(self, point: Release) -> bool:
+        return point.distribution in self.session.engine.profiles.of(self.history.package).nightlies
 
 
 def release_axes(session: Session, case: Case, options: Options) -> list[ReleaseAxis]:
@@ -233,7 +269,9 @@ def _release_axis(session: Session, case: Case, history: History, options: Optio
         or bool(SpecifierSet(options.releases or "").prereleases)
     )
     axis = ReleaseAxis(session, case, history, published, options.releases or history.releases, pre)
-    return axis.including([axis.find(options.bad, "--bad")], widen=False) if options.bad else axis
+    if not options.bad or (options.nightly and not _mentions(published, options.bad)):
+        return axis
+    return axis.including([axis.find(options.bad, "--bad")], widen=False)
 
 
 def _mentions(published: list[Release], text: str | None) -> bool:

@@ -14,18 +14,19 @@ from bugrepro.search.bisection import Edge, SearchLimit
 from bugrepro.support.errors import UsageError
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.base import Search
+from bugrepro.workflows.axes.chosen_releases import ChosenReleases
+from bugrepro.workflows.axes.nightlies import NightlyAxis, names_a_nightly, nightly_axis
 from bugrepro.workflows.axes.releases import ReleaseAxis, release_axes
 from bugrepro.workflows.options import Options
 
+_ARGUMENTS = (
+    *("history", "package", "bad", "good", "releases", "only", "repo", "pre", "watch", "nightly"),
+)
+
 
 @dataclass(frozen=True)
-class SearchedReleases(ReleaseAxis):
-    chosen: list[Release]
+class SearchedReleases(ChosenReleases):
     only: str | None  # the one kind of boundary that is asked for
-
-    @functools.cached_property
-    def points(self) -> list[Release]:
-        return self.chosen
 
     @functools.cached_property
     def earlier_history(self) -> History | None:
@@ -46,17 +47,17 @@ class SearchedReleases(ReleaseAxis):
         return SearchLimit(branches, oldest=wheels.index(True))
 
     def amend(self, edge: Edge, boundary: Boundary, tried: Collection[int]) -> Boundary | None:
-        if not edge.closed and self.only not in (None, boundary.kind):
+        if not edge.closed and self.only == ("fixed" if edge.introduced else "introduced"):
             return None
         low, high = (
-            None if at is None else self.points[at].version for at in (edge.before, edge.after)
+            None if at is None else self.order(self.points[at]) for at in (edge.before, edge.after)
         )
         hidden = [
             release.version
             for release in self.published
             if release not in self.points
-            and (low is None or low < release.version)
-            and (high is None or release.version < high)
+            and (low is None or low < self.order(release))
+            and (high is None or self.order(release) < high)
         ]
         outside = f"outside '{self.bounds}'"
         # Unlike a pre-release, a final one in between makes the boundary an interval.
@@ -88,23 +89,41 @@ class SearchedReleases(ReleaseAxis):
 
 def release_search(session: Session, case: Case, options: Options) -> Search[Release]:
     axis = release_axes(session, case, options)[0]
+    if options.nightly:
+        nightlies = nightly_axis(axis)
+        if names_a_nightly(axis, options.bad):
+            return _nightly_search(axis, nightlies, options)
     bad = axis.known_bad(options.bad)
     good = axis.find(options.good, "--good") if options.good else None
     if good == bad:
         raise UsageError(f"--good: {options.good} is the known-bad release. Name another.")
     named = [bad, good] if good else [bad]
     axis = axis.including(named, widen=not options.releases)
-    both = sorted({*axis.points, *named}, key=lambda release: release.version)
+    both = sorted({*axis.points, *named}, key=axis.order)
     sides = {"introduced": both[: both.index(bad) + 1], "fixed": both[both.index(bad) :]}
     chosen = sides.get(options.only or "", both)
     if good and good not in chosen:
         raise UsageError(
             f"--good {options.good} is on the side that --only {options.only} does not search."
         )
-    searched = SearchedReleases(
-        session, case, axis.history, axis.published, axis.bounds, axis.pre, chosen, options.only
-    )
+    searched = SearchedReleases.of(axis, chosen, only=options.only)
     package = None if options.history else axis.history.package
     again = replace(options, package=package, bad=str(bad.version))
-    names = ("history", "package", "bad", "good", "releases", "only", "repo", "pre")
-    return Search(searched, bad, good, again.as_flags(*names))
+    return Search(searched, bad, good, again.as_flags(*_ARGUMENTS))
+
+
+def _nightly_search(releases: ReleaseAxis, axis: NightlyAxis, options: Options) -> Search[Release]:
+    """For a bug that no release has yet."""
+    for name in ("releases", "only", "repo", "save"):
+        if getattr(options, name):
+            raise UsageError(f"--{name} does not go with a nightly as --bad. Leave it out.")
+    bad, arguments = axis.find(str(options.bad), "--bad"), options.as_flags(*_ARGUMENTS)
+    if not options.good or names_a_nightly(releases, options.good):
+        return Search(
+            axis, bad, axis.find(options.good, "--good") if options.good else None, arguments
+        )
+    good = releases.find(options.good, "--good")
+    of_its_day = [each for each in axis.until(good.uploaded())[-1:] if each != bad]
+    return Search(
+        axis, bad, next(iter(of_its_day), None), arguments, named_good=releases.trial(good)
+    )

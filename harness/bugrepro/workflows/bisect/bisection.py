@@ -21,6 +21,7 @@ from bugrepro.symptoms.outcome import Ending
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.base import Axis, P
 from bugrepro.workflows.known_bad import find_known_bad
+from bugrepro.workflows.watching import Watch
 
 MAX_FAULTS = 6
 MAX_RAISED_RUNS = 60
@@ -44,9 +45,9 @@ class Bisection:
         self._repeated: set[tuple[int, int]] = set()  # a position, and `runs` then
 
     @classmethod
-    def from_known_bad(cls, axis: Axis[P], bad: P) -> Self:
+    def from_known_bad(cls, axis: Axis[P], bad: P, watch: Watch | None = None) -> Self:
         """Runs the known-bad point first. All the others are judged by its symptom."""
-        axis, bad, first = find_known_bad(axis, bad, axis.session.engine.runs(axis.case))
+        axis, bad, first = find_known_bad(axis, bad, axis.session.engine.runs(axis.case), watch)
         axis.session.record(first)
         return cls(axis, axis.points.index(bad), first)
 
@@ -99,8 +100,10 @@ class Bisection:
                 wanted = backport_positions(known, self._branches)
                 wanted = wanted or disputed_positions(known, self._claims)
             steps = [functools.partial(on_settled, edge) for edge in new]
-            if wanted or again:
-                together([*steps, functools.partial(self._step, wanted, again)])
+            steps += [functools.partial(self._step, wanted, again)] if wanted or again else []
+            if steps and self.axis.case.is_measured:
+                for step in steps:
+                    step()
             elif steps:
                 together(steps)
             elif edges(known):
@@ -130,7 +133,7 @@ class Bisection:
 
     @property
     def _sure_runs(self) -> int:
-        return max(2 * self.runs, 3)
+        return max(2 * self.runs, 3, *(each.runs_to_be_sure for each in self.axis.case.symptoms))
 
     def _step(self, wanted: Sequence[int], again: Sequence[int]) -> None:
         self.visit(wanted, again)
@@ -143,6 +146,8 @@ class Bisection:
 
     def _to_repeat(self, edge: Edge) -> list[int]:
         """One lucky pass must not place a boundary, nor one odd failure widen it."""
+        if self.axis.case.is_measured:
+            return []  # each cell has had its rounds
         doubted = [at for at in (edge.before, edge.after) if at is not None and edge.closed]
         between = edge.between(self.size)
         for at in between[-1:] if edge.introduced else between[:1]:

@@ -9,6 +9,7 @@ from bugrepro.results.text.boundaries import TRUSTED_MISS_CHANCE, few, headline
 from bugrepro.search.bisection import Edge, edges
 from bugrepro.search.blame import PYTHON
 from bugrepro.support.errors import Exit, NoAnswer, TransientError
+from bugrepro.symptoms.symptom import Observation
 from bugrepro.workflows.bisect.bisection import Bisection
 from bugrepro.workflows.bisect.swaps import find_culprits, rebuilt_for_python
 from bugrepro.workflows.known_bad import unproven
@@ -21,7 +22,8 @@ class Boundaries:
 
     def __init__(self, bisection: Bisection) -> None:
         self.bisection, self.case = bisection, bisection.axis.case
-        self.edges: list[Edge] = []  # one for each of the boundaries
+        self.edges: list[Edge] = []  # one for each of the boundaries and the open ends
+        self.open_ends: tuple[Boundary, ...] = ()
         info = bisection.axis.info()
         self.blank = Boundary(
             info.case, info.kind, info.package, "", None, None, history=info.history
@@ -62,7 +64,9 @@ class Boundaries:
             cells = [result.cell for result in list(self.bisection.results.values())]
             kept = {} if unproven(self.case, cells) else {e: b for e, b in found.items() if b}
             self.edges = list(kept)
-            self.bisection.session.results.boundaries = list(kept.values()) or None
+            listed = [b for edge, b in kept.items() if edge.closed or self.case.knows_right]
+            self.open_ends = tuple(each for each in kept.values() if each not in listed)
+            self.bisection.session.results.boundaries = listed or None
 
     def _boundary(self, edge: Edge) -> Boundary | None:
         bisection, names = self.bisection, self.names
@@ -82,6 +86,15 @@ class Boundaries:
             partial=not settled or (edge.closed and edge not in self._blamed),
             miss_chance=chance and round(chance, 4),
         )
+        if not self.case.knows_right:
+            found = replace(
+                found, kind="changed", bad_side="after" if edge.introduced else "before"
+            )
+        if edge.closed and any(isinstance(each, Observation) for each in self.case.symptoms):
+            cells = (
+                bisection.results[at].cell for at in (edge.before, edge.after) if at is not None
+            )
+            found = replace(found, seen={cell.point: cell.detail for cell in cells})
         if (chance or 0) > TRUSTED_MISS_CHANCE:
             found = replace(found, blame="unconfirmed")
         return bisection.axis.amend(edge, found, bisection.results)

@@ -27,7 +27,8 @@ def add_commits(
     """Each boundary between releases is followed by the one between commits."""
     family = session.engine.profiles.of
     found = []
-    for edge, boundary in zip(edges, session.results.boundaries or (), strict=True):
+    listed = [edge for edge in edges if edge.closed or bisection.axis.case.knows_right]
+    for edge, boundary in zip(listed, session.results.boundaries or (), strict=True):
         found.append(boundary)
         if edge.before is None or edge.after is None:
             continue
@@ -42,7 +43,7 @@ def add_commits(
         with tempfile.TemporaryDirectory() as scratch:
             folders = repository.resolve(), Path(scratch, "clone")
             found.append(_CommitSearch(session, trial, boundary, package, *folders).run(locks))
-    session.results.boundaries = found
+    session.results.boundaries = found or None
 
 
 @dataclass
@@ -67,6 +68,7 @@ class _CommitSearch:
             None,
             None,
             history=releases.history,
+            bad_side=releases.bad_side,
         )
         try:
             self.inside = borrow_clone(self.repository, self.clone)
@@ -152,7 +154,7 @@ class _CommitSearch:
 
     def _word(self, commit: str) -> str:
         """What git is told of a commit that was tested."""
-        words = ("old", "new") if self.releases.kind == "introduced" else ("new", "old")
+        words = ("old", "new") if self.releases.begins else ("new", "old")
         by_verdict = {Verdict.PASSED: words[0], Verdict.REPRODUCED: words[1]}
         return by_verdict.get(self.cells[commit].verdict, "skip")
 

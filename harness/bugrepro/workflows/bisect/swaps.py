@@ -16,6 +16,7 @@ from bugrepro.results.model import Change
 from bugrepro.search.blame import PYTHON, Blame, Units, blame
 from bugrepro.support.errors import TransientError, Untestable
 from bugrepro.support.scheduling import run_grouped
+from bugrepro.symptoms.output.behaviour import Behaviour
 from bugrepro.symptoms.verdict import Verdict
 
 
@@ -38,14 +39,22 @@ def find_culprits(
     if old.python != new.python:
         changes[PYTHON] = Change(PYTHON, before.cell.python, after.cell.python)
 
-    def verdicts(mixtures: dict[str, Lock]) -> list[Verdict]:
+    def verdicts(mixtures: dict[str, Lock]) -> list[Verdict | None]:
         trials = [replace(trial, lock=v, blank=trial.blank.at(swap=k)) for k, v in mixtures.items()]
-        cells = [found.cell for found in session.run_trials(trials, record=False)]
-        for cell in cells:
+        results = session.run_trials(trials, record=False)
+        for cell in (found.cell for found in results):
             session.reporter.finished(cell)
             if cell.transient:
                 raise TransientError(cell.detail)
-        return [cell.verdict for cell in cells]
+        return [None if does_a_third_thing(found) else found.cell.verdict for found in results]
+
+    def does_a_third_thing(found: TrialResult) -> bool:
+        """Where nothing says what is right, any other output counts as a pass."""
+        other = after if after.cell.verdict is Verdict.PASSED else before
+        if trial.case.knows_right or found.cell.verdict is not Verdict.PASSED:
+            return False
+        assert found.observed and other.observed
+        return not Behaviour.of(*found.observed).is_like(Behaviour.of(*other.observed))
 
     def flips(units: Units) -> bool | None:
         try:
@@ -54,7 +63,7 @@ def find_culprits(
             raise
         except Untestable:
             return None
-        return {after.cell.verdict: True, before.cell.verdict: False}.get(seen)
+        return {after.cell.verdict: True, before.cell.verdict: False}.get(seen) if seen else None
 
     def flips_in_between() -> bool:
         assert family

@@ -1,7 +1,6 @@
 """repro bisect: where a bug began and ended along an axis, and what is to blame."""
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -12,18 +11,21 @@ from bugrepro.cases.model import Case, History
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Cell, Results
 from bugrepro.results.ranges import spans
-from bugrepro.support.cancellation import cancellable, stoppable
+from bugrepro.support.cancellation import time_limit
 from bugrepro.support.errors import Exit, NoAnswer, OutOfTime, UsageError
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.base import Search
 from bugrepro.workflows.axes.dates import date_search
+from bugrepro.workflows.axes.nightlies import NightlyAxis
 from bugrepro.workflows.axes.pythons import python_search
 from bugrepro.workflows.axes.searched_releases import SearchedReleases, release_search
 from bugrepro.workflows.bisect.bisection import Bisection
 from bugrepro.workflows.bisect.boundaries import Boundaries
 from bugrepro.workflows.bisect.commits import add_commits
+from bugrepro.workflows.bisect.nights import add_nights, with_commits
 from bugrepro.workflows.fixes.git import check_repository
 from bugrepro.workflows.options import Options
+from bugrepro.workflows.watching import watch_of, without_declared
 
 # What --by chooses from.
 _AXES: dict[str, Callable[[Session, Case, Options], Search[Any]]] = {
@@ -40,12 +42,13 @@ def bisect(session: Session, options: Options) -> Results:
         raise UsageError(f"--save: {case.path} is a lone script. `repro new` makes a case of it.")
     if options.repo:
         check_repository(options.repo)
-    session.add_case(case)
+    session.add_case(case := without_declared(session, case, options))
     found = None
     try:
-        with _time_limit(options.budget):
+        with time_limit(options.budget):
             search = _AXES[options.by](session, case, options)
-            found = Boundaries(Bisection.from_known_bad(search.axis, search.bad))
+            watch = watch_of(options, search.good_trial)
+            found = Boundaries(Bisection.from_known_bad(search.axis, search.bad, watch))
             _search(search, found, options)
     except OutOfTime as stop:
         if found:
@@ -79,32 +82,22 @@ def _search(search: Search[Any], found: Boundaries, options: Options) -> None:
         found.search()
         if options.repo:
             add_commits(session, bisection, found.edges, options.repo)
+        if isinstance(axis, NightlyAxis):
+            own = session.results.boundaries or ()
+            session.results.boundaries = [with_commits(bisection, each) for each in own] or None
+        elif options.nightly:
+            add_nights(found)
     finally:
         results, tried = session.results, sorted(bisection.results)
-        commits = [cell for cell in results.cells if cell.axis == "commit"]
-        results.cells = [*(bisection.results[at].cell for at in tried), *commits]
+        further = [cell for cell in results.cells if cell.axis != axis.info().kind]
+        results.cells = [*(bisection.results[at].cell for at in tried), *further]
         again = session.replay("bisect", axis.case, *search.arguments, *axis.flags)
-        results.axes = [replace(axis.info(), replay=again)]
-        if results.boundaries and isinstance(axis, SearchedReleases):
+        results.axes = [replace(axis.info(), replay=again, open_ends=found.open_ends)]
+        if found.edges and isinstance(axis, SearchedReleases) and not axis.is_of_nightlies:
             versions = [release.version for release in axis.points]
             results.ranges = spans(axis.case.name, axis.history, versions, _verdicts(bisection))
     if good is not None and search.needs_good and not results.boundaries:
         _check_passes(bisection.results[good].cell)  # it passed by luck at first
-
-
-@contextlib.contextmanager
-def _time_limit(seconds: float | None) -> Iterator[None]:
-    """Stops whatever is running when time is up, and raises OutOfTime."""
-    if seconds is None:
-        yield
-        return
-    try:
-        with cancellable() as block, stoppable(block.cancel, after=seconds) as expired:
-            yield
-    except KeyboardInterrupt:
-        if not expired.is_set():
-            raise
-        raise OutOfTime(f"the budget of {seconds:g} s ran out") from None
 
 
 def _check_passes(cell: Cell) -> None:

@@ -96,7 +96,7 @@ def run_with_proof(
         found = engine.profiles.installed(candidate.package, environment.packages)
         name = candidate.wheel.name if candidate.wheel else found[0] if found else candidate.package
         modules = {module.split(".")[0] for module in environment.modules.get(name, [])}
-        result = session.run_trial(engine, replace(trial, watch=tuple(sorted(modules))), say)
+        result = session.run_trial(engine, replace(trial, traced=tuple(sorted(modules))), say)
     inside = environment.site_packages + "/"
     loaded = [path.removesuffix("c") for path in result.outcome.loaded] if result.outcome else []
     if stray := [path for path in loaded if not path.startswith(inside)]:

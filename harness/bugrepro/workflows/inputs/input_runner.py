@@ -41,7 +41,7 @@ class InputRunner:
         self._worker: WorkerClient | None = None
         self._limits = active.job.limits
         if self._limits.seconds == DEFAULT_TIMEOUT and all(
-            s.capture() == Capture() for s in symptoms
+            s.capture() in (Capture(), Capture(observes=True)) for s in symptoms
         ):
             self._limits = Limits(FORK_SECONDS, self._limits.import_seconds)
 
@@ -78,6 +78,8 @@ class InputRunner:
         seed = zlib.crc32(call.encode("utf-8", "replace"))
         run = self._fork if forked else self._fresh
         outcomes = [run(keywords, (seed + number) % 2**32) for number in range(self._runs)]
+        while len(outcomes) < judge(outcomes, self._symptoms, self.script).runs_wanted:
+            outcomes.append(run(keywords, (seed + len(outcomes)) % 2**32))
         if not (forked and self.forking):
             self._confirmed.add(call)
         if shadowing := find_shadowing(
@@ -111,4 +113,6 @@ class InputRunner:
 
 def _slimmed(outcome: Outcome, script: str) -> Outcome:
     own = tuple(frame for frame in outcome.frames if frame.file == script)
-    return replace(outcome, output="", traceback="", chain=(), behind=(), stacks=(own,))
+    return replace(
+        outcome, output="", observed=None, traceback="", chain=(), behind=(), stacks=(own,)
+    )

@@ -183,6 +183,8 @@ class _Run:
         """It fails in the same other way where the bug was reported."""
         if tried.verdict is not Verdict.DIFFERENT or not tried.failure:
             return False
+        if tried.failure.finished:
+            return True  # the right output is known only for the reported input
         there = self._reference(tried.keywords).failure
         scripts = self._try.script, self._reference.script
         return there is not None and fails_alike(

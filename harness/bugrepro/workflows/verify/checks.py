@@ -18,6 +18,7 @@ from bugrepro.workflows.fixes.candidates import Candidate, check_candidate, prep
 from bugrepro.workflows.known_bad import with_symptom
 from bugrepro.workflows.options import Options
 from bugrepro.workflows.pins import pin_trial, subject_of
+from bugrepro.workflows.verify.added_tests import added_tests_pass
 from bugrepro.workflows.verify.regressions import nothing_else_broke
 
 # With so many runs, a bug that shows every other time is missed once in 128 and in 1,024 times.
@@ -113,6 +114,8 @@ class _Verification:
         if self._ready and not any(check.exit_code for check in checks):
             candidate, trial = self._ready
             yield self._inputs(trial)
+            original = replace(self._trial, lock=baseline.lock)
+            yield from added_tests_pass(self._session, self._options, original, trial)
             yield nothing_else_broke(
                 self._session,
                 candidate,
@@ -140,7 +143,10 @@ class _Verification:
         cell = result.cell
         about = CandidateInfo(self._case.name, candidate.description, candidate.skipped)
         session.results.candidates = [*(session.results.candidates or ()), about]
-        yield self._check("the candidate passes", *_judge_candidate(result, baseline))
+        holds, seen = _judge_candidate(result, baseline)
+        if holds and baseline and not self._case.knows_right:
+            holds, seen = None, f"{seen}. Give the right output as 'instead'"
+        yield self._check("the candidate passes", holds, seen)
         if cell.verdict is Verdict.UNTESTABLE:
             return
         own = {
@@ -256,6 +262,6 @@ def _judge_candidate(
     if now - before:
         return None, f"{seen}. The bug may only have moved there"
     chance = baseline and chance_to_miss(baseline.cell.sightings, baseline.cell.runs, cell.runs)
-    if chance and chance > MISS_CHANCE:
+    if chance and chance > MISS_CHANCE and not (baseline and baseline.cell.measure):
         return None, f"{seen}, as so rare a bug would {chance:.0%} of the time. Raise --repeat"
     return True, seen

@@ -1,0 +1,199 @@
+"""What a script does in one environment, over several runs, and how two such behaviours differ."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from itertools import groupby
+from typing import Self
+
+from bugrepro.symptoms.observed import Observed
+from bugrepro.symptoms.outcome import Outcome
+from bugrepro.symptoms.output.noise import Line, lines_that_count
+from bugrepro.symptoms.output.tokens import (
+    VARIES,
+    Kind,
+    Token,
+    Tokens,
+    are_equal,
+    say_the_same,
+)
+from bugrepro.symptoms.script import Script
+from bugrepro.symptoms.wording import Likeness, gist, likeness
+
+_LONGEST_ALIGNED = 2000  # lines or tokens; aligning takes the square of it
+
+
+@dataclass(frozen=True)
+class SeenLine:
+    """One line, in each run that printed it."""
+
+    text: str  # the real one, from the first run
+    line: int
+    versions: tuple[Tokens, ...]
+    always: bool = True
+
+    @property
+    def tokens(self) -> Tokens:
+        """With one VARIES for each stretch that was not the same in all runs."""
+        first, *others = self.versions
+        unsteady = {at for other in others for at in _differing(first, other)}
+        unsteady |= _rest_of_arrays(first, unsteady)
+        found: list[Token] = []
+        for varies, group in groupby(range(len(first) + 1), key=unsteady.__contains__):
+            own = [first[at] for at in group if at < len(first)]
+            found += [Token(Kind.VARIES, VARIES, not own or own[0].spaced)] if varies else own
+        return tuple(found)
+
+    @property
+    def varies(self) -> bool:
+        return not all(say_the_same(self.versions[0], other) for other in self.versions[1:])
+
+    def is_like(self, other: Self) -> bool:
+        """A value that varies is like any other that does, but not like one that never does."""
+        if any(say_the_same(a, b) for a in self.versions for b in other.versions):
+            return True
+        if not (self.varies and other.varies):
+            return False
+        mine, theirs = self.tokens, other.tokens
+        if len(mine) == len(theirs) and [t.kind for t in mine] == [t.kind for t in theirs]:
+            return say_the_same(mine, theirs)
+        return _differ_by_chance(self, other)
+
+    def differs_only_by_varying(self, other: Self) -> bool:
+        """Whether the two are alike, once all that varies in either may stand for anything."""
+        return any(
+            say_the_same(_loose(one.tokens), tokens)
+            for one, another in ((self, other), (other, self))
+            for tokens in another.versions
+        )
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    lines: tuple[SeenLine, ...]
+    endings: tuple[Outcome, ...]  # one for each way in which its runs ended
+    runs: int
+    output: str  # all that its first run printed
+    script: Script
+
+    @classmethod
+    def of(cls, outcomes: Sequence[Outcome], script: Script) -> Self:
+        observed = [outcome.observed or Observed() for outcome in outcomes]
+        first, *others = ([*map(_seen, lines_that_count(each, script))] for each in observed)
+        for other in others:
+            first = [_merged(*pair) for pair in aligned(first, other)]
+        endings = {outcome.kind: outcome for outcome in reversed(outcomes)}
+        output = "\n".join(line.text for line in observed[0].lines)
+        return cls(tuple(first), tuple(reversed(endings.values())), len(outcomes), output, script)
+
+    def differences(self, other: Self) -> list[tuple[SeenLine | None, SeenLine | None]]:
+        """Pairs of unlike lines. None stands for a line that this side does not print."""
+        return [
+            (mine, theirs)
+            for mine, theirs in aligned(self.lines, other.lines)
+            if (not mine.is_like(theirs) if mine and theirs else _is_telling(mine, theirs))
+        ]
+
+    def ends_like(self, other: Self) -> bool:
+        return all(
+            any(_end_alike(one, each, self.script) for each in others.endings)
+            for own, others in ((self, other), (other, self))
+            for one in own.endings
+        )
+
+    def is_like(self, other: Self) -> bool:
+        return self.ends_like(other) and not self.differences(other)
+
+
+def aligned(
+    left: Sequence[SeenLine], right: Sequence[SeenLine]
+) -> Iterator[tuple[SeenLine | None, SeenLine | None]]:
+    """Pairs the lines that one statement of the script printed on both sides."""
+    is_long = max(len(left), len(right)) > _LONGEST_ALIGNED
+    in_step = [each.line for each in left] == [each.line for each in right]
+    old, new = ([_shape(each) for each in side] for side in (left, right))
+    steps = (
+        [("", 0, len(left), 0, len(right))]
+        if in_step
+        else SequenceMatcher(None, old, new, autojunk=is_long).get_opcodes()
+    )
+    for _, start, end, other_start, other_end in steps:
+        theirs = list(right[other_start:other_end])[::-1]
+        for mine in left[start:end]:
+            yield mine, theirs.pop() if theirs and theirs[-1].line == mine.line else None
+        yield from ((None, each) for each in reversed(theirs))
+
+
+def _seen(line: Line) -> SeenLine:
+    return SeenLine(line.text, line.line, (line.tokens,))
+
+
+def _merged(one: SeenLine | None, other: SeenLine | None) -> SeenLine:
+    if one and other:
+        return replace(one, versions=(*one.versions, *other.versions))
+    alone = one or other
+    assert alone
+    return replace(alone, always=False)
+
+
+def _is_telling(one: SeenLine | None, other: SeenLine | None) -> bool:
+    return any(each and each.always for each in (one, other))
+
+
+def _shape(line: SeenLine) -> tuple[int, tuple[str, ...]]:
+    return line.line, tuple(t.text for t in line.versions[0][:20] if t.kind is Kind.WORD)
+
+
+def _differing(first: Tokens, other: Tokens) -> Iterator[int]:
+    """Positions in `first`. Its length stands for what `other` has after its end."""
+    if say_the_same(first, other):
+        return
+    if len(first) == len(other):
+        yield from (at for at in range(len(first)) if not are_equal(first[at], other[at]))
+        return
+    old, new = ([token.text for token in side] for side in (first, other))
+    matcher = SequenceMatcher(None, old, new, autojunk=len(first) > _LONGEST_ALIGNED)
+    for kind, start, end, _, _ in matcher.get_opcodes():
+        if kind != "equal":
+            yield from range(start, max(end, start + 1))
+
+
+def _rest_of_arrays(tokens: Tokens, unsteady: set[int]) -> set[int]:
+    """All within the brackets around a random number: some of the others agree by chance."""
+    found: set[int] = set()
+    depth = start = 0
+    for at, token in enumerate(tokens):
+        if token.text == "[":
+            start, depth = at if depth == 0 else start, depth + 1
+        elif token.text == "]" and depth and (depth := depth - 1) == 0:
+            inside = range(start, at)
+            if not unsteady.isdisjoint(inside):
+                found |= {each for each in inside if tokens[each].kind is Kind.NUMBER}
+    return found
+
+
+def _differ_by_chance(one: SeenLine, other: SeenLine) -> bool:
+    """For lines that vary in different places: whether each such place has a value in common."""
+    lengths = {len(tokens) for tokens in (*one.versions, *other.versions)}
+    if len(lengths) > 1:
+        return one.differs_only_by_varying(other)
+    for at in range(lengths.pop()):
+        mine, theirs = ([tokens[at] for tokens in side.versions] for side in (one, other))
+        both_vary = all(not all(are_equal(s[0], t) for t in s) for s in (mine, theirs))
+        if not both_vary and not any(are_equal(a, b) for a in mine for b in theirs):
+            return False
+    return True
+
+
+def _loose(tokens: Tokens) -> Tokens:
+    return tuple(replace(t, kind=Kind.ANYTHING) if t.kind is Kind.VARIES else t for t in tokens)
+
+
+def _end_alike(one: Outcome, other: Outcome, script: Script) -> bool:
+    one, other = script.causes(one)[0], script.causes(other)[0]
+    if one.kind != other.kind or not (one.exception and other.exception):
+        return (one.kind, one.code) == (other.kind, other.code)
+    if not (one.importing and other.importing) and script.path(one) != script.path(other):
+        return False
+    words = [gist(each.message) for each in (one.exception, other.exception)]
+    return likeness(*words) in (Likeness.SAME, Likeness.VARIED)

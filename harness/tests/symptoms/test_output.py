@@ -1,0 +1,115 @@
+"""What counts as the same output, on text alone."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bugrepro.symptoms.observed import Observed, PrintedLine, Writer
+from bugrepro.symptoms.outcome import Ending, Outcome
+from bugrepro.symptoms.output.behaviour import Behaviour
+from bugrepro.symptoms.output.learning import learn_output
+from bugrepro.symptoms.prints import Prints
+from bugrepro.symptoms.script import Script
+from bugrepro.symptoms.symptom import NothingToLearn
+
+SCRIPT = Script("bug.py", b"print(value)\n", versions=frozenset({"2.4.1", "2.5.0"}))
+
+
+def runs(*texts, writer=Writer.SCRIPT):
+    lines = (tuple(PrintedLine(x, writer, 1) for x in text.split("\n") if x) for text in texts)
+    return [Outcome(Ending.FINISHED, observed=Observed(each)) for each in lines]
+
+
+def alike(one, other, **more):
+    return Behaviour.of(runs(*one, **more), SCRIPT).is_like(
+        Behaviour.of(runs(*other, **more), SCRIPT)
+    )
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("1.5 True", "np.float32(1.5) np.True_"),
+        ("DeviceArray([1., 2.], dtype=float32)", "Array([1., 2.], dtype=float32)"),
+        ("<a.b.Model object at 0x7f3a2b1c0d90>", "<a.src.Model object at 0x7f0011223344>"),
+        ("saved /tmp/tmpab12cd34/m.h5", "saved /tmp/tmpzz99yy88/m.h5"),
+        ("0.30000001", "0.29999998"),
+        ("2.4.1", "2.5.0"),
+        ("took 0.52 s", "took 13.1 s"),
+        ("[[1. 2.]\n [3. 4.]]", "[[ 1.  2.] [ 3.  4.]]"),
+        ("{'a', 'b'}", "{'b', 'a'}"),
+        ("1/1 [==========] - 0s 12ms/step\nok", "1/1 ━━━━━━━━━━ 0s 31ms/step\nok"),
+    ],
+)
+def test_noise_is_no_difference(one, other):
+    assert alike([one], [other])
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("total: 10.0", "total: 38.0"),
+        ("[-7.0]", "[7.0]"),
+        ("3", "3.0"),
+        ("0.0", "-0.0"),
+        ("0.5", "nan"),
+        ("1000000", "1000001"),
+        ("0.123", "0.124"),
+        ("np.float32(1.5)", "np.float64(1.5)"),
+        ("(2, 3)", "(3, 2)"),
+        ("'a b'", "'a  b'"),
+        ("a", "a\na"),
+        ("2021-03-04", "2021-03-05"),
+    ],
+)
+def test_a_value_is_a_difference(one, other):
+    assert not alike([one], [other])
+
+
+def test_what_varies_on_both_sides_is_masked_and_the_rest_of_its_line_is_not():
+    assert alike(["0.1 shape 3", "0.7 shape 3"], ["0.4 shape 3", "0.9 shape 3"])
+    assert not alike(["0.1 shape 3", "0.7 shape 3"], ["0.4 shape 4", "0.9 shape 4"])
+
+
+def test_a_packages_log_line_is_noise_and_the_scripts_own_is_not():
+    assert alike(["ERROR: a\nok"], ["ok"], writer=Writer.PACKAGE)
+    assert not alike(["ERROR: a\nok"], ["ok"])
+
+
+def test_only_the_lines_that_differ_are_learnt_and_a_third_output_is_different():
+    symptom = learn_output((runs("hello\nsum 10"), SCRIPT), (runs("hello\nsum 38"), SCRIPT))
+    seen = ["bye\nsum 10", "bye\nsum 38", "hello\nsum 11"]
+    verdicts = [symptom.judge(runs(text), SCRIPT).verdict for text in seen]
+    assert verdicts == ["reproduced", "passed", "different"]
+
+
+def test_garbage_is_a_symptom_where_the_good_release_is_steady():
+    symptom = learn_output((runs("[8 1]", "[5 3]"), SCRIPT), (runs("[0 0]", "[0 0]"), SCRIPT))
+    seen = [("[7 7]", "[2 9]"), ("[0 0]", "[0 0]"), ("[4 4]", "[4 4]")]
+    verdicts = [symptom.judge(runs(*texts), SCRIPT).verdict for texts in seen]
+    assert verdicts == ["reproduced", "passed", "different"]
+
+
+def test_nothing_is_learnt_from_noise():
+    with pytest.raises(NothingToLearn, match="only in noise"):
+        learn_output((runs("2.4.1\nok"), SCRIPT), (runs("2.5.0\nok"), SCRIPT))
+
+
+def test_declared_text_is_not_found_within_a_number():
+    symptom = Prints(prints="total: 10", instead="total: 100")
+    verdicts = [symptom.judge(runs(f"the total: {n}"), SCRIPT).verdict for n in (10, 100, 101)]
+    assert verdicts == ["reproduced", "passed", "different"]
+
+
+TEXTS = st.text("01.e-+[](), 'ab\n<>{}", max_size=30)
+
+
+@given(TEXTS, TEXTS)
+def test_what_is_learnt_tells_the_two_apart(bad, good):
+    assert alike([bad], [bad]) and alike([bad], [good]) == alike([good], [bad])
+    try:
+        symptom = learn_output((runs(bad), SCRIPT), (runs(good), SCRIPT))
+    except NothingToLearn:
+        return
+    assert not alike([bad], [good])
+    assert [symptom.judge(runs(t), SCRIPT).verdict for t in (bad, good)] == ["reproduced", "passed"]
