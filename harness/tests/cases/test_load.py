@@ -29,7 +29,7 @@ CONTAINS = 'contains = "cannot double"'
         (CONTAINS, 'match = "numel(("', "symptoms[1].match: bad regex"),
         (CONTAINS, 'contains = ""', "symptoms[1].contains: '' must be some text"),
         (CONTAINS, "hangs = 5", "symptoms[1]: needs exactly one of"),
-        ('raises = "ValueError"', 'signal = "segv"', "contains: only an exception has a message"),
+        ('raises = "ValueError"', 'signal = "segv"', "contains: does not go with 'signal'"),
         ('"ValueError"', '"errors.Bad"', 'must be a bare name, like "Bad"'),
         ("format = 1", "format = 2\nnovelty = 1", "format: 2 is newer"),
         ("format = 1", "", "format: missing. Add format = 1."),

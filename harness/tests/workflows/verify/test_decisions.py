@@ -27,7 +27,7 @@ def decide(cache, index, make_case, wheel):
             key += " moved" if lock.versions["dep"] == "2" else ""
             key = f"{key[:3]} remedy" if trial.blank.script == "fixed.py" else key
             loaded = []
-            if trial.watch and imported:
+            if trial.traced and imported:
                 with engine.runner.activate(engine.job(trial, lock), say) as active:
                     loaded = [f"{active.environment.site_packages}/toy/__init__.py"]
             return tables.answer(trial, lock, (FINE | table)[key], loaded)
