@@ -30,7 +30,7 @@ _PLACEHOLDER = re.compile(r"%[-#0-9.]*[sdifr]|\{[^{}]*\}")
 class Contents:
     files: dict[str, bytes]
     modes: dict[str, int] = field(default_factory=dict)  # of programs and of empty folders
-    outside: tuple[tuple[str, int, int], ...] = ()  # path, size and time of files named in full
+    texts: tuple[str, ...] = ()  # in its scripts; some may be the full paths of other files
     too_large: tuple[str, ...] = ()  # what a lone script may use, and does not get
 
 
@@ -47,7 +47,7 @@ def contents_of(case: Case, packages: Collection[str] = ()) -> Contents:
         files[SETTINGS] = settings_for(case.folder) if case.on_disk else b"[pytest]\n"
     files |= case.files
     texts = [t for name in files if name.endswith(".py") for t in text_literals(files[name])]
-    return Contents(files, modes | case.modes, stamps(texts), tuple(too_large))
+    return Contents(files, modes | case.modes, tuple(texts), tuple(too_large))
 
 
 def without_folder(case: Case) -> Case:

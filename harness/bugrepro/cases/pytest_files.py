@@ -74,14 +74,17 @@ def settings_for(root: Path) -> bytes:
 
 
 def tests_in(source: bytes) -> dict[str, str]:
-    """Each test's name as pytest takes it, with its code."""
+    """Each test's name as pytest takes it, with its code and the tables of values that it names."""
     found = {}
-    for node in tree.body if (tree := parse(source)) else ():
+    body = tree.body if (tree := parse(source)) else []
+    tables = {ast.unparse(n.targets[0]): ast.unparse(n) for n in body if isinstance(n, ast.Assign)}
+    for node in body:
         members = node.body if isinstance(node, ast.ClassDef) else [node]
         prefix = f"{node.name}::" if isinstance(node, ast.ClassDef) else ""
         for each in members:
             if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef) and is_test(each):
-                found[prefix + each.name] = ast.unparse(each)
+                named = (tables.get(n.id, "") for n in ast.walk(each) if isinstance(n, ast.Name))
+                found[prefix + each.name] = "".join([ast.unparse(each), *named])
     return found
 
 

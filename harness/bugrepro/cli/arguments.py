@@ -296,7 +296,12 @@ def _sources(parser: Parser) -> None:
         action="store_true",
         help="ignore cached results, resolutions and lists of releases",
     )
-    add("--backend", choices=("local", "docker"), help="where scripts run (default: local)")
+    add(
+        "--backend",
+        choices=("local", "sandbox", "docker"),
+        help="where scripts run (default: local, but the sandbox for triage)",
+    )
+    add("--allow-network", action="store_true", help="give scripts the network there too")
     add(
         "--base-image",
         action="append",

@@ -16,6 +16,7 @@ from bugrepro.environments.planning.releases import Release
 from bugrepro.execution.assessment import Assessment, Question, assess, script_of
 from bugrepro.execution.backends.base import Backend
 from bugrepro.execution.backends.local import LocalBackend
+from bugrepro.execution.backends.sandbox import SandboxBackend
 from bugrepro.execution.job import (
     DEFAULT_TIMEOUT,
     IMPORT_SECONDS,
@@ -139,6 +140,7 @@ class Engine:
             self.note(f"{trial.case.path} does not get '{name}' beside it, which is too large")
         subject = self.profiles.installed(trial.blank.package or "", lock.versions)
         profiles = [each for each in self.profiles.known if lock.versions.keys() & each.all_names]
+        named = (*contents.texts, *trial.spec.variables.values())
         return Job(
             setup=setup_for(
                 trial.spec,
@@ -160,7 +162,7 @@ class Engine:
             same_output=tuple(pair for each in profiles for pair in each.same_output.items()),
             log_lines=tuple(regex for each in profiles for regex in each.log_lines),
             modes=contents.modes,
-            outside=(*contents.outside, *stamps(trial.spec.variables.values())),
+            outside=stamps(named) if self.settings.backend == "local" else (),
             lone=trial.case.lone,
             subject=subject and subject[0],
         )
@@ -277,6 +279,8 @@ class Engine:
 def _open_backend(settings: Settings, note: Callable[[str], None]) -> Backend:
     if settings.backend == "local":
         return LocalBackend(settings)
+    if settings.backend == "sandbox":
+        return SandboxBackend(settings)
     from bugrepro.execution.backends.docker import DockerBackend
 
     return DockerBackend(settings, note)

@@ -48,6 +48,7 @@ class LockCache:
         self._index, self._profiles, self._runner, self._today = index, profiles, runner, today
         self._stored = RecordCache(settings.root / "resolutions", _Resolution, fresh=settings.fresh)
         self._has_extra_index = bool(settings.extra_indexes)
+        self._is_sandboxed = settings.backend == "sandbox"
         self._known: dict[str, _Resolution] = {}
         self._resolving: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
@@ -77,6 +78,7 @@ class LockCache:
         self, asked: object, plans: _Plans, say: ReportStep, mend: _Mend = lambda plan, _: plan
     ) -> Lock:
         key = digest(_FORMAT, asked, self._index.identity(), self._runner.host.glibc)
+        key += "-sandbox" * self._is_sandboxed  # where less can be built
         with self._resolving[key]:
             if key not in self._known:
                 self._known[key] = self._still_valid(key) or self._resolve(key, plans, mend, say)

@@ -27,7 +27,9 @@ def add_rounds(
             if not beside.finished:
                 kind = TransientError if transient_cause(beside) else Untestable
                 raise kind(f"the script fails on the reference: {beside.describe()}")
-            outcomes.append(replace(outcome, reference_usage=beside.usage))
+            outcomes.append(
+                replace(outcome, reference_usage=beside.usage, reference_caught=beside.caught)
+            )
         unhealthy = None if outcomes[-1].finished else runner.probe(own, say)
     return Runs(outcomes, own.environment.python_version, unhealthy, own.environment.modules)
 

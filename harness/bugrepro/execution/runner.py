@@ -72,7 +72,7 @@ class Runner:
             environment = store.borrow(job.setup.recipe)
             try:
                 active = ActiveEnvironment(self, job, environment)
-                if self.backend.read_only:
+                if self._settings.backend == "docker":
                     # The probe is no stranger's script, so it may write the bytecode.
                     self.probe(active, say)
                 self._check_gpu_is_seen(active)
@@ -124,9 +124,11 @@ class Runner:
             raise Untestable(f"the case needs {needs.cores} cores, and this host has {host.cores}")
         if lacking := sorted(set(needs.cpu_flags) - set(host.cpu_flags)):
             raise Untestable(f"the case needs a CPU with {', '.join(lacking)}")
+        if needs.gpu and self._settings.backend == "sandbox":
+            raise Untestable("the case needs a GPU, and the sandbox has none")
         if needs.gpu and not host.gpu:
             raise Untestable("the case needs a GPU, and none is visible here")
-        for repair in setup.repairs if self._settings.backend == "local" else ():
+        for repair in setup.repairs if self._settings.backend != "docker" else ():
             if not (self.backend.suits(repair) or repair.loader):
                 raise Untestable(
                     f"it needs glibc {repair.glibc} and this system has {host.glibc}: "
@@ -209,4 +211,6 @@ class ActiveEnvironment:
     def run(self, keywords: Keywords | None, *, seed: int | None = None) -> Outcome:
         """In a fresh process."""
         with self.start_worker() as worker:
-            return worker.run(keywords, self.job.limits, seed=seed, logs=self.runner.logs)
+            outcome = worker.run(keywords, self.job.limits, seed=seed, logs=self.runner.logs)
+        self.runner.backend.lacks_bytecode(self.environment, outcome.uncompiled)
+        return replace(outcome, uncompiled=())

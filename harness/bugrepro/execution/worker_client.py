@@ -85,7 +85,10 @@ class WorkerClient:
         started = time.time()
         # The worker keeps the time. This limit is for a worker that is itself stuck.
         line = self._ask(request, 10 * (limits.seconds + limits.import_seconds) + 60)
-        answer = msgspec.json.decode(line, type=_Answer)
+        try:
+            answer = msgspec.json.decode(line, type=_Answer)
+        except msgspec.DecodeError:
+            raise TransientError("the script has damaged the worker's answer") from None
         outcome, output = answer.outcome, answer.output
         return replace(
             outcome,

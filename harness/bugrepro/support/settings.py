@@ -17,7 +17,7 @@ from bugrepro.support import cgroups, network
 from bugrepro.support.errors import UsageError, redact, suggest
 from bugrepro.support.index_settings import configured_index
 
-BACKENDS = ("local", "docker")
+BACKENDS = ("local", "sandbox", "docker")
 NO_INDEX = "none"
 FROM_UV = "uv "  # begins an index's address that uv is to be asked for, with the flag that follows
 DEFAULT_IMAGE = "debian:bookworm-slim"
@@ -44,6 +44,7 @@ class Settings:
     images: dict[str, str] = field(default_factory=dict)  # "" stands for every image
     volume: str = "bugrepro"
     network: str | None = None
+    script_network: bool = False  # in the sandbox or in Docker
     memory: int | None = None
     jobs: int = 1
     timeout: float | None = None
@@ -88,6 +89,7 @@ def load_settings(
     repeat: int | None = None,
     fresh: bool = False,
     scheduler: str | None = None,
+    script_network: bool = False,
 ) -> Settings:
     notices = [*_check_variable_names(), *(n for each in find_links for n in _check_links(each))]
     network.check_variables()
@@ -123,6 +125,7 @@ def load_settings(
         images=_images(base_image),
         volume=get("REPRO_DOCKER_VOLUME") or Settings.volume,
         network=get("REPRO_DOCKER_NETWORK") or None,
+        script_network=script_network,
         memory=memory,
         jobs=jobs or usable_cores(),
         timeout=timeout,

@@ -35,7 +35,7 @@ def never_runs(source: bytes) -> str | None:
         waiting |= _mentioned(list(ast.walk(defined[name])), defined) - reached
     steps = [node for node in top if isinstance(node, ast.Call | ast.Assert)]
     calls = any(not ast.unparse(node).startswith("print(") for node in steps)
-    for name, node in defined.items():
+    for name, node in sorted(defined.items(), key=lambda pair: not _is_test(pair[1])):
         decorators = " ".join(map(ast.unparse, node.decorator_list))
         registered = decorators and calls and not re.search("pytest|mock|unittest", decorators)
         if name in reached or registered:
@@ -50,7 +50,8 @@ def never_runs(source: bytes) -> str | None:
 
 def leaves_tests_to_a_runner(source: bytes) -> bool:
     idle = re.match(r"the script defines (\w+), and nothing runs it", never_runs(source) or "")
-    return bool(idle and idle[1] != "main")
+    calls_pytest = re.search(rb"(?m)^[^#\n]*\bpytest\.main\(\[[^]]*__file__", source)
+    return bool(calls_pytest or (idle and idle[1] != "main"))
 
 
 def is_test(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:

@@ -136,6 +136,9 @@ def _finished(
         if _may_be_the_bugs(test, symptoms, script):
             why = f"{test or 'a whole class'} was skipped, which may be the test of the bug"
             return Judgement(Verdict.UNTESTABLE, f"{why}. If it is not, remove it", first)
+    wanted = {each.test for each in symptoms if isinstance(each, Failure) and each.test}
+    if first.passed_tests and (gone := sorted(wanted - set(first.passed_tests))):
+        return Judgement(Verdict.UNTESTABLE, f"the test {gone[0]} was not collected", first)
     unrelated = [failure for outcome in outcomes for failure in outcome.background[:1]]
     others = _counted(unrelated, len(outcomes))
     if first.tests_skipped:

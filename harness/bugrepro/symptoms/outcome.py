@@ -64,6 +64,7 @@ class Outcome:
     in_tests: bool = False  # `behind` holds failed tests
     tests_passed: int | None = None  # None if no runner of tests was started
     tests_skipped: tuple[str, ...] = ()  # their names; "" for a whole class or module
+    passed_tests: tuple[str, ...] = ()  # their names, under pytest
     uncollected: str = ""  # why pytest did not get to the tests
     test: str = ""  # of a failure under pytest: its name, with its parameters
     background: tuple["Outcome", ...] = ()  # failures of threads and children
@@ -71,12 +72,15 @@ class Outcome:
     imported: dict[str, str] = field(default_factory=dict)  # module -> its file, if not installed
     had_children: bool = False
     loaded: tuple[str, ...] = ()
+    uncompiled: tuple[str, ...] = ()  # the files that it imported, and that have no bytecode
     output: str = ""  # only its end
     log: str | None = None
     disk_full: bool = False  # the scratch folder's, when the run ended
     observed: Observed | None = None
+    caught: tuple[str, ...] = ()  # classes of exceptions, if it was observed or measured
     usage: Usage | None = None
     reference_usage: Usage | None = None  # of the run on the reference that was made beside it
+    reference_caught: tuple[str, ...] = ()
 
     @property
     def finished(self) -> bool:

@@ -171,7 +171,7 @@ def _patterns(text: str, script: Script) -> list[Tokens]:
 
 
 def _size(text: str) -> int:
-    loose = (Kind.ANYTHING, Kind.VARIES)
+    loose = (Kind.ANYTHING, Kind.VARIES, Kind.ANY_NUMBER)
     return sum(token.kind not in loose for token in tokens_of(text, pattern=True))
 
 

@@ -10,6 +10,10 @@ import tokenize
 import warnings
 
 _PARSING = threading.Lock()
+# What these return, or print, is made of their arguments alone.
+_ARITHMETIC = re.compile(
+    r"\b(print|str|repr|format|round|int|float|abs|sum|len|min|max|mean|median|std|append)$"
+)
 
 
 @functools.lru_cache(maxsize=512)
@@ -65,19 +69,36 @@ def text_literals(source: bytes) -> list[str]:
 
 
 @functools.lru_cache(maxsize=256)
-def lines_that_use(source: bytes, regex: str) -> frozenset[int]:
-    """Those of each statement that has the regex in its code, or a name that was set by one."""
+def lines_that_use(source: bytes, regex: str, *, alone: bool = False) -> frozenset[int]:
+    """Those of each statement that has the regex in its code, or a value worked out from that.
+
+    With `alone`, the statement must handle no other value.
+    """
     nodes = ast.walk(tree) if (tree := parse(source)) else ()
     steps = [n for n in nodes if isinstance(n, ast.stmt) and not hasattr(n, "body")]
     names: set[str] = set()
     lines: set[int] = set()
+
+    def leaves(node: ast.AST) -> list[bool]:
+        """For each value that goes into it, whether that is such a value."""
+        if isinstance(node, ast.Name):
+            return [node.id in names] if isinstance(node.ctx, ast.Load) else []
+        if isinstance(node, ast.Call) and _ARITHMETIC.search(ast.unparse(node.func)):
+            return [leaf for each in (*node.args, *node.keywords) for leaf in leaves(each)]
+        if isinstance(node, ast.Call):
+            return [bool(re.search(regex, f"{ast.unparse(node.func)}("))]
+        if isinstance(node, ast.Attribute) and re.search(regex, node.attr):
+            return [True]
+        return [leaf for child in ast.iter_child_nodes(node) for leaf in leaves(child)]
+
     for step in sorted(steps, key=lambda node: node.lineno):
-        own = [n for n in ast.walk(step) if isinstance(n, ast.Name)]
+        own = (n for n in ast.walk(step) if isinstance(n, ast.Name))
         stored = {n.id for n in own if isinstance(n.ctx, ast.Store)}
-        reads = any(n.id in names and isinstance(n.ctx, ast.Load) for n in own)
-        if reads or re.search(regex, ast.unparse(step)):
-            lines.update(range(step.lineno, (step.end_lineno or step.lineno) + 1))
+        stored |= set(re.findall(r"^(\w+)\.append\(", ast.unparse(step)))
+        if any(found := leaves(step)):
             names |= stored
+            if all(found) or not alone:
+                lines.update(range(step.lineno, (step.end_lineno or step.lineno) + 1))
         elif not isinstance(step, ast.AugAssign):
             names -= stored
     return frozenset(lines)

@@ -62,6 +62,9 @@ class UsesMore(Observation):
             return Finding(Verdict.DIFFERENT, "it does not finish", first)
         if not first.reference_usage:
             return Finding(Verdict.PASSED, "it is the reference", first)
+        if unlike := sorted(set(first.caught) ^ set(first.reference_caught)):
+            detail = f"it catches a {unlike[0]} on one side only, and so does other work"
+            return Finding(Verdict.DIFFERENT, detail, first)
         measure = Measure.take(self.of, outcomes, self.than)
         verdict = self._verdict(measure)
         more = [count for count in ROUNDS if count > len(outcomes)]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from bugrepro.support import values
@@ -21,6 +21,7 @@ class Warns(Observation):
     contains: str | None = key(values.text)
     match: str | None = key(values.regex)
     like: str | None = key(values.text)  # the message that was seen, with "..." for what varies
+    catches: tuple[str, ...] = key(values.identifier, ())  # what the script is known to catch
 
     @classmethod
     def learn_from(cls, bad: Sequence[Outcome], good: Sequence[Outcome]) -> tuple[Self, list[str]]:
@@ -35,11 +36,12 @@ class Warns(Observation):
                         like = common_part(like, gist(other.message))
                 symptoms[cls(warns=warned.categories[0], like=like or None)] = warned
         own = [each for each in symptoms if not any(map(each._is_like, _warnings(good)))]
+        catches = tuple(sorted({name for each in (*bad, *good) for name in each.caught}))
         if not own:
             raise NothingToLearn(
                 "the good one gives the same warnings" if seen else "it gives no warning"
             )
-        return own[0], [str(symptoms[each]) for each in own[1:]]
+        return replace(own[0], catches=catches), [str(symptoms[each]) for each in own[1:]]
 
     def __str__(self) -> str:
         parts = [
@@ -66,6 +68,9 @@ class Warns(Observation):
             if self._has_its_words(warned):
                 detail = f"gives that message as another kind of warning, {warned}"
                 return Finding(Verdict.DIFFERENT, detail, outcomes[0])
+        if new := sorted(set(outcomes[0].caught) - set(self.catches)):
+            detail = f"it catches a {new[0]}, and so may not have come as far as the warning"
+            return Finding(Verdict.DIFFERENT, detail, outcomes[0])
         return Finding(Verdict.PASSED, "does not give that warning", outcomes[0])
 
     def _is_like(self, warned: Warned) -> bool:

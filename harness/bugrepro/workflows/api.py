@@ -38,6 +38,7 @@ class Flags(TypedDict, total=False):
     jobs: int | None
     fresh: bool
     backend: str | None
+    allow_network: bool
     base_image: Texts
     index_url: str | None
     extra_index_url: Texts

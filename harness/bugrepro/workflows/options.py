@@ -17,7 +17,7 @@ _ONE_OF = (("package", "history"), ("latest", "minors"), ("wheel", "source", "pa
 # A command needs these in order to see the same again.
 _REPLAYED = (
     *("requires", "python", "date", "env", "override", "without_repair"),
-    *("timeout", "repeat", "backend", "base_image", "no_probe"),
+    *("timeout", "repeat", "backend", "allow_network", "base_image", "no_probe"),
     *("index_url", "extra_index_url", "find_links"),
 )
 
@@ -92,6 +92,7 @@ class Options:
     jobs: int | None = _option(values.count)
     fresh: bool = _option(values.flag, False)
     backend: str | None = _option(values.one_of(*BACKENDS))
+    allow_network: bool = _option(values.flag, False)
     base_image: tuple[str, ...] = _option(values.text, ())
     index_url: str | None = _option(values.text)
     extra_index_url: tuple[str, ...] = _option(values.text, ())
@@ -169,6 +170,7 @@ class Options:
             repeat=self.repeat,
             fresh=self.fresh,
             scheduler=self.scheduler,
+            script_network=self.allow_network,
         )
 
     def as_flags(self, *names: str) -> list[str]:

@@ -15,8 +15,8 @@ from bugrepro.symptoms.symptom import NothingToLearn
 SCRIPT = Script("bug.py", b"print(value)\n", versions=frozenset({"2.4.1", "2.5.0"}))
 
 
-def runs(*texts, writer=Writer.SCRIPT):
-    lines = (tuple(PrintedLine(x, writer, 1) for x in text.split("\n") if x) for text in texts)
+def runs(*texts, writer=Writer.SCRIPT, line=1):
+    lines = (tuple(PrintedLine(x, writer, line) for x in text.split("\n") if x) for text in texts)
     return [Outcome(Ending.FINISHED, observed=Observed(each)) for each in lines]
 
 
@@ -59,6 +59,8 @@ def test_noise_is_no_difference(one, other):
         ("(2, 3)", "(3, 2)"),
         ("'a b'", "'a  b'"),
         ("a", "a\na"),
+        ("/tmp/model.keras", "/tmp/model.keras.h5"),
+        ("<class 'one.Tensor'>", "<class 'other.core.Tensor'>"),
         ("2021-03-04", "2021-03-05"),
     ],
 )
@@ -69,6 +71,54 @@ def test_a_value_is_a_difference(one, other):
 def test_what_varies_on_both_sides_is_masked_and_the_rest_of_its_line_is_not():
     assert alike(["0.1 shape 3", "0.7 shape 3"], ["0.4 shape 3", "0.9 shape 3"])
     assert not alike(["0.1 shape 3", "0.7 shape 3"], ["0.4 shape 4", "0.9 shape 4"])
+
+
+def test_random_arrays_differ_in_their_shape():
+    assert not alike(["[[.1 .2] [.3 .4]]", "[[.5 .6] [.7 .8]]"], ["[.1 .9]", "[.3 .7]"])
+
+
+def test_a_random_number_does_not_stand_for_nan():
+    bad, good = runs("f64 [0.1]", "f64 [0.2]"), runs("f32 [0.3]", "f32 [0.4]")
+    symptom = learn_output((bad, SCRIPT), (good, SCRIPT))
+    verdicts = [symptom.judge(runs(f"f32 [{x}]"), SCRIPT).verdict for x in ("0.9", "nan")]
+    assert verdicts == ["passed", "different"]
+
+
+def test_a_coin_is_no_garbage():
+    symptom = learn_output((runs("got 1", "got 0", "got 1"), SCRIPT), None)
+    assert symptom.judge(runs(*["got 1"] * 5), SCRIPT).verdict == "reproduced"
+
+
+def test_a_loops_rounds_are_told_apart():
+    script = Script("bug.py", b"for n in f(): print(n)\n")
+    symptom = learn_output((runs("1\n9\n3"), script), (runs("1\n2\n3"), script))
+    assert symptom.judge(runs("2\n7\n3"), script).verdict == "different"
+
+
+def test_the_order_of_a_tables_numbers_counts_and_its_wrapping_does_not():
+    def table(*rows):
+        return ["\n".join(["─" * 40, *rows])]
+
+    whole = table("│ conv │ (None, 8, 3) │ 30 │")
+    wrapped = table("│ conv │ (None, 8, │ 30 │", "│ │ 3) │ │")
+    assert alike(whole, wrapped, writer=Writer.PACKAGE)
+    assert not alike(whole, table("│ conv │ (None, 3, 8) │ 30 │"), writer=Writer.PACKAGE)
+
+
+@pytest.mark.parametrize(
+    ("code", "is_noise"),
+    [
+        ("t = time.time(); print(round(time.time() - t))", True),
+        ("ts = []; ts.append(perf_counter()); print(np.mean(ts))", True),
+        ("r = f(log=str(datetime.now())); print(r)", False),
+        ("t = time.time(); print(f(), time.time() - t)", False),
+        ("print(stamp.time())", False),
+    ],
+)
+def test_only_what_is_worked_out_from_a_clock_is_a_timing(code, is_noise):
+    script = Script("bug.py", code.replace("; ", "\n").encode())
+    one, other = (Behaviour.of(runs(n, line=code.count(";") + 1), script) for n in "56")
+    assert one.is_like(other) is is_noise
 
 
 def test_a_packages_log_line_is_noise_and_the_scripts_own_is_not():

@@ -21,6 +21,10 @@ TESTS = """
         def test_three(self):
             self.assertEqual(double(helpers.THREE), 6)
 
+        @unittest.expectedFailure
+        def test_known(self):
+            double(3)
+
     @pytest.mark.xfail
     def test_known():
         double(3)
@@ -55,7 +59,9 @@ def clone(index, tmp_path):
     )
 
 
-@pytest.mark.parametrize("test", ["::test_double[3]", "::Double::test_three", "::test_known", ""])
+@pytest.mark.parametrize(
+    "test", ["::test_double[3]", "::Double::test_three", "::test_known", "::Double::test_known", ""]
+)
 def test_a_tests_own_exception_is_bisected(repro, clone, test):
     ran = repro("bisect", FILE + test, "--package=toy", "--bad=1.0", "--only=fixed")
     assert ran.boundaries == [("fixed", "1.0", "1.1")]
@@ -76,6 +82,21 @@ def test_a_file_that_cannot_be_collected_teaches_nothing(repro, clone, script):
     assert ran.verdicts == ["untestable"] and "triple" in ran.cells[0]["detail"]
 
 
+def test_a_test_that_is_gone_has_not_passed(repro, index, script):
+    for version, sizes in {"1.0": [0, 3], "1.1": [0]}.items():
+        index.publish("toy", version, f"sizes = {sizes}\n{BROKEN}")
+    name = script("""
+        import pytest, toy
+        @pytest.fixture(params=toy.sizes)
+        def n(request):
+            return request.param
+        def test_it(n):
+            assert not n or toy.double(n)
+    """)
+    ran = repro("matrix", name, "--package=toy", "--bad=1.0")
+    assert ran.verdicts == ["reproduced", "untestable"]
+
+
 def test_a_test_becomes_a_case(repro, clone, script):
     name = script("import toy\ndef test_a():\n    pass\ndef test_b():\n    toy.double(1)\n", "t.py")
     assert repro("new", "case", "--script", f"{name}::test_b", "--requires=toy==1.0").code == 0
@@ -87,6 +108,8 @@ def test_a_test_becomes_a_case(repro, clone, script):
     [
         ("toy.double(4) == 8", 0, "on the baseline: ValueError"),
         ("toy.double(4) == 9", 1, "test_four fails with it"),
+        ("0\ndef test_other():\n    import absent", 1, "test_four fails with it"),
+        ("toy\ndef test_other():\n    import pytest; pytest.skip()", 0, "test_other was skipped"),
         ("toy", 0, "passed on the baseline too"),
     ],
 )
@@ -100,6 +123,7 @@ def test_verify_runs_the_tests_that_a_fix_adds(
     test = f"import toy\ndef test_four():\n    assert {check}\n"
     write(checkout, {"src/toy/__init__.py": WORKING, "tests/test_toy.py": test})
     toy.commit(checkout, "Fix")
+    (checkout / "notes.txt").touch()
     (tmp_path / "fix.patch").write_text(toy.git(checkout, "diff", "HEAD~"))
     ran = verify(make_case(), form, checkout if form == "--source" else "fix.patch")
     [added] = [each for each in ran.results["checks"] if "tests that it adds" in each["name"]]

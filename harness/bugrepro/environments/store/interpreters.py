@@ -33,6 +33,13 @@ class Interpreters:
         extra = ["pip"] if is_legacy(version) else []
         install_prefix([f"python {version}.*", *extra], prefix, str(seen_as), self.channel)
 
+    def program(self, package: str, name: str) -> Path:
+        prefix = self.folder / f"program-{package}"
+        with self._making(prefix, package) as draft:
+            if draft:
+                install_prefix([package], draft, str(prefix), self.channel)
+        return prefix / "bin" / name
+
     def library(self, name: str, package: str) -> Path:
         """Only the one file is kept: its package may take a gigabyte."""
         folder = self.folder / f"library-{digest(name, package)}"

@@ -29,6 +29,7 @@ from bugrepro.support.processes import Finished, run_tool
 @dataclass(frozen=True)
 class LegacyPip:
     index: Index
+    may_build: bool = True  # this pip runs a package's own code even to resolve it
 
     def resolve(self, plan: Plan, interpreter: Path) -> Lock:
         try:
@@ -76,14 +77,17 @@ class LegacyPip:
             done = run_tool(
                 [str(interpreter), "-m", "pip", "--quiet", "--disable-pip-version-check"]
                 + ["--no-python-version-warning", f"--timeout={CLIENT_TIMEOUT_SECONDS}"]
-                + ["--retries=0", *(word for group in arguments for word in group)],
+                + ["--retries=0", *(word for group in arguments for word in group)]
+                + ([] if self.may_build else ["--only-binary=:all:"]),
                 variables={**tool_variables(), **own, "PIP_INDEX_URL": address},
             )
         if done.code < 0 or (done.code and MACHINE_TROUBLE.search(done.output)):
             raise TransientError(f"pip could not finish: {done.summary() or 'it was killed'}")
         if done.code:
             lasting = "No matching distribution" in done.output
-            raise (Unresolvable if lasting else Untestable)(_failed_build(done) or done.summary())
+            hint = "" if self.may_build else ". The sandbox builds nothing for Python 2.7"
+            reason = _failed_build(done) or done.summary() + hint
+            raise (Unresolvable if lasting else Untestable)(reason)
 
     def _visible(self, plan: Plan, package: str) -> list[File]:
         """This pip has no --exclude-newer, so it is shown the index as it was."""

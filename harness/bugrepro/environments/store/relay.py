@@ -11,7 +11,7 @@ import io
 import secrets
 import shutil
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import IO, Any
@@ -29,14 +29,15 @@ from bugrepro.support.steps import ReportStep, unreported
 
 # The relay tries again and keeps the clock, so its clients must outwait it.
 CLIENT_TIMEOUT_SECONDS = 1800
+Metadata = Callable[[File], bytes | None]  # of a wheel that is not on the index
 
 
 class Relay(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, index: Index, listing: Listing, say: ReportStep) -> None:
+    def __init__(self, index: Index, listing: Listing, say: ReportStep, metadata: Metadata) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.index, self.listing, self.say = index, listing, say
+        self.index, self.listing, self.say, self.metadata = index, listing, say, metadata
         self.errors: list[Exception] = []
         self._finish = for_another_thread(super().finish_request)
         # Other users of the machine must not reach a private index through it.
@@ -49,9 +50,14 @@ class Relay(ThreadingHTTPServer):
 
 
 @contextlib.contextmanager
-def relay(index: Index, listing: Listing, say: ReportStep = unreported) -> Iterator[str]:
+def relay(
+    index: Index,
+    listing: Listing,
+    say: ReportStep = unreported,
+    metadata: Metadata = lambda _: None,
+) -> Iterator[str]:
     """Yields its address. On leaving, raises the first fault, whatever the client made of it."""
-    with Relay(index, listing, say) as server:
+    with Relay(index, listing, say, metadata) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server.address
@@ -117,7 +123,7 @@ class _Handler(BaseHTTPRequestHandler):
         if file.local:
             return stack.enter_context(open(file.url, "rb")), kind
         if name != wanted:
-            return io.BytesIO(client.metadata(file)), kind
+            return io.BytesIO(self.server.metadata(file) or client.metadata(file)), kind
         if (file.size or 0) > 10**6:
             self.server.say(f"downloading {package} ({(file.size or 0) / 10**6:.0f} MB)")
         client.download(file, content := stack.enter_context(client.scratch_file()))

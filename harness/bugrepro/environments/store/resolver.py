@@ -20,6 +20,7 @@ from bugrepro.environments.planning.profiles import Profile
 from bugrepro.environments.planning.releases import distribution_releases, is_long_build
 from bugrepro.environments.store.exemptions import as_shown, with_exemptions
 from bugrepro.environments.store.relay import check_upload_times
+from bugrepro.environments.store.sealed_builds import DoesNotBuild, SealedBuilder
 from bugrepro.environments.store.uv import Uv, check
 from bugrepro.environments.store.wheels import read_wheel
 from bugrepro.support.errors import Unresolvable
@@ -36,11 +37,19 @@ _NO_COMPILER = {"CC": "false", "CXX": "false", "FC": "false"}
 class Resolver:
     uv: Uv
     index: Index
+    builder: SealedBuilder | None = None  # for the sandbox
 
     def resolve(self, plan: Plan, interpreter: Path) -> Lock:
         aside: list[Locked] = []
         for _ in range(MAX_ROUNDS):
-            done, entries = self._compile(plan, interpreter)
+            try:
+                done, entries = self._compile(plan, interpreter)
+            except DoesNotBuild as failure:
+                assert self.builder
+                if self.builder.failed & set(map(name_of, plan.requires)):
+                    raise Unresolvable(str(failure)) from None
+                plan = replace(plan, wheels_only=(*plan.wheels_only, *sorted(self.builder.failed)))
+                continue
             if long_builds := self._long_builds(plan, done, entries) - set(plan.wheels_only):
                 plan = replace(plan, wheels_only=(*plan.wheels_only, *sorted(long_builds)))
             elif (
@@ -80,11 +89,12 @@ class Resolver:
                 functools.partial(self._files, plan),
                 *("pip", "compile", folder / "requires", "--python", interpreter, "-o", result),
                 *(f"--{kind}={folder / kind}" for kind, lines in lists.items() if lines),
-                *(f"--only-binary={package}" for package in plan.wheels_only),
+                *(f"--only-binary={package}" for package in plan.wheels_only if not self.builder),
                 *([] if plan.dependencies else ["--no-deps"]),
                 *(["--resolution=lowest-direct"] if plan.lowest else []),
                 *self.uv.sources(plan.date, plan.later),
                 variables=_NO_COMPILER,
+                metadata=self.builder.metadata if self.builder else lambda _: None,
             )
             if plan.preferred and not done.code:
                 chosen = tuple(re.findall(r"(?m)^\w\S*==\S+", result.read_text(encoding="utf-8")))
@@ -111,7 +121,8 @@ class Resolver:
         if plan.date:
             check_upload_times(self.index, package, files)
         for_cpus = self.index.cpu.builds(package, files) if plan.cpu_builds else []
-        return as_shown(plan, package, [*files, *for_cpus])
+        shown = as_shown(plan, package, [*files, *for_cpus])
+        return self.builder.with_stand_ins(plan, package, shown) if self.builder else shown
 
     def _mixes_builds(self, plan: Plan, entries: list[dict[str, Any]]) -> bool:
         """A build from a CPU index cannot be loaded beside a partner's from the main index."""
@@ -142,6 +153,7 @@ class Resolver:
     def _hash(self, package: str, entry: dict[str, Any]) -> str:
         """For --find-links, and for a mirror that gives no SHA-256."""
         name = Path(unquote(urlsplit(_address(entry)).path)).name
+        name = self.builder.sources[name].name if self.builder and "-0source-" in name else name
         files = self.index.files(package)
         listed = [f for f in (*files, *self.index.cpu.builds(package, files)) if f.name == name]
         file = listed[-1] if listed else File(name, _address(entry), local="path" in entry)

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bugrepro.environments.planning.index import Index
 from bugrepro.environments.planning.locks import Lock
@@ -22,6 +23,7 @@ from bugrepro.environments.store.integrity import disk_use, fingerprint
 from bugrepro.environments.store.interpreters import Interpreters, is_legacy, use_c_library
 from bugrepro.environments.store.locking import locked
 from bugrepro.environments.store.model import Environment, Host, Recipe, Wheel, with_file_counts
+from bugrepro.environments.store.sandbox import Sandbox
 from bugrepro.environments.store.uv import Uv, check, tool_variables
 from bugrepro.environments.store.wheels import import_names, installed_files, read_wheel
 from bugrepro.support.cache_usage import CacheUsage
@@ -30,6 +32,9 @@ from bugrepro.support.files import file_sha256
 from bugrepro.support.processes import run_tool
 from bugrepro.support.settings import Settings
 from bugrepro.support.steps import ReportStep
+
+if TYPE_CHECKING:
+    from bugrepro.environments.store.sealed_builds import SealedBuilder
 
 _BUILDS = 4
 
@@ -46,6 +51,7 @@ class Store:
     def __init__(self, settings: Settings, say: ReportStep) -> None:
         self._settings = settings
         self._say = say
+        self._is_sealed = settings.backend == "sandbox"
         self._uv = Uv(settings, say)
         self._interpreters = Interpreters(settings.root / "pythons", settings.channel, say)
         self._directory = EnvironmentDirectory(settings.root)
@@ -63,10 +69,14 @@ class Store:
         from bugrepro.environments.store.resolver import Resolver
 
         index = self._new_index()
-        resolver = LegacyPip(index) if is_legacy(plan.python) else Resolver(self._uv, index)
         with _disk_errors():
             interpreter = self._interpreters.python(plan.python)
             self._say(f"resolving for Python {plan.python}", slow=True)
+            resolver = (
+                LegacyPip(index, not self._is_sealed)
+                if is_legacy(plan.python)
+                else Resolver(self._uv, index, self._builder(index, plan.python, plan.date))
+            )
             try:
                 lock = resolver.resolve(plan, interpreter)
             except Unresolvable as conflict:
@@ -107,6 +117,10 @@ class Store:
     ) -> Wheel:
         """The source folder is written to, so it must be a copy."""
         with _disk_errors(), tempfile.TemporaryDirectory() as folder:
+            if builder := self._builder(self._new_index(), python, None):
+                return self.keep_wheel(
+                    str(builder.build(Path(source), inside, Path(folder, "out")))
+                )
             interpreter = self._interpreters.python(python)
             build = [
                 "build",
@@ -142,6 +156,16 @@ class Store:
         with _disk_errors():
             self._recover()
             self._budget.shrink(limit)
+
+    def _builder(
+        self, index: Index, python: str, date: datetime.date | None
+    ) -> "SealedBuilder | None":
+        if not self._is_sealed:
+            return None
+        from bugrepro.environments.store.sealed_builds import SealedBuilder
+
+        sandbox, interpreter = Sandbox.find(self._interpreters), self._interpreters.python(python)
+        return SealedBuilder(self._uv, index, sandbox, interpreter, python, date)
 
     def _new_index(self) -> Index:
         return Index(self._settings, lambda _: None)
@@ -196,7 +220,9 @@ class Store:
             if recipe.loader:
                 use_c_library(path, self._interpreters.c_library(recipe.loader))
             owned = installed_files(site_packages)
-            asked = run_tool([path / "bin" / "python", "--version"], variables=tool_variables())
+            # Not the environment's own, which a package could have replaced.
+            python = self._interpreters.python(recipe.lock.python)
+            asked = run_tool([python, "--version"], variables=tool_variables())
             if asked.code:
                 raise Untestable(f"Python {recipe.lock.python} does not start: {asked.summary()}")
             files = fingerprint(str(path))
@@ -221,14 +247,15 @@ class Store:
         interpreter = self._interpreters.python(lock.python)
         self._say(f"installing {len(lock.packages)} packages", slow=True)
         if not is_legacy(lock.python):
-            self._uv.create(path, interpreter, lock)
+            builder = self._builder(self._new_index(), lock.python, lock.date)
+            self._uv.create(path, interpreter, builder.built(lock) if builder else lock)
             return
         from bugrepro.environments.store.legacy import LegacyPip, copy_prefix
 
         # A virtualenv of conda-forge's 2.7 cannot find libpython, so each gets a whole prefix.
         copy_prefix(interpreter.parent.parent, path)
         if lock.packages:
-            LegacyPip(self._new_index()).install(path, lock)
+            LegacyPip(self._new_index(), not self._is_sealed).install(path, lock)
 
 
 @contextlib.contextmanager

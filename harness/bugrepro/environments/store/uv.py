@@ -6,7 +6,7 @@ import functools
 import os
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,6 +52,9 @@ class Uv:
             "UV_PYTHON_DOWNLOADS": "never",
             "NO_COLOR": "1",
         }
+        # A build runs a package's own code. For the sandbox, SealedBuilder does that instead.
+        if self.settings.backend == "sandbox" and arguments[0] == "pip":
+            arguments = (*arguments[:2], "--no-build", *arguments[2:])
         return run_tool(
             [_UV, *arguments],
             variables={**tool_variables(), **own, **(variables or {})},
@@ -65,6 +68,7 @@ class Uv:
         listing: Listing,
         *arguments: str | Path,
         variables: Mapping[str, str] | None = None,
+        metadata: Callable[[File], bytes | None] = lambda _: None,
     ) -> Finished:
         """Raises TransientError if the index or the machine failed, even if uv went on."""
         # Imported here because a warm run never needs them, and they are slow to load.
@@ -77,7 +81,7 @@ class Uv:
         # uv files its cache by the index's address, and the relay's port changes. So the index
         # gets a fixed address that exists nowhere, and the relay is the proxy for it.
         alias = f"http://index.invalid/{digest(*self.settings.index_addresses)}/"
-        with relay(index, remote, self.say) as address:
+        with relay(index, remote, self.say, metadata) as address:
             own = {
                 "UV_DEFAULT_INDEX": alias,
                 "UV_HTTP_TIMEOUT": str(CLIENT_TIMEOUT_SECONDS),
@@ -114,6 +118,13 @@ class Uv:
         if done.code and re.search("No solution|upload date|Hash mis", done.output):
             if "Hash mismatch" in done.output:
                 self.forget(re.findall(r"Hash mismatch for `([\w.-]+)", done.output))
+            # uv starts the environment's Python, which must not find what was half installed.
+            check(
+                self.run(
+                    "venv", "--quiet", "--clear", "--no-project", "--python", interpreter, path
+                )
+            )
+            listing.write_text(lock.requirements(), encoding="utf-8")
             done = self.run_with_index(index, files, *install, *self.sources(None))
         if done.code and _NOT_OFFERED.search(" ".join(done.output.split())):
             raise TransientError(f"{index.name} lacks a locked release: {done.summary()}")

@@ -1,7 +1,7 @@
 """What a backend must do. Planning, locks, the store and the worker are the same for all."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
@@ -70,6 +70,9 @@ class Backend(Protocol):
         writable: bool = False,
     ) -> Channel:
         """Starts the worker."""
+
+    def lacks_bytecode(self, environment: Environment, paths: Sequence[str]) -> None:
+        """Hears of the files that a run had to compile, and could not keep compiled."""
 
     def shell(
         self,

@@ -7,7 +7,7 @@ import re
 import ssl
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -100,6 +100,9 @@ class DockerBackend:
             cell.upload("/scratch", {"case": Path(folder)}, owner=NOBODY)
             return interact(self._engine, cell)
 
+    def lacks_bytecode(self, environment: Environment, paths: Sequence[str]) -> None:
+        pass  # the health probe writes it
+
     def close(self) -> None:
         while self._idle:
             self._idle.pop().container.close()
@@ -113,9 +116,10 @@ class DockerBackend:
         writable: bool,
         **config: Any,
     ) -> Container:
+        has_network = self._settings.script_network and not writable
         host = {
             "binds": [f"{self._settings.volume}:{MOUNT}:{'rw' if writable else 'ro'}"],
-            "network_mode": "none",
+            "network_mode": self._network() if has_network else "none",
             "read_only": True,
             "tmpfs": {"/tmp": "exec,mode=1777"},
             "cap_drop": ["ALL"],

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from packaging.version import Version
@@ -23,6 +23,7 @@ from bugrepro.support.steps import ReportStep
 
 # They describe the machine, not the user: old OpenBLAS builds misjudge some new processors.
 _MACHINE_VARIABLES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "CUDA_VISIBLE_DEVICES")
+_LONGEST_ANSWER = 300 * 10**6
 
 
 class LocalBackend:
@@ -62,7 +63,7 @@ class LocalBackend:
     ) -> Channel:
         try:
             command = [environment.python, str(WORKER)]
-            return _Process(command, {"TMPDIR": tempfile.gettempdir(), **variables})
+            return Process(command, {"TMPDIR": tempfile.gettempdir(), **variables})
         except OSError as error:
             raise TransientError(f"the worker could not be started: {error}") from None
 
@@ -80,18 +81,25 @@ class LocalBackend:
             write_tree(folder := Path(scratch, "case"), files, modes)
             own = {"HOME": scratch, "TERM": os.environ.get("TERM", "dumb")}
             command = ["/bin/bash", "--norc"] if os.path.exists("/bin/bash") else ["/bin/sh"]
-            # Ctrl-C belongs to what runs in the shell.
-            before = signal.signal(signal.SIGINT, lambda *_: None)
-            try:
-                return subprocess.call(command, cwd=folder, env={**own, **variables})
-            finally:
-                signal.signal(signal.SIGINT, before)
+            return run_shell(command, folder, {**own, **variables})
+
+    def lacks_bytecode(self, environment: Environment, paths: Sequence[str]) -> None:
+        pass
 
     def close(self) -> None:
         pass
 
 
-class _Process:
+def run_shell(command: list[str], folder: Path, variables: Mapping[str, str]) -> int:
+    # Ctrl-C belongs to what runs in the shell.
+    before = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        return subprocess.call(command, cwd=folder, env=variables)
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+class Process:
     def __init__(self, command: list[str], variables: Mapping[str, str]) -> None:
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._closing = threading.Lock()
@@ -112,7 +120,7 @@ class _Process:
             self._requests.flush()
 
     def receive(self) -> bytes:
-        return self._answers.readline()
+        return self._answers.readline(_LONGEST_ANSWER)
 
     def hang_up(self) -> None:
         with self._closing, contextlib.suppress(BrokenPipeError):

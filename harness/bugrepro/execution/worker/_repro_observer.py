@@ -15,8 +15,7 @@ if MYPY:
 
 JOURNAL_BYTES = 32 * 1000 * 1000  # only the pages that are written take memory
 MAX_WARNINGS = 200
-LOG_WRITERS = ("/logging/__init__.py", "/warnings.py", "/_py_warnings.py")
-TEST_RUNNERS = ("/_pytest/terminal.py", "/unittest/runner.py")
+NEVER_OUTPUT = ("/warnings.py", "/_py_warnings.py", "/_pytest/terminal.py", "/unittest/runner.py")
 QUIET_WARNINGS = ("DeprecationWarning", "PendingDeprecationWarning", "ResourceWarning")
 
 
@@ -69,15 +68,17 @@ class Observer(object):
     def origin(self, frame):
         # type: (Any) -> Tuple[str, int, bool]
         """Whether the script or a package writes, the script's line, and whether it is a log."""
-        writer, aside = "", self.importing()
+        writer, aside, logged = "", self.importing(), False
         while frame and frame.f_code.co_filename != self.path:
             path = frame.f_code.co_filename
-            aside = aside or path.endswith(LOG_WRITERS + TEST_RUNNERS)
+            aside = aside or path.endswith(NEVER_OUTPUT)
+            logged = logged or path.endswith("/logging/__init__.py")
             if not writer and not _repro_errors.is_worker(path):
                 own = path.startswith(self.folder)
                 writer = "script" if own else "package" if "/site-packages/" in path else ""
             frame = frame.f_back
-        return writer or ("script" if frame else "package"), frame.f_lineno if frame else 0, aside
+        writer = writer or ("script" if frame else "package")
+        return writer, frame.f_lineno if frame else 0, aside or (logged and writer != "script")
 
     def warn(self, categories, message, hidden):
         # type: (List[str], Any, bool) -> None

@@ -20,7 +20,7 @@ class Pytest(object):
     def __init__(self, folder):
         # type: (str) -> None
         self.folder = folder
-        self.passed = 0
+        self.passed = []  # type: List[str]
         self.skipped = []  # type: List[str]
         self.failures = []  # type: List[Any]
         self.names = {}  # type: Dict[int, str]
@@ -41,7 +41,17 @@ class Pytest(object):
         # type: (Any) -> None
         if report.skipped:
             self.skipped.append(report.nodeid.partition("::")[2])
-        self.passed += report.passed and report.when == "call"
+        if report.passed and report.when == "call":
+            self.passed.append(report.nodeid.partition("::")[2])
+
+    def pytest_collection_modifyitems(self, items):
+        # type: (Any) -> None
+        """What --runxfail does, for unittest's own mark."""
+        for item in items:
+            kind = getattr(item, "cls", None)
+            for owner in (kind, getattr(kind, item.name, None)):
+                if getattr(owner, "__unittest_expecting_failure__", False):
+                    setattr(owner, "__unittest_expecting_failure__", False)  # noqa: B010
 
     def pytest_collectreport(self, report):
         # type: (Any) -> None
@@ -69,5 +79,5 @@ class Pytest(object):
 
     def counts(self):
         # type: () -> Dict[str, Any]
-        found = {"tests_passed": self.passed, "tests_skipped": self.skipped}
-        return dict(found, uncollected=self.uncollected)
+        found = {"tests_passed": len(self.passed), "tests_skipped": self.skipped}
+        return dict(found, uncollected=self.uncollected, passed_tests=self.passed)

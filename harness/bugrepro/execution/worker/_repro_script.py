@@ -1,5 +1,6 @@
 """The script's side of one run: executes it as `python repro.py` would, and records the end."""
 
+import ast
 import gc
 import importlib
 import json
@@ -14,6 +15,7 @@ import types
 import _repro_errors
 import _repro_exits
 import _repro_futures
+import _repro_handlers
 import _repro_importlib_bootstrap
 import _repro_meter
 import _repro_observer
@@ -47,6 +49,7 @@ class Script(object):
         self.flag = mmap.mmap(-1, 1)
         self.report = mmap.mmap(-1, REPORT_BYTES)
         self.has_ended = False
+        self.caught = None  # type: Optional[Set[str]]
         self.modules = []  # type: List[str]
         self.tests = _repro_tests.Tests()
         self.pytest = None  # type: Optional[_repro_pytest.Pytest]
@@ -99,6 +102,9 @@ class Script(object):
         with open(self.path, "rb") as file:
             source = file.read()
         code = compile(source, self.path, "exec", dont_inherit=True)
+        if self.caught is not None and b"except" in source:
+            tree = _repro_handlers.watched(ast.parse(source), self.caught)
+            code = compile(tree, self.path, "exec", dont_inherit=True)
         self.exits = _repro_exits.Exits(self.name, self.path, source)
         name = "__main__" if as_main else os.path.splitext(os.path.basename(self.path))[0]
         if not as_main and name in sys.modules:
@@ -140,6 +146,8 @@ class Script(object):
             self.hide_the_worker()
         if request["observes"]:
             self.observer.start(under_pytest=request["tests"] is not None)
+        if request["observes"] or request["measures"]:
+            self.caught = set()
         if request["seed"] is None:
             self.draws = _repro_random.OwnDraws(self.path, request["own_draws"])
         self.after_import()
@@ -166,7 +174,9 @@ class Script(object):
         if os.getpid() != own_id:
             return  # a process that the script forked does not speak for it
         facts = {"usage": meter and meter.usage()}  # type: Dict[str, Any]
+        facts["caught"] = sorted(self.caught or ())
         facts["loaded"] = loaded(request["traced"])
+        facts["uncompiled"] = [] if forked or os.access(sys.prefix, os.W_OK) else uncompiled()
         facts.update((self.pytest or self.tests).counts(), imported=imported(self.modules))
         facts.update(self.ending(caught), had_children=had_children())
         self.has_ended = True
@@ -270,6 +280,20 @@ def loaded(names):
     # six.moves and its kind file other packages' modules under names of their own.
     paths = [fact.get("__file__") for fact in facts if is_watched(fact.get("__name__"))]
     return sorted({_repro_values.text(path) for path in paths if path})
+
+
+def uncompiled():
+    # type: () -> List[str]
+    modules = [
+        vars(each) for each in list(sys.modules.values()) if isinstance(each, types.ModuleType)
+    ]
+    pairs = [(facts.get("__file__"), facts.get("__cached__")) for facts in modules]
+    return [
+        path
+        for path, cached in pairs
+        if isinstance(path, str) and isinstance(cached, str) and path.endswith(".py")
+        if not os.path.exists(cached)
+    ]
 
 
 def imported(names):

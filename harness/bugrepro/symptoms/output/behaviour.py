@@ -1,15 +1,17 @@
 """What a script does in one environment, over several runs, and how two such behaviours differ."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
-from itertools import groupby
+from itertools import combinations, groupby
 from typing import Self
 
 from bugrepro.symptoms.observed import Observed
 from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.output.noise import Line, lines_that_count
 from bugrepro.symptoms.output.tokens import (
+    ANY_NUMBER,
     VARIES,
     Kind,
     Token,
@@ -35,14 +37,40 @@ class SeenLine:
     @property
     def tokens(self) -> Tokens:
         """With one VARIES for each stretch that was not the same in all runs."""
-        first, *others = self.versions
-        unsteady = {at for other in others for at in _differing(first, other)}
-        unsteady |= _rest_of_arrays(first, unsteady)
+        first, unsteady = self.versions[0], self._unsteady
         found: list[Token] = []
         for varies, group in groupby(range(len(first) + 1), key=unsteady.__contains__):
             own = [first[at] for at in group if at < len(first)]
             found += [Token(Kind.VARIES, VARIES, not own or own[0].spaced)] if varies else own
         return tuple(found)
+
+    @property
+    def pattern(self) -> Tokens:
+        """What any one run fits. A random number stands for a number, and not for "nan"."""
+        first, unsteady = self.versions[0], self._unsteady
+        numbers = self._has_one_length and all(
+            tokens[at].kind is Kind.NUMBER for tokens in self.versions for at in unsteady
+        )
+        if not numbers:
+            return _loose(self.tokens)
+        return tuple(
+            Token(Kind.ANY_NUMBER, ANY_NUMBER, token.spaced) if at in unsteady else token
+            for at, token in enumerate(first)
+        )
+
+    @property
+    def is_new_each_time(self) -> bool:
+        return not any(say_the_same(*pair) for pair in combinations(self.versions, 2))
+
+    @property
+    def _unsteady(self) -> set[int]:
+        first, *others = self.versions
+        unsteady = {at for other in others for at in _differing(first, other)}
+        return unsteady | _rest_of_arrays(first, unsteady)
+
+    @property
+    def _has_one_length(self) -> bool:
+        return len(set(map(len, self.versions))) == 1
 
     @property
     def varies(self) -> bool:
@@ -54,6 +82,8 @@ class SeenLine:
             return True
         if not (self.varies and other.varies):
             return False
+        if _has_numbers(self) and _has_numbers(other) and len(self.pattern) != len(other.pattern):
+            return self.differs_only_by_varying(other)
         mine, theirs = self.tokens, other.tokens
         if len(mine) == len(theirs) and [t.kind for t in mine] == [t.kind for t in theirs]:
             return say_the_same(mine, theirs)
@@ -62,7 +92,7 @@ class SeenLine:
     def differs_only_by_varying(self, other: Self) -> bool:
         """Whether the two are alike, once all that varies in either may stand for anything."""
         return any(
-            say_the_same(_loose(one.tokens), tokens)
+            say_the_same(one.pattern, tokens)
             for one, another in ((self, other), (other, self))
             for tokens in another.versions
         )
@@ -75,6 +105,7 @@ class Behaviour:
     runs: int
     output: str  # all that its first run printed
     script: Script
+    has_steady_message: bool
 
     @classmethod
     def of(cls, outcomes: Sequence[Outcome], script: Script) -> Self:
@@ -82,9 +113,13 @@ class Behaviour:
         first, *others = ([*map(_seen, lines_that_count(each, script))] for each in observed)
         for other in others:
             first = [_merged(*pair) for pair in aligned(first, other)]
+        # A message may hold a value that varies. Its numbers then tell nothing.
         endings = {outcome.kind: outcome for outcome in reversed(outcomes)}
+        steady = all(_end_alike(each, endings[each.kind], script) for each in outcomes)
         output = "\n".join(line.text for line in observed[0].lines)
-        return cls(tuple(first), tuple(reversed(endings.values())), len(outcomes), output, script)
+        return cls(
+            tuple(first), tuple(reversed(endings.values())), len(outcomes), output, script, steady
+        )
 
     def differences(self, other: Self) -> list[tuple[SeenLine | None, SeenLine | None]]:
         """Pairs of unlike lines. None stands for a line that this side does not print."""
@@ -95,8 +130,9 @@ class Behaviour:
         ]
 
     def ends_like(self, other: Self) -> bool:
+        exactly = self.has_steady_message and other.has_steady_message
         return all(
-            any(_end_alike(one, each, self.script) for each in others.endings)
+            any(_end_alike(one, each, self.script, exactly) for each in others.endings)
             for own, others in ((self, other), (other, self))
             for one in own.endings
         )
@@ -185,15 +221,23 @@ def _differ_by_chance(one: SeenLine, other: SeenLine) -> bool:
     return True
 
 
+def _has_numbers(line: SeenLine) -> bool:
+    return any(token.kind is Kind.ANY_NUMBER for token in line.pattern)
+
+
 def _loose(tokens: Tokens) -> Tokens:
     return tuple(replace(t, kind=Kind.ANYTHING) if t.kind is Kind.VARIES else t for t in tokens)
 
 
-def _end_alike(one: Outcome, other: Outcome, script: Script) -> bool:
+def _end_alike(one: Outcome, other: Outcome, script: Script, exactly: bool = True) -> bool:
     one, other = script.causes(one)[0], script.causes(other)[0]
     if one.kind != other.kind or not (one.exception and other.exception):
         return (one.kind, one.code) == (other.kind, other.code)
     if not (one.importing and other.importing) and script.path(one) != script.path(other):
         return False
     words = [gist(each.message) for each in (one.exception, other.exception)]
-    return likeness(*words) in (Likeness.SAME, Likeness.VARIED)
+    # Not the numbers of lines, versions and generated names.
+    sizes = [re.findall(r"(?<![\w:.#/])(?<!line )\d+(?![\w.]\d|\w)", text) for text in words]
+    return likeness(*words) in (Likeness.SAME, Likeness.VARIED) and (
+        not exactly or sizes[0] == sizes[1]
+    )

@@ -1,14 +1,14 @@
 """Turns what a bad release prints into a symptom. With a good one, only what differs counts."""
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.output.behaviour import Behaviour, SeenLine
-from bugrepro.symptoms.output.tokens import Kind, as_pattern
+from bugrepro.symptoms.output.tokens import as_pattern
 from bugrepro.symptoms.prints import Prints
 from bugrepro.symptoms.script import Script
-from bugrepro.symptoms.source import numbered_statement
+from bugrepro.symptoms.source import numbered_statement, statements_at
 from bugrepro.symptoms.symptom import NothingToLearn
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.symptoms.wording import gist
@@ -58,6 +58,9 @@ def _readings(
     # "False" says little where the script prints that elsewhere too.
     is_unique = not any(line.is_like(each) for line in shared for each in bad_lines + good_lines)
     is_garbage = any(a and b and a.differs_only_by_varying(b) for a, b in differences)
+    # In a loop, the right value of one round may be the wrong one of another.
+    around = (text for number in numbers for text in statements_at(source, number))
+    is_unique &= not (shared and any(re.match(r"(for|while|def)\b", text) for text in around))
     for strict in (True,) if is_garbage else (False, True):
         if bad_lines and good_lines and is_unique:
             texts = _text(bad_lines, strict=strict), _text(good_lines, strict=strict)
@@ -67,10 +70,9 @@ def _readings(
 
 
 def _text(lines: Sequence[SeenLine], strict: bool = True) -> str:
-    """Unless it is `strict`, a value that varies is taken for noise, and not for the bug."""
-    loose = {} if strict else {Kind.VARIES: Kind.ANYTHING}
+    """Unless it is `strict`, a value that is new in each run is noise, and not the bug."""
     return "\n".join(
-        as_pattern(tuple(replace(t, kind=loose.get(t.kind, t.kind)) for t in line.tokens))
+        as_pattern(line.tokens if strict and line.is_new_each_time else line.pattern)
         for line in lines
     )
 

@@ -5,7 +5,7 @@ import functools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, zip_longest
 
 from bugrepro.symptoms.observed import Observed, PrintedLine, Writer
 from bugrepro.symptoms.output.tokens import (
@@ -18,7 +18,7 @@ from bugrepro.symptoms.output.tokens import (
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.source import lines_that_use
 
-_CLOCK = r"\b(time|perf_counter|monotonic|process_time|timeit|default_timer|clock|now)(_ns)?\("
+_CLOCK = r"(^|time\.)(time|clock|now)(_ns)?\(|\b(perf_counter|monotonic|process_time|timeit)"
 _LOG_LINE = re.compile(
     r"[IWEF]\d{4} \d\d:\d\d|\[?\d{4}-\d\d-\d\d[ T]\d\d:\d\d|\[\d\d:\d\d:\d\d\]"
     r"|\W{0,3}(\w+\W{1,3})?(DEBUG|INFO|WARN|WARNING|ERROR|CRITICAL)\b|\[\w+\] \[(Info|Warning)\]"
@@ -39,10 +39,10 @@ _SUBSTITUTIONS = [
         r"\b(?:Device|Sharded|ShardedDevice)?Array\(": "array(",
         r"(?<=[^\[]\]),\s+shape=\([\d, ]*\)(?=[,)])": "",
         r"<(?:\w+\.)*(\w+) object at 0x[0-9a-fA-F]+>": rf"<\1 {ANYTHING_MARK}>",
-        r"<class '(?:\w+\.)*(\w+)'>": r"<class '\1'>",
+        r"<class '(\w+\.)(?:\w+\.)*(\w+)'>": r"<class '\1\2'>",
         r"(?<=\bat )0x[0-9a-fA-F]+\b|\b0x(?:7f|5[56])[0-9a-f]{10}\b": ANYTHING_MARK,
         r"(?<![\w/])/[^\s'\"]*/(?:site-packages|lib/python[\d.]+)(?=/)": ANYTHING_MARK,
-        r"(?<![\w/])/(?:tmp/|[^\s'\"]*/repro-\w+/scratch\b)[^\s'\"(),:]*": ANYTHING_MARK,
+        r"(?<![\w/])/[^\s'\"]*/repro-\w+/scratch\b": "/scratch",
         r"\btmp[a-z0-9_]{8}\b(?<![a-z]{11})": ANYTHING_MARK,
         r"\b\d\.\d+\.\d+ (?:\|[^|]*\| )?\([^()]*\) *(?:\[[^\]]*\])?|^\[GCC .*\]$": ANYTHING_MARK,
         r"(?<=sys\.version_info\()[^()]*": ANYTHING_MARK,
@@ -136,10 +136,20 @@ def _depth(text: str) -> int:
 def _table(block: Sequence[PrintedLine]) -> Line:
     """A package draws its tables anew from release to release, so only their numbers count."""
     text = "\n".join(line.text for line in block)
-    values = re.sub(r'\([\d.]+ \w?B(yte)?\)|\[\d*\]|\[\d*…|"[^"\n]*"', " ", text)
+    values = re.sub(r'\([\d.]+ \w?B(yte)?\)|\[\d*\]|\[\d*…|"[^"\n]*"', " ", _cell_by_cell(block))
     numbers = re.findall(r"(?<![\w.])(?:None|-?\d+(?:,\d{3})*(?:\.\d+)?)(?![\w…])", values)
-    listed = " ".join(sorted(number.replace(",", "") for number in numbers))
+    listed = " ".join(number.replace(",", "") for number in numbers)
     return Line(text, tokens_of(f"a table of {listed}"), block[0].line)
+
+
+def _cell_by_cell(block: Sequence[PrintedLine]) -> str:
+    """A cell that is too long for its column goes on in the next line."""
+    found = []
+    for is_row, group in groupby((line.text for line in block), key=lambda text: text[0] == "│"):
+        rows = [text.split("│") if is_row else [text] for text in group]
+        columns = zip_longest(*rows, fillvalue="")
+        found += [" ".join(column) for column in columns]
+    return "\n".join(found)
 
 
 def _masked(line: PrintedLine, observed: Observed, script: Script) -> Line:
@@ -152,7 +162,8 @@ def _masked(line: PrintedLine, observed: Observed, script: Script) -> Line:
         text,
     )
     if line.line in lines_that_use(script.source, _CLOCK):
-        text = _without_timings(text)
+        alone = line.line in lines_that_use(script.source, _CLOCK, alone=True)
+        text = _without_timings(text, alone=alone)
     return Line(line.text, tokens_of(text), line.line)
 
 
@@ -172,11 +183,12 @@ def _without_today(text: str, started: float) -> str:
     return re.sub(rf"\b(?:{today})(?:[ T_-][\d:.,+-]*\d)?\b", ANYTHING_MARK, text)
 
 
-def _without_timings(text: str) -> str:
-    """For a statement that prints a time. It may print a result beside it."""
+def _without_timings(text: str, *, alone: bool) -> str:
+    """For a statement that prints a time. Beside a result, only a unit or a label tells which."""
     number = r"(?<![\w.])\d+(?:[:.]\d+)*(?:e-\d+)?"
     label = r"(?i:(?:time|took|elapsed|duration|cost|seconds|ms|耗时)[\w ()]{0,20}?[\s:=：]+)"
-    for pattern in (rf"(){number}{_TIME_UNIT}", rf"({label}){number}", rf"(){number}"):
+    beside = (rf"(){number}{_TIME_UNIT}", rf"({label}){number}")
+    for pattern in (rf"(){number}",) if alone else beside:
         masked = re.sub(pattern, rf"\1{ANYTHING_MARK}", text)
         if masked != text or ANYTHING_MARK in text:
             return masked

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 # As a case writes them. In real output they are plain text, so noise is marked with others.
-ANYTHING, VARIES, VERSION = "...", "<varies>", "<version>"
+ANYTHING, VARIES, VERSION, ANY_NUMBER = "...", "<varies>", "<version>", "<number>"
 ANYTHING_MARK, VERSION_MARK = "\ue000", "\ue001"
 # Adding up float32 numbers in another order moves a result by about this share.
 TOLERANCE = 1e-5
@@ -18,6 +18,7 @@ _TOKEN = re.compile(
     r"|(?P<scalar>\b(?:np|numpy)\.(?P<dtype>(?:u?int|float|complex)\d+|longdouble)"
     r"\((?P<value>[^()]*)\))"
     rf"|(?P<dots>\.\.\.)|(?P<varies>{VARIES})|(?P<named_version>{VERSION})"
+    rf"|(?P<any_number>{ANY_NUMBER})"
     rf"|(?P<number>{_NUMBER})|\d+(?:\.\d+){{2,}}[\w+]*|\w+|\S"
 )
 _DOTTED = re.compile(r"v?\d+\.\d")
@@ -27,6 +28,7 @@ class Kind(Enum):
     WORD = "word"
     NUMBER = "number"
     ANYTHING = "anything"  # noise, which stands for any number of tokens
+    ANY_NUMBER = "any number"
     VERSION = "version"
     VARIES = "varies"  # it was another in each run
 
@@ -43,10 +45,11 @@ Tokens = tuple[Token, ...]
 
 
 def tokens_of(text: str, *, pattern: bool = False) -> Tokens:
-    """In a `pattern`, "...", "<varies>" and "<version>" stand for what they name."""
+    """In a `pattern`, "...", "<number>", "<varies>" and "<version>" stand for what they name."""
     kinds = {"anything": Kind.ANYTHING, "version": Kind.VERSION, "number": Kind.NUMBER}
     if pattern:
         kinds |= {"dots": Kind.ANYTHING, "varies": Kind.VARIES, "named_version": Kind.VERSION}
+        kinds["any_number"] = Kind.ANY_NUMBER
     found: list[Token] = []
     for match in _TOKEN.finditer(text):
         spaced = text[match.start() - 1 : match.start()].isspace()
@@ -82,6 +85,8 @@ def as_pattern(tokens: Tokens) -> str:
 def are_equal(one: Token, other: Token) -> bool:
     if Kind.VERSION in (one.kind, other.kind):
         return all(each.kind is Kind.VERSION or _DOTTED.match(each.text) for each in (one, other))
+    if Kind.ANY_NUMBER in (one.kind, other.kind):
+        return {one.kind, other.kind} <= {Kind.ANY_NUMBER, Kind.NUMBER}
     if one.kind is not other.kind or len({one.dtype, other.dtype} - {""}) > 1:
         return False
     if one.kind is Kind.NUMBER:

@@ -18,6 +18,7 @@ from bugrepro.workflows.bisect.boundaries import Boundaries
 # A release is cut from a branch that left the main line some time before, and a fix may reach the
 # main line some time after. So a build that behaves as a release does is sought this far off.
 _DAYS_AWAY = (0, 1, 2, 14, 45, 120, 300)
+_LONGEST_GAP = datetime.timedelta(days=30)
 
 
 def add_nights(releases: Boundaries) -> None:
@@ -25,15 +26,18 @@ def add_nights(releases: Boundaries) -> None:
     axis, session = releases.bisection.axis, releases.bisection.session
     assert isinstance(axis, ReleaseAxis)
     nights = _Nights(nightly_axis(axis), releases.bisection.runs)
+    is_current = bool(nights.axis.since(axis.newest))
     for edge in releases.edges:
         if edge.before is None:
             continue
         before = axis.points[edge.before]
         if edge.after is not None:
             nights.narrow(before, axis.points[edge.after], begins=edge.introduced)
-        elif axis.points[-1] == axis.newest or axis.points[-1].version > axis.newest.version:
+        elif is_current and axis.points[-1].version >= axis.newest.version:
             nights.go_past(before)
-    if not nights.has_tried_newest:
+    if not is_current:
+        session.remark(f"No nightly has come out since {axis.newest.version}.")
+    elif not nights.has_tried_newest:
         cell = nights.newest().cell
         session.remark(f"The newest nightly, {cell.point}, is {cell.verdict}: {cell.detail}")
     if faults := [found.cell for found in nights.results.values() if found.cell.transient]:
@@ -122,10 +126,11 @@ class _Nights:
         points = points[: points.index(limit)] if limit else points
         for days in _DAYS_AWAY if uploaded and points else ():
             assert uploaded
-            count = len(self.axis.until(uploaded + datetime.timedelta(days=direction * days)))
-            # Old builds get deleted, and one from long after a release says nothing of it.
-            if count or (direction < 0 and limit):
-                yield points[max(min(count, len(points)) - 1, 0)]
+            time = uploaded + datetime.timedelta(days=direction * days)
+            build = points[max(min(len(self.axis.until(time)), len(points)) - 1, 0)]
+            # Old builds get deleted, and there may be none from around then.
+            if direction < 0 or abs((build.uploaded() or time) - time) <= _LONGEST_GAP:
+                yield build
 
     def _bisect(self, early: Release, late: Release, *, begins: bool) -> None:
         points: Sequence[Release] = self.axis.points

@@ -78,10 +78,14 @@ def _judge(
     names, cell = ", ".join(change.tests[:3]) + (", ..." * (len(change.tests) > 3)), after.cell
     installed = [name.replace("-", "_") for name in cell.packages]
     failures = after.outcome.behind if after.outcome else ()
-    if cell.verdict is Verdict.UNTESTABLE or any(environment_gap(f, installed) for f in failures):
+    own = [each for each in failures if not environment_gap(each, installed)]
+    if cell.verdict is Verdict.UNTESTABLE or (failures and not own):
         return None, f"they cannot be run here: {cell.detail}"
     if cell.verdict is not Verdict.PASSED:
-        return False, f"{failures[0].test if failures else names} fails with it: {cell.detail}"
+        name, seen = (own[0].test, own[0].describe()) if own else (names, cell.detail)
+        return False, f"{name} fails with it: {seen}"
+    if after.outcome and after.outcome.tests_skipped:
+        return None, f"{after.outcome.tests_skipped[0]} was skipped"
     if before.cell.verdict is Verdict.PASSED:
         return None, f"{names} passed on the baseline too, and so would not catch the bug"
     return True, f"{names} passed; on the baseline: {_words(before.cell)}"
@@ -135,10 +139,9 @@ def _of_checkout(source: Path) -> Iterator[_Change]:
 
 def _base(source: Path) -> str:
     """Where the candidate begins: where it left the main line, or else at its last step."""
-    head, fork = (
-        output_of(source, "rev-parse", "HEAD"),
-        git(source, "merge-base", "HEAD", "origin/HEAD"),
-    )
-    if not fork.code and fork.output.strip() != head:
-        return fork.output.strip()
-    return head if output_of(source, "status", "--porcelain") else "HEAD~"
+    head = output_of(source, "rev-parse", "HEAD")
+    for line in ("origin/HEAD", "origin/main", "origin/master", "main", "master"):
+        fork = git(source, "merge-base", "HEAD", line)
+        if not fork.code and fork.output.strip() != head:
+            return fork.output.strip()
+    return head if output_of(source, "status", "--porcelain", "--", "*.py") else "HEAD~"

@@ -64,6 +64,12 @@ def test_matrix_and_compare_reach_the_newest_build(repro, publish, script):
     assert ran.boundaries == [("changed", night(7), night(8))]
 
 
+def test_old_nightlies_claim_no_fix(repro, publish, script):
+    publish("bbgg", {"2.0": (200, BROKEN)})
+    ran = repro("bisect", script(), "--package=toy", "--bad=2.0", "--nightly")
+    assert ran.boundaries == [("introduced", None, "2.0"), ("fixed", "2.0", None)]
+
+
 def test_a_package_without_nightlies_is_refused(repro, index, script):
     index.publish("toy", "1.0", BROKEN)
     ran = repro("bisect", script(), "--package=toy", "--bad=1.0", "--nightly")

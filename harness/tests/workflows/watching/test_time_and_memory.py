@@ -27,6 +27,16 @@ def test_a_cost_is_bisected_and_an_imports_is_not(repro, index, script, tmp_path
     assert measure["of"] == what and measure["low"] <= measure["ratio"] <= measure["high"]
 
 
+def test_work_that_is_skipped_is_no_fix_nor_is_an_imports_peak(repro, index, script):
+    peak = "len(b'x' * 400_000_000)\n"
+    codes = [QUICK, COSTLY["memory"], "double = None", peak + COSTLY["memory"]]
+    for minor, code in enumerate(codes):
+        index.publish("toy", f"1.{minor}", code)
+    name = script("import toy\ntry:\n    toy.double(3)\nexcept Exception:\n    pass\n")
+    ran = repro("matrix", name, "--package=toy", "--bad=1.1", "--good=1.0", "--watch=memory")
+    assert ran.verdicts == ["passed", "reproduced", "different", "reproduced"]
+
+
 def test_equal_releases_give_no_boundary(repro, index, script):
     for version in ("1.0", "1.1"):
         index.publish("toy", version, QUICK)

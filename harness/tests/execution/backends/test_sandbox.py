@@ -1,0 +1,115 @@
+"""The sandbox's guards, tried on files and servers that these tests make."""
+
+import io
+import socket
+import subprocess
+import tarfile
+
+import pytest
+
+import toy
+
+pytestmark = pytest.mark.slow
+
+SANDBOX = ("--backend=sandbox", "--requires=toy==1.0")
+# What a stranger's code would try. It prints each thing that worked.
+ATTEMPTS = """
+import os, socket
+def worked(name, attempt):
+    try:
+        attempt()
+    except (OSError, KeyError):
+        return []
+    return [name]
+done = worked("read", lambda: open({secret!r}).read())
+done += worked("write", lambda: open({secret!r} + ".new", "w").close())
+done += worked("cache", lambda: open({cache!r} + "/pythons/3.11/planted", "w").close())
+done += worked("variable", lambda: os.environ["A_TOKEN"])
+done += worked("network", lambda: socket.create_connection(("127.0.0.1", {port}), 5).close())
+"""
+REPORTS = "raise ValueError('worked: %s' % done)\n"
+
+
+@pytest.fixture
+def attempts(tmp_path_factory, cache, monkeypatch):
+    (secret := tmp_path_factory.mktemp("home") / "secret").write_text("hidden")
+    monkeypatch.setenv("A_TOKEN", "hidden")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        yield ATTEMPTS.format(secret=str(secret), cache=str(cache), port=server.getsockname()[1])
+    (cache / "pythons" / "3.11" / "planted").unlink(missing_ok=True)
+
+
+def test_a_script_reaches_nothing(repro, index, script, attempts):
+    index.publish("toy", "1.0", f"def go():\n    exec({attempts + REPORTS!r}, {{}})")
+    name = script("import toy\ntoy.go()")
+    details = [
+        repro("run", name, "--requires=toy==1.0", *flags).cells[0]["detail"].partition(";")[0]
+        for flags in (["--backend=sandbox"], ["--backend=sandbox", "--allow-network"], [])
+    ]
+    assert details == [
+        "ValueError: worked: []",
+        "ValueError: worked: ['network']",
+        "ValueError: worked: ['read', 'write', 'cache', 'network']",
+    ]
+
+
+def test_the_environment_is_read_only_and_still_gets_bytecode(repro, index, script, cache):
+    index.publish("toy", "1.0", "def go():\n    open(__file__, 'a')")
+    ran = repro("run", script("import toy\ntoy.go()"), *SANDBOX, "--repeat=2")
+    assert "Read-only file system" in ran.cells[0]["detail"]
+    assert list(cache.glob("envs/*/*/lib/*/site-packages/toy/__pycache__/*.pyc"))
+
+
+def test_a_pth_file_runs_only_inside(repro, index, script, tmp_path):
+    line = f"import os; os.path.isdir({str(tmp_path)!r}) and open({str(tmp_path / 'ran')!r}, 'w')\n"
+    index.publish("toy", "1.0", files={"toy/__init__.py": toy.BROKEN, "start.pth": line})
+    assert repro("run", script(), *SANDBOX, "--repeat=2").verdicts == ["reproduced"]
+    assert not (tmp_path / "ran").exists()
+
+
+def publish_source(index, folder, version, before=""):
+    toy.write_checkout(folder, toy.BROKEN, version)
+    (folder / "backend.py").write_text(before + (folder / "backend.py").read_text())
+    with tarfile.open(fileobj=(data := io.BytesIO()), mode="w:gz") as archive:
+        archive.add(folder, f"toy-{version}")
+    index.add_file("toy", f"toy-{version}.tar.gz", data.getvalue())
+
+
+def test_source_is_built_inside(
+    repro, index, make_case, tmp_path, attempts, new_cache, monkeypatch
+):
+    publish_source(index, tmp_path / "source", "1.0", attempts + "assert not done, done\n")
+    assert repro("lock", make_case(), "--backend=sandbox").code == 0
+    lock = (tmp_path / "bug" / "locks" / "reported.txt").read_text()
+    assert index.projects["toy"][0]["hashes"]["sha256"] in lock
+    monkeypatch.setenv("REPRO_CACHE_DIR", str(new_cache()))
+    assert repro("run", make_case(), "--backend=sandbox").verdicts == ["reproduced"]
+    assert repro("verify", make_case(), "--backend=sandbox", "--source=source").code == 1
+
+
+def test_a_dependency_that_does_not_build_gives_way_to_a_wheel(repro, index, script, tmp_path):
+    index.publish("toy", "0.9", toy.BROKEN)
+    publish_source(index, tmp_path / "source", "1.0", "raise SystemExit('no compiler')\n")
+    index.publish("app", "1.0", requires=["toy"])
+    ran = repro("run", script(), "--backend=sandbox", "--requires=app==1.0")
+    assert ran.cells[0]["packages"] == {"app": "1.0", "toy": "0.9"}
+    assert "no compiler" in repro("run", script(), *SANDBOX).cells[0]["detail"]
+
+
+@pytest.mark.parametrize(
+    ("code", "seen"),
+    [("while True: pass", "still running after 1 s"), ("x = b'x' * 10**9; input", "out of memory")],
+)
+def test_the_limits_hold(repro, index, make_case, monkeypatch, code, seen):
+    monkeypatch.setenv("REPRO_MEMORY", "200MB")
+    index.publish("toy", "1.0")
+    case = make_case(script=f"import time\n{code}\ntime.sleep(5)")
+    flags = ["--timeout=1"] if "while" in code else []
+    assert seen in repro("run", case, "--backend=sandbox", *flags).cells[0]["detail"]
+
+
+def test_the_shell_is_inside_too(repro, start, index, make_case, tmp_path):
+    index.publish("toy", "1.0", toy.BROKEN)
+    shell = start("shell", make_case(), "--backend=sandbox", stdin=subprocess.PIPE)
+    out, err = shell.communicate(f"python repro.py; ls {tmp_path}/bug; id -un\n")
+    assert out == "nobody\n" and "cannot double" in err
