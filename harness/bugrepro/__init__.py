@@ -8,9 +8,19 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from bugrepro.support.errors import UsageError
-    from bugrepro.workflows.api import Results, bisect, compare, matrix, run, shapes, verify
+    from bugrepro.workflows.api import Results, bisect, compare, matrix, run, shapes, triage, verify
 
-__all__ = ["Results", "UsageError", "bisect", "compare", "matrix", "run", "shapes", "verify"]
+__all__ = [
+    "Results",
+    "UsageError",
+    "bisect",
+    "compare",
+    "matrix",
+    "run",
+    "shapes",
+    "triage",
+    "verify",
+]
 
 if not TYPE_CHECKING:
     # On first use: `repro --help` and the store's container import this file, and need none of it.

@@ -66,7 +66,7 @@ def _directory(path: Path) -> Case:
     table.need("format", values.count, str(FORMAT))
     if not (path / "repro.py").is_file():
         raise UsageError(f"{path / 'repro.py'}: missing. Put the case's script there.")
-    if not table.tables("symptoms"):
+    if "symptoms" not in table.data:  # with an empty list, one is learnt
         table.fail("symptoms", 'missing. Add [[symptoms]] with, say, raises = "ValueError".')
     names = (name for name in ("repro.py", REMEDY, INPUTS) if (path / name).is_file())
     files = {name: _read_script(path / name) for name in names}

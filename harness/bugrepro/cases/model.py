@@ -96,6 +96,7 @@ class Case:
     learnt_on: str | None = None  # the release on which an undeclared symptom was seen
     learnt_with: tuple[str, ...] = ()  # the flags that said what to watch there
     tests: tuple[str, ...] | None = None  # for pytest to run; () for all in the script
+    finishing_is_right: bool = True  # False for a report that wants another error in its place
     root: Path | None = None  # of a lone test's project
     doubt: str = ""  # why that symptom may be a mistake of the script, unless some release passes
 
@@ -121,7 +122,7 @@ class Case:
     @property
     def knows_right(self) -> bool:
         """Whether a script that ends without a symptom has behaved rightly."""
-        return all(symptom.knows_right for symptom in self.symptoms)
+        return self.finishing_is_right and all(symptom.knows_right for symptom in self.symptoms)
 
     @property
     def is_measured(self) -> bool:

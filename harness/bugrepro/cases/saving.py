@@ -25,7 +25,7 @@ def case_document(case: Case) -> tomlkit.TOMLDocument:
     if case.tests is not None:
         document["tests"] = list(case.tests)
     if case.symptoms:
-        document["symptoms"] = [_symptom(symptom) for symptom in case.symptoms]
+        document["symptoms"] = [symptom_keys(symptom) for symptom in case.symptoms]
     pins = tomlkit.table(is_super_table=True)
     for pin in case.pins.values():
         own = {"inputs": pin.inputs, "symptom": pin.symptom, "expect": pin.expect.value}
@@ -67,7 +67,7 @@ def save_history(case: Case, history: History, repeat: int = 1) -> None:
     save(case.source, tomlkit.dumps(document).replace("\n", "\r\n" if windows else "\n").encode())
 
 
-def _symptom(symptom: Symptom) -> dict[str, Any]:
+def symptom_keys(symptom: Symptom) -> dict[str, Any]:
     own = asdict(symptom)
     keys = _present({symptom.main_key: own[symptom.main_key], **own})
     keys |= {name: "" for name, value in own.items() if value == ""}

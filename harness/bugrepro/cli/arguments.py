@@ -31,6 +31,8 @@ def make_parser() -> Parser:
             part(own)
 
     running = (_script, _running, _outputs, _sources)
+    command("triage", "run a bug report as it was written, and answer it", _triage, _good, *running)
+    command("comment", "post a triage on its GitHub issue, or update it there", _comment)
     command(
         "run",
         "run cases in their pinned environments",
@@ -170,6 +172,25 @@ def _budget(parser: Parser) -> None:
     parser.add_argument(
         "--budget", metavar="SECONDS", help="stop after this long, and report what is known"
     )
+
+
+def _triage(parser: Parser) -> None:
+    add = parser.add_argument
+    add(
+        "targets",
+        metavar="REPORT",
+        help="Markdown, text, a notebook, a script, gh's JSON, a GitHub issue's address, or '-'",
+    )
+    add("--case", metavar="DIR", help="also write a finished case into this new folder")
+    add("--budget", metavar="SECONDS", help="stop after this long (default: 600)")
+    add("--dry-run", action="store_true", help="show how the report is read, and run nothing")
+    add("--package", metavar="P", help="the package that it is about, if that is misread")
+    add("--bad", metavar="VERSION", help="a release that has the bug, if that is misread")
+
+
+def _comment(parser: Parser) -> None:
+    parser.add_argument("targets", metavar="RESULTS.json", help="from `repro triage --json`")
+    parser.add_argument("url", metavar="ISSUE", help="the issue's address; GH_TOKEN gives access")
 
 
 def _matrix(parser: Parser) -> None:

@@ -112,7 +112,7 @@ class Engine:
         )
         self.index = Index(settings, note)
         self.today = datetime.datetime.now(datetime.UTC).date()
-        self.backend = _open_backend(settings, note)
+        self.backend = open_backend(settings, note)
         self.runner = Runner(settings, self.backend)
         self.locks = LockCache(settings, self.index, self.profiles, self.runner, self.today)
         self._outcomes = OutcomeCache(settings, self.runner)
@@ -276,7 +276,7 @@ class Engine:
         return Limits(seconds, max(stalls, default=max(seconds, IMPORT_SECONDS)))
 
 
-def _open_backend(settings: Settings, note: Callable[[str], None]) -> Backend:
+def open_backend(settings: Settings, note: Callable[[str], None]) -> Backend:
     if settings.backend == "local":
         return LocalBackend(settings)
     if settings.backend == "sandbox":

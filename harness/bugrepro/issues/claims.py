@@ -7,8 +7,10 @@ from enum import IntEnum
 
 from packaging.utils import canonicalize_name
 
+from bugrepro.issues.cues import Side
 from bugrepro.issues.lines import Line
 from bugrepro.issues.names import PYTHON, Name, Names, is_no_package
+from bugrepro.issues.quotes import Quote
 
 
 class Trust(IntEnum):
@@ -40,9 +42,9 @@ _NUMBER = (
 )
 _WORD = r"(?<![\w./\\-])([a-z][\w-]{0,60}?)"
 _DISTRIBUTION = r"([a-z][\w.-]{0,80})"
-_VERSION = _regex(rf"(?<![\d.]){_NUMBER}")
+VERSION = _regex(rf"(?<![\d.]){_NUMBER}")
 _ALTERNATIVE = _regex(rf" ?(?:,|/|&|and|or|和|、|，) ?v?({_NUMBER})")
-_DESCRIBED = _regex(r"v?\d[\w.]{1,20}(?:-rc\d)?-\d{1,7}-g[\da-f]{6,40}")
+DESCRIBED = _regex(r"v?\d[\w.]{1,20}(?:-rc\d)?-\d{1,7}-g[\da-f]{6,40}")
 _EXAMPLE = _regex(r"(?:\be\.g\b|\beg[.:]|for example|such as|example:|例如|比如|如[:：])[^)\]）]*")
 _LABEL = _regex(
     rf"{_WORD}(?:[ _]?version|\.__version__| ?的?版本号?)(?![a-z])"
@@ -82,6 +84,17 @@ def find_claims(
         elif not re.match(r"[\w.]{1,200}(?:Error|Warning|Exception): ", text):
             yield from _in_fields(text, following, names)
             yield from _in_sentence(text, names)
+
+
+def printed_versions(code: str, quotes: Sequence[Quote], names: Names) -> list[Claim]:
+    """Those that the script prints, and that are in the output which the report quotes."""
+    asked = re.findall(
+        r"(\w{1,60})\.(?:__version__|version\.(?:VERSION|version|full_version))", code
+    )
+    texts = (line for quote in quotes if quote.side is not Side.GOOD for line in quote.lines)
+    shown = [v for text in texts for v in VERSION.findall(text[:200]) if v.count(".") > 1]
+    pairs = ((names.resolve(module), value) for module, value in zip(asked, shown, strict=False))
+    return [_claim(name, value, "the script's output", Trust.LIST) for name, value in pairs if name]
 
 
 def _claim(name: Name, value: str, source: str, trust: Trust) -> Claim:
@@ -132,9 +145,9 @@ def _answers(text: str, name: Name, names: Names) -> bool:
 
 def _versions_in(value: str, name: Name, names: Names) -> Iterator[str]:
     # `git describe` gives the tag before the release, and is usually followed by the release.
-    plain = _DESCRIBED.sub("", value)
-    value = plain if _VERSION.search(plain) else value
-    found = _VERSION.search(value)
+    plain = DESCRIBED.sub("", value)
+    value = plain if VERSION.search(plain) else value
+    found = VERSION.search(value)
     if not found:
         return
     for word in re.findall(r"[A-Za-z]{2,}", value[: found.start()]):
@@ -149,7 +162,7 @@ def _versions_in(value: str, name: Name, names: Names) -> Iterator[str]:
 
 def _in_sentence(text: str, names: Names) -> Iterator[Claim]:
     # Templates list, release by release, the command that prints the version.
-    if not _VERSION.search(text) or "python -c" in text:
+    if not VERSION.search(text) or "python -c" in text:
         return
     frozen = re.fullmatch(r"[-\s]*(?:\[pip3?\])?\s?", _PINNED.sub("", text).strip())
     source = "install command" if "install " in text else "mention in the text"

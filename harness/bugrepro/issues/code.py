@@ -1,57 +1,139 @@
-"""Joins a report's pieces of code into one script, and says what it left out."""
+"""Joins a report's pieces of code into scripts, and says what it changed and what it left out."""
 
 import re
-from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 
-from bugrepro.issues.lines import Line
+from bugrepro.issues.editing import mended, with_call, with_imports, with_prints
+from bugrepro.issues.lines import Line, lead_of
+from bugrepro.issues.magics import without_magics
 from bugrepro.issues.pieces import Piece, find_pieces
-from bugrepro.issues.syntax import MAGIC, does_something, flaws, imports_of
+from bugrepro.issues.syntax import (
+    does_something,
+    flaws,
+    imports_of,
+    is_a_value,
+    names_bound,
+    tree_of,
+)
 
+MAX_SCRIPTS = 3
+MAX_PIECES = 100
 _FOLDED = re.compile(r"\S ?(?<![A-Za-z])def \w{1,80}\([^()]{0,200}\): \S")
+_REMEDY = re.compile(
+    r"(?i)work.?around|\bfix\b|propos|solution|source code|implementation|works? (?:fine|well|as"
+    r"|if|with)"
+    r"|(?:this|following|below) works|解决|修复|源码"
+)
+_OUTPUT = re.compile(r"(?i)(?:outputs?|results?|prints?|returns?|gives?|输出|结果)\W{0,6}$")
+
+
+@dataclass(frozen=True)
+class Script:
+    text: str
+    edits: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Code:
-    text: str
-    numbers: frozenset[int]  # of the report's lines that hold code, used or not
+    """The pieces that are code, whether or not a script uses them."""
+
+    pieces: tuple[Piece, ...]
     doubts: tuple[str, ...]
 
+    @property
+    def numbers(self) -> frozenset[int]:
+        return frozenset(number for piece in self.pieces for number in piece.numbers)
 
-def find_code(lines: Sequence[Line], frames: Set[int]) -> Code:
+    @property
+    def text(self) -> str:
+        return "\n".join(piece.text for piece in self.pieces)
+
+
+def find_code(lines: Sequence[Line], frames: Set[int], aliases: Set[str]) -> Code:
+    """`aliases` are the names that scripts use without defining them."""
     kept: dict[str, Piece] = {}
-    names: set[str] = set()
-    modules: set[str] = set()
-    numbers: set[int] = set()
-    rivals, unsure, calls = [], [], False
+    names, unsure = set(aliases), []
     for piece in find_pieces(lines, frames):
-        if not (piece.declared or does_something(piece.text, names)):
-            if re.match(r"\w+\.[\w.]+\(", piece.text):
-                unsure.append(piece)
+        lead = lead_of(lines, piece.first)
+        if len(kept) == MAX_PIECES or (is_a_value(piece.text) and piece.shown is None):
             continue
-        numbers.update(range(piece.first, piece.last + 1))
-        own = set(imports_of(piece.text).values())
-        if piece.text in kept:
-            continue
-        if own & modules and calls:
-            rivals.append(piece)  # importing again starts another script: a remedy, or a variant
-            continue
-        kept[piece.text] = piece
-        modules |= own
-        calls = calls or "(" in piece.text
-        names.update(re.findall(r"(?m)^(?:def )?(\w{1,100}) ?(?:=|\(.{0,400}:$)", piece.text))
-    text = MAGIC.sub("# ", "\n\n".join(kept)) + "\n" if kept else ""
-    doubts = []
-    if len(kept) > 1:
-        doubts.append(f"The code joins {len(kept)} pieces, from {_places(list(kept.values()))}.")
-    if rivals:
-        doubts.append(f"What looks like another script was left out: {_places(rivals)}.")
-    if unsure:
-        doubts.append(f"Left out, as it may be either code or output: {_places(unsure)}.")
+        is_plain = does_something(piece.text, names) and not (
+            _OUTPUT.search(lead) and not imports_of(piece.text) and kept
+        )
+        if is_plain or (piece.declared and (tree_of(piece.text) or not kept or piece.shown)):
+            kept.setdefault(piece.text, replace(piece, is_remedy=bool(_REMEDY.search(lead[-120:]))))
+            names |= names_bound(without_magics(piece.text)[0]) | imports_of(piece.text).keys()
+        elif re.match(r"\w+\.[\w.]+\(", piece.text):
+            unsure.append(piece)
+    doubts = [f"Left out, as it may be either code or output: {_places(unsure)}."] if unsure else []
+    numbers = Code(tuple(kept.values()), ()).numbers
     folded = (line for line in lines if line.number not in numbers and _FOLDED.search(line.text))
     if line := next(folded, None):
         doubts.append(f"Line {line.number} has code folded into a sentence, which was left out.")
-    return Code(text, frozenset(numbers), (*doubts, *flaws(text)))
+    return Code(tuple(kept.values()), tuple(doubts))
+
+
+def scripts_of(code: Code, aliases: Mapping[str, str]) -> list[Script]:
+    """Each way to read the pieces as one script, the likeliest first."""
+    scripts: dict[str, Script] = {}
+    for pieces in _readings(code.pieces):
+        script = _joined(pieces, [each for each in code.pieces if each not in pieces], aliases)
+        if script.text.strip():
+            scripts.setdefault(script.text, script)
+    ranked = sorted(scripts.values(), key=lambda each: bool(flaws(each.text)))
+    whole = [each for each in ranked if not flaws(each.text)]
+    return (whole or ranked)[:MAX_SCRIPTS]
+
+
+def _readings(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
+    groups: list[list[Piece]] = []
+    for piece in pieces:
+        earlier = "\n".join(each.text for each in groups[-1]) if groups else ""
+        again = set(imports_of(piece.text).values()) & set(imports_of(earlier).values())
+        # Importing again starts another script: a remedy, or a variant.
+        if not groups or (again and "(" in earlier and piece.language != "cell"):
+            groups.append([])
+        groups[-1].append(piece)
+    for group in sorted(groups, key=lambda each: each[0].is_remedy)[:MAX_SCRIPTS]:
+        yield [each for each in group if not each.is_remedy or each is group[0]]
+        yield group
+        # What follows a whole script is often a quotation from the package.
+        yield from (
+            group[:count]
+            for count in range(len(group) - 1, 0, -1)[:3]
+            if "(" in group[count - 1].text
+        )
+        if len(group) > 1:
+            # What it needs may be defined after it, or it may begin with such a quotation.
+            yield [*group[1:], group[0]] if len(group) == 2 else [group[1], group[0]]
+            yield group[1:]
+    if len(groups) > 1:
+        yield list(pieces)
+
+
+def _joined(pieces: Sequence[Piece], others: Sequence[Piece], aliases: Mapping[str, str]) -> Script:
+    texts, edits, printed = [], [], 0
+    for piece in pieces:
+        text, dropped = without_magics(piece.text)
+        text, mends = mended(text)
+        shown = piece.shown if text.count("\n") == piece.text.count("\n") else None
+        is_last = piece is pieces[-1] or piece.language == "cell" or piece.has_output
+        text, count = with_prints(text, shown=shown, is_last=is_last)
+        texts.append(text)
+        edits += [*dropped, *mends]
+        printed += count
+    if any(piece.shown is not None for piece in pieces):
+        edits.append("took off the prompts")
+    if len(pieces) > 1:
+        edits.append(f"joined {len(pieces)} pieces of code, from {_places(pieces)}")
+    if others:
+        edits.append(f"left out the code on {_places(others)}")
+    if printed:
+        edits.append(f"printed the value of {printed} bare expression{'s' * (printed > 1)}")
+    text, called = with_call("\n\n".join(filter(None, texts)))
+    text, imported = with_imports(text, aliases)
+    return Script(f"{text}\n", (*edits, *called, *imported))
 
 
 def _places(pieces: Sequence[Piece]) -> str:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 
-from bugrepro.issues.lines import CJK, Line
+from bugrepro.issues.cues import Side, side_of_output
+from bugrepro.issues.lines import CJK, Line, lead_of
 from bugrepro.issues.tracebacks import HEADER, is_frame
 
 _NAME = r"(?P<module>(?:[A-Za-z_]\w{0,60}\.){0,10})(?P<name>_?[A-Za-z]\w{0,80})"
@@ -30,7 +31,9 @@ _VARYING = re.compile(
     r"\{\{function_node [^}]{0,300}\}\}|\b0x[0-9a-fA-F]{6,}"
     r"|(?<![\w/])(?:[A-Za-z]:\\|[.~]{0,2}/(?=\w))[^\s'\",)\]]+"
 )
+_WARNING = re.compile(r"\b([A-Z]\w{0,60}Warning): ([^`]{1,400})")
 _LONGEST = 200
+_MOST = 20
 _SIGNALS = {
     "SIGSEGV": r"segmentation fault|seg ?fault|段错误|access violation|0xC0000005|exit code 139",
     "SIGABRT": r"aborted +\(core dumped\)|^aborted$|error: aborted|abort trap|已放弃 ?[(（]"
@@ -52,9 +55,22 @@ class Printed:
     lead_in: bool = False  # the line only introduces a message that follows
 
 
-def last_exception(
-    lines: Sequence[Line], frames: Set[int]
-) -> tuple[tuple[str, str] | None, list[str]]:
+@dataclass(frozen=True)
+class Pasted:
+    """An exception or a warning, as a report shows it."""
+
+    name: str
+    message: str  # text that its message contains
+    side: Side | None = None
+    lead: str = ""  # the words before it
+
+
+def pasted_warnings(lines: Sequence[Line]) -> list[Pasted]:
+    found = (_WARNING.search(line.text) for line in lines if "Warning: " in line.text)
+    return list(dict.fromkeys(Pasted(each[1], _steady(each[2])) for each in found if each))[:_MOST]
+
+
+def pasted_exceptions(lines: Sequence[Line], frames: Set[int]) -> tuple[list[Pasted], list[str]]:
     """With doubts. One that Python printed beats one that a sentence or a log names."""
     doubts = []
     found = _printed(lines, frames)
@@ -69,11 +85,25 @@ def last_exception(
             f"that line {found[-1].line.number} logs. Check the class."
         )
     if not found:
-        return None, ["The traceback is cut off before its exception."] if frames else []
-    *earlier, last = ((each.name, _steady(each.message)) for each in found)
-    if others := [f"{n}: {m}" for n, m in dict.fromkeys(earlier) if (n, m) != last]:
+        return [], ["The traceback is cut off before its exception."] if frames else []
+    pasted = []
+    for each in found[-_MOST:]:
+        lead = (
+            lead_of(lines, each.line.number)
+            if each.line.fence
+            else each.line.text.partition(each.name)[0]
+        )
+        is_wanted = (
+            re.search(r"(?i)expect|should|期望|预期|应该", lead[-80:])
+            and side_of_output(lead) is Side.GOOD
+        )
+        pasted.append(
+            Pasted(each.name, _steady(each.message), Side.GOOD if is_wanted else None, lead)
+        )
+    *earlier, last = (f"{each.name}: {each.message}" for each in pasted)
+    if others := [each for each in dict.fromkeys(earlier) if each != last]:
         doubts.append(f"The last exception was taken. Before it: {'; '.join(others[-3:])}")
-    return last, doubts
+    return pasted, doubts
 
 
 def last_signal(lines: Sequence[Line]) -> tuple[str | None, list[str]]:

@@ -1,5 +1,8 @@
 """What the top of a report says about the report itself."""
 
+import contextlib
+import datetime
+import itertools
 import re
 from collections.abc import Sequence, Set
 
@@ -12,6 +15,9 @@ _SECTION = re.compile(
     r"|system info|steps to|hi\b|hello\b|dear\b|(?:问题|bug ?)描述|(?:基本|环境)信息"
 )
 _FIELD = re.compile(r"(?![\w.]{1,80}(?:Error|Exception):)[\w -]{1,30}[:：]")
+_DATE = re.compile(
+    r"(?i)(?:date|opened|created|reported|filed|posted|日期|·)\W{0,6}(?:on |at )?(20\d\d-\d\d-\d\d)"
+)
 _ADDRESS = re.compile(
     r"(?i)[-* ]{0,4}(?P<label>(?:url|link|source|issue|report|链接|地址)\*{0,2}[:：]\*{0,2}\s*)?"
     r"<?(?P<url>https?://[^\s<>]+/(?:issues|pull|discussions|questions)/\d+[^\s<>]*)>?$"
@@ -46,6 +52,16 @@ def find_url(lines: Sequence[Line]) -> str | None:
         if line.fence or line.text.startswith("##"):
             break
         before = line.text
+    return None
+
+
+def find_date(lines: Sequence[Line]) -> datetime.date | None:
+    """From a byline near its top, or else from the time of a log line."""
+    labelled = (_DATE.search(line.text) for line in _top(lines) if not line.fence)
+    logged = (re.match(r"\[?(20\d\d-\d\d-\d\d)[ T]\d\d:\d\d", line.text) for line in lines)
+    for found in filter(None, itertools.chain(labelled, logged)):
+        with contextlib.suppress(ValueError):
+            return datetime.date.fromisoformat(found[1])
     return None
 
 

@@ -1,8 +1,9 @@
 """A report as lines, without its markup and with folded tracebacks opened out."""
 
+import bisect
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 CJK = "\u3000-\u9fff\uff00-\uffef"
@@ -40,6 +41,15 @@ def split_lines(text: str) -> list[Line]:
         for start, end in zip([0, *cuts], [*cuts, None], strict=True):
             found.append(Line(line.number, line.text[start:end].rstrip(), line.fence, folded=True))
     return found
+
+
+def lead_of(lines: Sequence[Line], number: int) -> str:
+    """The sentence or the heading just before that line, or before the block that it is in."""
+    at = bisect.bisect_left(lines, number, key=lambda line: line.number)
+    if at < len(lines) and lines[at].fence:
+        at = bisect.bisect_left(lines, lines[at].fence, key=lambda line: line.number)
+    nearest = next((line for line in reversed(lines[max(at - 4, 0) : at]) if line.text), None)
+    return nearest.text[-500:] if nearest and not nearest.fence else ""
 
 
 def _unfenced(text: str) -> Iterator[Line]:

@@ -21,12 +21,6 @@ _DISTRIBUTIONS = {
     "py": PYTHON,
     "python2": PYTHON,
     "python3": PYTHON,
-    "cv2": "opencv-python",
-    "opencv": "opencv-python",
-    "pil": "pillow",
-    "skimage": "scikit-image",
-    "sklearn": "scikit-learn",
-    "yaml": "pyyaml",
 }
 
 

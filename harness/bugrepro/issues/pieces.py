@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from bugrepro.issues.lines import Line
@@ -18,7 +18,20 @@ from bugrepro.issues.syntax import (
 
 _PROMPT = re.compile(r"\s{0,12}(?:>>>|In \[\d*\]:)(?: |$)")
 _MORE = re.compile(r"\s{0,12}\.\.\.:?(?: |$)")
-_OTHER_LANGUAGES = {"c", "cpp", "c++", "diff", "java", "js", "json", "toml", "yaml", "yml"}
+_OTHER_LANGUAGES = {
+    "c",
+    "cpp",
+    "c++",
+    "diff",
+    "java",
+    "js",
+    "json",
+    "toml",
+    "yaml",
+    "yml",
+    "output",
+}
+_OUTPUT_FOLLOWS = re.compile(r"(?i)output|result|prints|returns|gives|输出|结果")
 
 
 @dataclass(frozen=True)
@@ -27,27 +40,48 @@ class Piece:
     last: int
     text: str
     declared: bool = False  # the author marked it as Python
+    language: str = ""
+    # If it was typed at a prompt: the report's lines that hold it, and its own that showed a value.
+    typed: tuple[int, ...] = ()
+    shown: tuple[int, ...] | None = None
+    has_output: bool = False  # the report goes on with what it prints
+    is_remedy: bool = False
+
+    @property
+    def numbers(self) -> Sequence[int]:
+        return self.typed or range(self.first, self.last + 1)
 
 
 def find_pieces(lines: Sequence[Line], frames: Set[int]) -> Iterator[Piece]:
     for fence, group in groupby(enumerate(lines), key=lambda pair: pair[1].fence):
         block = list(group)
         first, last = block[0][1], block[-1][1]
-        declared = first.language.startswith(("py", "ipy"))
+        declared = first.language.startswith(("py", "ipy", "cell"))
         whole = _tidy([line.text for _, line in block])
         if first.language in _OTHER_LANGUAGES or not whole:
             continue
-        if fence and acts(whole):
-            yield Piece(first.number, last.number, whole, declared)
+        if fence and (acts(whole) or first.language == "cell"):
+            after = " ".join(line.text for line in lines[block[-1][0] + 1 : block[-1][0] + 4])
+            piece = Piece(first.number, last.number, whole, declared, first.language)
+            yield replace(piece, has_output=bool(_OUTPUT_FOLLOWS.search(after[:100])))
             continue
         # A traceback ends a piece as prose does.
         rows = [(line.number, "\0" if at in frames else line.text) for at, line in block]
         typed = dict(_typed(rows))
         if typed:
-            yield Piece(min(typed), max(typed), _tidy(list(typed.values())), declared=True)
+            yield _session(rows, typed)
             # What follows a prompt is output, up to the next blank line.
             rows = [] if fence else list(_without_sessions(rows))
         yield from _runs(rows)
+
+
+def _session(rows: Sequence[tuple[int, str]], typed: dict[int, str]) -> Piece:
+    texts = dict(rows)
+    kept = [number for number in typed if typed[number].strip()] or list(typed)
+    answered = (n + 1 not in typed and texts.get(n + 1, "").strip("\0 ") for n in kept)
+    shown = tuple(at for at, has in enumerate(answered, 1) if has)
+    text = _tidy([typed[number] for number in kept])
+    return Piece(min(typed), max(typed), text, True, typed=tuple(typed), shown=shown)
 
 
 def _typed(rows: Sequence[tuple[int, str]]) -> Iterator[tuple[int, str]]:

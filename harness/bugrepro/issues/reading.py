@@ -1,71 +1,200 @@
-"""What a saved issue says: its code, its failure and its versions."""
+"""What a report says: its code, what went wrong, and where."""
 
-import sys
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+import datetime
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from packaging.utils import canonicalize_name
 
-from bugrepro.issues.claims import find_claims
-from bugrepro.issues.code import find_code
-from bugrepro.issues.exceptions import last_exception, last_signal
-from bugrepro.issues.heading import find_title, find_url
+from bugrepro.cases.assignments import assignments_in
+from bugrepro.cases.model import name_of
+from bugrepro.issues.claims import Trust, find_claims, printed_versions
+from bugrepro.issues.code import Script, find_code, scripts_of
+from bugrepro.issues.cues import Concern, concerns_in
+from bugrepro.issues.exceptions import Pasted, last_signal, pasted_exceptions, pasted_warnings
+from bugrepro.issues.heading import find_date, find_title, find_url
 from bugrepro.issues.lines import split_lines
+from bugrepro.issues.magics import requirements_in
 from bugrepro.issues.names import PYTHON, Names
-from bugrepro.issues.syntax import imports_of
+from bugrepro.issues.quotes import Quote, find_quotes
+from bugrepro.issues.releases import Mentions, Releases, find_releases
+from bugrepro.issues.sources import Report
+from bugrepro.issues.subject import find_backends, machine_needed, rank_packages
+from bugrepro.issues.syntax import flaws, imports_of, undefined_names
 from bugrepro.issues.tracebacks import modules_passed, traceback_lines
 from bugrepro.issues.versions import Found, settle
+from bugrepro.issues.vocabulary import STANDARD, Vocabulary
 
 __all__ = ["Found", "Reading", "read_report"]
 
-# Reports are often about a Python whose standard library had more.
-_STANDARD = sys.stdlib_module_names | {
-    *("ConfigParser", "Queue", "StringIO", "__builtin__", "cPickle", "cStringIO", "commands"),
-    *("cgi", "distutils", "httplib", "imghdr", "imp", "thread", "urllib2", "urlparse"),
-}
+# A template's own words would otherwise be a complaint in every report.
+_TEMPLATE = re.compile(r"(?i)#{2,6} |[-*] \[[ x]\]|\*\*[^*]{1,80}\*\*:?$")
 
 
 @dataclass(frozen=True)
 class Reading:
-    title: str | None
-    url: str | None
-    code: str
-    exception: tuple[str, str] | None  # the bare class, and text that its message contains
-    signal: str | None
-    python: Found | None
-    packages: dict[str, Found]
-    imports: tuple[str, ...]  # modules, not distributions; some may be the reporter's own
-    doubts: tuple[str, ...]
+    title: str | None = None
+    url: str | None = None
+    date: datetime.date | None = None
+    scripts: tuple[Script, ...] = ()  # each way to read its code, the likeliest first
+    package: str | None = None
+    releases: Releases = Releases()
+    python: Found | None = None
+    packages: dict[str, Found] = field(default_factory=dict)
+    installs: tuple[str, ...] = ()  # the requirements of its pip commands
+    refused: tuple[str, ...] = ()  # their other words
+    variables: tuple[dict[str, str], ...] = ()  # each choice of a backend, the likeliest first
+    named_backends: tuple[str, ...] = ()
+    exceptions: tuple[Pasted, ...] = ()
+    signal: str | None = None
+    warnings: tuple[Pasted, ...] = ()
+    quotes: tuple[Quote, ...] = ()
+    concerns: frozenset[Concern] = frozenset()
+    main_concerns: frozenset[Concern] = frozenset()  # those of its title
+    named_errors: frozenset[str] = frozenset()  # classes that its sentences name
+    machine: str | None = None
+    doubts: tuple[str, ...] = ()
+
+    @property
+    def code(self) -> str:
+        return self.scripts[0].text if self.scripts else ""
 
 
-def read_report(
-    text: str, known_packages: Collection[str] = (), synonyms: Mapping[str, str] | None = None
-) -> Reading:
-    """`known_packages` are the distributions that a looser name, such as a prefix, may mean."""
-    lines = split_lines(text)
+def read_report(report: Report, vocabulary: Vocabulary, package: str | None = None) -> Reading:
+    """`package` is the one that it is about, if that is known."""
+    lines = split_lines(report.text)
     frames = traceback_lines(lines)
-    code = find_code(lines, frames)
-    exception, exception_doubts = last_exception(lines, frames)
-    signal, signal_doubts = last_signal(lines)
-    if exception and signal:
-        signal_doubts.append(f"Both {exception[0]} and {signal} are shown. Keep the bug's own.")
+    words = dict.fromkeys(re.findall(r"[A-Za-z]{3,20}", f"{report.url} {report.text[:20_000]}"))
+    every_alias = _aliases(vocabulary, [w for w in words if vocabulary.framework(w)])
+    code = find_code(lines, frames, every_alias.keys())
+    taken = code.numbers | {lines[at].number for at in frames}
+    title, url = report.title or find_title(lines, taken), report.url or find_url(lines)
+    prose = [
+        line.text for line in lines if line.text and not line.fence and line.number not in taken
+    ]
+    installs, refused = requirements_in((line.text for line in lines), code.text)
 
-    used = imports_of(code.text) | {name: name for name in modules_passed(lines)}
-    used = {alias: module for alias, module in used.items() if module not in _STANDARD}
-    names = Names(
-        frozenset(map(canonicalize_name, known_packages)),
-        {canonicalize_name(alias): canonicalize_name(module) for alias, module in used.items()},
-        synonyms or {},
+    implied = {
+        n: every_alias[n].split(".")[0] for n in undefined_names(code.text) if n in every_alias
+    }
+    imported = {k: v for k, v in imports_of(code.text).items() if v not in STANDARD}
+    passed = modules_passed(lines)
+    modules = {**implied, **imported, **{name: name for name in (*passed, *map(name_of, installs))}}
+    names = _names(vocabulary, modules)
+    claims = list(find_claims(lines, frames, code.numbers, names))
+    packages, version_doubts = settle(claims, names.known)
+    python = packages.pop(PYTHON, None)
+
+    # A short name such as `layers` says less than an import, since several packages have one.
+    stated = [c.name for c in claims if c.name != PYTHON and c.trust is not Trust.LIST]
+    named = {*map(vocabulary.package, (*stated, *passed, *(url or "").split("/")))}
+    sure = [
+        module
+        for name, module in implied.items()
+        if "." not in every_alias[name] or vocabulary.package(module) in named or not imported
+        if module not in STANDARD
+    ]
+    used = [m for m in (*sure, *imported.values()) if m not in vocabulary.own_modules]
+    ranked = rank_packages(
+        list(dict.fromkeys(map(vocabulary.package, used))),
+        url=url,
+        title=title or "",
+        passed=list(map(vocabulary.package, passed)),
+        versioned=list(map(vocabulary.package, stated)),
+        vocabulary=vocabulary,
     )
-    packages, version_doubts = settle(find_claims(lines, frames, code.numbers, names), names.known)
-    return Reading(
-        title=find_title(lines, code.numbers | {lines[at].number for at in frames}),
-        url=find_url(lines),
-        code=code.text,
-        exception=exception,
-        signal=signal,
-        python=packages.pop(PYTHON, None),
+    package = vocabulary.package(package) if package else next(iter(ranked), None)
+    aliases = _aliases(vocabulary, [*filter(None, [package]), *ranked])
+    scripts = scripts_of(
+        code, aliases | _own_names(code.text, [*ranked, *map(name_of, installs)], aliases)
+    )
+
+    sentences = "\n".join(text for text in prose if not _TEMPLATE.match(text))
+    concerns = concerns_in(f"{title or ''}\n{sentences}")
+    quotes = find_quotes(lines, frames, code.numbers)
+    claims += printed_versions(code.text, quotes, names)
+    own_claims = [claim for claim in claims if vocabulary.package(claim.name) == package]
+    of_others = {claim.value for claim in claims} - {claim.value for claim in own_claims}
+    mentions = Mentions(package or "", names, vocabulary, frozenset(of_others))
+    releases = find_releases(prose, own_claims, mentions, concerns)
+    exceptions, exception_doubts = pasted_exceptions(lines, frames)
+    signal, signal_doubts = last_signal([line for line in lines if line.number not in code.numbers])
+    if exceptions and signal:
+        signal_doubts.append(
+            f"Both {exceptions[-1].name} and {signal} are shown. Keep the bug's own."
+        )
+    reading = Reading(
+        title=title,
+        url=url,
+        date=report.date or find_date(lines),
+        scripts=tuple(scripts),
+        package=package,
+        releases=releases,
+        python=python,
         packages=packages,
-        imports=tuple(dict.fromkeys(used.values())),
+        installs=tuple(installs),
+        refused=tuple(refused),
+        exceptions=tuple(
+            replace(each, side=mentions.side_in(each.lead, releases) or each.side)
+            for each in exceptions
+        ),
+        signal=signal,
+        warnings=tuple(pasted_warnings(lines)),
+        quotes=tuple(
+            replace(each, side=mentions.side_in(each.lead[-80:], releases) or each.side)
+            for each in quotes
+        ),
+        concerns=frozenset(concerns),
+        main_concerns=frozenset(concerns_in(title or "")),
+        named_errors=frozenset(re.findall(r"\b[A-Z]\w{1,60}Error\b", f"{title} {sentences}")),
+        machine=machine_needed(title or "", prose, code.text),
         doubts=(*exception_doubts, *signal_doubts, *version_doubts, *code.doubts),
     )
+    reading = replace(reading, doubts=(*reading.doubts, *flaws(reading.code)))
+    return _with_backends(reading, prose, report.text, vocabulary)
+
+
+def _with_backends(
+    reading: Reading, prose: Sequence[str], text: str, vocabulary: Vocabulary
+) -> Reading:
+    framework = vocabulary.framework(reading.package or "")
+    own = {each.name for each in assignments_in(reading.code.encode())}
+    for variable, values in framework.backends.items() if framework else ():
+        bad, named = find_backends(variable, values, reading.title or "", prose, text, vocabulary)
+        imported = [
+            m for m in imports_of(reading.code).values() if m in values and vocabulary.framework(m)
+        ]
+        chosen = [] if variable in own else dict.fromkeys([*bad, *imported])
+        variables = tuple({variable: value} for value in chosen)
+        return replace(reading, variables=variables, named_backends=tuple(named))
+    return reading
+
+
+def _names(vocabulary: Vocabulary, modules: Mapping[str, str]) -> Names:
+    known = (name for each in vocabulary.frameworks for name in (each.name, *each.distributions))
+    synonyms = {word: each.name for each in vocabulary.frameworks for word in each.known_as}
+    synonyms |= {canonicalize_name(k): v for k, v in vocabulary.distributions.items()}
+    used: dict[str, str] = {}
+    for alias, module in modules.items():
+        used[canonicalize_name(alias)] = canonicalize_name(module)
+        used[vocabulary.package(module)] = canonicalize_name(module)
+    return Names(frozenset(map(canonicalize_name, known)), used, synonyms)
+
+
+def _aliases(vocabulary: Vocabulary, packages: Sequence[str]) -> dict[str, str]:
+    """Where two frameworks share a short name, the one that is earlier in `packages` has it."""
+    found = dict(vocabulary.aliases)
+    named = filter(None, map(vocabulary.framework, reversed(packages)))
+    for framework in vocabulary.frameworks:
+        found |= {module: module for module in framework.modules}
+        found |= {name: target for name, target in framework.aliases.items() if name not in found}
+    for framework in named:
+        found |= framework.aliases
+    return found
+
+
+def _own_names(code: str, packages: Sequence[str], aliases: Mapping[str, str]) -> dict[str, str]:
+    """A package that the report names, and that its code uses without importing it."""
+    modules = {name.replace("-", "_") for name in packages} - aliases.keys()
+    return {name: name for name in modules if re.search(rf"\b{re.escape(name)}\.\w", code)}

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import functools
 import re
 import warnings
 from collections.abc import Set
@@ -27,6 +28,9 @@ _CALL = re.compile(r"([A-Za-z_]\w{0,100})[\w.]{0,200}(?:\[[^\]]{0,100}\][\w.]{0,
 _STRING = re.compile(r"""(?<!\\)(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')|#.*""")
 _PROSE = re.compile(rf"[{CJK}]|\b[A-Za-z]{{2,20}} [A-Za-z]{{1,20}} [A-Za-z]{{2,20}}\b|\d\.\d+\.\d")
 _KEYWORDS = re.compile(r"\b(?:for|in|if|else|not|is|and|or|as|lambda|from|import|await|yield)\b")
+_VALUE = re.compile(
+    r"\s*(?:[\[<\d]|(?:array|tensor|Array|Tensor|Parameter)\(|\w+\.Tensor\([^)]*shape=)"
+)
 LONGEST_LINE = 5_000
 _LONGEST_PARSED = 200_000  # a syntax tree takes a hundred times the memory of its text
 
@@ -80,13 +84,21 @@ def after_introduction(text: str) -> str:
 
 def does_something(text: str, names: Set[str]) -> bool:
     """Printed values look like calls, so a bare call must be to something of the report's."""
-    for row in map(str.strip, text.split("\n")):
-        if _IMPORT.match(row) or _BLOCK.match(row) or _ASSIGNMENT.match(row) and "(" in text:
+    rows = [row.strip() for row in text.split("\n")]
+    for row in rows:
+        is_whole = _ASSIGNMENT.match(row) and ("(" in text or tree_of(text))
+        if _IMPORT.match(row) or _BLOCK.match(row) or is_whole:
             # Not the keywords of a printed value that spans lines.
-            return not _CALL.match(text) or "\n" in text and not _one_call(text)
+            is_call = _CALL.match(text)
+            return not is_call or is_call[1] in names or "\n" in text and not _one_call(text)
         if (call := _CALL.match(row)) and (call[1] in names or call[1] == "print"):
             return True
-    return False
+    return bool(rows) and all(MAGIC.match(row) for row in rows if row)
+
+
+def is_a_value(text: str) -> bool:
+    """Whether it begins as a printed array or tensor does."""
+    return bool(_VALUE.match(text))
 
 
 def _one_call(text: str) -> bool:
@@ -105,24 +117,44 @@ def acts(text: str) -> bool:
 
 def flaws(text: str) -> list[str]:
     try:
-        nodes = list(ast.walk(_parse(text)))
+        _parse(text)
     except SyntaxError as error:
         where = f" (its line {error.lineno})" if error.lineno else ""
         return [f"The code does not parse as Python 3: {error.msg}{where}."]
-    used: set[str] = set()
-    bound = {*dir(builtins), "__file__"}
-    for node in nodes:
-        if isinstance(node, ast.Name):
-            (used if isinstance(node.ctx, ast.Load) else bound).add(node.id)
-        else:
-            names = (getattr(node, key, None) for key in ("asname", "name", "arg"))
-            if not isinstance(node, ast.keyword):
-                bound.add(next(filter(None, names), "").partition(".")[0])
-    missing = sorted(used - bound)
-    if not missing or "*" in bound:
-        return []
+    missing = [] if "*" in names_bound(text) else undefined_names(text)
     more = f" and {len(missing) - 8} more" if len(missing) > 8 else ""
-    return [f"The code uses names that it never defines: {', '.join(missing[:8])}{more}."]
+    named = f"The code uses names that it never defines: {', '.join(missing[:8])}{more}."
+    return [named] if missing else []
+
+
+def undefined_names(text: str) -> list[str]:
+    """In the order of their use. None for code that does not parse."""
+    bound = {*dir(builtins), "__file__", *names_bound(text)}
+    if not (tree := tree_of(MAGIC.sub("# ", text))):
+        return []
+    reads = (n for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load))
+    used = (node.id for node in sorted(reads, key=lambda node: node.lineno))
+    return [name for name in dict.fromkeys(used) if name not in bound]
+
+
+def names_bound(text: str) -> set[str]:
+    """It has "*" if the code imports all of some module."""
+    bound = set()
+    for node in ast.walk(tree) if (tree := tree_of(MAGIC.sub("# ", text))) else ():
+        if isinstance(node, ast.Name):
+            bound |= set() if isinstance(node.ctx, ast.Load) else {node.id}
+        elif not isinstance(node, ast.keyword):
+            names = (getattr(node, key, None) for key in ("asname", "name", "arg"))
+            bound.add(str(next(filter(None, names), "")).partition(".")[0])
+    return bound
+
+
+@functools.lru_cache(maxsize=256)
+def tree_of(text: str) -> ast.Module | None:
+    try:
+        return _parse(text)
+    except SyntaxError:
+        return None
 
 
 def _parse(text: str) -> ast.Module:
@@ -130,7 +162,9 @@ def _parse(text: str) -> ast.Module:
         raise SyntaxError("it is too long to check")
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text)
+            tree = ast.parse(text)
+            ast.unparse(tree)  # it fails for one that is too deep, as all that reads it would
+            return tree
     except (ValueError, RecursionError, MemoryError):
         raise SyntaxError("the parser gave up") from None
 

@@ -1,6 +1,7 @@
 """What commands find. These classes are the JSON format: keys may be added, never changed."""
 
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from typing import Self
 
 from bugrepro.cases.model import REMEDY
@@ -294,6 +295,36 @@ class NewCase:
     next_commands: tuple[str, ...]
 
 
+class Status(StrEnum):
+    CONFIRMED = "confirmed"
+    FIXED = "fixed"
+    OBSERVED = "observed"
+    NOT_REPRODUCED = "not-reproduced"
+    INCOMPLETE = "incomplete"
+    UNTESTABLE = "untestable"
+
+
+@dataclass(frozen=True)
+class TriageInfo:
+    status: Status | None = None  # None after --dry-run
+    package: str | None = None
+    bad: str | None = None
+    good: str | None = None
+    variables: dict[str, str] = field(default_factory=dict)
+    script: str = ""
+    edits: tuple[str, ...] = ()
+    questions: tuple[str, ...] = ()
+    verdict: str = ""  # in one sentence
+    newest: str | None = None
+    title: str | None = None
+    reading: tuple[str, ...] = ()  # what was found in the report
+    tried: tuple[str, ...] = ()  # the readings of it under which the bug did not show
+    remarks: tuple[str, ...] = ()
+    undone: tuple[str, ...] = ()  # for lack of time
+    header: str = ""  # the script's PEP 723 block
+    replay: str = ""
+
+
 @dataclass
 class Results:
     format: int = FORMAT
@@ -317,6 +348,7 @@ class Results:
     candidates: list[CandidateInfo] | None = None
     locks: list[LockInfo] | None = None
     new_case: NewCase | None = None
+    triage: TriageInfo | None = None
     remarks: list[str] | None = None  # further sentences of the summary
     notes: list[str] | None = None  # what a terminal is told along the way
 

@@ -82,6 +82,12 @@ class Prints(Observation):
         wanted = RUNS_TO_SHOW_STEADY if is_steady and found.verdict is not Verdict.PASSED else 2
         return replace(found, sightings=found.sightings * len(outcomes), runs_wanted=wanted)
 
+    def is_about(self, line: SeenLine) -> bool:
+        """Whether that line is one of the wrong ones."""
+        right = (self.instead or "").splitlines()
+        wrong = (text for text in self.prints.splitlines() if text not in right)
+        return any(say_the_same(tokens_of(text, pattern=True), line.tokens) for text in wrong)
+
     def _counted(self, findings: Sequence[Finding]) -> Finding:
         order = (Verdict.REPRODUCED, Verdict.DIFFERENT, Verdict.PASSED)
         found = min(findings, key=lambda each: order.index(each.verdict))

@@ -92,6 +92,15 @@ class BisectFlags(HistoryFlags, total=False):
     watch: Watched | None
 
 
+class TriageFlags(Flags, total=False):
+    package: str | None
+    bad: str | None
+    good: str | None
+    case: File | None
+    budget: float | None
+    dry_run: bool
+
+
 class ShapesFlags(InputFlags, total=False):
     tag: Texts
     package: str | None
@@ -131,6 +140,11 @@ class Results(model.Results):
     def markdown(self) -> str:
         """What --markdown writes."""
         return to_markdown(self._found)
+
+
+def triage(report: File, **flags: Unpack[TriageFlags]) -> Results:
+    """Runs a report as its author wrote it, and answers it."""
+    return _call("triage", TriageFlags, flags, targets=[report])
 
 
 def run(*targets: File, **flags: Unpack[RunFlags]) -> Results:

@@ -75,6 +75,8 @@ class Options:
     report: Path | None = _option(_path)
     title: str | None = _option(values.text)
     url: str | None = _option(values.text)
+    case: Path | None = _option(_path)
+    dry_run: bool = _option(values.flag, False)
     action: str | None = _option(values.text)
     keep: str | None = _option(values.text)
 

@@ -18,6 +18,15 @@ def subject_of(case: Case, pin: Pin, profiles: Profiles) -> str | None:
     return next(iter([*(name for name in walked if name in named), *frameworks, *named]), None)
 
 
+def passing_pin(session: Session, trial: Trial) -> Pin:
+    """A pin for the environment of a trial on some axis."""
+    spec, release = trial.spec, trial.release
+    name = trial.blank.place.split(" with ")[0].replace(" ", "-")
+    return Pin(
+        name, session.engine.planner.walking(spec, release) if release else spec, Verdict.PASSED
+    )
+
+
 def pin_trial(
     session: Session, case: Case, pin: Pin, script: str | None = None, *, locked: bool = True
 ) -> Trial:

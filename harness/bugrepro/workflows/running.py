@@ -13,6 +13,7 @@ from bugrepro.results.model import Results
 from bugrepro.support.errors import Exit, OutOfTime, ReproError, UsageError, redact
 from bugrepro.workflows.options import Options
 from bugrepro.workflows.outputs import check_writable, checkpoints
+from bugrepro.workflows.safe_backend import with_safe_backend
 
 Workflow = Callable[[Session, Options], Results]
 
@@ -23,10 +24,16 @@ def run_workflow(command: str, options: Options, reporter: Reporter) -> Results:
     Only a UsageError is raised, so that a typo overwrites no results.
     """
     check_writable(options.outputs)
-    if command == "report":  # it needs no settings, and works on any system
+    if command == "report":  # these two need no settings, and work on any system
         from bugrepro.workflows.report import report
 
         return report(options)
+    if command == "comment":
+        from bugrepro.workflows.comment import comment
+
+        return comment(options)
+    if command == "triage":
+        options = with_safe_backend(options)
     workflow: Workflow = getattr(import_module(f"bugrepro.workflows.{command}"), command)
     so_far = Results(command=command)
     try:

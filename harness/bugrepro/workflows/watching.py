@@ -14,6 +14,7 @@ from bugrepro.symptoms.usage import ROUNDS, MoreMemory, Slower, UsesMore
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.symptoms.warns import Warns
 from bugrepro.workflows.options import Options
+from bugrepro.workflows.pins import passing_pin
 
 _MEASURES: dict[str, type[UsesMore]] = {"time": Slower, "memory": MoreMemory}
 _LEARNING_RUNS = {"output": 3, "warning": 2}
@@ -64,12 +65,8 @@ class Watch:
         return replace(case, pins={**case.pins, (pin := self.good_pin(session)).name: pin})
 
     def good_pin(self, session: Session) -> Pin:
-        good = self.good
-        assert good
-        spec = (
-            session.engine.planner.walking(good.spec, good.release) if good.release else good.spec
-        )
-        return Pin(good.blank.place.split(" with ")[0].replace(" ", "-"), spec, Verdict.PASSED)
+        assert self.good
+        return passing_pin(session, self.good)
 
     def _observed_on_good(self, session: Session) -> TrialResult | None:
         if not self.good:

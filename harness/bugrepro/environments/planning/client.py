@@ -129,7 +129,7 @@ class Client:
     ) -> requests.Response:
         login = self._login(urlsplit(address))
         with _making_session:
-            session = _session(network.certificates())
+            session = trusting_session(network.certificates())
         return session.request(
             method,
             address,
@@ -212,7 +212,7 @@ class _Adapter(requests.adapters.HTTPAdapter):
 
 
 @functools.cache
-def _session(certificates: bytes) -> requests.Session:
+def trusting_session(certificates: bytes) -> requests.Session:
     session, adapter = requests.Session(), _Adapter(certificates)
     session.mount("http://", adapter)
     session.mount("https://", adapter)

@@ -101,6 +101,7 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     known_as: tuple[str, ...] = ()  # other words for it in reports
     imports: tuple[str, ...] = ()
     aliases: dict[str, str] = {}  # the usual short name -> what it stands for
+    backends: dict[str, tuple[str, ...]] = {}  # a variable -> the values that triage tries
     moves_with: tuple[str, ...] = ()  # each release runs with only one release of these
     on_demand: dict[str, str] = {}  # a module that packages use undeclared -> its requirement
     cpu_index: str | None = None  # has builds without GPU libraries, as "1.0+cpu"

@@ -1,5 +1,6 @@
 """What a script does on each range of releases, in words."""
 
+from collections.abc import Sequence
 from itertools import groupby
 from textwrap import shorten
 
@@ -37,13 +38,7 @@ def describe_behaviours(document: Document, results: Results) -> None:
         marks = " Lines that differ have a '!'." if any(b.differing_lines for b in own) else ""
         same = "does the same wherever it was run, but for noise."
         document.say(f"{case} behaves in {count} ways.{marks}" if count > 1 else f"{case} {same}")
-        shown = set()
-        for behaviour in own:
-            document.heading(title_of(behaviour))
-            if behaviour.label not in shown:
-                _describe(document, behaviour)
-            document.say(basis_of(behaviour))
-            shown.add(behaviour.label)
+        describe_each(document, own)
     unrun = (cell for cell in results.cells if cell.verdict is Verdict.UNTESTABLE)
     document.items(
         [
@@ -57,6 +52,16 @@ def describe_behaviours(document: Document, results: Results) -> None:
         left_out = f"{len(axis.left_out)} releases are left out; --releases and --pre change that. "
         document.say(f"{left_out if axis.left_out else ''}To run this again:")
         document.code(axis.replay)
+
+
+def describe_each(document: Document, behaviours: Sequence[BehaviourInfo]) -> None:
+    shown = set()
+    for behaviour in behaviours:
+        document.heading(title_of(behaviour))
+        if behaviour.label not in shown:
+            _describe(document, behaviour)
+        document.say(basis_of(behaviour))
+        shown.add(behaviour.label)
 
 
 def _describe(document: Document, behaviour: BehaviourInfo) -> None:

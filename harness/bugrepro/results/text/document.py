@@ -1,9 +1,17 @@
 """A command's summary, built once and shown as terminal text or as Markdown."""
 
+import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+MAX_COMMENT_BYTES = 60_000  # GitHub takes 65,536 characters
+_TOO_LONG = "(A part is left out here, being too long.)"
+# Where GitHub would make a link of an address, an issue's number, a commit or an emoji.
+_LINKS = re.compile(
+    r"(?i)(?<=:)(?=//)|(?<=www)(?=\.)|(?<=@)(?=\w)|(?<=[^&]#)(?=\d)|(?<=gh-)(?=\d)|(?<=:)(?=[a-z+_-]+:)"
+    r"|(?<=\b[0-9a-f]{4})(?=\d*[a-f][0-9a-f]{2,35}\b)"
+)
 _CONTROL = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -21,6 +29,8 @@ class Block:
     text: str = ""
     rows: Sequence[Sequence[Styled]] = ()
     wrap: bool = False
+    language: str = ""
+    inner: Sequence["Block"] = ()
 
 
 @dataclass
@@ -37,9 +47,16 @@ class Document:
         if lines:
             self.blocks.append(Block("items", "\n".join(map(one_line, lines))))
 
-    def code(self, text: str) -> None:
+    def code(self, text: str, language: str = "") -> None:
         if text.strip():
-            self.blocks.append(Block("code", printable(text).strip("\n")))
+            self.blocks.append(Block("code", printable(text).strip("\n"), language=language))
+
+    @contextlib.contextmanager
+    def folded(self, label: str, *, when: bool = True) -> Iterator["Document"]:
+        """A part that a reader of Markdown has to open. A terminal shows it as it is."""
+        yield (inner := Document())
+        fold = Block("folded", label, inner=inner.blocks)
+        self.blocks += [fold] if when and inner.blocks else inner.blocks
 
     def table(self, rows: Sequence[Sequence[str | Styled]], *, wrap: bool = False) -> None:
         """The first row is the header. In a narrow terminal, the last column is cut or wrapped."""
@@ -48,7 +65,15 @@ class Document:
             self.blocks.append(Block("table", rows=words, wrap=wrap))
 
     def markdown(self) -> str:
-        return "\n\n".join(map(_markdown, self.blocks)) + "\n"
+        return "\n\n".join(_markdown(block, _escaped) for block in self.blocks) + "\n"
+
+    def comment(self) -> str:
+        """Markdown for a tracker: nothing in it links or notifies, and it is never too long."""
+        parts = [_markdown(block, _inert) for block in self.blocks]
+        while sum(len(part.encode()) + 2 for part in parts) > MAX_COMMENT_BYTES and len(parts) > 1:
+            longest = max(range(1, len(parts)), key=lambda at: len(parts[at].encode()))
+            parts[longest : longest + 1] = [] if parts[longest] == _TOO_LONG else [_TOO_LONG]
+        return "\n\n".join(parts) + "\n"
 
     def text(self) -> str:
         return "\n".join(f"{plain_text(block)}\n" for block in self.blocks)
@@ -64,6 +89,8 @@ def one_line(text: str) -> str:
 
 
 def plain_text(block: Block) -> str:
+    if block.kind == "folded":
+        return "\n\n".join(map(plain_text, block.inner))
     if block.kind == "table":
         widths = [
             max(len(word.text) for word in column) for column in zip(*block.rows, strict=True)
@@ -74,15 +101,18 @@ def plain_text(block: Block) -> str:
     return "\n".join(indent + line for line in block.text.split("\n"))
 
 
-def _markdown(block: Block) -> str:
+def _markdown(block: Block, escaped: Callable[[str], str]) -> str:
+    if block.kind == "folded":
+        inner = "\n\n".join(_markdown(each, escaped) for each in block.inner)
+        return f"<details><summary>{block.text}</summary>\n\n{inner}\n\n</details>"
     if block.kind == "code":
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.text))])
-        return f"{fence}\n{block.text}\n{fence}"
+        return f"{fence}{block.language}\n{block.text}\n{fence}"
     if block.kind == "table":
-        header, *rows = [[_escaped(word.text) for word in row] for row in block.rows]
+        header, *rows = [[escaped(word.text) for word in row] for row in block.rows]
         return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
     lead = {"heading": "### ", "items": "- "}.get(block.kind, "")
-    return "\n".join(lead + _escaped(line) for line in block.text.split("\n"))
+    return "\n".join(lead + escaped(line) for line in block.text.split("\n"))
 
 
 def _escaped(text: str) -> str:
@@ -93,3 +123,15 @@ def _escaped(text: str) -> str:
     text = text.replace("&", "&amp;").replace("<", "&lt;")
     # Pasted into a tracker, @name would notify somebody.
     return re.sub(r"(?<!\w)@(?=\w)", "@&#8203;", text)
+
+
+def _inert(text: str) -> str:
+    """Plain words between backticks stay code."""
+    parts = re.split(r"((?<!\S)`\w[\w .,=()'-]{0,100}`(?![`\w]))", text)
+    escaped = [
+        part
+        if at % 2
+        else " " * (at > 0 and part[:1] == " ") + _LINKS.sub("&#8203;", _escaped(part))
+        for at, part in enumerate(parts)
+    ]
+    return "".join(escaped)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from bugrepro.results.merging import Merged
 from bugrepro.results.model import Results
-from bugrepro.results.text import behaviours, cells, checks, files, histories
+from bugrepro.results.text import behaviours, cells, checks, files, histories, triage
 from bugrepro.results.text.document import Document
 
 _DESCRIPTIONS: dict[str | None, Callable[[Document, Results], None]] = {
@@ -13,6 +13,7 @@ _DESCRIPTIONS: dict[str | None, Callable[[Document, Results], None]] = {
     "matrix": histories.describe_matrix,
     "bisect": histories.describe_searches,
     "compare": behaviours.describe_behaviours,
+    "triage": triage.describe_triage,
     "verify": checks.describe_verification,
     "lock": files.describe_locks,
     "new": files.describe_new_case,
@@ -28,7 +29,13 @@ def summary(results: Results) -> Document:
         files.describe_merge(document, results)
         return document
     found = cells.in_order(results)
-    if not (results.complete or results.boundaries or results.behaviours or results.checks):
+    if not (
+        results.complete
+        or results.triage
+        or results.boundaries
+        or results.behaviours
+        or results.checks
+    ):
         cells.table_of(document, found)
     elif describe := _DESCRIPTIONS.get(results.command):
         describe(document, results)
@@ -46,4 +53,4 @@ def to_markdown(results: Results) -> str:
     document = summary(results)
     if results.error:
         document.say(f"{'No answer' if results.complete else 'Not finished'}: {results.error}")
-    return document.markdown()
+    return document.comment() if results.command == "triage" else document.markdown()

@@ -1,8 +1,9 @@
 """The releases of one package, as an axis along which a case is run."""
 
+import datetime
 import functools
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from packaging.requirements import Requirement
@@ -33,6 +34,8 @@ class ReleaseAxis(Axis[Release]):
     published: list[Release]  # all of them, in version order
     bounds: str
     pre: bool
+    # The history's date then holds only for the releases that were out by it.
+    date_is_earliest: bool = field(default=False, kw_only=True)
 
     @functools.cached_property
     def points(self) -> list[Release]:
@@ -136,7 +139,10 @@ class ReleaseAxis(Axis[Release]):
             ),
         ).at(release=str(point.version), history=history.name)
         keywords = case.pin().inputs
-        return Trial(case, history.spec, blank, case.symptoms, None, point, keywords, reuse=True)
+        spec, uploaded = history.spec, point.uploaded()
+        if self.date_is_earliest and isinstance(spec.date, datetime.date) and uploaded:
+            spec = spec if uploaded.date() < spec.date else replace(spec, date="release")
+        return Trial(case, spec, blank, case.symptoms, None, point, keywords, reuse=True)
 
     def alternatives(self, point: Release, passed: TrialResult) -> list[list[Alternative[Release]]]:
         """Reporters often have newer dependencies than the release's day, or an unusual Python."""

@@ -87,7 +87,7 @@ class Bisection:
         """`on_settled` hears of each closed edge once, and works beside the search's next step."""
         told: set[tuple[Edge, int]] = set()
         while True:
-            self._allow_for_flakiness()
+            self.allow_for_flakiness()
             on_step()
             known = self.known
             wanted = self._next(known)
@@ -129,7 +129,10 @@ class Bisection:
         good = edge.before if edge.introduced else edge.after
         if good is None or not self.flaky:
             return None
-        return chance_to_miss(*self._sightings(), self.results[good].cell.runs)
+        return self.chance_to_miss(self.results[good].cell.runs)
+
+    def chance_to_miss(self, clean_runs: int) -> float:
+        return chance_to_miss(*self._sightings(), clean_runs) if self.flaky else 0
 
     @property
     def _sure_runs(self) -> int:
@@ -161,7 +164,7 @@ class Bisection:
         bad = [found.cell for found in list(self.results.values()) if found.cell.sightings]
         return sum(cell.sightings for cell in bad), sum(cell.runs for cell in bad)
 
-    def _allow_for_flakiness(self) -> None:
+    def allow_for_flakiness(self) -> None:
         seen, runs = self._sightings()
         if seen == runs:
             return

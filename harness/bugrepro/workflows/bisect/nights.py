@@ -39,7 +39,7 @@ def add_nights(releases: Boundaries) -> None:
         session.remark(f"No nightly has come out since {axis.newest.version}.")
     elif not nights.has_tried_newest:
         cell = nights.newest().cell
-        session.remark(f"The newest nightly, {cell.point}, is {cell.verdict}: {cell.detail}")
+        session.remark(f"On the newest nightly, {cell.point}: {cell.verdict}, {cell.detail}")
     if faults := [found.cell for found in nights.results.values() if found.cell.transient]:
         raise NoAnswer(f"a fault kept {faults[0].place} from being tested: {faults[0].detail}")
 
@@ -105,7 +105,7 @@ class _Nights:
             still = Boundary(info.case, NIGHTLY, info.package, "fixed", cell.point, None)
             results.boundaries = [*(results.boundaries or ()), replace(still, history=info.history)]
         else:
-            self.session.remark(f"The newest nightly, {cell.point}, is {cell.verdict}{ending}")
+            self.session.remark(f"On the newest nightly, {cell.point}: {cell.verdict}{ending}")
 
     def newest(self) -> TrialResult:
         """A single night's build may be broken."""

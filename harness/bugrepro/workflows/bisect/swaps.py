@@ -53,7 +53,8 @@ def find_culprits(
         other = after if after.cell.verdict is Verdict.PASSED else before
         if trial.case.knows_right or found.cell.verdict is not Verdict.PASSED:
             return False
-        assert found.observed and other.observed
+        if not (found.observed and other.observed):
+            return False
         return not Behaviour.of(*found.observed).is_like(Behaviour.of(*other.observed))
 
     def flips(units: Units) -> bool | None:

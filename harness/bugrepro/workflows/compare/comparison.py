@@ -29,11 +29,12 @@ class Comparison:
         self._runs: dict[int, int] = {}
         self._finished = False
 
-    def search(self, named: Collection[int]) -> None:
-        """`named` are run in any case."""
+    def search(self, named: Collection[int], *, sample: bool = True) -> None:
+        """It begins with `named` and a sample, or with `named` and the newest."""
         runs = max(FIRST_RUNS, self.session.engine.runs(self.axis.case))
         branches = [self.axis.branch(point).branch for point in self.axis.points]
-        wanted = dict.fromkeys(sorted({*first_positions(branches), *named}), runs)
+        first = first_positions(branches) if sample else [len(branches) - 1]
+        wanted = dict.fromkeys(sorted({*first, *named}), runs)
         while wanted:
             self._visit(wanted)
             wanted = dict.fromkeys(next_positions(self.behaviours, self.results, self.alike), runs)

@@ -1,0 +1,96 @@
+"""The answer to a report, as a comment for its issue."""
+
+import re
+from collections.abc import Iterator, Sequence
+from textwrap import shorten
+
+from bugrepro.results.model import Cell, Results, TriageInfo
+from bugrepro.results.text.behaviours import describe_each
+from bugrepro.results.text.boundaries import details, headline
+from bugrepro.results.text.document import Document
+from bugrepro.symptoms.verdict import Verdict
+
+_LONGEST_SCRIPT = 30_000
+_LONGEST_DETAIL = 160
+_MOST_ROWS = 8
+_WORDS = {
+    Verdict.REPRODUCED: "shows it",
+    Verdict.PASSED: "does not show it",
+    Verdict.DIFFERENT: "does something else",
+    Verdict.FLAKY: "fails now and then in another way",
+    Verdict.UNTESTABLE: "could not be judged",
+}
+
+
+def describe_triage(document: Document, results: Results) -> None:
+    if not (info := results.triage):
+        return
+    if not info.status:
+        _describe_reading(document, info)
+        return
+    document.say(shorten(info.verdict, 600))
+    _table(document, results, info)
+    boundaries = [
+        *(results.boundaries or ()),
+        *(b for a in results.axes or () for b in a.open_ends),
+    ]
+    listed = [b for b in boundaries if b.after and not results.behaviours]
+    document.items([*map(headline, listed), *_further(results.cells), *info.remarks])
+    describe_each(document, (results.behaviours or [])[:3])
+    if info.questions:
+        document.say("To go on, we need to know:" if not info.newest else "It would help to know:")
+        document.items(info.questions)
+    if info.undone:
+        document.say(f"Left undone, for lack of time: {'; '.join(info.undone)}.")
+    if results.new_case:
+        document.say(f"Wrote the case {results.new_case.folder}.")
+    with document.folded("Details") as inner:
+        describe_each(inner, (results.behaviours or [])[3:])
+        for boundary in listed:
+            if lines := details(boundary):
+                inner.say(headline(boundary))
+                inner.items(lines)
+        for lead, said in (("Tried:", info.tried), ("Edits to the report's code:", info.edits)):
+            if said:
+                inner.say(lead)
+                inner.items([shorten(line, 300) for line in said[:30]])
+    if info.header and len(info.script) <= _LONGEST_SCRIPT:
+        with document.folded("The script", when=info.script.count("\n") > 20) as inner:
+            inner.code(f"{info.header}{info.script}", "python")
+        document.say("Save it as bug.py, and run:")
+        document.code(info.replay, "sh")
+
+
+def _describe_reading(document: Document, info: TriageInfo) -> None:
+    document.say(f"Nothing was run. Read from {f'“{info.title}”' if info.title else 'the report'}:")
+    document.items([*info.reading, *(f"edit: {edit}" for edit in info.edits)])
+    document.items([f"to ask: {question}" for question in info.questions])
+    document.code(info.script, "python")
+
+
+def _table(document: Document, results: Results, info: TriageInfo) -> None:
+    cells = {cell.point: cell for cell in results.cells if not cell.variant}
+    rows = []
+    for span in results.ranges or ():
+        cell = cells.get(info.bad if info.bad in span.run else span.last)
+        if cell and (span.verdict is not Verdict.UNTESTABLE or info.newest in span.run):
+            releases = span.first if span.first == span.last else f"{span.first} to {span.last}"
+            remark = "as reported: " if span.verdict is Verdict.REPRODUCED else ""
+            rows.append((releases, remark + _what_happens(cell)))
+    document.table([(str(info.package), "what happens"), *rows[-_MOST_ROWS:]], wrap=True)
+
+
+def _what_happens(cell: Cell) -> str:
+    detail = re.sub(r" \((\d+) of \1 runs\)|, which nothing says is right", "", cell.detail)
+    lead = "could not be judged: " if cell.verdict is Verdict.UNTESTABLE else ""
+    return shorten(lead + detail, _LONGEST_DETAIL, placeholder=" ...") or detail[:_LONGEST_DETAIL]
+
+
+def _further(cells: Sequence[Cell]) -> Iterator[str]:
+    nightlies = [cell for cell in cells if cell.axis == "nightly"]
+    for cell in nightlies[-1:] if len(nightlies) < len(cells) else ():
+        yield f"The newest nightly, {cell.point}, {_WORDS[cell.verdict]}."
+    varied = [cell for cell in cells if cell.variant and cell.verdict is not Verdict.UNTESTABLE]
+    if varied:
+        said = (f"{', '.join(cell.variant.values())} {_WORDS[cell.verdict]}" for cell in varied)
+        yield f"Other backends, on {varied[0].point}: {'; '.join(sorted(said))}."

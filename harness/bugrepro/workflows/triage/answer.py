@@ -1,0 +1,195 @@
+"""Puts what a triage found into a status and its sentences. They claim only what was seen."""
+
+import shlex
+from dataclasses import replace
+
+import tomlkit
+
+from bugrepro.cases.model import Case
+from bugrepro.cases.saving import symptom_keys
+from bugrepro.issues.questions import about_versions, gaps
+from bugrepro.results.model import Boundary, Status, TriageInfo
+from bugrepro.results.text.boundaries import TRUSTED_MISS_CHANCE
+from bugrepro.symptoms.symptom import Observation
+from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.triage.attempts import SCRIPT, Attempts
+from bugrepro.workflows.triage.following import Following
+from bugrepro.workflows.triage.matching import Fit, Match
+from bugrepro.workflows.triage.reproducing import Reproduction
+
+_OWN_SETUP = "Can you post the exact script that you ran, all that it printed, and `pip freeze`?"
+
+
+def about_attempt(info: TriageInfo, attempts: Attempts, match: Match) -> TriageInfo:
+    attempt, spec = match.attempt, match.axis.history.spec
+    seen = attempts.profile.variables(spec)
+    deciding = {name: seen[name] for name in attempts.profile.deciding_variables if name in seen}
+    edits = [
+        *attempt.script.edits,
+        *(f"installed {name}, which it needs" for name in attempt.added),
+    ]
+    edits += (f"set {name}={value}" for name, value in attempt.variables)
+    edits += (f"left out `{word}` of a pip command" for word in attempts.reading.refused)
+    return replace(
+        info,
+        bad=str(attempt.release.version),
+        variables=spec.variables | deciding,
+        script=attempt.script.text,
+        edits=tuple(edits),
+        header=_header(match),
+        replay=_replay(attempts, match),
+    )
+
+
+def not_shown(info: TriageInfo, reproduction: Reproduction, match: Match) -> TriageInfo:
+    attempts, reason = reproduction.attempts, match.reason.rstrip(".")
+    reading, where = attempts.reading, _where(info)
+    tried = tuple(f"{_setting(each)}: {each.reason}" for each in reproduction.matches.values())
+    info = replace(
+        info,
+        tried=tried,
+        undone=("try the other readings of the report",) * reproduction.is_cut_short,
+    )
+    if match.needs_a_gpu or (reading.machine and match.fit is Fit.NOT_SHOWN):
+        need = "a GPU" if match.needs_a_gpu else reading.machine
+        verdict = (
+            f"Could not test this, as it seems to need {need}: on {where} and a CPU, {reason}."
+        )
+        asked = "Does it also happen on a CPU, on Linux? If so, can you post a script for that?"
+        return replace(info, status=Status.UNTESTABLE, verdict=verdict, questions=(asked,))
+    if match.fit is Fit.UNTESTABLE:
+        verdict = f"Could not test this on {where}: {reason}."
+        asked = f"Does it also happen with the newest release of {info.package}?"
+        return replace(info, status=Status.UNTESTABLE, verdict=verdict, questions=(asked,))
+    own = [
+        f"Can you include the code of `{name}`?" for name in attempts.needs(match.attempt.script)[1]
+    ]
+    missing = [*gaps(info.script), *own]
+    if match.fit is Fit.INCOMPLETE or (match.fit is Fit.FAILS_OTHERWISE and missing):
+        cause = reason.partition(". ")[0]
+        asked = f"Can you make the script run by itself? On {where}, {cause}."
+        verdict = f"The script cannot run as given: {cause}."
+        questions = (*(missing or [asked]), *about_versions(reading))
+        return replace(info, status=Status.INCOMPLETE, verdict=verdict, questions=questions)
+    verdict = f"Not reproduced on {where}: {reason}."
+    questions = (*about_versions(reading), _OWN_SETUP)
+    return replace(info, status=Status.NOT_REPRODUCED, verdict=verdict, questions=questions)
+
+
+def unclear(info: TriageInfo, attempts: Attempts, match: Match) -> TriageInfo:
+    verdict = f"The script runs on {_where(info)}, but {match.reason.rstrip('.')}."
+    asked = "What does it print for you, what did you expect, and does any release get it right?"
+    questions = (asked, *about_versions(attempts.reading))
+    return replace(info, status=Status.OBSERVED, verdict=verdict, questions=questions)
+
+
+def shown(info: TriageInfo, following: Following) -> TriageInfo:
+    newest, good, match = following.on_newest, following.on_good, following.match
+    case, results = match.axis.case, following.session.results
+    status, name = Status.OBSERVED, following.newest.version
+    if not newest:
+        rest = "but there was no time to run the newest release"
+    elif newest.verdict is Verdict.REPRODUCED:
+        status = Status.CONFIRMED
+        is_same = newest.point == info.bad
+        rest = (
+            "which is the newest release"
+            if is_same
+            else f"and still there in {name}, the newest release"
+        )
+    elif newest.verdict is Verdict.PASSED and case.knows_right and not _may_be_luck(following):
+        status = Status.FIXED
+        fix = next(filter(_is_exact_fix, reversed(results.boundaries or ())), None)
+        later = [cell for cell in results.cells if cell.axis == "release" and cell.sightings]
+        is_last = fix and fix.before == later[-1].point
+        rest = (
+            f"and fixed since {fix.after}"
+            if fix and is_last
+            else f"and gone in {name}, the newest release"
+        )
+    elif newest.verdict is Verdict.UNTESTABLE:
+        rest = f"but the newest release, {name}, could not be judged"
+    elif newest.verdict is Verdict.PASSED and case.knows_right:
+        rest = f"but it is too rare to tell whether {name}, the newest release, has it"
+    else:
+        rest = f"and {name}, the newest release, does something else, which may or may not be right"
+    if match.attempt.release not in following.attempts.published:
+        rest = rest.replace("newest release", "newest nightly")
+    remarks = [following.doubt] * bool(following.doubt)
+    if good and good.verdict is not Verdict.PASSED:
+        remarks.append(
+            f"The report calls {good.point} good, but the verdict there is {good.verdict}."
+        )
+    if not (following.attempts.reading.releases.bad or following.attempts.options.bad):
+        remarks.append(f"The report names no version, so {info.bad} was chosen.")
+    if match.attempt.held or match.attempt.python or match.attempt.date != "release":
+        remarks.append(
+            f"It did not show in the environment of the release's day, but on {_setting(match)}."
+        )
+    return replace(
+        info,
+        status=status,
+        verdict=f"Reproduced on {_where(info)}, {rest}.",
+        good=good.point if good and good.verdict is Verdict.PASSED else None,
+        newest=newest.point if newest else None,
+        remarks=tuple(remarks),
+        undone=tuple(following.undone),
+    )
+
+
+def _may_be_luck(following: Following) -> bool:
+    cell = following.on_newest
+    return bool(cell and following.bisection.chance_to_miss(cell.runs) > TRUSTED_MISS_CHANCE)
+
+
+def _is_exact_fix(boundary: Boundary) -> bool:
+    is_exact = not (boundary.skipped or boundary.untried or boundary.partial)
+    return boundary.kind == "fixed" and is_exact and bool(boundary.package_to_blame)
+
+
+def _where(info: TriageInfo) -> str:
+    return f"{info.package} {info.bad}" + "".join(f" ({v})" for v in info.variables.values())
+
+
+def _setting(match: Match) -> str:
+    attempt = match.attempt
+    parts = [*attempt.held, *map("=".join, attempt.variables)]
+    parts += [f"Python {attempt.python}"] * bool(attempt.python)
+    parts += [f"the dependencies of {attempt.date}"] * (attempt.date != "release")
+    return match.result.cell.place + (f" with {', '.join(parts)}" if parts else "")
+
+
+def _header(match: Match) -> str:
+    """The PEP 723 block."""
+    case, lock, spec = match.axis.case, match.result.lock, match.axis.history.spec
+    block: dict[str, object] = {"dependencies": list(spec.requires)}
+    own: dict[str, object] = {"variables": spec.variables, "overrides": list(spec.overrides)}
+    own |= {"symptoms": list(map(symptom_keys, case.symptoms)) if _is_declared(case, match) else []}
+    own = {key: value for key, value in own.items() if value}
+    block |= {"tool": {"repro": own}} if own else {}
+    if lock and lock.date:
+        block["tool"] = {
+            "uv": {"exclude-newer": f"{lock.date}T23:59:59Z"},
+            **({"repro": own} if own else {}),
+        }
+    lines = ["/// script", *filter(None, tomlkit.dumps(block).split("\n")), "///"]
+    return "".join(f"# {line}\n" for line in lines)
+
+
+def _is_declared(case: Case, match: Match) -> bool:
+    return not match.watch and any(isinstance(each, Observation) for each in case.symptoms)
+
+
+def _replay(attempts: Attempts, match: Match) -> str:
+    spec, case = match.axis.history.spec, match.axis.case
+    verb = {Fit.SHOWN: "bisect", Fit.UNCLEAR: "compare"}.get(match.fit, "run")
+    words = ["repro", verb, SCRIPT]
+    if verb != "run":
+        words += ["--package", attempts.package, "--bad", str(match.attempt.release.version)]
+        words += ["--nightly"] * (match.attempt.release not in attempts.published)
+        words += [*case.learnt_with, *["--date", str(spec.date)] * (spec.date != "release")]
+    words += ["--python", spec.python] if spec.python else []
+    words += ["--timeout", f"{case.timeout:g}"] if case.timeout else []
+    words += ["--no-probe"] * (not case.probe)
+    backend = attempts.session.engine.settings.backend
+    return shlex.join([*words, "--backend", "docker" if backend == "docker" else "sandbox"])

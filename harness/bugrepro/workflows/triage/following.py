@@ -1,0 +1,140 @@
+"""What follows a reproduction: the newest release, the nightly, boundaries and backends."""
+
+import contextlib
+import time
+from dataclasses import replace
+
+from bugrepro.environments.planning.releases import Release
+from bugrepro.results.model import Cell
+from bugrepro.results.ranges import spans
+from bugrepro.support.cancellation import time_limit
+from bugrepro.support.errors import NoAnswer, OutOfTime
+from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.axes.chosen_releases import ChosenReleases
+from bugrepro.workflows.axes.nightlies import NightlyAxis, nightly_axis
+from bugrepro.workflows.axes.searched_releases import SearchedReleases
+from bugrepro.workflows.bisect.bisection import Bisection
+from bugrepro.workflows.bisect.boundaries import Boundaries
+from bugrepro.workflows.compare.comparison import Comparison
+from bugrepro.workflows.compare.workflow import keep_findings
+from bugrepro.workflows.triage.attempts import Attempts
+from bugrepro.workflows.triage.matching import Match
+
+NEWEST = "run the newest release"
+NIGHTLY = "run the newest nightly"
+BOUNDARIES = "finish the search for where it began and ended"
+BACKENDS = "run the other backends"
+# The search could use any budget up, and would leave nothing for the step after it.
+_SECONDS_FOR_BACKENDS = 75
+
+
+class Following:
+    """Each step takes itself off `undone`, so that running out of time loses nothing."""
+
+    def __init__(self, attempts: Attempts, match: Match, deadline: float) -> None:
+        self.attempts, self.match, self.deadline = attempts, match, deadline
+        self.session, self.good = attempts.session, attempts.good_release()
+        own, axis = match.attempt.release, match.axis
+        if not isinstance(axis, NightlyAxis):
+            points = sorted({*attempts.finals, own, *filter(None, [self.good])}, key=axis.order)
+            axis = SearchedReleases.of(axis, points, only=None)
+        self.axis = axis
+        self.newest: Release = next(r for r in reversed(axis.points) if not r.yanked or r == own)
+        self.bisection = Bisection(axis, axis.points.index(own), match.result)
+        self.boundaries = Boundaries(self.bisection)
+        self.nightly: Cell | None = None
+        self.backends: list[Cell] = []
+        self.doubt = ""  # why what the search found cannot be relied on
+        has_nightlies = attempts.profile.nightlies and not isinstance(axis, NightlyAxis)
+        self.undone = [NEWEST, *[NIGHTLY] * bool(has_nightlies), BOUNDARIES]
+        self.undone += [BACKENDS] * bool(attempts.backends())
+
+    @property
+    def on_newest(self) -> Cell | None:
+        found = self.bisection.results.get(self.axis.points.index(self.newest))
+        return found.cell if found and NEWEST not in self.undone else None
+
+    @property
+    def on_good(self) -> Cell | None:
+        at = self.axis.points.index(self.good) if self.good in self.axis.points else None
+        return found.cell if at is not None and (found := self.bisection.results.get(at)) else None
+
+    def run(self) -> None:
+        self.session.record(self.match.result)
+        steps = {
+            NEWEST: self._newest,
+            NIGHTLY: self._nightly,
+            BOUNDARIES: self._search,
+            BACKENDS: self._backends,
+        }
+        for name in list(self.undone):
+            with contextlib.suppress(OutOfTime):
+                steps[name]()
+                self.undone.remove(name)
+
+    def keep(self) -> None:
+        results, axis, found = self.session.results, self.axis, self.bisection.results
+        further = [*filter(None, [self.nightly]), *self.backends]
+        results.cells = [*(found[at].cell for at in sorted(found)), *further]
+        results.axes = [replace(axis.info(), open_ends=self.boundaries.open_ends)]
+        if not isinstance(axis, NightlyAxis):
+            verdicts = {axis.points[at].version: each.cell.verdict for at, each in found.items()}
+            versions = [release.version for release in axis.points]
+            results.ranges = spans(axis.case.name, axis.history, versions, verdicts)
+
+    def _newest(self) -> None:
+        bisection, at = self.bisection, self.axis.points.index(self.newest)
+        bisection.allow_for_flakiness()
+        if at not in bisection.results:
+            cell = bisection.visit([at])[0].cell
+            if cell.verdict is Verdict.PASSED and not self.axis.case.is_measured:
+                bisection.visit([], again=[at])
+        cell = bisection.results[at].cell
+        self.session.reporter.note(f"on the newest release, {cell.point}: {cell.verdict}")
+
+    def _nightly(self) -> None:
+        with contextlib.suppress(NoAnswer):
+            axis = nightly_axis(self.axis)
+            for build in axis.since(self.newest)[-1:]:
+                trial = replace(axis.trial(build), runs=self.bisection.runs)
+                self.nightly = self.session.run_trials([trial])[0].cell
+
+    def _search(self) -> None:
+        left = self.deadline - time.monotonic()
+        with time_limit(
+            left - min(_SECONDS_FOR_BACKENDS, left / 4) if BACKENDS in self.undone else None
+        ):
+            try:
+                if self.good in self.axis.points and self.good and not self.on_good:
+                    self.bisection.visit([self.axis.points.index(self.good)])
+                self.boundaries.search()
+                self.boundaries.exit_code()
+            except OutOfTime:
+                raise
+            except NoAnswer as reason:
+                self.doubt = str(reason)
+
+    def _backends(self) -> None:
+        attempts, spec = self.attempts, self.axis.history.spec
+        own = attempts.profile.variables(spec)
+        variants = [
+            dict(choice)
+            for choice in attempts.backends()
+            for name, value in choice
+            if value != own.get(name, attempts.profile.backends[name][0])
+        ]
+        trials = [self.axis.varied(each).trial(self.match.attempt.release) for each in variants]
+        tasks = [self.session.cell_task(replace(each, runs=self.bisection.runs)) for each in trials]
+        self.session.run_tasks(tasks, lambda result: self.backends.append(result.cell))
+
+
+def compare_releases(attempts: Attempts, match: Match) -> None:
+    """Where nothing says what is wrong: what the script does from the reported release on."""
+    named = [match.attempt.release, *filter(None, [attempts.good_release()])]
+    start = min(each.version for each in named)
+    points = {*named, *(each for each in attempts.finals if each.version > start)}
+    comparison = Comparison(ChosenReleases.of(match.axis, sorted(points, key=match.axis.order)))
+    try:
+        comparison.search(list(map(comparison.axis.points.index, named)), sample=False)
+    finally:
+        keep_findings(attempts.session, [comparison], "")

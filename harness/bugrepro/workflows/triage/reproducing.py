@@ -1,0 +1,91 @@
+"""Tries one reading of a report after another, until the script does what the report says."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bugrepro.environments.planning.releases import Release
+from bugrepro.symptoms.mistakes import missing_modules
+from bugrepro.workflows.triage.attempts import Attempt, Attempts
+from bugrepro.workflows.triage.matching import Fit, Match, Matcher
+
+MAX_ATTEMPTS = 12
+MAX_ADDED = 3
+
+
+class Reproduction:
+    def __init__(self, attempts: Attempts, releases: list[Release], deadline: float) -> None:
+        """No further attempt is begun after the deadline, which is by time.monotonic()."""
+        self.attempts, self.releases, self.deadline = attempts, releases, deadline
+        self.matches: dict[Attempt, Match] = {}
+        self.is_cut_short = False
+
+    @property
+    def best(self) -> Match | None:
+        """Of those that came equally near, the likeliest reading."""
+        return max(self.matches.values(), key=lambda match: match.fit, default=None)
+
+    def find(self) -> None:
+        for attempt in self._candidates():
+            if attempt in self.matches:
+                continue
+            if self.matches and (
+                len(self.matches) >= MAX_ATTEMPTS or time.monotonic() > self.deadline
+            ):
+                self.is_cut_short = True
+                return
+            match = self._try(attempt)
+            if match.fit is Fit.SHOWN or match.needs_a_gpu:
+                return
+
+    def _candidates(self) -> Iterator[Attempt]:
+        """Each differs in one respect from the best so far."""
+        reading, attempts = self.attempts.reading, self.attempts
+        choices = [tuple(each.items()) for each in reading.variables]
+        yield Attempt(reading.scripts[0], self.releases[0], next(iter(choices), ()))
+        yield from (replace(self._base, script=script) for script in reading.scripts[1:])
+        if self._fit is Fit.INCOMPLETE or (self._fit is Fit.UNCLEAR and not reading.quotes):
+            return
+        yield from (replace(self._base, variables=choice) for choice in choices[1:])
+        yield from (replace(self._base, release=release) for release in self.releases[1:])
+        if self._fit is Fit.UNCLEAR:
+            return
+        assert self.best
+        yield from attempts.other_settings(self._base, list(self.best.result.cell.packages))
+        own = {each.name for each in self.best.axis.history.spec.assignments} | dict(
+            attempts.options.env
+        ).keys()
+        for choice in attempts.backends()[0 if choices else 1 :][:2]:
+            if choice[0][0] not in own:
+                yield replace(self._base, variables=choice)
+
+    @property
+    def _base(self) -> Attempt:
+        assert self.best
+        return self.best.attempt
+
+    @property
+    def _fit(self) -> Fit | None:
+        return self.best.fit if self.best else None
+
+    def _try(self, attempt: Attempt) -> Match:
+        attempts, good = self.attempts, self.attempts.good_release()
+        against = (attempts.axis(replace(attempt, release=good)), good) if good else None
+        match = Matcher(attempts.reading, attempt, attempts.axis(attempt), against).match()
+        attempts.session.reporter.finished(match.result.cell)
+        self.matches[attempt] = match
+        if match.fit <= Fit.INCOMPLETE and (more := self._missing(match)):
+            del self.matches[attempt]
+            return self._try(replace(attempt, added=(*attempt.added, more)))
+        return match
+
+    def _missing(self, match: Match) -> str | None:
+        """A package that is needed along the way, and that the script does not import itself."""
+        attempts, outcome, added = self.attempts, match.result.outcome, match.attempt.added
+        for module in missing_modules(outcome) if outcome and len(added) < MAX_ADDED else ():
+            name = attempts.vocabulary.package(module)
+            is_new = name not in (*added, *match.result.cell.packages, attempts.package)
+            is_a_name = module.isascii() and module[0].isalpha() and module[-1].isalnum()
+            if is_new and is_a_name and module not in attempts.vocabulary.own_modules:
+                return name if attempts.exists(name) else None
+        return None
