@@ -1,13 +1,23 @@
+import re
+
 import pytest
 
+from bugrepro.environments.planning.profiles import load_profiles
 from bugrepro.issues.reading import Found, Reading, read_report
+from bugrepro.issues.sources import Report
+from bugrepro.issues.vocabulary import Framework, Vocabulary
+from bugrepro.workflows.reports import vocabulary_of
 
-KNOWN = ("tensorflow", "tensorflow-gpu", "keras", "paddlepaddle", "paddlepaddle-gpu")
+VOCABULARY = vocabulary_of(load_profiles())
 HEAD = 'Traceback (most recent call last):\n  File "a.py", line 3, in <module>\n    go()\n'
 
 
 def read(text: str) -> Reading:
-    return read_report(text, KNOWN)
+    return read_report(Report(text), VOCABULARY)
+
+
+def exception(text):
+    return next(((each.name, each.message) for each in reversed(read(text).exceptions)), None)
 
 
 def versions(text: str) -> dict[str, str]:
@@ -62,17 +72,19 @@ nets.errors.InvalidArgumentError: {{function_node __wrapped__Pad}} too few rows 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_an_issue_form(newline: str) -> None:
-    assert read(FORM.replace("\n", newline)) == Reading(
-        title="Padding an empty batch fails",
-        url="https://tracker.example/acme/nets/issues/12",
-        code="import os\nimport numpy as np, tensorflow as tf\n"
-        "print(tf.pad(np.zeros((0, 2)), [[1, 1]]))\n",
-        exception=("InvalidArgumentError", "too few rows"),
-        signal=None,
-        python=Found("3.10", "template field"),
-        packages={"tensorflow": Found("2.11.1", "template field")},
-        imports=("numpy", "tensorflow", "wrapt"),
-        doubts=(),
+    reading = read(text := FORM.replace("\n", newline))
+    assert reading.title == "Padding an empty batch fails"
+    assert reading.url == "https://tracker.example/acme/nets/issues/12"
+    assert reading.code.splitlines()[1:] == [
+        "import numpy as np, tensorflow as tf",
+        "print(tf.pad(np.zeros((0, 2)), [[1, 1]]))",
+    ]
+    assert exception(text) == ("InvalidArgumentError", "too few rows")
+    assert versions(text) == {"python": "3.10", "tensorflow": "2.11.1"}
+    assert (reading.package, reading.releases.bad, reading.doubts) == (
+        "tensorflow",
+        ("2.11.1",),
+        (),
     )
 
 
@@ -87,13 +99,13 @@ def test_chinese_labels_bare_code_and_a_folded_windows_traceback() -> None:
     )
     assert reading.title == "保存模型失败"
     assert reading.code == "net = build(\ndepth=3,\n)\nnet.save('a.h5')\n"
-    assert reading.exception == ("KeyError", "'depth'")
+    assert reading.exceptions[0].message == "'depth'"
     assert reading.python == Found("3.7.4", "template field")
     assert {n: f.value for n, f in reading.packages.items()} == {
         "keras": "2.2.5",
         "toolbox": "0.3.1",
     }
-    assert reading.imports == ("keras",)
+    assert reading.package == "keras"
     assert reading.doubts == ("The code uses names that it never defines: build.",)
 
 
@@ -105,10 +117,10 @@ def test_a_notebook_traceback_and_a_folder_named_after_a_release() -> None:
         "---> 70     core.run(x)\n     71     y = x.out()\n\n"
         "BrokenRule: The rank is wrong. at [/src/rank.cc:7]\n"
     )
-    assert reading.exception == ("BrokenRule", "The rank is wrong.")
+    assert reading.exceptions[0].message == "The rank is wrong."
     assert reading.python == Found("2.7", "path in the traceback")
     assert reading.packages["paddlepaddle"].value == "1.2.1"
-    assert "'paddle' for paddlepaddle" in reading.packages["paddlepaddle"].source
+    assert reading.package == "paddlepaddle"
     assert "only what a folder is called" in reading.doubts[0]
     assert reading.code == ""
 
@@ -156,16 +168,16 @@ def test_a_notebook_traceback_and_a_folder_named_after_a_release() -> None:
     ],
 )
 def test_the_exception(text: str, expected: tuple[str, str] | None) -> None:
-    assert read(text).exception == expected
+    assert exception(text) == expected
 
 
 def test_a_cut_off_traceback_takes_the_logged_status_and_says_so() -> None:
     text = (
         "W ops/kernel.cc:10] failed at a.cc:9 : Out of range: no rows left [[{{node b}}]] " + HEAD
     )
-    assert read(text).exception == ("OutOfRangeError", "no rows left")
+    assert exception(text) == ("OutOfRangeError", "no rows left")
     assert "inferred" in doubts(text)
-    assert read(HEAD).exception is None
+    assert exception(HEAD) is None
     assert "cut off" in doubts(HEAD)
 
 
@@ -182,7 +194,7 @@ def test_a_cut_off_traceback_takes_the_logged_status_and_says_so() -> None:
     ],
 )
 def test_the_signal(text: str, signal: str | None) -> None:
-    assert (read(text).signal, read(text).exception) == (signal, None)
+    assert (read(text).signal, exception(text)) == (signal, None)
 
 
 @pytest.mark.parametrize(
@@ -234,8 +246,9 @@ def test_conflicting_versions_are_said_and_a_fuller_one_is_no_conflict() -> None
 
 
 def test_only_known_packages_lend_their_names() -> None:
-    assert list(read_report("Wide version: 1.2.0", ["widenet"]).packages) == ["widenet"]
-    assert list(read_report("Wide version: 1.2.0").packages) == ["wide"]
+    report = Report("Wide version: 1.2.0")
+    assert list(read_report(report, Vocabulary([Framework("widenet")])).packages) == ["widenet"]
+    assert list(read_report(report, Vocabulary()).packages) == ["wide"]
 
 
 @pytest.mark.parametrize(
@@ -245,7 +258,7 @@ def test_only_known_packages_lend_their_names() -> None:
         ("Try this\nimport six\nsix.go()\nand then it fails.", "import six\nsix.go()\n"),
         (">>> for n in [1]:\n...     print(n)\nx = f(1)\n", "for n in [1]:\n    print(n)\n"),
         ("```\nIn [1]: import six\nOut[1]: 3\n```", "import six\n"),
-        ("~~~python\n!pip install six\nimport six\n~~~", "# !pip install six\nimport six\n"),
+        ("~~~python\n!pip install six\nimport six\n~~~", "import six\n"),
         ("```\nimport six\n" + HEAD + "KeyError: 1\n```", "import six\n"),
         ("```\nimport six\n```\nprints\n```\nsix.Box([1],\n  size=(1,))\n```", "import six\n"),
         (
@@ -258,12 +271,13 @@ def test_only_known_packages_lend_their_names() -> None:
     ],
 )
 def test_code(text: str, code: str) -> None:
-    assert read(text).code == code
+    assert re.sub(r"print\(repr\((.*)\)\)", r"\1", read(text).code) == code
 
 
 def test_doubts_about_code() -> None:
     assert "does not parse" in doubts("```python\nimport six\nprint six\n```")
-    assert "joins 2 pieces" in doubts("import six\n\nand after that comes\n\nx = six.f()")
+    [script] = read("import six\n\nand after that comes\n\nx = six.f()").scripts
+    assert "joined 2 pieces" in script.edits[0]
     assert "folded into a sentence" in doubts("I use def rows(): yield 1 as the source.")
     assert "code or output" in doubts("```\nsix.f(1)\n```")
 
@@ -271,7 +285,7 @@ def test_doubts_about_code() -> None:
 def test_another_issue_or_a_byline_is_not_the_heading() -> None:
     reading = read("Filed by: someone\n\nLike https://tracker.example/a/b/issues/3 but worse.")
     assert (reading.title, reading.url) == (None, None)
-    assert read("") == Reading(None, None, "", None, None, None, {}, (), ())
+    assert read("") == Reading()
 
 
 @pytest.mark.parametrize(
@@ -281,4 +295,4 @@ def test_another_issue_or_a_byline_is_not_the_heading() -> None:
 def test_a_long_repetitive_line_is_read(unit: str) -> None:
     # At this length, quadratic work would not end.
     line = unit * (200_000 // len(unit))
-    assert read(f"x{line}x\n{HEAD}KeyError: 1").exception == ("KeyError", "1")
+    assert exception(f"x{line}x\n{HEAD}KeyError: 1") == ("KeyError", "1")

@@ -1,0 +1,146 @@
+"""What a report means: which script, which package, which release, and which output is which."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bugrepro.environments.planning.profiles import load_profiles
+from bugrepro.issues.drafting import account_of, draft_of
+from bugrepro.issues.questions import obstacles
+from bugrepro.issues.reading import read_report
+from bugrepro.issues.sources import report_from
+from bugrepro.support.errors import UsageError
+from bugrepro.workflows.reports import vocabulary_of
+
+VOCABULARY = vocabulary_of(load_profiles())
+CODE = "```python\nimport keras\nprint(keras.f())\n```\n"
+
+
+def read(text, name="report.md"):
+    return read_report(report_from(name, text), VOCABULARY)
+
+
+@pytest.mark.parametrize(
+    ("text", "bad", "good"),
+    [
+        ("Works in 3.1.0, broken in Keras 3.2.0.", "3.2.0", "3.1.0"),
+        ("It does not work on keras 3.2.0 but does work on 3.1.0", "3.2.0", "3.1.0"),
+        ("After upgrading from 3.1.0 to 3.2.0 I see this.", "3.2.0", "3.1.0"),
+        ("Keras version: 3.2.0\n\nThis does not happen with 3.1.0.", "3.2.0", "3.1.0"),
+        ("Keras version: 3.2.0\n\nIt also fails with 3.1.0.", "3.2.0", None),
+        ("keras 3.2.0. It works with jax 0.4.30 and Python 3.11.2.", "3.2.0", None),
+        ("3.1.0 版本正常，升级到 3.2.0 后报错", "3.2.0", "3.1.0"),
+        ("| keras 3.1.0 | 90 s |\n| keras 3.2.0 | 2 s |", "3.1.0", "3.2.0"),
+        ("I expect `[7.0, 2.5]`, which is close to 7.1.", None, None),
+    ],
+)
+def test_which_release_is_which(text, bad, good):
+    releases = read(f"{text}\n\n{CODE}").releases
+    assert (next(iter(releases.bad), None), next(iter(releases.good), None)) == (bad, good)
+
+
+@pytest.mark.parametrize(
+    ("text", "sides"),
+    [
+        ("It returns `1` instead of `2`.", {"1": "bad", "2": "good"}),
+        ("Expected:\n```\n2\n```\nActual:\n```\n1\n```", {"1": "bad", "2": "good"}),
+        ("The output is not as expected:\n```\n1\n```", {"1": "bad"}),
+        ("期望输出：\n```\n2\n```\n实际输出：\n```\n1\n```", {"1": "bad", "2": "good"}),
+        ("It works in 3.1.0, and fails in 3.2.0.\n\nOutput on 3.1.0:\n```\n2\n```", {"2": "good"}),
+        ("```\n>>> keras.f()\n1\n```", {"1": "bad"}),
+    ],
+)
+def test_which_output_is_which(text, sides):
+    assert {quote.lines[0]: quote.side for quote in read(f"{CODE}\n{text}").quotes} == sides
+
+
+@pytest.mark.parametrize(
+    ("text", "backend"),
+    [
+        ("# Dense fails on JAX\n\nThe numpy backend is fine.", "jax"),
+        ("# ops.numpy.sum is wrong", None),
+        (
+            "# Wrong\n\nIt works with the tensorflow backend, but not with the PyTorch backend.",
+            "torch",
+        ),
+    ],
+)
+def test_the_backend(text, backend):
+    assert next(iter(read(f"{text}\n\n{CODE}").variables), {}).get("KERAS_BACKEND") == backend
+
+
+@pytest.mark.parametrize(
+    ("code", "script"),
+    [
+        ("x = np.ones(2)\nx.sum()", "import numpy as np\nx = np.ones(2)\nprint(repr(x.sum()))"),
+        ("import keras\nkeras.f().fit()", "import keras\nkeras.f().fit()"),
+        ("import six\n%timeit y = six.f()", "import six\ny = six.f()"),
+        ("import six\nprint(“a”)", 'import six\nprint("a")'),
+        ("import six\ndef go():\n    six.f()", "import six\ndef go():\n    six.f()\n\n\ngo()"),
+        (
+            "os.environ['A'] = 'b'\ny = keras.f()",
+            "import os\nos.environ['A'] = 'b'\nimport keras\ny = keras.f()",
+        ),
+    ],
+)
+def test_edits(code, script):
+    assert read(f"```python\n{code}\n```").code == f"{script}\n"
+
+
+def test_a_quotation_from_the_package_and_a_remedy_are_left_out():
+    text = (
+        f"{CODE}It is in\n```python\ny = self.g(x)\n```\nA workaround:\n```python\nkeras.h()\n```"
+    )
+    assert read(text).code == "import keras\nprint(keras.f())\n"
+
+
+def test_only_names_and_versions_are_installed():
+    reading = read(
+        "!pip install -q 'A == 1.0' --index-url=http://a.test ./b git+http://c.test/d -r e.txt"
+    )
+    assert reading.installs == ("a==1.0",) and len(reading.refused) == 4
+
+
+@pytest.mark.parametrize("text", ["{", "[1]", '{"body": 1}', '{"cells": [1]}', '{"title": "a"}'])
+def test_damaged_json_is_named(text):
+    with pytest.raises(UsageError, match=r"issue\.json"):
+        read(text, "issue.json")
+
+
+PARTS = [
+    *("```", "```python", ">>> ", "In [1]: ", "Out[1]: ", "... ", "\n", "\n", "\n\n", "    ", "# "),
+    *(
+        "import keras",
+        "x = f(",
+        ")",
+        "keras 3.1",
+        "1.0",
+        "works in ",
+        "Expected:",
+        "`",
+        "!pip install ",
+    ),
+    *(
+        "def f():",
+        "print(1)",
+        "x",
+        ",",
+        "ValueError: no",
+        'File "a", line 1',
+        "Traceback",
+        "'''",
+        "期望",
+    ),
+]
+REPORTS = st.lists(st.sampled_from(PARTS) | st.text(max_size=3), max_size=40).map("".join)
+
+
+@given(REPORTS)
+def test_any_text_is_read_and_alike_in_each_form(text):
+    text = f"a\n{text}".replace("\r", "")
+    reading = read(text)
+    list(account_of(reading)), obstacles(reading), draft_of(reading, VOCABULARY)
+    assert read(text.replace("\n", "\r\n")) == reading
+    assert read(json.dumps({"body": text}), "issue.json") == reading

@@ -1,0 +1,170 @@
+"""Whole triages of reports about the toy package. Most are about what must not be claimed."""
+
+import io
+import json
+import re
+import shlex
+import textwrap
+
+import pytest
+
+import bugrepro
+from toy import BROKEN, OTHER_FAILURE, UNIMPORTABLE, WORKING
+
+pytestmark = pytest.mark.slow
+
+WRONG = "double = lambda n: 5"
+CALL = "```python\nimport toy\nprint('twice:', toy.double(3))\n```"
+ERROR = "```\nValueError: cannot double 3\n```"
+
+
+@pytest.fixture
+def triage(repro, index, tmp_path):
+    def run(text, releases, *flags, name="report.md"):
+        for version, code in releases.items():
+            index.publish("toy", version, code, python="==3.11.*")
+        (tmp_path / name).write_text(textwrap.dedent(text))
+        ran = repro("triage", name, *flags)
+        ran.triage = (ran.results or {}).get("triage", {})
+        ran.status = ran.triage.get("status")
+        assert (ran.code == 0) == (ran.status in ("confirmed", "fixed", "observed", None)), ran.err
+        return ran
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("says", "on_reported", "on_newest", "status"),
+    [
+        (ERROR, BROKEN, BROKEN, "confirmed"),
+        (ERROR, BROKEN, WORKING, "fixed"),
+        (ERROR, BROKEN, OTHER_FAILURE, "observed"),
+        (ERROR, BROKEN, UNIMPORTABLE, "observed"),
+        (ERROR, WORKING, WORKING, "not-reproduced"),
+        (ERROR, OTHER_FAILURE, WORKING, "not-reproduced"),
+        (ERROR, UNIMPORTABLE, WORKING, "untestable"),
+        (f"It only fails on my GPU:\n{ERROR}", WORKING, WORKING, "untestable"),
+        ("It fails.", BROKEN, WORKING, "fixed"),
+        ("The result is wrong.", BROKEN, WORKING, "not-reproduced"),
+        ("I get `twice: 5`, but expected `twice: 6`.", WRONG, WORKING, "fixed"),
+        ("I get `5`, but expected `6`.", WRONG, "double = lambda n: 7", "observed"),
+        ("I get `twice: 5`, but expected `twice: 6`.", WORKING, WORKING, "not-reproduced"),
+        ("Expected output:\n```\ntwice: 6\n```", WRONG, WORKING, "fixed"),
+        ("Output:\n```\ntwice: 5\n```", WRONG, WRONG, "confirmed"),
+        ("Output:\n```\ntwice: 5\n```", WRONG, WORKING, "observed"),
+        ("Is this right?", WRONG, WORKING, "observed"),
+        ("This should raise a ValueError.", WORKING, BROKEN, "fixed"),
+        (f"It should raise a TypeError, not:\n{ERROR}", BROKEN, WORKING, "observed"),
+    ],
+)
+def test_the_status(triage, says, on_reported, on_newest, status):
+    ran = triage(f"toy 1.1.0\n\n{CALL}\n\n{says}", {"1.1.0": on_reported, "1.2.0": on_newest})
+    assert ran.status == status, ran.out
+    assert ran.code == 0 or ran.triage["questions"]
+    assert {cell["backend"] for cell in ran.cells} == {"sandbox"}
+
+
+def test_the_difference_from_the_good_release_is_the_bug(triage, repro, tmp_path):
+    releases = {"1.0.0": WORKING, "1.1.0": WRONG, "1.1.1": WRONG, "1.2.0": WORKING}
+    text = f"It was fine in toy 1.0.0, but is broken in 1.1.1.\n{CALL}"
+    ran = triage(text, releases, "--case=case", "--markdown=comment.md")
+    assert ran.boundaries == [("introduced", "1.0.0", "1.1.0"), ("fixed", "1.1.1", "1.2.0")]
+    comment = (tmp_path / "comment.md").read_text()
+    assert comment.startswith("Reproduced on toy 1.1.1, and fixed since 1.2.0.\n")
+    assert repro("run", "case").verdicts == ["reproduced", "passed", "passed"]
+    assert repro("matrix", "case").code == 0
+    script, command = re.findall(r"(?s)```(?:python|sh)\n(.*?)```", comment)
+    (tmp_path / "bug.py").write_text(script)
+    assert repro(*shlex.split(command)[1:]).boundaries == ran.boundaries
+
+
+def test_a_quoted_output_is_in_the_script_that_the_comment_ends_with(triage, repro, tmp_path):
+    text = f"toy 1.0\n{CALL}\nI get `twice: 5`, and it should be `twice: 6`."
+    ran = triage(text, {"1.0": WRONG, "1.1": WORKING}, "--case=case")
+    (tmp_path / "bug.py").write_text(ran.triage["header"] + ran.triage["script"])
+    assert repro(*shlex.split(ran.triage["replay"])[1:]).boundaries == ran.boundaries
+    assert repro("run", "case").code == 0
+
+
+def test_the_pasted_error_may_be_the_good_behaviour(triage):
+    text = f"# double no longer raises\n\ntoy 1.1.0\n{CALL}\nOn 1.0.0 it is correct:\n{ERROR}"
+    ran = triage(text, {"1.0.0": BROKEN, "1.1.0": WORKING, "1.2.0": WORKING})
+    assert (ran.status, ran.triage["good"]) == ("confirmed", "1.0.0")
+
+
+def test_each_meaning_of_a_partial_version_is_tried(triage):
+    releases = {"1.1.0": BROKEN, "1.1.1": WORKING, "1.2.0": WORKING}
+    ran = triage(f"I am on toy 1.1.\n{CALL}\n{ERROR}", releases)
+    assert (ran.status, ran.triage["bad"]) == ("fixed", "1.1.0")
+
+
+def test_without_a_version_the_date_chooses(triage):
+    issue = {"title": "Fails", "body": f"{CALL}\n{ERROR}", "createdAt": "2023-08-05T10:00:00Z"}
+    ran = triage(json.dumps(issue), {"1.0": WORKING, "1.1": BROKEN, "1.2": WORKING}, name="i.json")
+    assert (ran.status, ran.triage["bad"]) == ("fixed", "1.1")
+
+
+def test_the_versions_of_other_packages_are_tried(triage, index):
+    index.publish("dep", "1.0.0", BROKEN)
+    index.publish("dep", "2.0.0", WORKING)
+    index.publish("toy", "1.0.0", "from dep import double", requires=["dep"], python="==3.11.*")
+    ran = triage(f"{CALL}\n{ERROR}\n```\ntoy==1.0.0\ndep==1.0.0\n```", {})
+    assert ran.status == "confirmed" and "dep==1.0.0" in ran.out
+
+
+def test_backends(triage, profiles):
+    profiles(toy='backends = { ENGINE = ["sail", "motor", "oars"] }')
+    code = f"import os\n{WORKING}if os.environ.get('ENGINE') == 'motor':\n    exec({BROKEN!r})"
+    ran = triage(f"# It fails on the motor backend\n\ntoy 1.0\n{CALL}\n{ERROR}", {"1.0": code})
+    assert ran.triage["variables"] == {"ENGINE": "motor"}
+    assert "oars does not show it; sail does not show it" in ran.out
+
+
+@pytest.mark.parametrize(
+    ("code", "asked"),
+    [
+        ("toy.double(open('rows.csv').read())", "rows.csv"),
+        ("toy.double(size)", "`size`"),
+        ("import utils\ntoy.double(utils.N)", "`utils`"),
+        ("toy.double(", "one block"),
+    ],
+)
+def test_what_cannot_run_gets_a_question(triage, code, asked):
+    ran = triage(f"toy 1.0\n```python\nimport toy\n{code}\n```\n{ERROR}", {"1.0": BROKEN})
+    assert ran.status == "incomplete" and asked in " ".join(ran.triage["questions"])
+
+
+def test_a_report_chooses_no_index_and_its_text_stays_text(triage, other_index, tmp_path):
+    noise = "@someone <img src=x> [a](http://a.test) #12 www.a.test ```"
+    broken = f"def double(n):\n    raise ValueError('cannot double %d ' % n + {noise!r})"
+    installs = f"!pip install -i {other_index.url} toy==1.0 {other_index.url}a.whl ./here -e ."
+    text = f"# {noise}\n```python\n{installs}\nimport toy\ntoy.double(3)\n```\n{ERROR}"
+    ran = triage(text, {"1.0": broken}, "--markdown=comment.md")
+    assert ran.status == "confirmed" and not other_index.requests
+    prose = re.sub(r"(?ms)^(`{3,}).*?^\1$", "", (tmp_path / "comment.md").read_text())
+    assert "someone" in prose
+    assert not re.search(r"@\w|<img|[^\\]\]\(|://|[^&]#\d|www\.", prose)
+
+
+def test_the_budget_ends_it_with_what_is_known(triage):
+    ran = triage(f"toy 1.0\n{CALL}\n{ERROR}", {"1.0": "import time; time.sleep(80)"}, "--budget=3")
+    assert ran.status == "untestable" and "budget of 3 s" in ran.out
+
+
+def test_a_dry_run_asks_nothing_of_the_index(repro, index, monkeypatch, tmp_path):
+    (tmp_path / "r.md").write_text(text := f"toy 1.0\n{CALL}\n{ERROR}")
+    assert bugrepro.triage("r.md", dry_run=True).triage.bad == "1.0"
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+    assert "ValueError: cannot double" in repro("triage", "-", "--dry-run").out
+    assert not index.requests
+
+
+def test_it_refuses_to_run_without_a_safe_place(repro, index, tmp_path, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/absent.sock")
+    monkeypatch.setenv("REPRO_BACKEND", "local")
+    monkeypatch.setattr("bugrepro.environments.store.sandbox._refusal", lambda _: "forbidden")
+    index.publish("toy", "1.0", BROKEN)
+    (tmp_path / "r.md").write_text(f"toy 1.0\n{CALL}\n{ERROR}")
+    ran = repro("triage", "r.md")
+    assert ran.code == 2 and "--backend local" in ran.err and not index.requests
+    assert repro("triage", "r.md", "--backend=local").code == 0
