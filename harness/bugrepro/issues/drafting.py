@@ -7,6 +7,7 @@ from packaging.version import Version
 
 from bugrepro.cases.model import Spec, name_of
 from bugrepro.issues.cues import Side
+from bugrepro.issues.quotes import is_telling
 from bugrepro.issues.reading import Reading
 from bugrepro.issues.requirements import requirements_of
 from bugrepro.issues.vocabulary import Vocabulary
@@ -31,10 +32,12 @@ def draft_of(reading: Reading, vocabulary: Vocabulary) -> Draft:
     others, own = requirements_of(reading.code, reading, vocabulary)
     stated = {vocabulary.package(name): found.value for name, found in reading.packages.items()}
     stated = {name: value for name, value in stated.items() if name != reading.package}
-    requires = [_requirement(text, stated.pop(name_of(text), None)) for text in others]
+    listed = {found.value for found in reading.packages.values() if found.listed}
+    requires = [_requirement(text, stated.pop(name_of(text), None), listed) for text in others]
     left = [f"repro.py: it imports '{name}', which seems to be the reporter's own" for name in own]
     if reading.package:
-        requires.insert(0, _requirement(reading.package, next(iter(reading.releases.bad), None)))
+        bad = next(iter(reading.releases.bad), None)
+        requires.insert(0, _requirement(reading.package, bad, listed))
     if not reading.releases.bad:
         left.append("requires: the report names no version that has the bug, so add one")
     python = None
@@ -83,16 +86,19 @@ def account_of(reading: Reading) -> Iterator[str]:
     for each in reading.exceptions[-3:]:
         label = "expected error" if each.side is Side.GOOD else "error"
         yield f"{label}: {each.name}: {each.message}"
-    for quote in reading.quotes[:6]:
+    for quote in list(filter(is_telling, reading.quotes_about(reading.code)))[:6]:
         yield f"{_SIDES[quote.side]}: {' / '.join(quote.lines)[:200]}"
     if reading.concerns:
         yield f"it speaks of: {', '.join(sorted(reading.concerns))}"
 
 
-def _requirement(text: str, version: str | None) -> str:
+def _requirement(text: str, version: str | None, listed: set[str]) -> str:
+    """A version that a tool listed is whole, however short."""
     if not version or text != name_of(text) or Version(version).is_devrelease:
         return text
-    is_partial = version.count(".") < 2 and not Version(version).is_prerelease
+    is_partial = version.count(".") < 2 and not (
+        Version(version).is_prerelease or version in listed
+    )
     return f"{text}=={Version(version).public}{'.*' * is_partial}"
 
 
@@ -101,8 +107,8 @@ def _symptoms(reading: Reading) -> Iterator[Symptom]:
         next(
             (
                 q.lines[-1].strip()
-                for q in reading.quotes
-                if q.side is side and q.lines[-1].strip(". ")
+                for q in reading.quotes_about(reading.code)
+                if q.side is side and is_telling(q) and q.lines[-1].strip(". ")
             ),
             None,
         )

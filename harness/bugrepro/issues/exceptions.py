@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from bugrepro.issues.cues import Side, side_of_output
 from bugrepro.issues.lines import CJK, Line, lead_of
+from bugrepro.issues.syntax import comment_of
 from bugrepro.issues.tracebacks import HEADER, is_frame
 
 _NAME = r"(?P<module>(?:[A-Za-z_]\w{0,60}\.){0,10})(?P<name>_?[A-Za-z]\w{0,80})"
@@ -32,6 +33,8 @@ _VARYING = re.compile(
     r"|(?<![\w/])(?:[A-Za-z]:\\|[.~]{0,2}/(?=\w))[^\s'\",)\]]+"
 )
 _WARNING = re.compile(r"\b([A-Z]\w{0,60}Warning): ([^`]{1,400})")
+_WISH = re.compile(r"(?i)expect|should|期望|预期|应该")
+_CONTRAST = re.compile(r"(?i)\b(?:not|instead(?: of)?|rather than)\W*$")
 _LONGEST = 200
 _MOST = 20
 _SIGNALS = {
@@ -86,24 +89,28 @@ def pasted_exceptions(lines: Sequence[Line], frames: Set[int]) -> tuple[list[Pas
         )
     if not found:
         return [], ["The traceback is cut off before its exception."] if frames else []
-    pasted = []
-    for each in found[-_MOST:]:
-        lead = (
-            lead_of(lines, each.line.number)
-            if each.line.fence
-            else each.line.text.partition(each.name)[0]
-        )
-        is_wanted = (
-            re.search(r"(?i)expect|should|期望|预期|应该", lead[-80:])
-            and side_of_output(lead) is Side.GOOD
-        )
-        pasted.append(
-            Pasted(each.name, _steady(each.message), Side.GOOD if is_wanted else None, lead)
-        )
+    pasted = [_with_side(each, lines) for each in found[-_MOST:]]
+    if all(each.side is Side.GOOD for each in pasted):
+        # What it raises now may be told in passing, as in a comment.
+        wanted = {each.name for each in pasted}
+        seen = (_with_side(each, lines) for each in _mentioned(lines) if each.name not in wanted)
+        pasted += [replace(each, side=Side.BAD) for each in seen if not each.side][:_MOST]
     *earlier, last = (f"{each.name}: {each.message}" for each in pasted)
     if others := [each for each in dict.fromkeys(earlier) if each != last]:
         doubts.append(f"The last exception was taken. Before it: {'; '.join(others[-3:])}")
     return pasted, doubts
+
+
+def _with_side(printed: Printed, lines: Sequence[Line]) -> Pasted:
+    line, side = printed.line, None
+    lead = lead_of(lines, line.number) if line.fence else line.text.partition(printed.name)[0]
+    if line.fence and (comment := comment_of(line.text)):
+        lead = comment.partition(printed.name)[0]
+    if _WISH.search(lead[-80:]) and side_of_output(lead) is Side.GOOD:
+        named = re.findall(r"\w{1,60}Error\b", lead)
+        is_contrast = _CONTRAST.search(lead[-20:]) or (named and printed.name not in named)
+        side = Side.BAD if is_contrast else Side.GOOD
+    return Pasted(printed.name, _steady(printed.message), side, lead)
 
 
 def last_signal(lines: Sequence[Line]) -> tuple[str | None, list[str]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from bugrepro.issues.cues import Side
-from bugrepro.issues.quotes import Quote
+from bugrepro.issues.quotes import Quote, is_a_sentence
 from bugrepro.symptoms.observed import Observed, PrintedLine, Writer
 from bugrepro.symptoms.output.behaviour import Behaviour, SeenLine
 from bugrepro.symptoms.output.noise import lines_that_count
@@ -47,7 +47,7 @@ class QuotedOutput:
                     found.random.append(line)
                 else:
                     found.unlike.append((quoted, line))
-            elif not inline:
+            elif not (inline or self._is_prose(quoted)):
                 found.absent.append(quoted)
         return found
 
@@ -90,6 +90,10 @@ class QuotedOutput:
         if pairs:
             return self._instead(pairs, {id(x): q for q, x in wrong.same})
         return self._prints(lines, None) if any(x not in stays for x in telling) else None
+
+    def _is_prose(self, quoted: Tokens) -> bool:
+        text = as_pattern(quoted)
+        return is_a_sentence(text) and text[:20].encode() not in self.behaviour.script.source
 
     @property
     def _seen(self) -> list[SeenLine]:

@@ -21,6 +21,9 @@ _OUT = re.compile(r"\s{0,12}Out ?\[\d*\]: ?")
 _HEADING = re.compile(
     r"(?i)[#*\s]{0,8}(?:expected|actual|current|期望|预期|实际)[\w ]{0,20}[:：*]{0,3}$"
 )
+_SENTENCE = re.compile(
+    r"(?:\b[A-Za-z]{1,20},? ){5}|^(?:#{2,6} |_No response_)|^(?:\w{1,20} ){2,4}\w{1,20}:$"
+)
 _ENVIRONMENT = re.compile(r"(?i)version|environment|system|platform|installed|\bpip\b|环境|版本")
 
 
@@ -42,6 +45,16 @@ def find_quotes(lines: Sequence[Line], frames: Set[int], code: Set[int]) -> list
         if len(found) >= MAX_QUOTES:
             break
     return [each for each in found[:MAX_QUOTES] if not _is_no_output(each)]
+
+
+def is_telling(quote: Quote) -> bool:
+    """Within a sentence, most quoted words are names, and not values."""
+    return not quote.inline or bool(re.search(r"(?i)\d|\b(true|false|nan|inf)\b", quote.lines[0]))
+
+
+def is_a_sentence(text: str) -> bool:
+    """Templates put a fence around what reporters write."""
+    return bool(_SENTENCE.search(text))
 
 
 def _is_no_output(quote: Quote) -> bool:
@@ -73,7 +86,9 @@ def _in_prose(lines: Sequence[Line], block: Sequence[tuple[Line, bool]]) -> Iter
     for line, taken in (*block, (Line(0, ""), False)):
         text = line.text
         follows = _PROMPT.match(before) or _HEADING.match(before) or re.search("[:：]$", before)
-        is_value = _PROMPT.match(before) or re.match(r"\s{4}|[\[(<\d-]|[\w.]+\(|True|False", text)
+        is_value = _PROMPT.match(before) or re.match(
+            r"\s{4}|[\[(<]|-?\d(?!\. [A-Z])|[\w.]+\(|True|False", text
+        )
         if text and not taken and ((follows and is_value) or shown):
             if not shown:
                 lead = before

@@ -11,6 +11,7 @@ from bugrepro.cases.assignments import assignments_in
 from bugrepro.cases.model import name_of
 from bugrepro.issues.claims import Trust, find_claims, printed_versions
 from bugrepro.issues.code import Script, find_code, scripts_of
+from bugrepro.issues.comments import quotes_in_comments
 from bugrepro.issues.cues import Concern, concerns_in
 from bugrepro.issues.exceptions import Pasted, last_signal, pasted_exceptions, pasted_warnings
 from bugrepro.issues.heading import find_date, find_title, find_url
@@ -60,6 +61,10 @@ class Reading:
     def code(self) -> str:
         return self.scripts[0].text if self.scripts else ""
 
+    def quotes_about(self, code: str) -> list[Quote]:
+        """With those in the comments of that script."""
+        return [*self.quotes, *quotes_in_comments(code)]
+
 
 def read_report(report: Report, vocabulary: Vocabulary, package: str | None = None) -> Reading:
     """`package` is the one that it is about, if that is known."""
@@ -95,7 +100,9 @@ def read_report(report: Report, vocabulary: Vocabulary, package: str | None = No
         if "." not in every_alias[name] or vocabulary.package(module) in named or not imported
         if module not in STANDARD
     ]
-    used = [m for m in (*sure, *imported.values()) if m not in vocabulary.own_modules]
+    # As in `from tensorflow import keras`, in a report to Keras.
+    home = [w for w in (url or "").split("/") if vocabulary.framework(w) and f"{w}." in code.text]
+    used = [m for m in (*sure, *imported.values(), *home) if m not in vocabulary.own_modules]
     ranked = rank_packages(
         list(dict.fromkeys(map(vocabulary.package, used))),
         url=url,
@@ -190,7 +197,7 @@ def _aliases(vocabulary: Vocabulary, packages: Sequence[str]) -> dict[str, str]:
         found |= {module: module for module in framework.modules}
         found |= {name: target for name, target in framework.aliases.items() if name not in found}
     for framework in named:
-        found |= framework.aliases
+        found |= {module: module for module in framework.modules} | dict(framework.aliases)
     return found
 
 

@@ -21,6 +21,7 @@ _LEADS_TO_A_VERSION = re.compile(
 _GOES_ON = re.compile(r"(?i)\W{0,3}(?:and|or|vs|和|或)?\W{0,3}v?")
 _STEP = re.compile(r"(?i)\W{0,3}(?:to|->|=>|→|(?:升级)?到)\W{0,3}(?:[a-z-]{2,20}\W{1,3})?v?")
 _AMOUNT = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?) ?(ms|s|sec|seconds|min|MB|GB|MiB|GiB)\b")
+_BELOW = re.compile(r"(?i)(?:before(?! ?\()|prior to|than|<(?!=))[^.\d]{0,20}$")
 _UNITS = {"ms": 0.001, "min": 60, "GB": 1000, "GiB": 1000}
 
 
@@ -61,10 +62,12 @@ class Mentions:
 
     def side_in(self, text: str, releases: Releases) -> Side | None:
         """Of the one release that these words name."""
-        named = [str(_normal(found[0])) for found in self.in_text(text)][-1:]
-        for side, own in ((Side.BAD, releases.bad), (Side.GOOD, releases.good)):
-            if any(_agree(name, each) for name in named for each in own):
-                return side
+        for found in list(self.in_text(text))[-1:]:
+            named, is_bound = str(_normal(found[0])), _BELOW.search(text[: found.start()])
+            if any(_agree(named, each) for each in releases.bad):
+                return Side.GOOD if is_bound else Side.BAD
+            if any(_agree(named, each) for each in releases.good) and not is_bound:
+                return Side.GOOD
         return None
 
 
@@ -95,6 +98,7 @@ def find_releases(
         next((full for full in every if full.startswith(f"{v}.") and full not in good), v)
         for v in bad
     ]
+    good = [next((full for full in good if full.startswith(f"{v}.")), v) for v in good]
     others = (v for v in rest if v not in (*bad, *good))
     return Releases(*(tuple(dict.fromkeys(each))[:8] for each in (bad, good, others)))
 
@@ -130,15 +134,13 @@ def _in_sentences(prose: Sequence[str], mentions: Mentions) -> Iterator[tuple[Si
                     (each[0] for each in found), key=lambda v: Version(str(_normal(v)))
                 )
                 # "from A to B" is an upgrade, unless it is the range that has the bug.
-                if re.search(r"(?i)grad|updat|mov|switch|went|going|->|=>|→|级", clause):
+                if re.search(r"(?i)grad|updat|chang|mov|switch|went|going|->|=>|→|级", clause):
                     yield from ((Side.GOOD, old), (Side.BAD, new))
                     continue
             for number, each in enumerate(found):
                 since = found[number - 1].end() if number else start
                 near = side_of(text[since : each.start()]) if len(found) > 1 else None
-                is_bound = re.search(
-                    r"(?i)(?:before|prior to|than|<)[^.\d]{0,20}$", text[since : each.start()]
-                )
+                is_bound = _BELOW.search(text[since : each.start()])
                 side = near or side_of(clause)
                 yield (Side.BAD if side is Side.GOOD else None) if is_bound else side, each[0]
 

@@ -134,7 +134,20 @@ def undefined_names(text: str) -> list[str]:
         return []
     reads = (n for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load))
     used = (node.id for node in sorted(reads, key=lambda node: node.lineno))
+    bound -= _used_before_import(tree)
     return [name for name in dict.fromkeys(used) if name not in bound]
+
+
+def _used_before_import(tree: ast.Module) -> set[str]:
+    nodes, imported = list(ast.walk(tree)), dict[str, int]()
+    for node in nodes:
+        if isinstance(node, ast.alias):
+            name = (node.asname or node.name).partition(".")[0]
+            imported[name] = min(node.lineno, imported.get(name, node.lineno))
+    steps = (node for node in tree.body if isinstance(node, ast.Assign | ast.Expr))
+    reads = (n for step in steps for n in ast.walk(step) if isinstance(n, ast.Name))
+    assigned = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    return {node.id for node in reads if node.lineno < imported.get(node.id, 0)} - assigned
 
 
 def names_bound(text: str) -> set[str]:
@@ -167,6 +180,11 @@ def _parse(text: str) -> ast.Module:
             return tree
     except (ValueError, RecursionError, MemoryError):
         raise SyntaxError("the parser gave up") from None
+
+
+def comment_of(row: str) -> str:
+    found = _STRING.findall(row) if "#" in row and len(row) <= LONGEST_LINE else []
+    return str(found[-1]).lstrip("# ") if found and found[-1].startswith("#") else ""
 
 
 def _skeleton(text: str) -> str:

@@ -33,6 +33,9 @@ def read(text, name="report.md"):
         ("keras 3.2.0. It works with jax 0.4.30 and Python 3.11.2.", "3.2.0", None),
         ("3.1.0 版本正常，升级到 3.2.0 后报错", "3.2.0", "3.1.0"),
         ("| keras 3.1.0 | 90 s |\n| keras 3.2.0 | 2 s |", "3.1.0", "3.2.0"),
+        ("It changed from 3.1 to the 3.2.0 build and is wrong. Passes on 3.1.0.", "3.2.0", "3.1.0"),
+        ("Keras version: 3.2.0\n\nIt is not an issue in keras 3.1.0.", "3.2.0", "3.1.0"),
+        ("Keras version: 3.2.0\n\nBefore (keras 3.1.*), it showed my line.", "3.2.0", "3.1"),
         ("I expect `[7.0, 2.5]`, which is close to 7.1.", None, None),
     ],
 )
@@ -144,3 +147,41 @@ def test_any_text_is_read_and_alike_in_each_form(text):
     list(account_of(reading)), obstacles(reading), draft_of(reading, VOCABULARY)
     assert read(text.replace("\n", "\r\n")) == reading
     assert read(json.dumps({"body": text}), "issue.json") == reading
+
+
+@pytest.mark.parametrize(
+    ("comment", "said"),
+    [
+        ("# got 5, expected 6", [("bad", "5"), ("good", "6")]),
+        ("# (784,)\n# expected output: (501760,)", [("bad", "(784,)"), ("good", "(501760,)")]),
+        ("# -> -1 (should be -2)", [("bad", "-1"), ("good", "-2")]),
+        ("# Current output: array([62])", [("bad", "array([62])")]),
+        ("# 实际输出：5，期望：6", [("bad", "5"), ("good", "6")]),
+        ("# Output: 5", []),  # it may as well be the right value
+        ("# as expected", []),
+        ("; x = '# expected 6'", []),
+    ],
+)
+def test_what_comments_say_of_the_output(comment, said):
+    reading = read(f"```python\nimport keras\nprint(keras.f())  {comment}\n```")
+    assert [(q.side, *q.lines) for q in reading.quotes_about(reading.code)] == said
+
+
+def test_an_error_in_a_comment_beside_the_expected_one():
+    code = "```python\nimport keras\nkeras.f()  # IndexError: list index\n```"
+    reading = read(f"{code}\nIt should raise:\n```\nValueError: no such axis\n```")
+    sides = [(each.name, each.side) for each in reading.exceptions]
+    assert sides == [("ValueError", "good"), ("IndexError", "bad")]
+
+
+def test_a_name_that_is_used_before_its_import():
+    text = "```python\nx = np.ones(2)\n```\nand\n```python\nimport numpy as np\nprint(np.f(x))\n```"
+    assert read(text).code.startswith("import numpy as np\nx =")
+
+
+def test_a_report_to_keras_is_about_keras_however_it_is_imported():
+    body = "```python\nfrom tensorflow import keras\nkeras.f()\n```"
+    issue = {"title": "Fails", "body": body, "url": "https://github.com/keras-team/keras/issues/1"}
+    assert read(json.dumps(issue), "issue.json").package == "keras"
+    issue["body"] = "```python\nkeras.f(tf.float32)\n```"
+    assert read(json.dumps(issue), "issue.json").code.startswith("import keras\n")

@@ -276,7 +276,7 @@ def test_code(text: str, code: str) -> None:
 
 def test_doubts_about_code() -> None:
     assert "does not parse" in doubts("```python\nimport six\nprint six\n```")
-    [script] = read("import six\n\nand after that comes\n\nx = six.f()").scripts
+    script = read("import six\n\nand after that comes\n\nx = six.f()").scripts[0]
     assert "joined 2 pieces" in script.edits[0]
     assert "folded into a sentence" in doubts("I use def rows(): yield 1 as the source.")
     assert "code or output" in doubts("```\nsix.f(1)\n```")

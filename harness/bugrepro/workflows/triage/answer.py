@@ -112,7 +112,9 @@ def shown(info: TriageInfo, following: Following) -> TriageInfo:
     elif newest.verdict is Verdict.PASSED and case.knows_right:
         rest = f"but it is too rare to tell whether {name}, the newest release, has it"
     else:
-        rest = f"and {name}, the newest release, does something else, which may or may not be right"
+        ending = following.newest_ending
+        does = f"ends with {ending} instead" if ending else "does something else"
+        rest = f"and {name}, the newest release, {does}, which may or may not be right"
     if match.attempt.release not in following.attempts.published:
         rest = rest.replace("newest release", "newest nightly")
     remarks = [following.doubt] * bool(following.doubt)

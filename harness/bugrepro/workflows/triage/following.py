@@ -55,6 +55,17 @@ class Following:
         return found.cell if found and NEWEST not in self.undone else None
 
     @property
+    def newest_ending(self) -> str | None:
+        """The exception's class or the signal, if the script fails there in another way."""
+        outcome = self.bisection.results[self.axis.points.index(self.newest)].outcome
+        if not outcome or not (
+            name := outcome.exception.name if outcome.exception else outcome.signal
+        ):
+            return None
+        own = self.match.result.outcome
+        return f"another {name}" if own and own.exception and own.exception.name == name else name
+
+    @property
     def on_good(self) -> Cell | None:
         at = self.axis.points.index(self.good) if self.good in self.axis.points else None
         return found.cell if at is not None and (found := self.bisection.results.get(at)) else None

@@ -154,7 +154,9 @@ class Matcher:
             return self._ends(
                 Fit.NOT_SHOWN, result, f"it gives no {reading.warnings[0].name} like that"
             )
-        quoted = QuotedOutput([*reading.quotes, *self._caught(behaviour)], behaviour)
+        quoted = QuotedOutput(
+            [*reading.quotes_about(self.attempt.script.text), *self._caught(behaviour)], behaviour
+        )
         fails = bool(self._complaints or reading.signal) and not self._caught(behaviour)
         if not quoted.is_contradicted() and (
             shown := self._difference(result, quoted, fails=fails)

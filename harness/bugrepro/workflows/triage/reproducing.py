@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bugrepro.environments.planning.releases import Release
+from bugrepro.issues.quotes import is_telling
 from bugrepro.symptoms.mistakes import missing_modules
 from bugrepro.workflows.triage.attempts import Attempt, Attempts
 from bugrepro.workflows.triage.matching import Fit, Match, Matcher
@@ -44,7 +45,8 @@ class Reproduction:
         choices = [tuple(each.items()) for each in reading.variables]
         yield Attempt(reading.scripts[0], self.releases[0], next(iter(choices), ()))
         yield from (replace(self._base, script=script) for script in reading.scripts[1:])
-        if self._fit is Fit.INCOMPLETE or (self._fit is Fit.UNCLEAR and not reading.quotes):
+        quotes = any(map(is_telling, reading.quotes_about(self._base.script.text)))
+        if self._fit is Fit.INCOMPLETE or (self._fit is Fit.UNCLEAR and not quotes):
             return
         yield from (replace(self._base, variables=choice) for choice in choices[1:])
         yield from (replace(self._base, release=release) for release in self.releases[1:])
