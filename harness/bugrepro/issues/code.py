@@ -1,5 +1,6 @@
 """Joins a report's pieces of code into scripts, and says what it changed and what it left out."""
 
+import functools
 import re
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
@@ -41,11 +42,11 @@ class Code:
     pieces: tuple[Piece, ...]
     doubts: tuple[str, ...]
 
-    @property
+    @functools.cached_property
     def numbers(self) -> frozenset[int]:
         return frozenset(number for piece in self.pieces for number in piece.numbers)
 
-    @property
+    @functools.cached_property
     def text(self) -> str:
         return "\n".join(piece.text for piece in self.pieces)
 
@@ -53,16 +54,20 @@ class Code:
 def find_code(lines: Sequence[Line], frames: Set[int], aliases: Set[str]) -> Code:
     """`aliases` are the names that scripts use without defining them."""
     kept: dict[str, Piece] = {}
-    names, unsure = set(aliases), []
+    names, unsure, seen = set(aliases), [], set[str]()
     for piece in find_pieces(lines, frames):
         lead = lead_of(lines, piece.first)
         if len(kept) == MAX_PIECES or (is_a_value(piece.text) and piece.shown is None):
+            continue
+        # A warning or a log may echo a line of the script.
+        if not piece.declared and "\n" not in piece.text and piece.text in seen:
             continue
         is_plain = does_something(piece.text, names) and not (
             _OUTPUT.search(lead) and not imports_of(piece.text) and kept
         )
         if is_plain or (piece.declared and (tree_of(piece.text) or not kept or piece.shown)):
             kept.setdefault(piece.text, replace(piece, is_remedy=bool(_REMEDY.search(lead[-120:]))))
+            seen.update(row.strip() for row in piece.text.split("\n"))
             names |= names_bound(without_magics(piece.text)[0]) | imports_of(piece.text).keys()
         elif re.match(r"\w+\.[\w.]+\(", piece.text):
             unsure.append(piece)

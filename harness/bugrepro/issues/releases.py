@@ -22,6 +22,7 @@ _GOES_ON = re.compile(r"(?i)\W{0,3}(?:and|or|vs|和|或)?\W{0,3}v?")
 _STEP = re.compile(r"(?i)\W{0,3}(?:to|->|=>|→|(?:升级)?到)\W{0,3}(?:[a-z-]{2,20}\W{1,3})?v?")
 _AMOUNT = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?) ?(ms|s|sec|seconds|min|MB|GB|MiB|GiB)\b")
 _BELOW = re.compile(r"(?i)(?:before(?! ?\()|prior to|than|<(?!=))[^.\d]{0,20}$")
+_MOST = 50  # versions of one kind; each is compared with each
 _UNITS = {"ms": 0.001, "min": 60, "GB": 1000, "GiB": 1000}
 
 
@@ -80,8 +81,9 @@ def find_releases(
     """`claims` are those about the package."""
     said: dict[Side | None, list[str]] = {Side.BAD: [], Side.GOOD: [], None: []}
     for side, version in (*_in_tables(prose, mentions), *_in_sentences(prose, mentions)):
-        said[side].append(str(_normal(version)))
-    ranked = sorted(claims, key=lambda claim: claim.trust)
+        if (version := str(_normal(version))) not in said[side] and len(said[side]) < _MOST:
+            said[side].append(version)
+    ranked = sorted(dict.fromkeys(claims), key=lambda claim: claim.trust)[:_MOST]
     stated = [v for c in ranked if (v := _normal(c.value)) and _is_own_setup(c)]
     good = [v for v in said[Side.GOOD] if v not in said[Side.BAD] and [v] != stated[:1]]
     good = good or [v for v in said[Side.GOOD] if v not in said[Side.BAD] and said[Side.BAD]]

@@ -10,6 +10,7 @@ from typing import Any
 
 from bugrepro.support.errors import UsageError
 
+MAX_CHARACTERS = 1_000_000  # GitHub allows an issue 65,536
 _REMEDY = (
     "Give Markdown, a notebook, or what `gh issue view --json title,body,url,createdAt` writes."
 )
@@ -25,6 +26,18 @@ class Report:
 
 def report_from(name: str, text: str) -> Report:
     """`name` is that of its file."""
+    return _within_limit(name, _in_any_form(name, text))
+
+
+def _within_limit(name: str, report: Report) -> Report:
+    if len(report.text) > MAX_CHARACTERS:
+        raise UsageError(
+            f"{name}: its text has more than {MAX_CHARACTERS:,} characters. Shorten its logs."
+        )
+    return report
+
+
+def _in_any_form(name: str, text: str) -> Report:
     if name.lower().endswith(".py"):
         return _from_script(text)
     is_named_so = name.lower().endswith((".json", ".ipynb"))
@@ -59,7 +72,8 @@ def from_issue(issue: Any) -> Report:
         )
     text = "\n\n".join([*([f"# {title}"] if title else []), issue["body"] or "", *own])
     url = issue.get("html_url") or issue.get("url")
-    return Report(_valid(text), _valid(title) or None, url and _valid(url), date)
+    report = Report(_valid(text), _valid(title) or None, url and _valid(url), date)
+    return _within_limit("the issue", report)
 
 
 def _from_script(text: str) -> Report:

@@ -5,7 +5,7 @@ import builtins
 import functools
 import re
 import warnings
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from itertools import accumulate
 
 from bugrepro.issues.lines import CJK
@@ -127,7 +127,8 @@ def flaws(text: str) -> list[str]:
     return [named] if missing else []
 
 
-def undefined_names(text: str) -> list[str]:
+@functools.lru_cache(maxsize=32)
+def undefined_names(text: str) -> Sequence[str]:
     """In the order of their use. None for code that does not parse."""
     bound = {*dir(builtins), "__file__", *names_bound(text)}
     if not (tree := tree_of(MAGIC.sub("# ", text))):

@@ -185,3 +185,8 @@ def test_a_report_to_keras_is_about_keras_however_it_is_imported():
     assert read(json.dumps(issue), "issue.json").package == "keras"
     issue["body"] = "```python\nkeras.f(tf.float32)\n```"
     assert read(json.dumps(issue), "issue.json").code.startswith("import keras\n")
+
+
+def test_a_report_past_the_limit_is_refused():
+    with pytest.raises(UsageError, match=r"report.md: its text has more than 1,000,000"):
+        read("a log line\n" * 100_000)

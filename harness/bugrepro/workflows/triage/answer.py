@@ -78,12 +78,13 @@ def not_shown(info: TriageInfo, reproduction: Reproduction, match: Match) -> Tri
 
 def unclear(info: TriageInfo, attempts: Attempts, match: Match) -> TriageInfo:
     verdict = f"The script runs on {_where(info)}, but {match.reason.rstrip('.')}."
-    asked = "What does it print for you, what did you expect, and does any release get it right?"
-    questions = (asked, *about_versions(attempts.reading))
+    asked = ["What exactly does it print for you, and what should it print instead?"]
+    asked += ["Does any release get it right?"] * (not attempts.reading.releases.good)
+    questions = (*asked, *about_versions(attempts.reading))
     return replace(info, status=Status.OBSERVED, verdict=verdict, questions=questions)
 
 
-def shown(info: TriageInfo, following: Following) -> TriageInfo:
+def shown(info: TriageInfo, reproduction: Reproduction, following: Following) -> TriageInfo:
     newest, good, match = following.on_newest, following.on_good, following.match
     case, results = match.axis.case, following.session.results
     status, name = Status.OBSERVED, following.newest.version
@@ -124,6 +125,9 @@ def shown(info: TriageInfo, following: Following) -> TriageInfo:
         )
     if not (following.attempts.reading.releases.bad or following.attempts.options.bad):
         remarks.append(f"The report names no version, so {info.bad} was chosen.")
+    first = next(iter(reproduction.matches.values()))
+    if first.attempt.release != match.attempt.release:
+        remarks.append(f"On {first.result.cell.place}, which was tried first, {first.reason}.")
     if match.attempt.held or match.attempt.python or match.attempt.date != "release":
         remarks.append(
             f"It did not show in the environment of the release's day, but on {_setting(match)}."

@@ -120,6 +120,10 @@ class Attempts:
                 for n in (1, 2, 4)
             )
             found = [self._current(self.finals, day), *earlier] if self.finals else []
+        elif found and self.reading.date and not self.options.bad:
+            # "2.0 and later" names its first release, and its author may have had the newest.
+            current = self._current(self.finals, self.reading.date)
+            found += [current] * (current.version > found[0].version)
         good = self.good_release()
         return [each for each in dict.fromkeys(found) if each != good][:MAX_RELEASES]
 

@@ -1,5 +1,6 @@
 """Tries one reading of a report after another, until the script does what the report says."""
 
+import re
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,11 +8,17 @@ from dataclasses import replace
 from bugrepro.environments.planning.releases import Release
 from bugrepro.issues.quotes import is_telling
 from bugrepro.symptoms.mistakes import missing_modules
+from bugrepro.symptoms.outcome import Outcome
 from bugrepro.workflows.triage.attempts import Attempt, Attempts
 from bugrepro.workflows.triage.matching import Fit, Match, Matcher
 
 MAX_ATTEMPTS = 12
 MAX_ADDED = 3
+_NAME = r"['\"`]?([A-Za-z][\w-]{1,40})['\"`]?"
+_ASKS_FOR = re.compile(
+    rf"pip install {_NAME}|(?:optional dependency|[Pp]lease install|[Ii]nstall the) {_NAME}"
+    rf"|^{_NAME}(?:[<>=]{{1,2}}[\d.]{{1,20}})? (?:is required|must be installed|is not installed)"
+)
 
 
 class Reproduction:
@@ -76,7 +83,7 @@ class Reproduction:
         match = Matcher(attempts.reading, attempt, attempts.axis(attempt), against).match()
         attempts.session.reporter.finished(match.result.cell)
         self.matches[attempt] = match
-        if match.fit <= Fit.INCOMPLETE and (more := self._missing(match)):
+        if match.fit <= Fit.FAILS_OTHERWISE and (more := self._missing(match)):
             del self.matches[attempt]
             return self._try(replace(attempt, added=(*attempt.added, more)))
         return match
@@ -84,10 +91,18 @@ class Reproduction:
     def _missing(self, match: Match) -> str | None:
         """A package that is needed along the way, and that the script does not import itself."""
         attempts, outcome, added = self.attempts, match.result.outcome, match.attempt.added
-        for module in missing_modules(outcome) if outcome and len(added) < MAX_ADDED else ():
+        for module in _asked_for(outcome) if outcome and len(added) < MAX_ADDED else ():
             name = attempts.vocabulary.package(module)
             is_new = name not in (*added, *match.result.cell.packages, attempts.package)
             is_a_name = module.isascii() and module[0].isalpha() and module[-1].isalnum()
             if is_new and is_a_name and module not in attempts.vocabulary.own_modules:
                 return name if attempts.exists(name) else None
         return None
+
+
+def _asked_for(outcome: Outcome) -> Iterator[str]:
+    """A package that checks for an optional dependency raises an error of its own."""
+    yield from missing_modules(outcome)
+    for error in outcome.errors:
+        if error.is_a("ImportError") and (found := _ASKS_FOR.search(error.message[:1000])):
+            yield next(filter(None, found.groups()))

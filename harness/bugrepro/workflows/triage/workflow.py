@@ -96,7 +96,7 @@ class _Triage:
         info = answer.about_attempt(info, attempts, match)
         if self.following:
             self.following.keep()
-            return answer.shown(info, self.following)
+            return answer.shown(info, self.reproduction, self.following)
         if match.fit is Fit.UNCLEAR:
             return replace(answer.unclear(info, attempts, match), undone=self.undone)
         results.cells = [each.result.cell for each in self.reproduction.matches.values()]

@@ -168,3 +168,16 @@ def test_it_refuses_to_run_without_a_safe_place(repro, index, tmp_path, monkeypa
     ran = repro("triage", "r.md")
     assert ran.code == 2 and "--backend local" in ran.err and not index.requests
     assert repro("triage", "r.md", "--backend=local").code == 0
+
+
+def test_an_optional_dependency_that_the_package_asks_for_is_installed(triage, index):
+    index.publish("dep", "1.0.0", BROKEN)
+    code = """
+import importlib.util
+def double(n):
+    if n == 3 and not importlib.util.find_spec("dep"):
+        raise ImportError("dep>=1.0 is required for odd numbers.")
+    return __import__("dep").double(n) if n == 3 else 2 * n
+"""
+    ran = triage(f"toy 1.0.0\n{CALL}\n{ERROR}", {"1.0.0": code})
+    assert (ran.status, ran.triage["edits"]) == ("confirmed", ["installed dep, which it needs"])
