@@ -77,17 +77,22 @@ def all_releases(listing: Listing, profile: Profile, asked: str) -> list[Release
     return [chosen[version] for version in sorted(chosen)]
 
 
-def is_long_build(files: list[File], version: Version, day: datetime.date | None) -> bool:
-    """For a dependency that would be built from source. `files` are all of its package's."""
-    compiled = [
-        (file, found) for file in files if is_compiled(file) and (found := version_of(file))
-    ]
-    own = [file for file, found in compiled if found == version]
-    if any(not (day and file.uploaded and file.uploaded.date() > day) for file in own):
-        return True
-    sources = [f for f in files if not f.name.endswith(".whl") and version_of(f) == version]
-    large = any((file.size or 0) > SMALL_SOURCE_BYTES for file in sources)
-    return large and any(found <= version for _, found in compiled)
+def long_builds(files: list[File], day: datetime.date | None) -> set[Version]:
+    """The versions of a dependency that are not worth building from source."""
+    known = [(file, version) for file in files if (version := version_of(file))]
+    compiled = [(file, version) for file, version in known if is_compiled(file)]
+    first = min((version for _, version in compiled), default=None)
+    had_wheels = {
+        version
+        for file, version in compiled
+        if not (day and file.uploaded and file.uploaded.date() > day)
+    }
+    return had_wheels | {
+        version
+        for file, version in known
+        if not file.name.endswith(".whl") and (file.size or 0) > SMALL_SOURCE_BYTES
+        if first and first <= version
+    }
 
 
 def is_compiled(file: File) -> bool:

@@ -17,7 +17,7 @@ from bugrepro.environments.planning.index import File, Index
 from bugrepro.environments.planning.locks import Lock, Locked
 from bugrepro.environments.planning.planner import Plan
 from bugrepro.environments.planning.profiles import Profile
-from bugrepro.environments.planning.releases import distribution_releases, is_long_build
+from bugrepro.environments.planning.releases import distribution_releases, long_builds
 from bugrepro.environments.store.exemptions import as_shown, with_exemptions
 from bugrepro.environments.store.relay import check_upload_times
 from bugrepro.environments.store.sealed_builds import DoesNotBuild, SealedBuilder
@@ -113,7 +113,7 @@ class Resolver:
             entry["name"]
             for entry in entries
             if not entry.get("wheels")
-            if is_long_build(self.index.files(entry["name"]), Version(entry["version"]), plan.date)
+            if Version(entry["version"]) in long_builds(self.index.files(entry["name"]), plan.date)
         }
 
     def _files(self, plan: Plan, package: str) -> list[File]:

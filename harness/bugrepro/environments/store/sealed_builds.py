@@ -20,7 +20,7 @@ from bugrepro.environments.planning.planner import Plan
 from bugrepro.environments.planning.profiles import Profile
 from bugrepro.environments.planning.releases import (
     distribution_releases,
-    is_long_build,
+    long_builds,
     version_of,
 )
 from bugrepro.environments.store.host import this_host
@@ -79,11 +79,12 @@ class SealedBuilder:
         found = list(files)
         releases = distribution_releases(lambda _: files, Profile(package), package)
         wheels = {r.exact for r in releases if any(map(_is_wheel, r.files_for(self.python)))}
+        too_long = long_builds(files, self.date)
         for file in () if package in plan.wheels_only else files:
             version = version_of(file)
             if not version or _is_wheel(file) or version in wheels:
                 continue
-            if not is_long_build(files, version, self.date):
+            if version not in too_long:
                 tag = "py" + "".join(self.python.split(".")[:2])
                 name = f"{package.replace('-', '_')}-{version}-0source-{tag}-none-any.whl"
                 self.sources[name] = file

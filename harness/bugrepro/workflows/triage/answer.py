@@ -71,6 +71,15 @@ def not_shown(info: TriageInfo, reproduction: Reproduction, match: Match) -> Tri
         verdict = f"The script cannot run as given: {cause}."
         questions = (*(missing or [asked]), *about_versions(reading))
         return replace(info, status=Status.INCOMPLETE, verdict=verdict, questions=questions)
+    ran = {str(each.attempt.release.version) for each in reproduction.matches.values()}
+    stated = [] if attempts.options.bad else reading.releases.bad
+    if stated and match.fit is Fit.NOT_SHOWN and all("dev" in v and v not in ran for v in stated):
+        verdict = (
+            f"Could not test {info.package} {stated[0]}, as the index does not have that "
+            f"development build. On {info.bad}, {reason}."
+        )
+        asked = f"Does it also happen with the newest release of {info.package}?"
+        return replace(info, status=Status.UNTESTABLE, verdict=verdict, questions=(asked,))
     verdict = f"Not reproduced on {where}: {reason}."
     questions = (*about_versions(reading), _OWN_SETUP)
     return replace(info, status=Status.NOT_REPRODUCED, verdict=verdict, questions=questions)

@@ -181,3 +181,9 @@ def double(n):
 """
     ran = triage(f"toy 1.0.0\n{CALL}\n{ERROR}", {"1.0.0": code})
     assert (ran.status, ran.triage["edits"]) == ("confirmed", ["installed dep, which it needs"])
+
+
+def test_a_development_build_that_is_gone_is_not_called_sound(triage):
+    ran = triage(f"toy 1.2.0.dev0\n{CALL}\n{ERROR}", {"1.1.0": WORKING, "1.2.0": WORKING})
+    assert ran.status == "untestable"
+    assert "1.2.0.dev0" in ran.triage["verdict"]
