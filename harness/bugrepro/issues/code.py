@@ -2,6 +2,7 @@
 
 import functools
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 
@@ -24,7 +25,8 @@ _FOLDED = re.compile(r"\S ?(?<![A-Za-z])def \w{1,80}\([^()]{0,200}\): \S")
 _REMEDY = re.compile(
     r"(?i)work.?around|\bfix\b|propos|solution|source code|implementation|works? (?:fine|well|as"
     r"|if|with)"
-    r"|(?:this|following|below) works|解决|修复|源码"
+    r"|(?:this|following|below) (?:works|is (?:ok|fine))|for (?:comparison|reference)|解决|修复"
+    r"|源码"
 )
 _OUTPUT = re.compile(r"(?i)(?:outputs?|results?|prints?|returns?|gives?|输出|结果)\W{0,6}$")
 
@@ -33,6 +35,8 @@ _OUTPUT = re.compile(r"(?i)(?:outputs?|results?|prints?|returns?|gives?|输出|�
 class Script:
     text: str
     edits: tuple[str, ...] = ()
+    # The report's lines from each other script up to the next code. Output there is not this one's.
+    elsewhere: tuple[range, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -138,7 +142,13 @@ def _joined(pieces: Sequence[Piece], others: Sequence[Piece], aliases: Mapping[s
         edits.append(f"printed the value of {printed} bare expression{'s' * (printed > 1)}")
     text, called = with_call("\n\n".join(filter(None, texts)))
     text, imported = with_imports(text, aliases)
-    return Script(f"{text}\n", (*edits, *called, *imported))
+    starts = sorted(each.first for each in (*pieces, *others))
+    elsewhere = tuple(
+        range(each.first, next((n for n in starts if n > each.first), sys.maxsize))
+        for each in others
+        if imports_of(each.text)
+    )
+    return Script(f"{text}\n", (*edits, *called, *imported), elsewhere)
 
 
 def _places(pieces: Sequence[Piece]) -> str:

@@ -21,6 +21,9 @@ class Concern(StrEnum):
     MEMORY = "memory"
     WRONG_RESULT = "wrong result"
     MISSING_ERROR = "missing error"
+    MISSING_WARNING = "missing warning"
+    WORDING = "an error's wording"
+    PASSING_CHECK = "a check that passes"
     REGRESSION = "regression"
 
 
@@ -46,8 +49,26 @@ _BAD = _words(
 )
 _EXPECTED = _words(
     r"(?<!un)expect\w*|should|ought|supposed|desired|(?<!in)correct|want(?:ed)?|used to|instead of"
-    r"|rather than|must be",
-    "期望|预期|期待|应该|应为|应当|正确|而不是",
+    r"|rather than|must be|correctly|promis\w+|documented|according to|before (?:the )?(?:upgrad"
+    r"|updat)\w+",
+    "期望|预期|期待|应该|应为|应当|正确|而不是|正常|升级前",
+)
+_DENIED = re.compile(
+    r"(?i)not (?:as )?(?:expected|correct|supposed)|(?:should|must|ought)(?: not| never|n['’]t)"
+    r"|n['’]t expect|不正确|不正常|不符合预期|不应该?"
+)
+_OF_A_REFERENCE = re.compile(
+    r"(?i)\b(?:docs?|documentation|reference|standard)\W{1,3}(?:give|return|say|show|print|output)"
+)
+_NO_FAILURE = re.compile(
+    r"(?i)\b(?:no|without(?: any| an)?|rounding|round-off|numerical|relative|absolute|squared?"
+    r"|standard"
+    r"|precision|approximation) (?:errors?|exceptions?)\b|[不没未]有?会?报错"
+)
+_ERROR = re.compile(r"\b[A-Z]\w{1,60}Error\b")
+_WANTS = re.compile(
+    rf"(?i)(?:expect\w*|should|instead of|rather than|{_NOT} (?:raise|throw)\w*|fails? to raise"
+    r"|without raising|期望|预期|应该|而不是)(?! not)[^.,;:]{0,40}$"
 )
 _ACTUAL = _words(
     r"actual\w*|current\w*|observed|unexpected\w*|outputs?|results?|get|got|gives?|prints?|returns?"
@@ -90,6 +111,19 @@ _CONCERNS = {
         r"|silently|(?:no|without(?: an| any)?) (?:error|exception) (?:is|was|being)",
         "没有报错|未报错|应该报错",
     ),
+    Concern.MISSING_WARNING: _words(
+        rf"(?:should|{_NOT}|fails? to) (?!not )(?:(?:raise|emit|give|show|issue)s? an? \w*)?warn\w*"
+        r"|(?:missing|no) \w*warning",
+        "没有警告",
+    ),
+    Concern.WORDING: _words(
+        r"(?:unhelpful|unclear|confusing|misleading|cryptic|better|improve\w*|typo in(?: the)?)"
+        r" (?:\w+ )?(?:error|message)s?|message (?:is|should)",
+        "报错信息不|提示不",
+    ),
+    Concern.PASSING_CHECK: _words(
+        r"assert\w* (?:\w+ ){0,2}(?:pass(?:es)?|holds?)(?! [oi]n)", "断言通过"
+    ),
     Concern.REGRESSION: _words(
         r"regress\w+|no longer|any ?more|used to|after (?:upgrad|updat)\w+|previous\w*",
         "升级后|之前|以前",
@@ -116,9 +150,9 @@ def side_of_output(lead: str) -> Side | None:
     if re.search(r"(?i)current.{0,20}expected|expected.{0,20}actual", lead[-80:]):
         return None
     for clause in reversed(list(clauses(lead[-300:]))):
-        if _EXPECTED.search(
-            re.sub(r"(?i)not (?:as )?(?:expected|correct)|不正确|不符合预期", "wrong", clause)
-        ):
+        if _DENIED.search(clause):
+            return Side.BAD
+        if _EXPECTED.search(clause) or _OF_A_REFERENCE.search(clause):
             return Side.GOOD
         if _ACTUAL.search(clause):
             return side_of(clause) or Side.BAD
@@ -126,7 +160,24 @@ def side_of_output(lead: str) -> Side | None:
 
 
 def concerns_in(text: str) -> set[Concern]:
-    return {concern for concern, words in _CONCERNS.items() if words.search(text)}
+    return {
+        concern
+        for concern, words in _CONCERNS.items()
+        if words.search(_NO_FAILURE.sub("", text) if concern is Concern.FAILURE else text)
+    }
+
+
+def errors_named(text: str, side: Side) -> frozenset[str]:
+    """The classes of those that it says are raised, or of those that it says should be."""
+    sides: dict[str, set[Side]] = {}
+    for found in _ERROR.finditer(text):
+        before = _ERROR.split(text[max(found.start() - 80, 0) : found.start()])[-1]
+        is_wanted = _WANTS.search(before) or re.match(
+            r"`? (?:is|was|would be) (?:expected|better|more)", text[found.end() : found.end() + 30]
+        )
+        sides.setdefault(found[0], set()).add(Side.GOOD if is_wanted else Side.BAD)
+    # One that is wanted anywhere is no evidence of the bug.
+    return frozenset(n for n, own in sides.items() if (Side.GOOD in own) == (side is Side.GOOD))
 
 
 def clauses(text: str) -> Iterator[str]:

@@ -86,7 +86,7 @@ def account_of(reading: Reading) -> Iterator[str]:
     for each in reading.exceptions[-3:]:
         label = "expected error" if each.side is Side.GOOD else "error"
         yield f"{label}: {each.name}: {each.message}"
-    for quote in list(filter(is_telling, reading.quotes_about(reading.code)))[:6]:
+    for quote in list(filter(is_telling, reading.quotes_about()))[:6]:
         yield f"{_SIDES[quote.side]}: {' / '.join(quote.lines)[:200]}"
     if reading.concerns:
         yield f"it speaks of: {', '.join(sorted(reading.concerns))}"
@@ -107,7 +107,7 @@ def _symptoms(reading: Reading) -> Iterator[Symptom]:
         next(
             (
                 q.lines[-1].strip()
-                for q in reading.quotes_about(reading.code)
+                for q in reading.quotes_about()
                 if q.side is side and is_telling(q) and q.lines[-1].strip(". ")
             ),
             None,

@@ -33,7 +33,7 @@ _VARYING = re.compile(
     r"|(?<![\w/])(?:[A-Za-z]:\\|[.~]{0,2}/(?=\w))[^\s'\",)\]]+"
 )
 _WARNING = re.compile(r"\b([A-Z]\w{0,60}Warning): ([^`]{1,400})")
-_WISH = re.compile(r"(?i)expect|should|期望|预期|应该")
+_WISH = re.compile(r"(?i)expect|should|correctly|期望|预期|应该|正确")
 _CONTRAST = re.compile(r"(?i)\b(?:not|instead(?: of)?|rather than)\W*$")
 _LONGEST = 200
 _MOST = 20

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import groupby
 
-from bugrepro.issues.cues import Side, side_of_output
+from bugrepro.issues.cues import Side, clauses, side_of_output
 from bugrepro.issues.lines import Line, lead_of
 
 MAX_QUOTES = 40
@@ -33,6 +33,9 @@ class Quote:
     side: Side | None
     lead: str = ""  # the words before it
     inline: bool = False  # within a sentence, where it may as well be a name
+    number: int = 0  # of its line in the report
+    subject: str = ""  # the variable that it is said to be the value of
+    printed_by: Sequence[int] = ()  # for a comment: the script's lines that it is about
 
 
 def find_quotes(lines: Sequence[Line], frames: Set[int], code: Set[int]) -> list[Quote]:
@@ -74,7 +77,7 @@ def _in_block(lines: Sequence[Line], block: Sequence[tuple[Line, bool]]) -> Iter
     for text in (*(line.text for line, taken in block if line.text and not taken), None):
         if text is None or _HEADING.match(text):
             if texts:
-                yield Quote(tuple(texts[:MAX_QUOTED_LINES]), side, lead)
+                yield Quote(tuple(texts[:MAX_QUOTED_LINES]), side, lead, number=block[-1][0].number)
             texts, side = [], side_of_output(text or "")
         elif shown := _OUT.sub("", text, count=1) if _OUT.match(text) else text:
             texts.append(shown)
@@ -82,7 +85,7 @@ def _in_block(lines: Sequence[Line], block: Sequence[tuple[Line, bool]]) -> Iter
 
 def _in_prose(lines: Sequence[Line], block: Sequence[tuple[Line, bool]]) -> Iterator[Quote]:
     shown: list[str] = []
-    side, lead, before = None, "", ""
+    side, lead, before, last = None, "", "", 0
     for line, taken in (*block, (Line(0, ""), False)):
         text = line.text
         follows = _PROMPT.match(before) or _HEADING.match(before) or re.search("[:：]$", before)
@@ -93,9 +96,10 @@ def _in_prose(lines: Sequence[Line], block: Sequence[tuple[Line, bool]]) -> Iter
             if not shown:
                 lead = before
                 side = Side.BAD if _PROMPT.match(before) else side_of_output(before)
+            last = line.number
             shown += filter(None, [_OUT.sub("", text)])
         elif shown:
-            yield Quote(tuple(shown[:MAX_QUOTED_LINES]), side, lead)
+            yield Quote(tuple(shown[:MAX_QUOTED_LINES]), side, lead, number=last)
             shown = []
         if text and not taken and not shown:
             yield from _in_sentence(text[:2000], before if _HEADING.match(before) else "")
@@ -103,8 +107,16 @@ def _in_prose(lines: Sequence[Line], block: Sequence[tuple[Line, bool]]) -> Iter
 
 
 def _in_sentence(text: str, heading: str) -> Iterator[Quote]:
-    spans = list(_SPAN.finditer(text))
-    for found in spans or _BARE_VALUE.finditer(text):
-        lead = _SPAN.sub("_", text[: found.start(1)].rstrip("`"))
-        if side := side_of_output(lead) or side_of_output(heading):
-            yield Quote((found[1],), side, lead, inline=True)
+    """Only the words just before a value tell whose it is: not so in "gives `0` for `5`"."""
+    spans, end, before = list(_SPAN.finditer(text)) or list(_BARE_VALUE.finditer(text)), 0, ""
+    for found in spans:
+        near = text[end : found.start(1)].rstrip("`")
+        *earlier, clause = list(clauses(near)) or [""]
+        side = side_of_output(clause)
+        if not side and len(spans) == 1:
+            side = side_of_output(near) or side_of_output(heading)
+        subject = before if before.isidentifier() and not earlier else ""
+        if side:
+            lead = _SPAN.sub("_", text[: found.start(1)].rstrip("`"))
+            yield Quote((found[1],), side, lead, inline=True, subject=subject)
+        end, before = found.end(), found[1]

@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from packaging.utils import canonicalize_name
@@ -12,7 +12,7 @@ from bugrepro.cases.model import name_of
 from bugrepro.issues.claims import Trust, find_claims, printed_versions
 from bugrepro.issues.code import Script, find_code, scripts_of
 from bugrepro.issues.comments import quotes_in_comments
-from bugrepro.issues.cues import Concern, concerns_in
+from bugrepro.issues.cues import Concern, Side, concerns_in, errors_named
 from bugrepro.issues.exceptions import Pasted, last_signal, pasted_exceptions, pasted_warnings
 from bugrepro.issues.heading import find_date, find_title, find_url
 from bugrepro.issues.lines import split_lines
@@ -31,6 +31,8 @@ __all__ = ["Found", "Reading", "read_report"]
 
 # A template's own words would otherwise be a complaint in every report.
 _TEMPLATE = re.compile(r"(?i)#{2,6} |[-*] \[[ x]\]|\*\*[^*]{1,80}\*\*:?$")
+_GIVER = re.compile(r"(\w{2,20})`? (?:gives|returns|prints|outputs|produces|yields)\W*$")
+_REFERENCES = ("numpy", "scipy", "pandas")
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,9 @@ class Reading:
     quotes: tuple[Quote, ...] = ()
     concerns: frozenset[Concern] = frozenset()
     main_concerns: frozenset[Concern] = frozenset()  # those of its title
-    named_errors: frozenset[str] = frozenset()  # classes that its sentences name
+    named_errors: frozenset[str] = frozenset()  # classes that its sentences say are raised
+    wanted_errors: frozenset[str] = frozenset()  # those that they say should be
+    traceback: frozenset[str] = frozenset()  # its lines, with no indentation or numbers
     machine: str | None = None
     doubts: tuple[str, ...] = ()
 
@@ -61,9 +65,11 @@ class Reading:
     def code(self) -> str:
         return self.scripts[0].text if self.scripts else ""
 
-    def quotes_about(self, code: str) -> list[Quote]:
-        """With those in the comments of that script."""
-        return [*self.quotes, *quotes_in_comments(code)]
+    def quotes_about(self, script: Script | None = None) -> list[Quote]:
+        """With those in its comments. By default, about the likeliest one."""
+        script = script or next(iter(self.scripts), Script(""))
+        own = (q for q in self.quotes if not any(q.number in span for span in script.elsewhere))
+        return [*own, *quotes_in_comments(script.text)]
 
 
 def read_report(report: Report, vocabulary: Vocabulary, package: str | None = None) -> Reading:
@@ -83,6 +89,13 @@ def read_report(report: Report, vocabulary: Vocabulary, package: str | None = No
     implied = {
         n: every_alias[n].split(".")[0] for n in undefined_names(code.text) if n in every_alias
     }
+    # A package that has no profile may be used without its import, and named with its version.
+    implied |= {
+        name: name
+        for name in undefined_names(code.text)[:20]
+        if f"{name}." in code.text and name not in implied
+        if re.search(rf"\b{name}[ =]{{1,2}}v?\d+\.\d+\.\d", report.text)
+    }
     imported = {k: v for k, v in imports_of(code.text).items() if v not in STANDARD}
     passed = modules_passed(lines)
     modules = {**implied, **imported, **{name: name for name in (*passed, *map(name_of, installs))}}
@@ -97,7 +110,9 @@ def read_report(report: Report, vocabulary: Vocabulary, package: str | None = No
     sure = [
         module
         for name, module in implied.items()
-        if "." not in every_alias[name] or vocabulary.package(module) in named or not imported
+        if "." not in every_alias.get(name, "")
+        or vocabulary.package(module) in named
+        or not imported
         if module not in STANDARD
     ]
     # As in `from tensorflow import keras`, in a report to Keras.
@@ -150,16 +165,34 @@ def read_report(report: Report, vocabulary: Vocabulary, package: str | None = No
         warnings=tuple(pasted_warnings(lines)),
         quotes=tuple(
             replace(each, side=mentions.side_in(each.lead[-80:], releases) or each.side)
-            for each in quotes
+            for each in _with_references(quotes, package, vocabulary)
         ),
         concerns=frozenset(concerns),
         main_concerns=frozenset(concerns_in(title or "")),
-        named_errors=frozenset(re.findall(r"\b[A-Z]\w{1,60}Error\b", f"{title} {sentences}")),
+        named_errors=errors_named(f"{title}.\n{sentences}", Side.BAD),
+        wanted_errors=errors_named(f"{title}.\n{sentences}", Side.GOOD),
+        traceback=frozenset(lines[at].text.lstrip(" \t->0123456789") for at in frames),
         machine=machine_needed(title or "", prose, code.text),
         doubts=(*exception_doubts, *signal_doubts, *version_doubts, *code.doubts),
     )
     reading = replace(reading, doubts=(*reading.doubts, *flaws(reading.code)))
     return _with_backends(reading, prose, report.text, vocabulary)
+
+
+def _with_references(
+    quotes: Sequence[Quote], package: str | None, vocabulary: Vocabulary
+) -> Iterator[Quote]:
+    """In "NumPy gives 6", in a report on another package, 6 is no complaint."""
+    framework = vocabulary.framework(package or "")
+    backends = {v for values in framework.backends.values() for v in values} if framework else ()
+    for quote in quotes:
+        giver = _GIVER.search(quote.lead[-80:])
+        name = vocabulary.package(giver[1]) if giver else package
+        is_known = vocabulary.framework(name or "") or name in _REFERENCES
+        if not is_known or name == package:
+            yield quote
+        elif name not in backends or name in _REFERENCES:
+            yield replace(quote, side=Side.GOOD)
 
 
 def _with_backends(
@@ -174,7 +207,14 @@ def _with_backends(
         ]
         chosen = [] if variable in own else dict.fromkeys([*bad, *imported])
         variables = tuple({variable: value} for value in chosen)
-        return replace(reading, variables=variables, named_backends=tuple(named))
+        # What another backend prints is a control.
+        meant = {*chosen, *(each.value for each in assignments_in(reading.code.encode()))}
+        others = "|".join(map(re.escape, set(values) - meant))
+        control = rf"(?i)\b(?:with|on|using|for|under) (?:the )?(?:{others})\b"
+        quotes = tuple(
+            q for q in reading.quotes if not (meant and others and re.search(control, q.lead[-80:]))
+        )
+        return replace(reading, variables=variables, named_backends=tuple(named), quotes=quotes)
     return reading
 
 

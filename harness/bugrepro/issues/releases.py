@@ -63,6 +63,7 @@ class Mentions:
 
     def side_in(self, text: str, releases: Releases) -> Side | None:
         """Of the one release that these words name."""
+        text = re.split(r"\. +(?=[A-Z])|。(?=.)", text)[-1]
         for found in list(self.in_text(text))[-1:]:
             named, is_bound = str(_normal(found[0])), _BELOW.search(text[: found.start()])
             if any(_agree(named, each) for each in releases.bad):

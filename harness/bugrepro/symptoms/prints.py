@@ -17,6 +17,8 @@ from bugrepro.symptoms.output.tokens import (
     Kind,
     Token,
     Tokens,
+    differ_within_tolerance,
+    exactly,
     fits,
     say_the_same,
     tokens_of,
@@ -115,7 +117,7 @@ class Prints(Observation):
             return Finding(Verdict.PASSED, detail, first, explains_ending=True)
         if right is not None:
             return Finding(Verdict.PASSED, self._shown(right), first)
-        seen = self._shown(self._nearest(lines, script))
+        seen = self._shown(self._nearest(lines or Behaviour.of(outcomes, script).lines, script))
         if self.knows_right:
             return Finding(Verdict.DIFFERENT, f"{seen}, neither the wrong nor the right", first)
         return Finding(Verdict.PASSED, f"{seen}, which nothing says is right", first)
@@ -141,6 +143,9 @@ class Prints(Observation):
     def _find(self, text: str, lines: Sequence[SeenLine], script: Script) -> list[SeenLine] | None:
         """The lines that fit those of the text, in their order. None if it was not printed."""
         patterns = _patterns(text, script)
+        sides = (_patterns(each or "", script) for each in (self.prints, self.instead))
+        if any(map(differ_within_tolerance, *sides)):
+            patterns = list(map(exactly, patterns))
         if self.extent == "all":
             lines = [each for each in lines if each.always]
             is_all = len(lines) == len(patterns) and all(map(self._fits, patterns, lines))

@@ -164,7 +164,7 @@ def test_any_text_is_read_and_alike_in_each_form(text):
 )
 def test_what_comments_say_of_the_output(comment, said):
     reading = read(f"```python\nimport keras\nprint(keras.f())  {comment}\n```")
-    assert [(q.side, *q.lines) for q in reading.quotes_about(reading.code)] == said
+    assert [(q.side, *q.lines) for q in reading.quotes_about()] == said
 
 
 def test_an_error_in_a_comment_beside_the_expected_one():

@@ -59,6 +59,8 @@ def describe_triage(document: Document, results: Results) -> None:
             inner.code(f"{info.header}{info.script}", "python")
         document.say("Save it as bug.py, and run:")
         document.code(info.replay, "sh")
+    elif info.header:
+        document.say("The script is too long to show. `--json` and `--case` keep it.")
 
 
 def _describe_reading(document: Document, info: TriageInfo) -> None:
@@ -75,6 +77,8 @@ def _table(document: Document, results: Results, info: TriageInfo) -> None:
         cell = cells.get(info.bad if info.bad in span.run else span.last)
         if cell and (span.verdict is not Verdict.UNTESTABLE or info.newest in span.run):
             releases = span.first if span.first == span.last else f"{span.first} to {span.last}"
+            if span.inferred:
+                releases += f" ({len(span.run)} of {len(span.run) + len(span.inferred)} run)"
             remark = "as reported: " if span.verdict is Verdict.REPRODUCED else ""
             rows.append((releases, remark + _what_happens(cell)))
     document.table([(str(info.package), "what happens"), *rows[-_MOST_ROWS:]], wrap=True)

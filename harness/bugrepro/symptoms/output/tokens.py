@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 # As a case writes them. In real output they are plain text, so noise is marked with others.
@@ -39,6 +39,7 @@ class Token:
     text: str
     spaced: bool = False  # a space comes before it
     dtype: str = ""  # of a scalar that was printed with it
+    exact: bool = False  # a number that has no tolerance
 
 
 Tokens = tuple[Token, ...]
@@ -89,9 +90,19 @@ def are_equal(one: Token, other: Token) -> bool:
         return {one.kind, other.kind} <= {Kind.ANY_NUMBER, Kind.NUMBER}
     if one.kind is not other.kind or len({one.dtype, other.dtype} - {""}) > 1:
         return False
+    if one.kind is Kind.NUMBER and (one.exact or other.exact):
+        return _are_equal_numbers(one.text, other.text) and float(one.text) == float(other.text)
     if one.kind is Kind.NUMBER:
         return _are_equal_numbers(one.text, other.text)
     return one.kind is not Kind.WORD or one.text == other.text
+
+
+def exactly(tokens: Tokens) -> Tokens:
+    return tuple(replace(token, exact=True) for token in tokens)
+
+
+def differ_within_tolerance(one: Tokens, other: Tokens) -> bool:
+    return say_the_same(one, other) and not say_the_same(exactly(one), other)
 
 
 def say_the_same(one: Tokens, other: Tokens) -> bool:
@@ -127,7 +138,10 @@ def _are_equal_numbers(one: str, other: str) -> bool:
         return True
     if all(re.fullmatch(r"[-+]?\d+\.0*", text) for text in (one, other)):
         return False  # whole numbers, written in full
-    return math.isclose(a, b, rel_tol=TOLERANCE, abs_tol=1.01 * max(map(_last_digit, (one, other))))
+    # 1.001 may be 1.000 with a little noise, or that with a zero left out, but it is not 1.0.
+    is_as_long = abs(len(one) - len(other)) <= 1
+    step = max(map(_last_digit, (one, other))) / (1 if is_as_long else 2)
+    return math.isclose(a, b, rel_tol=TOLERANCE, abs_tol=1.01 * step)
 
 
 def _last_digit(text: str) -> float:

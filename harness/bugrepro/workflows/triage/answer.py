@@ -1,5 +1,6 @@
 """Puts what a triage found into a status and its sentences. They claim only what was seen."""
 
+import re
 import shlex
 from dataclasses import replace
 
@@ -7,10 +8,10 @@ import tomlkit
 
 from bugrepro.cases.model import Case
 from bugrepro.cases.saving import symptom_keys
+from bugrepro.issues.cues import Concern
 from bugrepro.issues.questions import about_versions, gaps
 from bugrepro.results.model import Boundary, Status, TriageInfo
 from bugrepro.results.text.boundaries import TRUSTED_MISS_CHANCE
-from bugrepro.symptoms.symptom import Observation
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.triage.attempts import SCRIPT, Attempts
 from bugrepro.workflows.triage.following import Following
@@ -42,9 +43,11 @@ def about_attempt(info: TriageInfo, attempts: Attempts, match: Match) -> TriageI
 
 
 def not_shown(info: TriageInfo, reproduction: Reproduction, match: Match) -> TriageInfo:
-    attempts, reason = reproduction.attempts, match.reason.rstrip(".")
+    attempts, reason = reproduction.attempts, _public(match.reason).rstrip(".")
     reading, where = attempts.reading, _where(info)
-    tried = tuple(f"{_setting(each)}: {each.reason}" for each in reproduction.matches.values())
+    tried = tuple(
+        f"{_setting(each)}: {_public(each.reason)}" for each in reproduction.matches.values()
+    )
     info = replace(
         info,
         tried=tried,
@@ -97,8 +100,15 @@ def shown(info: TriageInfo, reproduction: Reproduction, following: Following) ->
     newest, good, match = following.on_newest, following.on_good, following.match
     case, results = match.axis.case, following.session.results
     status, name = Status.OBSERVED, following.newest.version
+    attempts, reading = following.attempts, following.attempts.reading
     if not newest:
         rest = "but there was no time to run the newest release"
+    elif newest.near_match and Concern.WORDING in reading.concerns:
+        rest = f"and {name}, the newest release, fails with another message"
+    elif following.unexpected:
+        rest = (
+            f"and {name}, the newest release, does not fail, but prints other values than expected"
+        )
     elif newest.verdict is Verdict.REPRODUCED:
         status = Status.CONFIRMED
         is_same = newest.point == info.bad
@@ -125,14 +135,21 @@ def shown(info: TriageInfo, reproduction: Reproduction, following: Following) ->
         ending = following.newest_ending
         does = f"ends with {ending} instead" if ending else "does something else"
         rest = f"and {name}, the newest release, {does}, which may or may not be right"
-    if match.attempt.release not in following.attempts.published:
+    if match.attempt.release not in attempts.published:
         rest = rest.replace("newest release", "newest nightly")
+    elif any(r.version > name and not r.version.is_prerelease for r in attempts.published):
+        rest = rest.replace("newest release", "newest release that can be installed here")
     remarks = [following.doubt] * bool(following.doubt)
+    remarks += [f"{name} is yanked."] * following.newest.yanked
+    if following.unexpected:
+        remarks.append(f"On {name} it prints: {following.unexpected[:200]}")
+    if newest and newest.near_match:
+        remarks.append(f"On {name}: {newest.detail[:300]}")
     if good and good.verdict is not Verdict.PASSED:
         remarks.append(
             f"The report calls {good.point} good, but the verdict there is {good.verdict}."
         )
-    if not (following.attempts.reading.releases.bad or following.attempts.options.bad):
+    if not (reading.releases.bad or attempts.options.bad):
         remarks.append(f"The report names no version, so {info.bad} was chosen.")
     first = next(iter(reproduction.matches.values()))
     if first.attempt.release != match.attempt.release:
@@ -150,6 +167,11 @@ def shown(info: TriageInfo, reproduction: Reproduction, following: Following) ->
         remarks=tuple(remarks),
         undone=tuple(following.undone),
     )
+
+
+def _public(reason: str) -> str:
+    """An index's address may be a private one."""
+    return re.sub(r"(?<=index) \w+://\S+(?: \(from [^)]*\))?", "", reason)
 
 
 def _may_be_luck(following: Following) -> bool:
@@ -192,7 +214,9 @@ def _header(match: Match) -> str:
 
 
 def _is_declared(case: Case, match: Match) -> bool:
-    return not match.watch and any(isinstance(each, Observation) for each in case.symptoms)
+    """Whether a replay could not learn its symptom again."""
+    is_failure = match.result.outcome and not match.result.outcome.finished
+    return not (match.watch or is_failure) and bool(case.symptoms)
 
 
 def _replay(attempts: Attempts, match: Match) -> str:

@@ -134,14 +134,8 @@ class Attempts:
             raise UsageError(
                 f"--good: the index has no {self.package} {self.options.good}. Check it."
             )
-        return next(
-            (
-                each
-                for each in found
-                if each in self.usable and str(each.version) != self.options.bad
-            ),
-            None,
-        )
+        bad = self.options.bad or next(iter(self.reading.releases.bad), None)
+        return next((r for r in found if r in self.usable and str(r.version) != bad), None)
 
     def other_settings(self, attempt: Attempt, installed: Sequence[str]) -> Iterator[Attempt]:
         """What the reporter may have had, in the place of what came with the release."""

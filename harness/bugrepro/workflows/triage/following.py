@@ -5,10 +5,14 @@ import time
 from dataclasses import replace
 
 from bugrepro.environments.planning.releases import Release
+from bugrepro.issues.cues import Side
+from bugrepro.issues.quoted_output import QuotedOutput
 from bugrepro.results.model import Cell
 from bugrepro.results.ranges import spans
 from bugrepro.support.cancellation import time_limit
 from bugrepro.support.errors import NoAnswer, OutOfTime
+from bugrepro.symptoms.output.behaviour import Behaviour
+from bugrepro.symptoms.symptom import Observation
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.chosen_releases import ChosenReleases
 from bugrepro.workflows.axes.nightlies import NightlyAxis, nightly_axis
@@ -36,7 +40,10 @@ class Following:
         self.session, self.good = attempts.session, attempts.good_release()
         own, axis = match.attempt.release, match.axis
         if not isinstance(axis, NightlyAxis):
-            points = sorted({*attempts.finals, own, *filter(None, [self.good])}, key=axis.order)
+            last = max(own.version, attempts.finals[-1].version)
+            later = [r for r in attempts.usable if r.version > last] * (last.is_prerelease)
+            named = {*attempts.finals, *later, own, *filter(None, [self.good])}
+            points = sorted(named, key=axis.order)
             axis = SearchedReleases.of(axis, points, only=None)
         self.axis = axis
         self.newest: Release = next(r for r in reversed(axis.points) if not r.yanked or r == own)
@@ -44,6 +51,7 @@ class Following:
         self.boundaries = Boundaries(self.bisection)
         self.nightly: Cell | None = None
         self.backends: list[Cell] = []
+        self.unexpected = ""  # what the newest release prints, if the report expects another thing
         self.doubt = ""  # why what the search found cannot be relied on
         has_nightlies = attempts.profile.nightlies and not isinstance(axis, NightlyAxis)
         self.undone = [NEWEST, *[NIGHTLY] * bool(has_nightlies), BOUNDARIES]
@@ -101,7 +109,20 @@ class Following:
             if cell.verdict is Verdict.PASSED and not self.axis.case.is_measured:
                 bisection.visit([], again=[at])
         cell = bisection.results[at].cell
+        if cell.verdict is Verdict.PASSED and not any(
+            isinstance(each, Observation) for each in self.axis.case.symptoms
+        ):
+            self._check_output()
         self.session.reporter.note(f"on the newest release, {cell.point}: {cell.verdict}")
+
+    def _check_output(self) -> None:
+        """A script that no longer fails may still print something wrong."""
+        quotes = self.attempts.reading.quotes_about(self.match.attempt.script)
+        if expected := [each for each in quotes if each.side is Side.GOOD]:
+            trial = replace(self.axis.trial(self.newest), observes=True, runs=2)
+            if observed := self.session.run_trials([trial], record=False)[0].observed:
+                unlike = QuotedOutput(expected, Behaviour.of(*observed)).right.unlike
+                self.unexpected = unlike[0][1].text if unlike else ""
 
     def _nightly(self) -> None:
         with contextlib.suppress(NoAnswer):

@@ -7,6 +7,7 @@ from enum import IntEnum
 from bugrepro.cases.model import Case
 from bugrepro.environments.planning.releases import Release
 from bugrepro.execution.engine import Trial, TrialResult
+from bugrepro.issues.complaint import Complaint, complaints_of, tells_the_same
 from bugrepro.issues.cues import Concern, Side
 from bugrepro.issues.exceptions import Pasted
 from bugrepro.issues.quoted_output import QuotedOutput
@@ -14,14 +15,14 @@ from bugrepro.issues.quotes import Quote
 from bugrepro.issues.reading import Reading
 from bugrepro.support.errors import NoAnswer
 from bugrepro.symptoms.mistakes import own_mistake
-from bugrepro.symptoms.outcome import Ending, Outcome
 from bugrepro.symptoms.output.behaviour import Behaviour
 from bugrepro.symptoms.output.tokens import as_pattern
 from bugrepro.symptoms.prints import Prints
+from bugrepro.symptoms.raises import Raises
 from bugrepro.symptoms.symptom import NothingToLearn, Symptom
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.symptoms.warns import Warns
-from bugrepro.symptoms.wording import gist, likeness
+from bugrepro.symptoms.wording import gist
 from bugrepro.workflows.axes.releases import ReleaseAxis
 from bugrepro.workflows.triage.attempts import Attempt
 from bugrepro.workflows.watching import Watch
@@ -69,11 +70,16 @@ class Matcher:
         outcome, cell = first.outcome, first.cell
         if not (outcome and first.observed) or cell.transient:
             return self._ends(Fit.UNTESTABLE, first, cell.detail)
+        script = first.observed[1]
+        cause, complaint = script.causes(outcome)[0], Complaint(self.reading, script)
+        for other in outcome.background:
+            if (error := other.exception) and complaint.is_pasted(other, other):
+                symptom = Raises(raises=error.name, like=gist(error.message))
+                if shown := self._declared(symptom):
+                    return shown
         if outcome.finished and cell.verdict is Verdict.PASSED:
             return self._finished(self._run(runs=_RUNS))
-        script = first.observed[1]
-        cause = script.causes(outcome)[0]
-        if self._is_pasted(outcome, cause):
+        if complaint.is_pasted(outcome, cause):
             # An import that breaks is the bug, although it breaks the health probe too.
             probe = self.axis.case.probe and cell.verdict is not Verdict.UNTESTABLE
             return self._with(replace(self.axis.case, probe=probe))._failure(is_pasted=True)
@@ -81,49 +87,23 @@ class Matcher:
             return self._ends(Fit.UNTESTABLE, first, cell.detail)
         if any(_NEEDS_A_GPU.search(error.message) for error in outcome.errors):
             return replace(self._ends(Fit.UNTESTABLE, first, cell.detail), needs_a_gpu=True)
+        if any("Read-only file system" in error.message for error in outcome.errors):
+            return self._ends(
+                Fit.UNTESTABLE, first, "it writes where the sandbox does not allow it"
+            )
         installed = [name.replace("-", "_") for name in cell.packages]
         if (
             mistake := own_mistake(outcome, cause, script, installed)
             or cell.verdict is Verdict.UNTESTABLE
         ):
             return self._ends(Fit.INCOMPLETE, first, cell.detail if mistake is True else mistake)
-        if self._is_described(cause, is_own_check=script.is_own_check(cause)):
+        if complaint.is_described(cause):
             return self._failure(is_pasted=False)
         return self._ends(Fit.FAILS_OTHERWISE, first, f"it ends with {cause.describe()}")
 
     @property
     def _complaints(self) -> list[Pasted]:
-        """The pasted exceptions, less those that the reporter would have liked to see."""
-        wants_one = Concern.MISSING_ERROR in self.reading.main_concerns
-        return [
-            e for e in self.reading.exceptions if e.side is Side.BAD or not (e.side or wants_one)
-        ]
-
-    def _is_pasted(self, outcome: Outcome, cause: Outcome) -> bool:
-        reading = self.reading
-        if outcome.signal:
-            return bool(reading.signal) or Concern.CRASH in reading.concerns
-        return any(
-            error.is_a(pasted.name) and _tells_the_same(pasted, error.message)
-            for pasted in self._complaints
-            for error in {*cause.errors, *outcome.errors}
-        )
-
-    def _is_described(self, cause: Outcome, *, is_own_check: bool) -> bool:
-        """For a report that says that it fails, and pastes no error."""
-        reading = self.reading
-        if cause.ending is Ending.TIMEOUT:
-            return Concern.HANG in reading.concerns and not cause.importing
-        if not cause.exception or self._complaints or reading.signal or cause.importing:
-            return False
-        if is_own_check:
-            return True
-        if Concern.MISSING_ERROR in reading.concerns or reading.exceptions:
-            return False
-        if reading.named_errors:
-            return cause.exception.is_a(*reading.named_errors)
-        others = reading.main_concerns - {Concern.FAILURE, Concern.CRASH, Concern.REGRESSION}
-        return Concern.FAILURE in reading.concerns and not others
+        return complaints_of(self.reading)
 
     def _failure(self, *, is_pasted: bool) -> Match:
         result = self._run(runs=_RUNS, learn=True)
@@ -148,29 +128,34 @@ class Matcher:
             concerns = reading.concerns & {Concern.TIME, Concern.MEMORY, Concern.WARNING}
         if costs := sorted(concerns - {Concern.WARNING}):
             return self._cost(costs[0], result)
-        if Concern.WARNING in reading.concerns and (shown := self._warning(result)):
+        misses_one = Concern.MISSING_WARNING in reading.concerns
+        if (
+            Concern.WARNING in reading.concerns
+            and not misses_one
+            and (shown := self._warning(result))
+        ):
             return shown
-        if Concern.WARNING in concerns and reading.warnings:
+        if Concern.WARNING in concerns and reading.warnings and not misses_one:
             return self._ends(
                 Fit.NOT_SHOWN, result, f"it gives no {reading.warnings[0].name} like that"
             )
         quoted = QuotedOutput(
-            [*reading.quotes_about(self.attempt.script.text), *self._caught(behaviour)], behaviour
+            [*reading.quotes_about(self.attempt.script), *self._caught(behaviour)], behaviour
         )
         fails = bool(self._complaints or reading.signal) and not self._caught(behaviour)
-        if not quoted.is_contradicted() and (
-            shown := self._difference(result, quoted, fails=fails)
-        ):
+        stops = {Concern.HANG, Concern.CRASH} & (reading.main_concerns or reading.concerns)
+        fails |= bool(stops) and Concern.WRONG_RESULT not in reading.concerns and not quoted.wrong
+        contradiction = quoted.contradiction()
+        if not contradiction and (shown := self._difference(result, quoted, fails=fails)):
             return shown
-        symptom = None if fails else quoted.symptom() or self._accepts(behaviour, quoted)
+        is_open = not (fails or contradiction)
+        symptom = (quoted.symptom() or self._accepts(behaviour)) if is_open else None
         if symptom and (shown := self._declared(symptom)):
             return shown
         if fails or Concern.HANG in reading.main_concerns:
             return self._ends(Fit.NOT_SHOWN, result, "it runs to its end")
-        if quoted.is_contradicted():
-            return self._ends(
-                Fit.NOT_SHOWN, result, "it prints something else than the report quotes"
-            )
+        if contradiction:
+            return self._ends(Fit.NOT_SHOWN, result, contradiction)
         titled = reading.main_concerns - {Concern.REGRESSION}
         if titled and titled <= {Concern.FAILURE, Concern.CRASH} and not behaviour.lines:
             return self._ends(Fit.NOT_SHOWN, result, "it runs to its end")
@@ -199,7 +184,7 @@ class Matcher:
         )
         for pasted in self.reading.warnings if is_meant else ():
             for warned in seen:
-                if pasted.name in warned.categories and _tells_the_same(pasted, warned.message):
+                if pasted.name in warned.categories and tells_the_same(pasted, warned.message):
                     caught = result.outcome.caught if result.outcome else ()
                     return self._declared(
                         Warns(warns=pasted.name, like=gist(warned.message), catches=caught)
@@ -227,22 +212,22 @@ class Matcher:
         if raised := symptom.instead_raises:
             name, _, words = raised.partition(": ")
             is_pasted = any(
-                e.name == name and _tells_the_same(e, words) for e in self.reading.exceptions
+                e.name == name and tells_the_same(e, words) for e in self.reading.exceptions
             )
             is_meant = is_pasted or Concern.MISSING_ERROR in self.reading.concerns
         else:
-            said = [line for _, line in quoted.agreement(Side.BAD).same]
-            is_meant = not fails and (not said or any(symptom.is_about(line) for line in said))
+            said = [line for _, line in quoted.wrong.same]
+            is_unquoted = not (said or quoted.wrong.is_incomplete)
+            is_meant = not fails and (is_unquoted or any(map(symptom.is_about, said)))
         is_shown = is_meant and learnt.cell.verdict is Verdict.REPRODUCED
         return self._shown(learnt, watch) if is_shown else None
 
-    def _accepts(self, behaviour: Behaviour, quoted: QuotedOutput) -> Prints | None:
+    def _accepts(self, behaviour: Behaviour) -> Prints | None:
         """For a report that the script goes on where it should raise a certain exception."""
-        wanted = {each.name for each in self.reading.exceptions} | self.reading.named_errors
-        swallows = b"except" in behaviour.script.source
+        pasted = (each for each in self.reading.exceptions if each not in self._complaints)
+        wanted = {each.name for each in pasted} | self.reading.wanted_errors
+        swallows = re.search(rb"except|suppress|[rR]aises", behaviour.script.source)
         if Concern.MISSING_ERROR not in self.reading.concerns or len(wanted) != 1 or swallows:
-            return None
-        if quoted.is_contradicted():
             return None
         text = "\n".join(as_pattern(line.pattern) for line in behaviour.lines if line.always)
         return Prints(prints=text, instead_raises=wanted.pop(), extent="all")
@@ -281,17 +266,6 @@ class Matcher:
         runs = max(1 if costs else runs, self.axis.session.engine.runs(self.axis.case))
         trial = replace(self._trial(), observes=True, runs=runs, learn=learn, symptoms=symptoms)
         return self.axis.session.run_trials([trial], record=False)[0]
-
-
-def _tells_the_same(pasted: Pasted, message: str) -> bool:
-    words, whole = (" ".join(text.split()) for text in (pasted.message, message))
-    if words.rstrip(".") in whole:
-        return True
-    return any(
-        likeness(gist(words), gist(line))
-        for line in (message, *message.splitlines()[:50])
-        if line.strip()
-    )
 
 
 def _is_in_a_package(result: TrialResult) -> bool:

@@ -52,19 +52,19 @@ class Reproduction:
         choices = [tuple(each.items()) for each in reading.variables]
         yield Attempt(reading.scripts[0], self.releases[0], next(iter(choices), ()))
         yield from (replace(self._base, script=script) for script in reading.scripts[1:])
-        quotes = any(map(is_telling, reading.quotes_about(self._base.script.text)))
+        quotes = any(map(is_telling, reading.quotes_about(self._base.script)))
         if self._fit is Fit.INCOMPLETE or (self._fit is Fit.UNCLEAR and not quotes):
             return
         yield from (replace(self._base, variables=choice) for choice in choices[1:])
         yield from (replace(self._base, release=release) for release in self.releases[1:])
-        if self._fit is Fit.UNCLEAR:
-            return
         assert self.best
         yield from attempts.other_settings(self._base, list(self.best.result.cell.packages))
+        if self._fit is Fit.UNCLEAR or choices:
+            return
         own = {each.name for each in self.best.axis.history.spec.assignments} | dict(
             attempts.options.env
         ).keys()
-        for choice in attempts.backends()[0 if choices else 1 :][:2]:
+        for choice in attempts.backends()[1:3]:
             if choice[0][0] not in own:
                 yield replace(self._base, variables=choice)
 

@@ -4,7 +4,6 @@ import io
 import json
 import re
 import shlex
-import textwrap
 
 import pytest
 
@@ -16,21 +15,6 @@ pytestmark = pytest.mark.slow
 WRONG = "double = lambda n: 5"
 CALL = "```python\nimport toy\nprint('twice:', toy.double(3))\n```"
 ERROR = "```\nValueError: cannot double 3\n```"
-
-
-@pytest.fixture
-def triage(repro, index, tmp_path):
-    def run(text, releases, *flags, name="report.md"):
-        for version, code in releases.items():
-            index.publish("toy", version, code, python="==3.11.*")
-        (tmp_path / name).write_text(textwrap.dedent(text))
-        ran = repro("triage", name, *flags)
-        ran.triage = (ran.results or {}).get("triage", {})
-        ran.status = ran.triage.get("status")
-        assert (ran.code == 0) == (ran.status in ("confirmed", "fixed", "observed", None)), ran.err
-        return ran
-
-    return run
 
 
 @pytest.mark.parametrize(

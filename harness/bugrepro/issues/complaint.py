@@ -1,0 +1,78 @@
+"""Whether a script's failure is the one that its report complains of."""
+
+import re
+from dataclasses import dataclass
+
+from bugrepro.issues.cues import Concern, Side
+from bugrepro.issues.exceptions import Pasted
+from bugrepro.issues.reading import Reading
+from bugrepro.symptoms.outcome import Ending, Outcome
+from bugrepro.symptoms.script import Script
+from bugrepro.symptoms.wording import Likeness, are_similar, gist, is_stock, likeness
+
+# One fault in the use of memory can end in any of these.
+_BAD_MEMORY = {"SIGSEGV", "SIGABRT", "SIGBUS"}
+
+
+@dataclass(frozen=True)
+class Complaint:
+    reading: Reading
+    script: Script
+
+    def is_pasted(self, outcome: Outcome, cause: Outcome) -> bool:
+        reading = self.reading
+        if outcome.signal and reading.signal:
+            return (
+                outcome.signal == reading.signal or {outcome.signal, reading.signal} <= _BAD_MEMORY
+            )
+        if outcome.signal:
+            return Concern.CRASH in reading.concerns
+        return any(
+            error.is_a(pasted.name) and tells_the_same(pasted, error.message)
+            for pasted in complaints_of(reading)
+            if not (is_stock(pasted.message) and self._is_elsewhere(cause))
+            for error in {*cause.errors, *outcome.errors}
+        )
+
+    def is_described(self, cause: Outcome) -> bool:
+        """For a report that says that it fails, and pastes no error."""
+        reading, error = self.reading, cause.exception
+        if cause.ending is Ending.TIMEOUT:
+            return Concern.HANG in reading.concerns and not cause.importing
+        if not error or complaints_of(reading) or reading.signal or cause.importing:
+            return False
+        if self.script.is_own_check(cause):
+            return Concern.PASSING_CHECK not in reading.concerns
+        if error.is_a(*reading.wanted_errors, *(each.name for each in reading.exceptions)):
+            return False
+        if Concern.MISSING_ERROR in reading.concerns and not reading.wanted_errors:
+            return False
+        if reading.named_errors or reading.wanted_errors or reading.exceptions:
+            return error.is_a(*reading.named_errors)
+        others = reading.main_concerns - {Concern.FAILURE, Concern.CRASH, Concern.REGRESSION}
+        return Concern.FAILURE in reading.concerns and not others
+
+    def _is_elsewhere(self, cause: Outcome) -> bool:
+        """Whether the pasted traceback shows other lines of the script than those that failed."""
+        rows = [row.strip() for row in self.script.source.decode(errors="replace").split("\n")]
+        quoted = {row for row in rows if "(" in row} & self.reading.traceback
+        failed = {rows[n - 1] for n in self.script.lines(cause) if 0 < n <= len(rows)}
+        return bool(quoted and failed) and quoted.isdisjoint(failed)
+
+
+def complaints_of(reading: Reading) -> list[Pasted]:
+    """The pasted exceptions, less those that the reporter would have liked to see."""
+    wants_one = Concern.MISSING_ERROR in reading.main_concerns
+    return [e for e in reading.exceptions if e.side is Side.BAD or not (e.side or wants_one)]
+
+
+def tells_the_same(pasted: Pasted, message: str) -> bool:
+    """A paste may be cut short, but it is of the same release, so its words are nearly the same."""
+    words, whole = (" ".join(text.split()) for text in (pasted.message.rstrip("."), message))
+    if re.search(rf"(?<!\w){re.escape(words)}" + r"(?!\w)" * (len(words) < 20), whole) or not words:
+        return True
+    for line in filter(str.strip, (message, *message.splitlines()[:50])):
+        found = likeness(known := gist(words), seen := gist(line))
+        if found and (found is not Likeness.REWORDED or are_similar(known, seen, 0.8)):
+            return True
+    return False
