@@ -6,6 +6,8 @@ Files are hard links, so one such write also reaches the download cache and othe
 import os
 from collections.abc import Iterator
 
+from bugrepro.support.cancellation import check_cancelled
+
 Fingerprint = dict[str, tuple[int, int, int]]  # path -> size, time of change, inode
 
 
@@ -49,7 +51,9 @@ def changes(before: Fingerprint, after: Fingerprint) -> list[str]:
 def disk_use(folder: str) -> int:
     """Bytes on disk, with each hard-linked file counted once."""
     sizes = {}
-    for entry in walk(folder, bytecode=True):
+    for count, entry in enumerate(walk(folder, bytecode=True)):
+        if count % 10_000 == 0:
+            check_cancelled()  # a full cache has millions of files
         try:
             if entry.inode() not in sizes:
                 sizes[entry.inode()] = entry.stat(follow_symlinks=False).st_blocks * 512
