@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from bugrepro.issues.cues import Side
 from bugrepro.issues.quoted_values import (
     WORDS_OF_VALUE,
+    differ,
     has_form,
     is_bare,
     is_rounded,
@@ -37,6 +38,8 @@ from bugrepro.symptoms.source import numbered_statement
 
 _ANYTHING = (Token(Kind.ANYTHING, "..."),)
 _DRAWS = re.compile(rb"(?i)\brand\w*[.(]|\brng\b|\.normal\(|\.uniform\(")
+_EXPECTED = re.compile(r"(?i)\W*(?:expected|期望|预期)")
+_ACTUAL = re.compile(r"(?i)\W*(?:actual|got|实际)")
 _MOST_LINES = 300
 _LONGEST_LINE = 2000  # tokens
 
@@ -85,7 +88,7 @@ class QuotedOutput:
         """None unless the script is sure to print what the report complains of."""
         wrong, right = self.wrong, self.right
         if not wrong:
-            return self._unexpected()
+            return self._unexpected() or self._against_its_own(self._seen)
         lines = [line for line in self._seen if any(line is each for _, each in wrong.same)]
         telling = [x for x in lines if values_in(x.tokens) or len(x.tokens) > 2]
         is_decisive = any(t.text in WORDS_OF_VALUE for line in lines for t in line.tokens)
@@ -104,9 +107,11 @@ class QuotedOutput:
         ]
         if pairs:
             return self._instead(pairs, {id(x): q for q, x in wrong.same})
+        if own_check := self._against_its_own(lines):
+            return own_check
         # The expected value is printed too, and no word of the script says that it is just that.
         is_elsewhere = any(x not in lines and is_bare(q) for q, x in right.same)
-        is_labelled = all(re.match(r"(?i)\W*(expect|want|ref|期望)", x.text) for x in stays)
+        is_labelled = all(_EXPECTED.match(x.text) for x in stays)
         if (is_elsewhere and not is_labelled) or all(x in stays for x in telling):
             return None
         return self._prints(lines, None)
@@ -115,6 +120,17 @@ class QuotedOutput:
         """Where the report says only what it expects: the one line of that form is wrong."""
         right = self.right
         return self._instead(right.unlike) if right.unlike and not right.is_vague else None
+
+    def _against_its_own(self, lines: Sequence[SeenLine]) -> Prints | None:
+        """For a script that prints one line as "actual", among these, and one as "expected"."""
+        actual = [x for x in self._seen if _ACTUAL.match(x.text)]
+        expected = [x for x in self._seen if _EXPECTED.match(x.text)]
+        if not (len(actual) == len(expected) == 1 and actual[0] in lines):
+            return None
+        seen, wanted = (values_in(each[0].tokens) for each in (actual, expected))
+        if actual[0].varies or expected[0].varies or len(seen) != len(wanted):
+            return None
+        return self._instead([(tuple(wanted), actual[0])]) if differ(seen, wanted) else None
 
     def _agreement(self, side: Side) -> Agreement:
         found, quoted = Agreement(), list(self._quoted(side))

@@ -1,5 +1,6 @@
 """Compares one quoted line with one printed line. People shorten and respell what they quote."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -53,6 +54,16 @@ def is_rounded(quoted: Tokens, line: Tokens) -> bool:
         return is_near and places < len(digits[1][1]) or short.text == long.text
 
     return all(map(rounds_to, reversed(values_in(quoted)), reversed(values_in(line))))
+
+
+def differ(seen: Sequence[Token], wanted: Sequence[Token]) -> bool:
+    """By more than their types and the rounding of a short float can explain."""
+    return any(
+        not math.isclose(float(a.text), float(b.text), rel_tol=0.01, abs_tol=1e-4)
+        if a.kind is b.kind is Kind.NUMBER
+        else a.text.lower() != b.text.lower()
+        for a, b in zip(seen, wanted, strict=True)
+    )
 
 
 def is_bare(tokens: Tokens) -> bool:

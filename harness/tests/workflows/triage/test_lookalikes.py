@@ -40,6 +40,10 @@ LOOKALIKES = {
         code("print(toy.double(2))", "print(toy.double(3))  # got 4, expected 6"),
         WORKING,
     ),
+    "another type in its own check": (
+        code("print('actual:', toy.double(3.0))", "print('expected:', 6)"),
+        WORKING,
+    ),
     "another order": (f"{BOTH}Output:{block('6', '4')}", WORKING),
     "another count": (f"{CALL}Output:{block('6', '6')}", WORKING),
     "another nesting": (
@@ -110,6 +114,7 @@ def test_it_is_not_called_reproduced(triage, name):
             "double = lambda n: 6.0",
             "fixed",
         ),
+        (code("print('actual:', toy.double(3))", "print('expected:', 6)"), WRONG, WORKING, "fixed"),
         (f"{CALL}{ERROR}Expected output:{block('6')}", BROKEN, WRONG, "observed"),
         (
             f"{CALL}{ERROR}What an unhelpful error message.",
