@@ -23,6 +23,7 @@ _TOOL_FOLDERS = (
 )
 _SETTINGS_FILES = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".txt", ".lst")
 _LISTS_ITS_FOLDER = re.compile(rb"\b(listdir|scandir|walk|iterdir)\(")
+_CODE = (".py", ".pyc", ".so")  # a test gets the data of a package's checkout, and not these
 _PLACEHOLDER = re.compile(r"%[-#0-9.]*[sdifr]|\{[^{}]*\}")
 
 
@@ -163,6 +164,7 @@ def _used_by(case: Case, packages: Collection[str]) -> tuple[set[Path], list[str
             path.relative_to(folder).as_posix(): [path]
             for path in named
             if path.relative_to(folder).parts[0].lower() not in installed
+            or (case.root and path.is_file() and path.suffix not in _CODE)
         }
         for pattern in _patterns(texts, lists):
             with contextlib.suppress(ValueError, OSError):

@@ -76,6 +76,15 @@ def test_what_did_not_run_has_not_passed(repro, clone, test):
     assert "nothing was checked" in ran.cells[0]["detail"]
 
 
+def test_a_conftest_gets_the_data_that_it_reads_from_the_checkout(repro, clone, tmp_path):
+    hook = "def pytest_collection_modifyitems():\n    open('toy/skips.txt').close()"
+    write(tmp_path, {"clone/conftest.py": hook})
+    words = ("run", f"{FILE}::Double::test_three", "--requires=toy==1.0")
+    assert "skips.txt" in repro(*words).cells[0]["detail"]
+    write(tmp_path, {"clone/toy/skips.txt": ""})
+    assert "cannot double 3" in repro(*words).cells[0]["detail"]
+
+
 def test_a_file_that_cannot_be_collected_teaches_nothing(repro, clone, script):
     name = script("from toy import triple\ndef test_it():\n    triple(1)\n", "test_new.py")
     ran = repro("run", name, "--requires=toy==1.1")

@@ -48,7 +48,8 @@ class Resolver:
                 assert self.builder
                 if self.builder.failed & set(map(name_of, plan.requires)):
                     raise Unresolvable(str(failure)) from None
-                plan = replace(plan, wheels_only=(*plan.wheels_only, *sorted(self.builder.failed)))
+                unbuilt = {*plan.wheels_only, *self.builder.failed, *self.builder.declined}
+                plan = replace(plan, wheels_only=tuple(sorted(unbuilt)))
                 continue
             if long_builds := self._long_builds(plan, done, entries) - set(plan.wheels_only):
                 plan = replace(plan, wheels_only=(*plan.wheels_only, *sorted(long_builds)))
@@ -153,7 +154,8 @@ class Resolver:
     def _hash(self, package: str, entry: dict[str, Any]) -> str:
         """For --find-links, and for a mirror that gives no SHA-256."""
         name = Path(unquote(urlsplit(_address(entry)).path)).name
-        name = self.builder.sources[name].name if self.builder and "-0source-" in name else name
+        if self.builder and (source := self.builder.sources.get(name)):
+            name = source.name
         files = self.index.files(package)
         listed = [f for f in (*files, *self.index.cpu.builds(package, files)) if f.name == name]
         file = listed[-1] if listed else File(name, _address(entry), local="path" in entry)

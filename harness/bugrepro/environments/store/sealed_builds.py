@@ -71,8 +71,10 @@ class SealedBuilder:
     interpreter: Path
     python: str
     date: datetime.date | None
-    sources: dict[str, File] = field(default_factory=dict)  # by the name of each one's stand-in
+    # By the name of each one's stand-in. None for one that is not worth building.
+    sources: dict[str, File | None] = field(default_factory=dict)
     failed: set[str] = field(default_factory=set)
+    declined: set[str] = field(default_factory=set)
 
     def with_stand_ins(self, plan: Plan, package: str, files: list[File]) -> list[File]:
         """A source archive is shown to uv as a wheel, which is built if uv wants to read it."""
@@ -84,21 +86,25 @@ class SealedBuilder:
             version = version_of(file)
             if not version or _is_wheel(file) or version in wheels:
                 continue
-            if version not in too_long:
-                tag = "py" + "".join(self.python.split(".")[:2])
-                name = f"{package.replace('-', '_')}-{version}-0source-{tag}-none-any.whl"
-                self.sources[name] = file
-                found.append(replace(file, name=name, local=False, metadata_sha256=None))
+            tag = "py" + "".join(self.python.split(".")[:2])
+            name = f"{package.replace('-', '_')}-{version}-0source-{tag}-none-any.whl"
+            self.sources[name] = None if version in too_long else file
+            found.append(replace(file, name=name, local=False, metadata_sha256=None))
         return found
 
     def metadata(self, file: File) -> bytes | None:
         """Of a stand-in. None for a real wheel."""
-        if not (source := self.sources.get(file.name)):
+        if file.name not in self.sources:
             return None
+        package = file.name.partition("-")[0].replace("_", "-")
+        if not (source := self.sources[file.name]):
+            # Were it hidden, uv would take an older source release, and not a later wheel.
+            self.declined.add(package)
+            raise DoesNotBuild(f"{package} would take long to build")
         try:
             wheel = self.wheel_of(source)
         except DoesNotBuild:
-            self.failed.add(file.name.partition("-")[0].replace("_", "-"))
+            self.failed.add(package)
             raise
         with zipfile.ZipFile(wheel) as archive:
             names = (n for n in archive.namelist() if re.fullmatch(r"[^/]+-info/METADATA", n))

@@ -58,6 +58,10 @@ class Pytest(object):
         if report.skipped:
             self.skipped.append("")
 
+    def pytest_internalerror(self, excinfo):
+        # type: (Any) -> None
+        self.uncollected = "pytest itself failed, with %s" % excinfo.exconly()[:300]
+
     def pytest_exception_interact(self, call, report):
         # type: (Any, Any) -> None
         error, trace = call.excinfo.value, call.excinfo.tb

@@ -13,6 +13,8 @@ from bugrepro.symptoms.verdict import Verdict
 _LONGEST_SCRIPT = 30_000
 _LONGEST_DETAIL = 160
 _MOST_ROWS = 8
+# They tell a reporter nothing, and may tell who ran the triage.
+_FOLDERS = re.compile(r"(?<![\w/])/\S{1,300}?/lib/python[\d.]+/(?:site-packages/)?")
 _WORDS = {
     Verdict.REPRODUCED: "shows it",
     Verdict.PASSED: "does not show it",
@@ -28,7 +30,7 @@ def describe_triage(document: Document, results: Results) -> None:
     if not info.status:
         _describe_reading(document, info)
         return
-    document.say(shorten(info.verdict, 600))
+    document.say(shorten(_FOLDERS.sub("", info.verdict), 600))
     _table(document, results, info)
     boundaries = [
         *(results.boundaries or ()),
@@ -53,7 +55,7 @@ def describe_triage(document: Document, results: Results) -> None:
         for lead, said in (("Tried:", info.tried), ("Edits to the report's code:", info.edits)):
             if said:
                 inner.say(lead)
-                inner.items([shorten(line, 300) for line in said[:30]])
+                inner.items([shorten(_FOLDERS.sub("", line), 300) for line in said[:30]])
     if info.header and len(info.script) <= _LONGEST_SCRIPT:
         with document.folded("The script", when=info.script.count("\n") > 20) as inner:
             inner.code(f"{info.header}{info.script}", "python")
@@ -85,7 +87,9 @@ def _table(document: Document, results: Results, info: TriageInfo) -> None:
 
 
 def _what_happens(cell: Cell) -> str:
-    detail = re.sub(r" \((\d+) of \1 runs\)|, which nothing says is right", "", cell.detail)
+    detail = re.sub(
+        r" \((\d+) of \1 runs\)|, which nothing says is right", "", _FOLDERS.sub("", cell.detail)
+    )
     lead = "could not be judged: " if cell.verdict is Verdict.UNTESTABLE else ""
     return shorten(lead + detail, _LONGEST_DETAIL, placeholder=" ...") or detail[:_LONGEST_DETAIL]
 

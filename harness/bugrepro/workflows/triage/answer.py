@@ -120,7 +120,7 @@ def shown(info: TriageInfo, reproduction: Reproduction, following: Following) ->
     elif newest.verdict is Verdict.PASSED and case.knows_right and not _may_be_luck(following):
         status = Status.FIXED
         fix = next(filter(_is_exact_fix, reversed(results.boundaries or ())), None)
-        later = [cell for cell in results.cells if cell.axis == "release" and cell.sightings]
+        later = [c for c in results.cells if c.axis == "release" and c.sightings and not c.variant]
         is_last = fix and fix.before == later[-1].point
         rest = (
             f"and fixed since {fix.after}"

@@ -96,6 +96,17 @@ def test_a_dependency_that_does_not_build_gives_way_to_a_wheel(repro, index, scr
     assert "no compiler" in repro("run", script(), *SANDBOX).cells[0]["detail"]
 
 
+def test_a_long_build_gives_way_to_a_wheel_and_not_to_older_source(repro, index, script, tmp_path):
+    index.publish("toy", "0.8", toy.BROKEN)
+    for version in ("0.9", "1.0"):
+        publish_source(index, tmp_path / version, version)
+    index.publish("toy", "1.0", tag="cp36-cp36m-manylinux1_x86_64")
+    index.publish("app", "1.0", requires=["toy"], python="==3.11.*")
+    for backend in ("local", "sandbox"):
+        ran = repro("run", script(), f"--backend={backend}", "--requires=app==1.0")
+        assert ran.cells[0]["packages"]["toy"] == "0.8"
+
+
 @pytest.mark.parametrize(
     ("code", "seen"),
     [("while True: pass", "still running after 1 s"), ("x = b'x' * 10**9; input", "out of memory")],

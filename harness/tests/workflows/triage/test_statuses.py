@@ -99,7 +99,11 @@ def test_the_versions_of_other_packages_are_tried(triage, index):
 def test_backends(triage, profiles):
     profiles(toy='backends = { ENGINE = ["sail", "motor", "oars"] }')
     code = f"import os\n{WORKING}if os.environ.get('ENGINE') == 'motor':\n    exec({BROKEN!r})"
-    ran = triage(f"# It fails on the motor backend\n\ntoy 1.0\n{CALL}\n{ERROR}", {"1.0": code})
+    ran = triage(
+        f"# It fails on the motor backend\n\ntoy 1.0\n{CALL}\n{ERROR}",
+        {"1.0": code, "1.1": WORKING, "1.2": WORKING},
+    )
+    assert ran.triage["verdict"].endswith("fixed since 1.1.")
     assert ran.triage["variables"] == {"ENGINE": "motor"}
     assert "oars does not show it; sail does not show it" in ran.out
 
