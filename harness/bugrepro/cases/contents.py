@@ -23,7 +23,8 @@ _TOOL_FOLDERS = (
 )
 _SETTINGS_FILES = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".txt", ".lst")
 _LISTS_ITS_FOLDER = re.compile(rb"\b(listdir|scandir|walk|iterdir)\(")
-_CODE = (".py", ".pyc", ".so")  # a test gets the data of a package's checkout, and not these
+# A test gets the data that it names in a package's checkout, and not these.
+CODE_ENDINGS = (".py", ".pyc", ".so")
 _PLACEHOLDER = re.compile(r"%[-#0-9.]*[sdifr]|\{[^{}]*\}")
 
 
@@ -164,7 +165,7 @@ def _used_by(case: Case, packages: Collection[str]) -> tuple[set[Path], list[str
             path.relative_to(folder).as_posix(): [path]
             for path in named
             if path.relative_to(folder).parts[0].lower() not in installed
-            or (case.root and path.is_file() and path.suffix not in _CODE)
+            or (case.root and path.is_file() and path.suffix not in CODE_ENDINGS)
         }
         for pattern in _patterns(texts, lists):
             with contextlib.suppress(ValueError, OSError):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
+from bugrepro.cases.contents import CODE_ENDINGS
 from bugrepro.cases.model import Keywords, Needs
 from bugrepro.environments.store.model import Environment, Host
 from bugrepro.execution.backends.base import Backend
@@ -182,7 +183,8 @@ class ActiveEnvironment:
 
     def _is_kept(self, name: str) -> bool:
         """False for a file beside a lone script that would hide an installed package."""
-        is_of_the_test = self.job.tests is not None and name.endswith("/conftest.py")
+        is_wanted = name.endswith("/conftest.py") or not name.endswith(CODE_ENDINGS)
+        is_of_the_test = self.job.tests is not None and is_wanted
         return name == self.job.script or is_of_the_test or not name.startswith(self._hiding)
 
     @functools.cached_property
