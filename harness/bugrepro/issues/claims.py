@@ -92,6 +92,10 @@ def printed_versions(code: str, quotes: Sequence[Quote], names: Names) -> list[C
         r"(\w{1,60})\.(?:__version__|version\.(?:VERSION|version|full_version))", code
     )
     texts = (line for quote in quotes if quote.side is not Side.GOOD for line in quote.lines)
+    # A prompt begins with the versions of Python and of its compiler.
+    texts = (
+        text for text in texts if not re.match(r"Python \d.*[(|]|\[(?:GCC|Clang|MSC)", text[:200])
+    )
     shown = [v for text in texts for v in VERSION.findall(text[:200]) if v.count(".") > 1]
     pairs = ((names.resolve(module), value) for module, value in zip(asked, shown, strict=False))
     return [_claim(name, value, "the script's output", Trust.LIST) for name, value in pairs if name]

@@ -27,7 +27,7 @@ class Complaint:
             )
         if outcome.signal:
             return Concern.CRASH in reading.concerns
-        return any(
+        return self._is_quoted(cause) or any(
             error.is_a(pasted.name) and tells_the_same(pasted, error.message)
             for pasted in complaints_of(reading)
             if not (is_stock(pasted.message) and self._is_elsewhere(cause))
@@ -51,6 +51,15 @@ class Complaint:
             return error.is_a(*reading.named_errors)
         others = reading.main_concerns - {Concern.FAILURE, Concern.CRASH, Concern.REGRESSION}
         return Concern.FAILURE in reading.concerns and not others
+
+    def _is_quoted(self, cause: Outcome) -> bool:
+        """For a message that is pasted in a form of its own, or without its class."""
+        reading, error = self.reading, cause.exception
+        if not error or reading.exceptions or Concern.MISSING_ERROR in reading.concerns:
+            return False
+        words = " ".join(error.message.strip().partition("\n")[0].split())
+        is_own = words.encode() in self.script.source or error.is_a(*reading.wanted_errors)
+        return len(words) >= 25 and words in reading.words and not is_own
 
     def _is_elsewhere(self, cause: Outcome) -> bool:
         """Whether the pasted traceback shows other lines of the script than those that failed."""

@@ -23,7 +23,7 @@ def obstacles(reading: Reading) -> list[str]:
         is_old = reading.python and reading.python.value.startswith("2")
         return [] if is_old else [f"Can you post the script again, in one block? {flaws(code)[0]}"]
     if not reading.package:
-        return ["Which package is this about? The code imports none."]
+        return ["Which package is this about? The code imports none.", *gaps(code)]
     steps = [node for node in tree.body if not isinstance(node, ast.FunctionDef | ast.ClassDef)]
     needed = {n.id for step in steps for n in ast.walk(step) if isinstance(n, ast.Name)}
     if "*" not in names_bound(code) and needed.intersection(undefined_names(code)):

@@ -21,7 +21,7 @@ from bugrepro.issues.names import PYTHON, Names
 from bugrepro.issues.quotes import Quote, find_quotes
 from bugrepro.issues.releases import Mentions, Releases, find_releases
 from bugrepro.issues.sources import Report
-from bugrepro.issues.subject import find_backends, machine_needed, rank_packages
+from bugrepro.issues.subject import find_backends, machine_needed, rank_packages, repository_of
 from bugrepro.issues.syntax import flaws, imports_of, undefined_names
 from bugrepro.issues.tracebacks import modules_passed, traceback_lines
 from bugrepro.issues.versions import Found, settle
@@ -58,6 +58,7 @@ class Reading:
     named_errors: frozenset[str] = frozenset()  # classes that its sentences say are raised
     wanted_errors: frozenset[str] = frozenset()  # those that they say should be
     traceback: frozenset[str] = frozenset()  # its lines, with no indentation or numbers
+    words: str = ""  # all of it, with single spaces
     machine: str | None = None
     doubts: tuple[str, ...] = ()
 
@@ -115,8 +116,13 @@ def read_report(report: Report, vocabulary: Vocabulary, package: str | None = No
         or not imported
         if module not in STANDARD
     ]
-    # As in `from tensorflow import keras`, in a report to Keras.
-    home = [w for w in (url or "").split("/") if vocabulary.framework(w) and f"{w}." in code.text]
+    # The tracker's own package may be imported through another, or not at all.
+    unknown = [] if imported else [n for n in undefined_names(code.text) if n not in implied]
+    home = [
+        name
+        for name in filter(None, [repository_of(url)])
+        if unknown or (vocabulary.framework(name) and f"{name}." in code.text)
+    ]
     used = [m for m in (*sure, *imported.values(), *home) if m not in vocabulary.own_modules]
     ranked = rank_packages(
         list(dict.fromkeys(map(vocabulary.package, used))),
@@ -128,6 +134,8 @@ def read_report(report: Report, vocabulary: Vocabulary, package: str | None = No
     )
     package = vocabulary.package(package) if package else next(iter(ranked), None)
     aliases = _aliases(vocabulary, [*filter(None, [package]), *ranked])
+    if home and package == vocabulary.package(home[0]):
+        aliases |= _guessed_names(code.text, unknown, vocabulary.module(package))
     scripts = scripts_of(
         code, aliases | _own_names(code.text, [*ranked, *map(name_of, installs)], aliases)
     )
@@ -172,6 +180,7 @@ def read_report(report: Report, vocabulary: Vocabulary, package: str | None = No
         named_errors=errors_named(f"{title}.\n{sentences}", Side.BAD),
         wanted_errors=errors_named(f"{title}.\n{sentences}", Side.GOOD),
         traceback=frozenset(lines[at].text.lstrip(" \t->0123456789") for at in frames),
+        words=" ".join(report.text.split()),
         machine=machine_needed(title or "", prose, code.text),
         doubts=(*exception_doubts, *signal_doubts, *version_doubts, *code.doubts),
     )
@@ -239,6 +248,12 @@ def _aliases(vocabulary: Vocabulary, packages: Sequence[str]) -> dict[str, str]:
     for framework in named:
         found |= {module: module for module in framework.modules} | dict(framework.aliases)
     return found
+
+
+def _guessed_names(code: str, unknown: Sequence[str], module: str) -> dict[str, str]:
+    """Code with no imports may call what its package has at the top."""
+    called = [name for name in unknown if re.search(rf"(?<![\w.]){name}\(", code)]
+    return {name: f"{module}.{name}" for name in called} if called == unknown[:5] == unknown else {}
 
 
 def _own_names(code: str, packages: Sequence[str], aliases: Mapping[str, str]) -> dict[str, str]:

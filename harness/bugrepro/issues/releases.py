@@ -144,7 +144,8 @@ def _in_sentences(prose: Sequence[str], mentions: Mentions) -> Iterator[tuple[Si
                 since = found[number - 1].end() if number else start
                 near = side_of(text[since : each.start()]) if len(found) > 1 else None
                 is_bound = _BELOW.search(text[since : each.start()])
-                side = near or side_of(clause)
+                label = re.match(r" ?\((\w{2,12})\)", text[each.end() : each.end() + 20])
+                side = (label and side_of(label[1])) or near or side_of(clause)
                 yield (Side.BAD if side is Side.GOOD else None) if is_bound else side, each[0]
 
 

@@ -24,6 +24,10 @@ _ASKS_FOR_A_GPU = re.compile(
 )
 
 
+def repository_of(url: str | None) -> str | None:
+    return found[1] if (found := _REPOSITORY.search(url or "")) else None
+
+
 def rank_packages(
     used: Sequence[str],
     *,
@@ -36,10 +40,10 @@ def rank_packages(
     """The likeliest first. `used` are imported, and `passed` are in the traceback."""
     scores = Counter(dict.fromkeys((*used, *passed, *versioned), 0))
     words = re.findall(r"[A-Za-z][\w-]*", re.sub(r"(?i)\w+ backend|(?:on|with) \w+", "", title))
-    repository = _REPOSITORY.search(url or "")
+    repository = repository_of(url)
     signs = [
         (used, 6),
-        ([vocabulary.package(repository[1])] if repository else [], 8),
+        ([vocabulary.package(repository)] if repository else [], 8),
         (list(map(vocabulary.package, words)), 2),
         (passed[:1], 2),
         (versioned[:1], 2),

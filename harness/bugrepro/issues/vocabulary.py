@@ -1,5 +1,6 @@
 """What the reader is told of packages. The knowledge itself is data, in envs/."""
 
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -38,6 +39,12 @@ class Vocabulary:
             if word in map(canonicalize_name, names):
                 return each
         return None
+
+    def module(self, package: str) -> str:
+        """The likeliest name to import it by."""
+        own = framework.modules if (framework := self.framework(package)) else ()
+        named = (module for module, name in self.distributions.items() if name == package)
+        return next(iter([*own, *named]), re.sub(r"\W", "_", package))
 
     def package(self, name: str) -> str:
         """The one name for a module, a distribution or a repository."""

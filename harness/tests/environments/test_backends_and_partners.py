@@ -90,6 +90,17 @@ def test_a_companion_stays_in_step_with_what_the_resolver_chose(repro, index, pr
     assert ran.cells[0]["packages"] == {"app": "1.0", "lib": "1.0", "toy": "1.0"}
 
 
+def test_a_dependency_whose_companion_is_missing_does_not_stop_the_run(
+    repro, index, profiles, script
+):
+    profiles(toy=IN_STEP)
+    index.publish("toy", "1.0", BROKEN)
+    index.publish("lib", "2.0")
+    index.publish("app", "1.0", requires=["toy"])
+    ran = repro("run", script(), "--requires=app==1.0")
+    assert ran.cells[0]["packages"] == {"app": "1.0", "toy": "1.0"}
+
+
 def test_a_missing_companion_is_said_at_once(repro, index, profiles, script, cache):
     profiles(toy=IN_STEP)
     index.publish("toy", "1.0", BROKEN)

@@ -190,3 +190,13 @@ def test_a_report_to_keras_is_about_keras_however_it_is_imported():
 def test_a_report_past_the_limit_is_refused():
     with pytest.raises(UsageError, match=r"report.md: its text has more than 1,000,000"):
         read("a log line\n" * 100_000)
+
+
+def test_a_label_after_a_version_is_its_own():
+    releases = read(f"Tested on keras 3.2.0 (bad), 3.1.0 (good).\n{CODE}").releases
+    assert (releases.bad, releases.good) == (("3.2.0",), ("3.1.0",))
+
+
+def test_a_prompts_banner_is_not_the_packages_version():
+    rows = ["Python 3.9.0 | packaged by someone", ">>> import keras", ">>> keras.__version__"]
+    assert read("\n".join(["```", *rows, "'2.14.0'", "```"])).releases.bad == ("2.14.0",)

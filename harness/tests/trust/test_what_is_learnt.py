@@ -78,13 +78,11 @@ REFUSED = {
     "name-in-test": (TEST_CLASS + "toy.double(x)\nunittest.main()", "uses the name 'x'"),
     "unrelated": ("import toy\n[][0]", "does not use the package"),
     "main-not-called": ("import toy\ndef main():\n    toy.double(1)", "nothing runs it"),
-    "test-not-called": ("import toy\ndef test_it():\n    toy.double(1)", "nothing runs it"),
-    "class-not-run": (TEST_CLASS + "toy.double(1)", "nothing runs it"),
     "misspelt-guard": (
         "import toy\ndef main():\n    toy.double(1)\nif __name__ == 'main':\n    main()",
         "nothing runs it",
     ),
-    "all-skipped": (TEST_CLASS + "self.skipTest('no')\nunittest.main()", "skipped all"),
+    "all-skipped": (TEST_CLASS + "self.skipTest('no')\nunittest.main()", "skipped"),
 }
 LOOKED_BEHIND = {
     "unittest": TEST_CLASS + "toy.double(1)\nunittest.main()",

@@ -79,7 +79,12 @@ class Planner:
             if companion and companion.in_step == "release":
                 leader = self._find(Requirement(f"{name}=={found[name]}"))
                 wanted = companion.wanted_by(leader.version)
-                pairs[name] = leader, self._in_step_with(leader, wanted, spec, [])
+                try:
+                    pairs[name] = leader, self._in_step_with(leader, wanted, spec, [])
+                except Unresolvable:
+                    # One that merely came along with another package may never be imported.
+                    if name in map(name_of, plan.requires) or name_of(companion.requires) in found:
+                        raise
         settled = {
             name
             for leader, partner in pairs.values()

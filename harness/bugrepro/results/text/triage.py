@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from textwrap import shorten
 
 from bugrepro.results.model import Cell, Results, TriageInfo
-from bugrepro.results.text.behaviours import describe_each
+from bugrepro.results.text.behaviours import describe_each, title_of
 from bugrepro.results.text.boundaries import details, headline
 from bugrepro.results.text.document import Document
 from bugrepro.symptoms.verdict import Verdict
@@ -13,6 +14,7 @@ from bugrepro.symptoms.verdict import Verdict
 _LONGEST_SCRIPT = 30_000
 _LONGEST_DETAIL = 160
 _MOST_ROWS = 8
+_LINES_ON_A_SCREEN = 30
 # They tell a reporter nothing, and may tell who ran the triage.
 _FOLDERS = re.compile(r"(?<![\w/])/\S{1,300}?/lib/python[\d.]+/(?:site-packages/)?")
 _WORDS = {
@@ -38,7 +40,13 @@ def describe_triage(document: Document, results: Results) -> None:
     ]
     listed = [b for b in boundaries if b.after and not results.behaviours]
     document.items([*map(headline, listed), *_further(results.cells), *info.remarks])
-    describe_each(document, (results.behaviours or [])[:3])
+    behaviours = results.behaviours or []
+    lengths = accumulate(each.output.count("\n") + 5 for each in behaviours)
+    fitting = sum(length <= _LINES_ON_A_SCREEN for length in lengths)
+    describe_each(document, behaviours[:fitting])
+    if behaviours[fitting:]:
+        spans = "; ".join(map(title_of, behaviours[fitting:][:_MOST_ROWS]))
+        document.say(f"The details have what it does on {spans}.")
     if info.questions:
         document.say("To go on, we need to know:" if not info.newest else "It would help to know:")
         document.items(info.questions)
@@ -47,7 +55,7 @@ def describe_triage(document: Document, results: Results) -> None:
     if results.new_case:
         document.say(f"Wrote the case {results.new_case.folder}.")
     with document.folded("Details") as inner:
-        describe_each(inner, (results.behaviours or [])[3:])
+        describe_each(inner, behaviours[fitting:])
         for boundary in listed:
             if lines := details(boundary):
                 inner.say(headline(boundary))

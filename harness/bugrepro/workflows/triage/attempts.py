@@ -30,6 +30,7 @@ SCRIPT = "bug.py"
 HANG_SECONDS = 60
 MAX_RELEASES = 4
 MAX_HELD = 8
+_SLACK = datetime.timedelta(days=180)
 _YEAR = datetime.timedelta(days=365)
 
 
@@ -124,7 +125,11 @@ class Attempts:
             # "2.0 and later" names its first release, and its author may have had the newest.
             current = self._current(self.finals, self.reading.date)
             found += [current] * (current.version > found[0].version)
-        good = self.good_release()
+        good, day = self.good_release(), self.reading.date
+        # A release that came after the report is misread, or was a nightly then.
+        found.sort(
+            key=lambda r: bool(day and (when := r.uploaded()) and when.date() > day + _SLACK)
+        )
         return [each for each in dict.fromkeys(found) if each != good][:MAX_RELEASES]
 
     def good_release(self) -> Release | None:

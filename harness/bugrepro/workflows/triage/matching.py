@@ -32,7 +32,7 @@ _NEEDS_A_GPU = re.compile(
     r"(?i)not compiled with (cuda|gpu)|no (nvidia|cuda|gpu)|cuda.{0,30}(not available|driver"
     r"|unavailable)"
     r"|cannot use gpu|unknown (device|backend).{0,20}(gpu|cuda)|libcuda|/device:GPU"
-    r"|backend '(gpu|cuda)'"
+    r"|backend '(gpu|cuda)'|could not find device for node[\s\S]{0,500}no registered kernels"
 )
 
 
@@ -91,6 +91,9 @@ class Matcher:
             return self._ends(
                 Fit.UNTESTABLE, first, "it writes where the sandbox does not allow it"
             )
+        for name in re.findall(r"cannot import name '?(\w+)", cause.describe()):
+            if any(edit.endswith(f" import {name}`") for edit in self.attempt.script.edits):
+                return self._ends(Fit.INCOMPLETE, first, f"it uses `{name}` without defining it")
         installed = [name.replace("-", "_") for name in cell.packages]
         if (
             mistake := own_mistake(outcome, cause, script, installed)

@@ -31,7 +31,12 @@ class Reproduction:
     @property
     def best(self) -> Match | None:
         """Of those that came equally near, the likeliest reading."""
-        return max(self.matches.values(), key=lambda match: match.fit, default=None)
+        matches = list(self.matches.values())
+        first = next((each for each in matches if each.fit > Fit.INCOMPLETE), None)
+        if first and not any(each.fit > Fit.NOT_SHOWN for each in matches):
+            # That a less likely release runs to its end says little about the report.
+            matches = [each for each in matches if each.attempt.release == first.attempt.release]
+        return max(matches, key=lambda match: match.fit, default=None)
 
     def find(self) -> None:
         for attempt in self._candidates():

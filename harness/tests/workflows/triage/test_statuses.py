@@ -175,3 +175,30 @@ def test_a_development_build_that_is_gone_is_not_called_sound(triage):
     ran = triage(f"toy 1.2.0.dev0\n{CALL}\n{ERROR}", {"1.1.0": WORKING, "1.2.0": WORKING})
     assert ran.status == "untestable"
     assert "1.2.0.dev0" in ran.triage["verdict"]
+
+
+@pytest.mark.parametrize(("name", "status"), [("double", "confirmed"), ("mine", "incomplete")])
+def test_a_call_with_no_import_is_tried_from_the_trackers_package(triage, name, status):
+    body = f"```python\nx = {name}(3)\n```\n{ERROR}"
+    issue = {"title": "Fails", "body": body, "url": "https://tracker.example/a/toy/issues/1"}
+    ran = triage(json.dumps(issue), {"1.0": BROKEN}, name="issue.json")
+    assert ran.status == status
+    assert ran.code == 0 or "`mine`" in ran.triage["questions"][0]
+
+
+def test_a_message_that_is_pasted_without_its_class(triage):
+    words = "called unwrap on a value that is odd"
+    code = f"def double(n):\n    if n == 3: raise RuntimeError({words!r})\n    return 2 * n"
+    text = f"# It hangs or ends\n\ntoy 1.0.0\n{CALL}\n```\nthread panicked:\n{words}\n```"
+    assert triage(text, {"1.0.0": code}).status == "confirmed"
+
+
+def test_the_verdict_is_about_the_likeliest_release(triage):
+    ran = triage(
+        f"toy 1.1.0, and toy 1.0.0\n{CALL}\n{ERROR}", {"1.0.0": WORKING, "1.1.0": OTHER_FAILURE}
+    )
+    assert (ran.status, ran.triage["bad"], len(ran.triage["tried"]) > 1) == (
+        "not-reproduced",
+        "1.1.0",
+        True,
+    )
