@@ -16,6 +16,8 @@ _THREAD = re.compile(
     r"|exception was never retrieved\nfuture: .*)\n$"
 )
 _PROCESS = re.compile(r"Process [^\n]+:\n$")
+_START_OF_CHILD = re.compile(r'  File "[^"\n]*/process\.py", line \d+, in _bootstrap\n')
+_TRACEBACK_LINE = re.compile(r'  File "[^"\n]*", line \d+, in |Traceback \(most recent')
 _AT_EXIT = re.compile(r"(ignored in atexit callback.*|Error in (atexit\.\w+|sys\.exitfunc):)\n$")
 _FAILED_TESTS = {
     "doctest": re.compile(rb"(?m)^\*\*\*Test Failed\*\*\* \d"),
@@ -46,7 +48,17 @@ def background_failures(output: bytes, script: str) -> tuple[Outcome, ...]:
         Outcome(Ending.SIGNAL, signal=_SIGNALS[words], where=CHILD)
         for words in dict.fromkeys(_CRASH.findall(text))
     ]
-    return (*tests, *crashes, *islice(_uncaught(text, script), MAX_FAILURES))
+    torn = [Outcome(Ending.EXITED, where=CHILD)] if _is_torn_apart(text) else []
+    return (*tests, *crashes, *islice(_uncaught(text, script), MAX_FAILURES), *torn)
+
+
+def _is_torn_apart(text: str) -> bool:
+    """A child writes its traceback line by line, so other output can land in the middle of it."""
+    start = _START_OF_CHILD.search(text)
+    if not start:
+        return False
+    begins = max(text.rfind("Traceback (most", 0, start.start()), 0)
+    return bool(_TRACEBACK_LINE.search(_TRACEBACK.sub("", text[begins:])))
 
 
 def _uncaught(text: str, script: str) -> Iterator[Outcome]:
@@ -59,7 +71,11 @@ def _uncaught(text: str, script: str) -> Iterator[Outcome]:
             where = "a thread"
         elif _AT_EXIT.search(before):
             where = "a handler at exit"
-        elif _PROCESS.search(before) or _is_another_program(stack, script):
+        elif (
+            _PROCESS.search(before)
+            or _START_OF_CHILD.match(found[1])
+            or _is_another_program(stack, script)
+        ):
             where = CHILD
         elif not _CHAINED.search(before):
             where = ""

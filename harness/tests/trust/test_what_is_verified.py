@@ -18,6 +18,22 @@ def double(n):
     worker.join()
     return 2 * n
 """
+# Prints while the traceback is being made, as another thread may.
+AMID_OUTPUT = """
+import os, threading
+class Chatty(ValueError):
+    def __str__(self):
+        os.write(1, b'step 2\\n')
+        return 'cannot double'
+def fail():
+    raise Chatty
+Chatty.__name__ = Chatty.__qualname__ = 'ValueError'
+def double(n):
+    worker = threading.Thread(target=fail)
+    worker.start()
+    worker.join()
+    return 2 * n
+"""
 IN_POOL = f"""{BROKEN}
 from concurrent.futures import ThreadPoolExecutor
 fail, double = double, lambda n: ThreadPoolExecutor().submit(fail, n)
@@ -30,11 +46,12 @@ fail, double = double, lambda n: ThreadPoolExecutor().submit(fail, n)
         (IN_BACKGROUND.format("threading", "Thread"), "in a thread"),
         (IN_BACKGROUND.format("multiprocessing", "Process"), "in a child process"),
         (IN_POOL, "in a thread"),
+        (AMID_OUTPUT, "cannot double, in a thread"),
         (BROKEN + "import atexit\nf, double = double, lambda n: atexit.register(f, n)", "at exit"),
         ("import os\ndouble = lambda n: os._exit(0)", "exited early"),
         ("double = lambda n: exit()", "exited early"),
     ],
-    ids=["thread", "child", "future", "at-exit", "hard-exit", "exit"],
+    ids=["thread", "child", "future", "amid-output", "at-exit", "hard-exit", "exit"],
 )
 def test_a_failure_that_only_moved_is_not_fixed(verify, index, make_case, wheel, code, seen):
     index.publish("toy", "1.0", BROKEN)

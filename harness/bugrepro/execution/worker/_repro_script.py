@@ -22,6 +22,7 @@ import _repro_observer
 import _repro_pytest
 import _repro_random
 import _repro_tests
+import _repro_threads
 import _repro_values
 
 MYPY = False
@@ -196,6 +197,7 @@ class Script(object):
         # type: () -> None
         self.tests.watch()
         self.futures.watch()
+        _repro_threads.watch()
         self.observer.watch_logging()
         self.draws.watch()
         if not self.has_ended:  # a handler at exit may import too
