@@ -53,7 +53,7 @@ class Document:
 
     @contextlib.contextmanager
     def folded(self, label: str, *, when: bool = True) -> Iterator["Document"]:
-        """A part that a reader of Markdown has to open. A terminal shows it as it is."""
+        """A part that a reader of Markdown has to open. A terminal shows it under its label."""
         yield (inner := Document())
         fold = Block("folded", label, inner=inner.blocks)
         self.blocks += [fold] if when and inner.blocks else inner.blocks
@@ -90,7 +90,7 @@ def one_line(text: str) -> str:
 
 def plain_text(block: Block) -> str:
     if block.kind == "folded":
-        return "\n\n".join(map(plain_text, block.inner))
+        return "\n\n".join([f"{block.text}:", *map(plain_text, block.inner)])
     if block.kind == "table":
         widths = [
             max(len(word.text) for word in column) for column in zip(*block.rows, strict=True)
