@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from bugrepro.support import values
 from bugrepro.support.errors import UsageError
 
 MAX_CHARACTERS = 1_000_000  # GitHub allows an issue 65,536
@@ -67,9 +68,7 @@ def from_issue(issue: Any) -> Report:
     own = [each["body"] for each in comments if author(each) == author(issue) and author(issue)]
     title, date = " ".join((issue.get("title") or "").split()), None
     with contextlib.suppress(ValueError):
-        date = datetime.date.fromisoformat(
-            str(issue.get("createdAt") or issue.get("created_at"))[:10]
-        )
+        date = values.day(issue.get("createdAt") or issue.get("created_at"))
     text = "\n\n".join([*([f"# {title}"] if title else []), issue["body"] or "", *own])
     url = issue.get("html_url") or issue.get("url")
     report = Report(_valid(text), _valid(title) or None, url and _valid(url), date)

@@ -200,3 +200,9 @@ def test_a_label_after_a_version_is_its_own():
 def test_a_prompts_banner_is_not_the_packages_version():
     rows = ["Python 3.9.0 | packaged by someone", ">>> import keras", ">>> keras.__version__"]
     assert read("\n".join(["```", *rows, "'2.14.0'", "```"])).releases.bad == ("2.14.0",)
+
+
+@pytest.mark.parametrize("moment", ["2024-03-05T02:00:00Z", "2024-03-04T19:00:00-07:00"])
+def test_the_date_of_an_issue_is_the_same_in_any_time_zone(moment):
+    issue = json.dumps({"title": "Fails", "body": CODE, "createdAt": moment})
+    assert str(report_from("issue.json", issue).date) == "2024-03-05"
