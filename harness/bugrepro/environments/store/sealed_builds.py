@@ -3,7 +3,6 @@
 import datetime
 import re
 import shutil
-import tarfile
 import tempfile
 import tomllib
 import zipfile
@@ -12,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from backports import tarfile  # Debian 12's Python 3.11.2 has no extraction filters
 from packaging.version import Version
 
 from bugrepro.environments.planning.index import File, Index

@@ -87,6 +87,14 @@ def test_source_is_built_inside(
     assert repro("verify", make_case(), "--backend=sandbox", "--source=source").code == 1
 
 
+def test_a_source_archive_writes_nothing_outside_its_folder(repro, index, script, tmp_path):
+    with tarfile.open(fileobj=(data := io.BytesIO()), mode="w:gz") as archive:
+        archive.addfile(tarfile.TarInfo("../" * 30 + f"{tmp_path}/escaped"))
+    index.add_file("toy", "toy-1.0.tar.gz", data.getvalue())
+    assert "cannot be unpacked" in repro("run", script(), *SANDBOX).cells[0]["detail"]
+    assert not (tmp_path / "escaped").exists()
+
+
 def test_a_dependency_that_does_not_build_gives_way_to_a_wheel(repro, index, script, tmp_path):
     index.publish("toy", "0.9", toy.BROKEN)
     publish_source(index, tmp_path / "source", "1.0", "raise SystemExit('no compiler')\n")
