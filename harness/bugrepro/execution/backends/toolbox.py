@@ -20,7 +20,10 @@ from bugrepro.support.steps import ReportStep
 
 MOUNT = "/repro"
 _PYTHON = "3.12"
-_LIBRARIES = ("msgspec", "packaging", "platformdirs", "py-rattler", "pypi-simple", "requests", "uv")
+_LIBRARIES = (
+    *("backports.tarfile", "msgspec", "packaging", "platformdirs"),
+    *("py-rattler", "pypi-simple", "requests", "uv"),
+)
 _PACKAGE = WORKER.parents[2]
 
 
