@@ -10,7 +10,7 @@ COPY . .
 RUN export SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt PIP_NO_CACHE_DIR=1 UV_NO_CACHE=1 \
  && if [ -f ca.pem ]; then SSL_CERT_FILE=$PWD/ca.pem; fi \
  && python3 -m venv /tools \
- && /tools/bin/pip install --cert "$SSL_CERT_FILE" 'py-rattler==0.30.*' 'uv==0.13.*' \
+ && /tools/bin/pip install --cert "$SSL_CERT_FILE" 'py-rattler==0.30.*' 'uv==0.14.*' \
  && PIP_CERT=$SSL_CERT_FILE /tools/bin/python build_environment.py \
  && rm -rf /tools
 

@@ -135,7 +135,7 @@ def _readme(trial: Trial, job: Job) -> Document:
     glibc = next((f" with glibc {r.glibc}" for r in job.setup.repairs if r.glibc), "")
     document.say(f"Without it, on Linux on x86-64{glibc}:")
     document.code(
-        "python3 -m venv tools && tools/bin/pip install 'py-rattler==0.30.*' 'uv==0.13.*'\n"
+        "python3 -m venv tools && tools/bin/pip install 'py-rattler==0.30.*' 'uv==0.14.*'\n"
         "tools/bin/python build_environment.py\nsh run.sh"
     )
     document.say(f"If you have Python {job.setup.recipe.lock.python}, any pip reads the lock:")
