@@ -223,6 +223,15 @@ def _triage(parser: Parser) -> None:
     add("--dry-run", action="store_true", help="show how the report is read, and run nothing")
     add("--package", metavar="P", help="the package that it is about, if that is misread")
     add("--bad", metavar="VERSION", help="a release that has the bug, if that is misread")
+    _any_package(parser)
+
+
+def _any_package(parser: Parser) -> None:
+    parser.add_argument(
+        "--any-package",
+        action="store_true",
+        help="let the report have any package, even from a private index",
+    )
 
 
 def _comment(parser: Parser) -> None:
@@ -294,9 +303,10 @@ def _new(parser: Parser) -> None:
     add("--report", metavar="FILE", help="a saved issue; nothing is run")
     add = parser.add_argument
     add("--title", help="default: the first line of the script's docstring, or of the report")
-    add("--package", metavar="P", help="the package that --good is about")
+    add("--package", metavar="P", help="the package that --good or the report is about")
     add("--url", help="the address of the report")
     add("--tag", action="append", help="a tag for the case")
+    _any_package(parser)
 
 
 def _export(parser: Parser) -> None:

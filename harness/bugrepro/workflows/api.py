@@ -110,6 +110,7 @@ class TriageFlags(Flags, total=False):
     case: File | None
     budget: float | None
     dry_run: bool
+    any_package: bool
 
 
 class ShapesFlags(InputFlags, total=False):

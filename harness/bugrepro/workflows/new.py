@@ -7,18 +7,21 @@ from pathlib import Path
 
 import tomlkit
 
+from bugrepro.cases.assignments import assignments_in
 from bugrepro.cases.load import load_case
-from bugrepro.cases.model import REPORTED, Case, Pin
+from bugrepro.cases.model import REPORTED, Case, Pin, name_of
 from bugrepro.cases.saving import case_document
 from bugrepro.cases.targets import split_test
+from bugrepro.environments.planning.dependencies import declared_packages
 from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session
-from bugrepro.issues.drafting import account_of, draft_of
+from bugrepro.issues.drafting import Draft, account_of, draft_of
 from bugrepro.results.model import NewCase, Results
 from bugrepro.results.text.document import one_line
-from bugrepro.support.errors import Exit, NoAnswer, UsageError
+from bugrepro.support.errors import Exit, NoAnswer, Untestable, UsageError
 from bugrepro.support.files import check_vacant, create_folder
 from bugrepro.symptoms.source import parse
+from bugrepro.workflows.allowed_packages import limits_reports, ration, why_withheld
 from bugrepro.workflows.axes.releases import release_axes
 from bugrepro.workflows.case_writing import README_LEFT, readme, write_case
 from bugrepro.workflows.known_bad import run_known_bad
@@ -30,10 +33,13 @@ from bugrepro.workflows.watching import watch_of, without_declared
 
 def new(session: Session, options: Options) -> Results:
     check_vacant(options.folder)
-    if (given := options.as_flags("good", "package")) and not (options.watch and options.good):
+    given = options.as_flags("good", "package") if options.script else options.as_flags("good")
+    if given and not (options.watch and options.good):
         raise UsageError(f"{given[0]}: goes only with --watch and --good. Add those.")
     if options.watch and not options.script:
         raise UsageError("--watch: nothing is run for --report. Leave it out.")
+    if options.any_package and options.script:
+        raise UsageError("--any-package: goes only with --report. Leave it out.")
     if options.script:
         made = _from_script(session, options, options.script)
     else:
@@ -82,8 +88,10 @@ def _good_trial(session: Session, case: Case, options: Options) -> Trial | None:
 def _from_report(session: Session, options: Options, report: Path) -> NewCase:
     """Nothing is run or installed: the code is a stranger's."""
     folder = options.folder
-    reading = read(str(report), session.engine.profiles)
+    reading = read(str(report), session.engine, options)
     draft = draft_of(reading, vocabulary_of(session.engine.profiles))
+    if limits_reports(session.engine, options):
+        draft = _within_limits(session, options, draft, reading.code)
     symptoms = draft.symptoms
     case = Case(
         name=folder.name,
@@ -140,6 +148,25 @@ def _from_report(session: Session, options: Options, report: Path) -> NewCase:
     steps = (("run",), ("lock",), ("bisect", "--save"))
     commands = (session.replay(verb, case, *rest, flags=False) for verb, *rest in steps)
     return NewCase(str(folder), tuple(found), tuple(left), tuple(commands))
+
+
+def _within_limits(session: Session, options: Options, draft: Draft, code: str) -> Draft:
+    """The draft, without what a private index does not give to a report."""
+    engine, (package, *others) = session.engine, draft.spec.requires
+    if not others:
+        return draft
+    alone = replace(draft.spec, requires=(package,), assignments=assignments_in(code.encode()))
+    alone = options.case_flags.apply(alone)
+    installed = set(map(name_of, alone.effective_requirements))
+    try:
+        installed |= declared_packages(engine.index, engine.planner.plans(alone)[0])
+    except Untestable as reason:
+        session.note(f"the dependencies of {package} are not known: {reason}")
+    found = ration(engine, others, installed)
+    left = draft.left
+    if found.withheld:
+        left += (f"requires: {why_withheld(name_of(package), found.withheld)}",)
+    return replace(draft, spec=replace(draft.spec, requires=(package, *found.allowed)), left=left)
 
 
 def _summary(source: bytes) -> str | None:

@@ -79,6 +79,7 @@ class Options:
     title: str | None = _option(values.text)
     url: str | None = _option(values.text)
     case: Path | None = _option(_path)
+    any_package: bool = _option(values.flag, False)
     dry_run: bool = _option(values.flag, False)
     action: str | None = _option(values.text)
     keep: str | None = _option(values.text)

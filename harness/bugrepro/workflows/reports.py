@@ -5,15 +5,30 @@ import tomllib
 from pathlib import Path
 
 from bugrepro.environments.planning.profiles import Profile, Profiles
+from bugrepro.execution.engine import Engine
 from bugrepro.issues.reading import Reading, read_report
 from bugrepro.issues.sources import Report, from_issue, report_from
+from bugrepro.issues.subject import repository_of
 from bugrepro.issues.vocabulary import Framework, Vocabulary
 from bugrepro.support.errors import UsageError
 from bugrepro.support.files import MAX_TEXT_BYTES, bundled, read_text
+from bugrepro.workflows.allowed_packages import limits_reports
+from bugrepro.workflows.options import Options
+
+_ADDRESS = ("https://", "http://")
 
 
-def read(source: str, profiles: Profiles, package: str | None = None) -> Reading:
-    return read_report(_load(source), vocabulary_of(profiles), package)
+def read(source: str, engine: Engine, options: Options) -> Reading:
+    report, package = _load(source), options.package
+    if not package and limits_reports(engine, options):
+        package = repository_of(options.url or _real_address(source, report))
+        if not package:
+            raise UsageError(
+                "the index may be private, so the report's own text cannot say which package it "
+                "is about. Pass --package NAME, or give the issue's address or a .json file from "
+                "gh with its url. --any-package lets a report have any package of the index."
+            )
+    return read_report(report, vocabulary_of(engine.profiles), package)
 
 
 def vocabulary_of(profiles: Profiles) -> Vocabulary:
@@ -31,8 +46,15 @@ def _framework(profile: Profile) -> Framework:
     return Framework(profile.name, *names, profile.aliases, backends)
 
 
+def _real_address(source: str, report: Report) -> str | None:
+    """Any other source may be the report's bare text, which its author can write as JSON."""
+    if source.startswith(_ADDRESS):
+        return source
+    return report.url if source.lower().endswith(".json") else None
+
+
 def _load(source: str) -> Report:
-    if source.startswith(("https://", "http://")):
+    if source.startswith(_ADDRESS):
         from bugrepro.workflows.github import Issue  # slow to load
 
         return from_issue(Issue.at(source).read())

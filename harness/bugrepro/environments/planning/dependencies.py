@@ -1,11 +1,17 @@
-"""Which packages a wheel pins to one release, from the metadata on the index."""
+"""What packages depend on, from the metadata on the index. Nothing is built or run."""
+
+import contextlib
 
 from packaging.metadata import parse_email
 from packaging.requirements import InvalidRequirement, Requirement
 
 from bugrepro.cases.model import exact_version, name_of
-from bugrepro.environments.planning.index import Index
+from bugrepro.environments.planning.index import File, Index
 from bugrepro.environments.planning.locks import Locked
+from bugrepro.environments.planning.markers import applies
+from bugrepro.environments.planning.planner import Plan
+from bugrepro.environments.planning.profiles import Profile
+from bugrepro.environments.planning.releases import distribution_releases
 from bugrepro.support.files import digest
 from bugrepro.support.records import RecordCache
 from bugrepro.support.settings import Settings
@@ -20,15 +26,50 @@ def exact_dependencies(index: Index, settings: Settings, package: Locked) -> lis
         files = (file for file in index.files(package.name) if not file.local)
         wheels = [file for file in files if release in file.name and file.name.endswith(".whl")]
         wheel = max(wheels, key=lambda file: file.sha256 in package.hashes, default=None)
-        metadata, _ = parse_email(index.client.metadata(wheel) if wheel else b"")
-        found = [name_of(text) for text in metadata.get("requires_dist", ()) if _is_exact(text)]
+        declared = _requirements_of(index, wheel) if wheel else []
+        found = [name_of(each.name) for each in declared if _is_exact(each)]
         stored.put(key, found)
     return found
 
 
-def _is_exact(text: str) -> bool:
-    try:
-        requirement = Requirement(text)
-    except InvalidRequirement:
-        return False
+def declared_packages(index: Index, plan: Plan) -> set[str]:
+    """The plan's packages, and all that their wheels ask for, without extras.
+
+    It stands in for a lock where no interpreter may be started. Conflicts go unnoticed.
+    """
+    found: set[str] = set()
+    unread = list(map(Requirement, plan.requires))
+    for requirement in unread:  # it grows
+        name = name_of(requirement.name)
+        if name not in found and name not in plan.excludes and applies(requirement, plan.python):
+            found.add(name)
+            if wheel := _newest_wheel(index, plan, requirement):
+                unread += _requirements_of(index, wheel)
+    return found
+
+
+def _newest_wheel(index: Index, plan: Plan, requirement: Requirement) -> File | None:
+    name = name_of(requirement.name)
+    day = plan.later.get(name, plan.date)
+    wheels = [
+        file
+        for release in distribution_releases(index.files, Profile(name), name)
+        if requirement.specifier.contains(release.exact, prereleases=True)
+        for file in release.files_for(plan.python)
+        if file.name.endswith(".whl") and not file.local
+        if not (day and file.uploaded and file.uploaded.date() > day)
+    ]
+    return wheels[-1] if wheels else None
+
+
+def _requirements_of(index: Index, wheel: File) -> list[Requirement]:
+    metadata, _ = parse_email(index.client.metadata(wheel))
+    found = []
+    for text in metadata.get("requires_dist", ()):
+        with contextlib.suppress(InvalidRequirement):
+            found.append(Requirement(text))
+    return found
+
+
+def _is_exact(requirement: Requirement) -> bool:
     return bool(exact_version(requirement)) and "extra" not in str(requirement.marker)

@@ -57,6 +57,12 @@ def not_shown(info: TriageInfo, reproduction: Reproduction, match: Match) -> Tri
         )
         asked = "Does it also happen on a CPU, on Linux? If so, can you post a script for that?"
         return replace(info, status=Status.UNTESTABLE, verdict=verdict, questions=(asked,))
+    if reproduction.withheld:
+        verdict = (
+            f"Could not test this on {where}, as it may need a package that was withheld. "
+            f"Without that, {reason.partition('. ')[0]}."
+        )
+        return replace(info, status=Status.UNTESTABLE, verdict=verdict)
     if match.fit is Fit.UNTESTABLE:
         verdict = f"Could not test this on {where}: {reason}."
         asked = f"Does it also happen with the newest release of {info.package}?"

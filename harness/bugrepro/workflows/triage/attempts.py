@@ -19,8 +19,9 @@ from bugrepro.issues.cues import Concern
 from bugrepro.issues.reading import Reading
 from bugrepro.issues.requirements import requirements_of
 from bugrepro.support import values
-from bugrepro.support.errors import UsageError
+from bugrepro.support.errors import Untestable, UsageError
 from bugrepro.symptoms.idle_scripts import leaves_tests_to_a_runner
+from bugrepro.workflows.allowed_packages import Rationed, limits_reports, ration
 from bugrepro.workflows.axes.nightlies import nightly_axis
 from bugrepro.workflows.axes.releases import ReleaseAxis
 from bugrepro.workflows.options import Options
@@ -54,6 +55,7 @@ class Attempts:
             engine.profiles.of(self.package),
             vocabulary_of(engine.profiles),
         )
+        self._is_limited = limits_reports(engine, options)
         self.published = all_releases(engine.index.files, self.profile, self.package)
         self.usable = [each for each in self.published if each.files]
         self.finals = [
@@ -63,23 +65,34 @@ class Attempts:
     def needs(self, script: Script) -> tuple[list[str], list[str]]:
         """Its other requirements, and the modules that no package provides."""
         wanted, own = requirements_of(script.text, self.reading, self.vocabulary)
-        known = [text for text in wanted if self.exists(name_of(text))]
+        known = [text for text in wanted if self.may_exist(name_of(text))]
         return known, [*own, *(name_of(text) for text in wanted if text not in known)]
 
-    def exists(self, package: str) -> bool:
+    def may_exist(self, package: str) -> bool:
+        """A private index is not asked, since the answer would show in the comment."""
         engine = self.session.engine
-        return any(map(engine.index.files, engine.profiles.of(package).names))
+        return self._is_limited or any(map(engine.index.files, engine.profiles.of(package).names))
+
+    def requirements(self, attempt: Attempt) -> Rationed:
+        """All that the report chooses beside the package itself."""
+        held = set(map(name_of, attempt.held))
+        others = [text for text in self.needs(attempt.script)[0] if name_of(text) not in held]
+        wanted = (*others, *attempt.held, *attempt.added)
+        if not (self._is_limited and wanted):
+            return Rationed(wanted)
+        alone = self._axis(attempt, ()).trial(attempt.release)
+        installed = list(map(name_of, alone.spec.effective_requirements))
+        with contextlib.suppress(Untestable):  # the attempt's own run will tell why
+            installed += self.session.lock_of(alone).versions
+        return ration(self.session.engine, wanted, installed)
 
     def axis(self, attempt: Attempt) -> ReleaseAxis:
-        source, held = attempt.script.text.encode(), set(map(name_of, attempt.held))
-        others = [text for text in self.needs(attempt.script)[0] if name_of(text) not in held]
+        return self._axis(attempt, self.requirements(attempt).allowed)
+
+    def _axis(self, attempt: Attempt, others: Sequence[str]) -> ReleaseAxis:
+        source = attempt.script.text.encode()
         spec = Spec(
-            requires=(
-                f"{self.package}=={attempt.release.version}",
-                *others,
-                *attempt.held,
-                *attempt.added,
-            ),
+            requires=(f"{self.package}=={attempt.release.version}", *others),
             python=attempt.python,
             date=attempt.date,
             variables=dict(attempt.variables),

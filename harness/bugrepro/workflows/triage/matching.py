@@ -64,6 +64,7 @@ class Matcher:
     attempt: Attempt
     axis: ReleaseAxis
     good: tuple[ReleaseAxis, Release] | None
+    lacks_packages: bool = False  # some were withheld, and any failure may come from that
 
     def match(self) -> Match:
         first = self._run(runs=1)
@@ -100,7 +101,7 @@ class Matcher:
             or cell.verdict is Verdict.UNTESTABLE
         ):
             return self._ends(Fit.INCOMPLETE, first, cell.detail if mistake is True else mistake)
-        if complaint.is_described(cause):
+        if complaint.is_described(cause) and not self.lacks_packages:
             return self._failure(is_pasted=False)
         return self._ends(Fit.FAILS_OTHERWISE, first, f"it ends with {cause.describe()}")
 

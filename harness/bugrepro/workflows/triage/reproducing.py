@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bugrepro.environments.planning.releases import Release
@@ -10,6 +10,7 @@ from bugrepro.issues.cues import Concern
 from bugrepro.issues.quotes import is_telling
 from bugrepro.symptoms.mistakes import missing_modules
 from bugrepro.symptoms.outcome import Outcome
+from bugrepro.workflows.allowed_packages import why_withheld
 from bugrepro.workflows.triage.attempts import Attempt, Attempts
 from bugrepro.workflows.triage.matching import Fit, Match, Matcher
 
@@ -27,6 +28,7 @@ class Reproduction:
         """No further attempt is begun after the deadline, which is by time.monotonic()."""
         self.attempts, self.releases, self.deadline = attempts, releases, deadline
         self.matches: dict[Attempt, Match] = {}
+        self.withheld: list[str] = []  # what any attempt asked of a private index in vain
         self.is_cut_short = False
 
     @property
@@ -95,13 +97,25 @@ class Reproduction:
     def _try(self, attempt: Attempt) -> Match:
         attempts, good = self.attempts, self.attempts.good_release()
         against = (attempts.axis(replace(attempt, release=good)), good) if good else None
-        match = Matcher(attempts.reading, attempt, attempts.axis(attempt), against).match()
+        withheld = attempts.requirements(attempt).withheld
+        self._withhold(withheld)
+        axis = attempts.axis(attempt)
+        match = Matcher(attempts.reading, attempt, axis, against, bool(withheld)).match()
         attempts.session.reporter.finished(match.result.cell)
         self.matches[attempt] = match
         if match.fit <= Fit.FAILS_OTHERWISE and (more := self._missing(match)):
-            del self.matches[attempt]
-            return self._try(replace(attempt, added=(*attempt.added, more)))
+            fuller = replace(attempt, added=(*attempt.added, more))
+            if more in attempts.requirements(fuller).withheld:
+                self._withhold([more])
+            else:
+                del self.matches[attempt]
+                return self._try(fuller)
         return match
+
+    def _withhold(self, names: Sequence[str]) -> None:
+        if new := [name for name in names if name not in self.withheld]:
+            self.withheld += new
+            self.attempts.session.note(why_withheld(self.attempts.package, new))
 
     def _missing(self, match: Match) -> str | None:
         """A package that is needed along the way, and that the script does not import itself."""
@@ -111,7 +125,7 @@ class Reproduction:
             is_new = name not in (*added, *match.result.cell.packages, attempts.package)
             is_a_name = module.isascii() and module[0].isalpha() and module[-1].isalnum()
             if is_new and is_a_name and module not in attempts.vocabulary.own_modules:
-                return name if attempts.exists(name) else None
+                return name if attempts.may_exist(name) else None
         return None
 
 

@@ -15,6 +15,7 @@ from bugrepro.support.errors import Exit, NoAnswer, OutOfTime, UsageError
 from bugrepro.support.files import check_vacant
 from bugrepro.support.scheduling import meanwhile
 from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.allowed_packages import why_withheld
 from bugrepro.workflows.case_writing import write_case
 from bugrepro.workflows.options import Options
 from bugrepro.workflows.reports import read
@@ -33,7 +34,7 @@ def triage(session: Session, options: Options) -> Results:
         raise UsageError("REPORT: name one file, an issue's address, or '-'.")
     if options.case:
         check_vacant(options.case)
-    reading = read(options.targets[0], session.engine.profiles, options.package)
+    reading = read(options.targets[0], session.engine, options)
     work = _Triage(session, reading, options)
     if options.dry_run:
         return session.finish(Exit.OK, triage=work.info)
@@ -81,6 +82,13 @@ class _Triage:
             self.obstacle = f"{stop} before the script had run"
 
     def answer(self) -> TriageInfo:
+        info = self._answer()
+        if self.reproduction and (withheld := self.reproduction.withheld):
+            remark = why_withheld(self.reproduction.attempts.package, withheld)
+            return replace(info, remarks=(*info.remarks, f"Triage {remark}."))
+        return info
+
+    def _answer(self) -> TriageInfo:
         info, results = self.info, self.session.results
         if info.questions:
             what = (
