@@ -21,9 +21,17 @@ class _Head(msgspec.Struct):
 
 
 def to_json(results: Results) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(_present_keys(results)), indent=2) + b"\n"
+
+
+def _present_keys(results: Results) -> dict[str, object]:
     keys = (field.name for field in fields(Results))
     present = {key: value for key in keys if (value := getattr(results, key)) is not None}
-    return msgspec.json.format(msgspec.json.encode(present), indent=2) + b"\n"
+    if results.sources:
+        present["sources"] = [
+            {"name": each.name, "results": _present_keys(each.results)} for each in results.sources
+        ]
+    return present
 
 
 def read_results(path: Path) -> Results:

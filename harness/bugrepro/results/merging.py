@@ -3,12 +3,12 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from packaging.version import Version
 
 from bugrepro.cases.model import History, Spec
-from bugrepro.results.model import Cell, Results, Span, place_of
+from bugrepro.results.model import Cell, Results, Source, Span, TriageInfo, place_of
 from bugrepro.results.ranges import spans
 from bugrepro.support import values
 from bugrepro.support.errors import Exit, UsageError
@@ -16,12 +16,7 @@ from bugrepro.support.python_versions import minor_of
 from bugrepro.symptoms.verdict import Verdict
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Source:
-    name: str
-    results: Results
+_LISTS_OF_A_TRIAGE = ("cells", "boundaries", "ranges", "behaviours", "cases", "axes")
 
 
 @dataclass
@@ -36,40 +31,83 @@ class Merged(Results):
 
 
 def merge(sources: Sequence[Source]) -> Merged:
-    """Where two files speak of the same thing, the later one wins."""
+    """Where two files speak of the same thing, the later one wins, and the other is set aside."""
     sources = _with_triages_apart(sources)
-    by_command: dict[str | None, list[Source]] = {}
+    results, gaps, conflicts = _merge(sources)
+    if len(sources) == 1:
+        results = replace(sources[0].results, complete=not gaps, exit_code=Exit.OK)
+    results.sources = _left_over(sources, results)
+    parts = _parts(sources)
+    return Merged(**vars(results), files=len(sources), parts=parts, gaps=gaps, conflicts=conflicts)
+
+
+def _left_over(sources: Sequence[Source], merged: Results) -> list[Source]:
+    """Each file without the items that the merged lists took, so that no rule can lose anything."""
+    taken = {key: set(map(id, items)) for key, items in _lists_of(merged).items()}
+    left = []
+    for source in sources:
+        lists: dict[str, Any] = {
+            key: [item for item in items if id(item) not in taken[key]]
+            for key, items in _lists_of(source.results).items()
+            if key in taken and key != "sources"
+        }
+        left.append(Source(source.name, replace(source.results, **lists)))
+    return left
+
+
+def _lists_of(results: Results) -> dict[str, list[Any]]:
+    return {key: value for key, value in vars(results).items() if isinstance(value, list)}
+
+
+def _parts(sources: Sequence[Source]) -> list[Results]:
+    """The results that each get a summary."""
+    by_command: dict[str, list[Source]] = {}
     for source in sources:
         by_command.setdefault(_command_of(source.results), []).append(source)
-    parts = [
-        part
-        for command, own in by_command.items()
+    parts = []
+    for command, own in by_command.items():
         # Each of these has its own conclusion.
-        for part in (
-            [replace(source.results, command=command) for source in own]
-            if len(own) == 1 or command in ("verify", "triage", "reduce")
-            else _merge(own)[:1]
-        )
-    ]
-    results, gaps, conflicts = _merge(sources)
-    return Merged(**vars(results), files=len(sources), parts=parts, gaps=gaps, conflicts=conflicts)
+        if len(own) == 1 or command in ("verify", "triage", "reduce", "new", "cache", "report"):
+            parts += [replace(source.results, command=command) for source in own]
+        else:
+            parts.append(_merge(own)[0])
+    return parts + [_one_triage(part, each) for part in parts for each in part.triages or ()]
+
+
+def _one_triage(results: Results, triage: TriageInfo) -> Results:
+    lists: dict[str, Any] = {
+        key: [item for item in getattr(results, key) or () if item.case == triage.case]
+        for key in _LISTS_OF_A_TRIAGE
+    }
+    return Results(command="triage", complete=not triage.stopped, triage=triage, **lists)
+
+
+def _triages_of(results: Results) -> list[TriageInfo]:
+    return [*filter(None, [results.triage]), *(results.triages or ())]
 
 
 def _with_triages_apart(sources: Sequence[Source]) -> list[Source]:
     """Every triage gives its case the same name, so where there are several it takes its file's."""
-    if sum(bool(source.results.triage) for source in sources) < 2:
+    if sum(bool(_triages_of(source.results)) for source in sources) < 2:
         return list(sources)
-    return [_named_after_file(each) if each.results.triage else each for each in sources]
+    return list(map(_named_after_file, sources))
 
 
 def _named_after_file(source: Source) -> Source:
-    name = source.name.removesuffix(".json")
-    lists = {
-        key: [replace(item, case=name) for item in items]
-        for key in ("cells", "boundaries", "ranges", "behaviours", "cases", "axes")
-        if (items := getattr(source.results, key))
+    results, name = source.results, source.name.removesuffix(".json")
+    if not (triage := results.triage):
+        return source
+
+    def renamed(item: Any) -> Any:
+        return replace(item, case=name) if item and item.case == triage.case else item
+
+    found: dict[str, Any] = {
+        key: list(map(renamed, items))
+        for key in _LISTS_OF_A_TRIAGE
+        if (items := getattr(results, key))
     }
-    return Source(source.name, replace(source.results, **lists))  # type: ignore[arg-type]
+    found["triage"] = replace(triage, case=name, report=triage.report or source.name)
+    return Source(source.name, replace(results, reduction=renamed(results.reduction), **found))
 
 
 def _command_of(results: Results) -> str:
@@ -91,6 +129,7 @@ def _merge(sources: Sequence[Source]) -> tuple[Results, list[str], list[str]]:
     gaps = [*_unfinished(sources), *_missing_shards(sources)] or _lost_between_shards(parts)
     errors = [f"{each.name}: {each.results.error}" for each in sources if each.results.error]
     commands = set(map(_command_of, parts))
+    triages = [each for part in parts for each in _triages_of(part)]
     results = Results(
         complete=not gaps,
         cells=cells,
@@ -109,6 +148,15 @@ def _merge(sources: Sequence[Source]) -> tuple[Results, list[str], list[str]]:
         command=commands.pop() if len(commands) == 1 else "report",
         exit_code=Exit.OK,
         axes=_latest((part.axes for part in parts), lambda a: (a.case, a.kind, a.history)),
+        candidates=_latest((part.candidates for part in parts), lambda each: each.case),
+        locks=_latest((part.locks for part in parts), lambda lock: (lock.case, lock.pin)),
+        remarks=_latest((part.remarks for part in parts), str),
+        notes=_latest((part.notes for part in parts), str),
+        triage=triages[0] if len(triages) == 1 else None,
+        triages=triages if len(triages) > 1 else None,
+        reduction=_only(part.reduction for part in parts),
+        new_case=_only(part.new_case for part in parts),
+        cache=_only(part.cache for part in parts),
     )
     return results, gaps, conflicts
 
@@ -155,6 +203,12 @@ def _latest(lists: Iterable[list[T] | None], key: Callable[[T], Hashable]) -> li
             own.setdefault(key(item), []).append(item)
         kept |= own
     return [item for items in kept.values() for item in items] or None
+
+
+def _only(found: Iterable[T | None]) -> T | None:
+    """None if several files have one. Each is then found among the sources."""
+    present = [each for each in found if each is not None]
+    return present[0] if len(present) == 1 else None
 
 
 def _ranges(lists: Sequence[list[Span]], cells: Sequence[Cell]) -> list[Span] | None:

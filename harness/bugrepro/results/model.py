@@ -356,6 +356,15 @@ class Status(StrEnum):
     UNTESTABLE = "untestable"
 
 
+class Stop(StrEnum):
+    """What kept a triage from doing all that it meant to."""
+
+    BUDGET = "budget"
+    INTERRUPTION = "interruption"
+    FAULT = "fault"  # of the network, the disk or Docker, or a run that was lost
+    ERROR = "error"
+
+
 @dataclass(frozen=True)
 class TriageInfo:
     status: Status | None = None  # None after --dry-run
@@ -372,9 +381,20 @@ class TriageInfo:
     reading: tuple[str, ...] = ()  # what was found in the report
     tried: tuple[str, ...] = ()  # the readings of it under which the bug did not show
     remarks: tuple[str, ...] = ()
-    undone: tuple[str, ...] = ()  # for lack of time
+    undone: tuple[str, ...] = ()
     header: str = ""  # the script's PEP 723 block
     replay: str = ""
+    stopped: Stop | None = None
+    report: str | None = None  # its file or address
+    case: str = "report"  # the name that its cells, boundaries and ranges have
+
+
+@dataclass(frozen=True)
+class Source:
+    """A results file."""
+
+    name: str
+    results: "Results"
 
 
 @dataclass
@@ -404,6 +424,9 @@ class Results:
     reduction: Reduction | None = None
     remarks: list[str] | None = None  # further sentences of the summary
     notes: list[str] | None = None  # what a terminal is told along the way
+    triages: list[TriageInfo] | None = None  # where there are several
+    # The files that were merged, each with all that the lists above do not hold of it.
+    sources: list[Source] | None = None
 
     def add(self, found: Cell | Batch) -> None:
         if isinstance(found, Cell):

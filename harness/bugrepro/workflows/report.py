@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from bugrepro.results.formats import read_results
-from bugrepro.results.merging import Source, merge
-from bugrepro.results.model import Results
+from bugrepro.results.merging import merge
+from bugrepro.results.model import Results, Source
 from bugrepro.support.errors import UsageError
 from bugrepro.support.files import save
 from bugrepro.workflows.options import Options
