@@ -104,7 +104,9 @@ def _with_symptom(axis: ReleaseAxis, options: Options) -> ReleaseAxis:
 def _nightlies(axes: Sequence[ReleaseAxis], options: Options) -> list[Trial]:
     """The newest build of each, or those that --releases names."""
     profile = axes[0].session.engine.profiles.of
-    having = [axis for axis in axes if profile(axis.history.package).nightlies] or axes
+    having = [axis for axis in axes if profile(axis.history.package).nightlies]
+    if not having and not options.latest:
+        having = list(axes)  # nothing of what was asked for exists, and nightly_axis says so
     if lacking := sorted({axis.history.package for axis in axes if axis not in having}):
         axes[0].session.note(f"no profile names the nightly builds of {', '.join(lacking)}")
     trials: list[Trial] = []

@@ -29,6 +29,14 @@ def test_grid_ranges_and_exit_codes(repro, index, make_case, tmp_path):
     assert "SURPRISE" in ran.out
 
 
+def test_latest_does_without_nightlies_where_there_are_none(repro, index, make_case):
+    index.publish("toy", "1.0", BROKEN)
+    case = make_case(with_history(">=1"))
+    ran = repro("matrix", case, "--latest", "--nightly")
+    assert (ran.code, seen(ran)) == (0, {"1.0": "reproduced"})
+    assert repro("matrix", case, "--nightly").code == 2
+
+
 def test_latest_notices_a_flip_past_the_history(repro, index, make_case):
     index.publish("toy", "1.0", BROKEN)
     index.publish("toy", "2.0", WORKING)
