@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from bugrepro.support.cancellation import stoppable
 from bugrepro.support.errors import TransientError, UsageError, redact
@@ -29,15 +30,17 @@ def run_tool(
     folder: Path | None = None,
     on_line: Callable[[str], None] | None = None,
     timeout: float = 1800,
+    answer_to: IO[bytes] | None = None,
 ) -> Finished:
+    """With `answer_to`, standard output goes there as it is, and the result has only the rest."""
     try:
         child = subprocess.Popen(
             command,
             env=variables,
             cwd=folder,
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stdout=answer_to or subprocess.PIPE,
+            stderr=subprocess.PIPE if answer_to else subprocess.STDOUT,
             encoding="utf-8",
             errors="replace",
             start_new_session=True,
@@ -56,7 +59,7 @@ def run_tool(
     with child:
         try:
             with stoppable(kill, after=timeout) as expired:
-                for line in child.stdout or ():
+                for line in child.stdout or child.stderr or ():
                     lines.append(redact(line))
                     if on_line:
                         on_line(lines[-1].strip())

@@ -18,14 +18,8 @@ from bugrepro.workflows.bisect.commit_runner import CommitRunner
 from bugrepro.workflows.bisect.commit_search import CommitSearch, EndsDoNotDiffer
 from bugrepro.workflows.bisect.commits import tagged
 from bugrepro.workflows.explain import explain
-from bugrepro.workflows.fixes.git import (
-    Clone,
-    borrowed,
-    commit_named,
-    commit_of_release,
-    git,
-    output_of,
-)
+from bugrepro.workflows.fixes.git import Clone, borrowed, commit_named, commit_of_release
+from bugrepro.workflows.fixes.plain_git import git, output_of
 from bugrepro.workflows.known_bad import run_known_bad
 from bugrepro.workflows.options import Options
 from bugrepro.workflows.watching import watch_of

@@ -12,7 +12,8 @@ from bugrepro.symptoms.odds import runs_to_trust
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.bisect.bisection import MAX_RAISED_RUNS, MISS_CHANCE
 from bugrepro.workflows.bisect.commit_runner import CommitRunner
-from bugrepro.workflows.fixes.git import git, output_of, pull_request_of
+from bugrepro.workflows.fixes.git import pull_request_of
+from bugrepro.workflows.fixes.plain_git import git, output_of
 
 MAX_COMMITS = 100
 

@@ -11,35 +11,11 @@ from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
-from bugrepro.support.errors import NoAnswer, TransientError, UsageError
-from bugrepro.support.processes import Finished, run_tool
+from bugrepro.support.errors import TransientError, UsageError
+from bugrepro.workflows.fixes.plain_git import add_settings, git, output_of, settings_in
 
 _NOT_SOURCE = (".git", ".nox", ".tox", ".venv", "__pycache__", "*.egg-info")
-# What git trusts, and how it reaches a remote. The rest, such as the GIT_DIR of `git bisect run`
-# or a hook, would point every call at the user's repository.
-_KEPT_VARIABLES = re.compile(
-    r"(?!GIT_)|GIT_(CONFIG_|SSH|SSL_|HTTP_|PROXY_|ASKPASS|ALLOW_PROTOCOL|NO_LAZY_FETCH|EXEC_PATH)"
-)
-_OWN_VARIABLES = {
-    "LC_ALL": "C",
-    "GIT_OPTIONAL_LOCKS": "0",
-    "GIT_LFS_SKIP_SMUDGE": "1",
-    "GIT_TERMINAL_PROMPT": "0",
-    "GIT_DEFAULT_REF_FORMAT": "files",
-}
 _PULL_REQUEST = re.compile(r"^(?:Merge pull request|Merged? PR|PR) #(\d{1,9})\b|\(#(\d{1,9})\)\.?$")
-# These come after the repository's own settings, which a borrowed clone includes.
-_CLONE_SETTINGS = """\
-[core]
-bare = false
-worktree = ..
-sparseCheckout = false
-fsmonitor = false
-[submodule]
-recurse = false
-[maintenance]
-auto = false
-"""
 
 
 @dataclass(frozen=True)
@@ -57,18 +33,6 @@ def borrowed(repository: Path) -> Iterator[Clone]:
     with tempfile.TemporaryDirectory() as scratch:
         folders = repository.resolve(), Path(scratch, "clone")
         yield Clone(*folders, borrow_clone(*folders))
-
-
-def git(folder: Path, *arguments: str | Path) -> Finished:
-    variables = {k: v for k, v in os.environ.items() if _KEPT_VARIABLES.match(k)} | _OWN_VARIABLES
-    plain = ("-c", "core.autocrlf=false", "-c", f"core.hooksPath={os.devnull}")
-    return run_tool(["git", *plain, *arguments], variables=variables, folder=folder)
-
-
-def output_of(folder: Path, *arguments: str | Path) -> str:
-    if (done := git(folder, *arguments)).code:
-        raise NoAnswer(f"git {arguments[0]} failed in {folder}: {done.summary()}")
-    return done.output.strip("\n")
 
 
 def check_repository(folder: Path) -> None:
@@ -95,9 +59,9 @@ def borrow_clone(repository: Path, into: Path) -> str:
         if (theirs / "shallow").exists():
             shutil.copyfile(theirs / "shallow", ours / "shallow")
         # For its remotes: what a partial clone lacks is then downloaded into ours.
-        output_of(into, "config", "include.path", theirs / "config")
-        with (ours / "config").open("a", encoding="utf-8") as settings:
-            settings.write(_CLONE_SETTINGS)
+        seen = settings_in(into)
+        wanted_settings = (s for s in settings_in(repository) if s.is_kept and s not in seen)
+        add_settings(ours / "config", wanted_settings)
     if not (branch := git(repository, "symbolic-ref", "--quiet", "HEAD")).code:
         output_of(into, "symbolic-ref", "HEAD", branch.output.strip())
     else:
@@ -113,7 +77,7 @@ def check_out(repository: Path, clone: Path, commit: str) -> None:
             shutil.rmtree(clone / path, ignore_errors=True)
         done = git(clone, "checkout", "--quiet", "--force", "--detach", commit)
         # Some versions of git report a file that they could not write, and still exit with 0.
-        if done.code or re.search(r"(?m)^(error|fatal): ", done.output):
+        if done.code or re.search(r"(?m)^(error|fatal): ", done.messages):
             raise TransientError(f"git could not download or write the files: {done.summary()}")
         output_of(clone, "clean", "--quiet", "-xffd")
         top = repository / output_of(repository, "rev-parse", "--show-cdup")
@@ -187,7 +151,7 @@ def _copy_folder(source: Path, into: Path) -> None:
 
 def _is_repository(folder: Path, flag: str) -> bool:
     done = git(folder, "rev-parse", "--git-dir")
-    if done.code and (remedy := re.search(r"git config .*safe\.directory.*", done.output)):
+    if done.code and (remedy := re.search(r"git config .*safe\.directory.*", done.messages)):
         raise UsageError(
             f"{flag}: {folder} belongs to another user, so git will not read it. "
             f"If you trust it, run: {remedy[0]}"

@@ -10,12 +10,12 @@ from typing import Self
 
 from bugrepro.execution.job import Overlay
 from bugrepro.support.files import file_sha256
-from bugrepro.workflows.fixes.git import git, output_of
 from bugrepro.workflows.fixes.installed_paths import (
     is_library,
     looks_compiled,
     looks_like_test_or_doc,
 )
+from bugrepro.workflows.fixes.plain_git import git, output_of
 
 
 @dataclass(frozen=True)

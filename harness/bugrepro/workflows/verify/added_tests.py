@@ -16,8 +16,8 @@ from bugrepro.support.errors import ReproError
 from bugrepro.symptoms.mistakes import environment_gap
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.fixes.diffs import Edit, read_edits
-from bugrepro.workflows.fixes.git import git, output_of
 from bugrepro.workflows.fixes.hunks import DoesNotApply, apply_hunks
+from bugrepro.workflows.fixes.plain_git import git, output_of
 from bugrepro.workflows.options import Options
 
 NAME = "the tests that it adds pass"

@@ -12,7 +12,10 @@ from bugrepro.workflows.fixes.git import (
     check_repository,
     commit_of_release,
     copy_checkout,
+    pull_request_of,
+    state_of,
 )
+from bugrepro.workflows.fixes.plain_git import output_of
 
 
 @pytest.mark.parametrize("tag", ["v1.2.0", "1.2", "release-1.2.0", "toy/1.2.0", "toy-v1.2.0"])
@@ -83,6 +86,64 @@ def test_a_partial_clone_whose_remote_is_away(upstream, tmp_path):
     borrow_clone(theirs, ours := tmp_path / "ours")
     with pytest.raises(TransientError, match="could not download"):
         check_out(theirs, ours, commits[0])
+
+
+@pytest.mark.parametrize("scope", ["system", "global", "repository", "variables"])
+def test_no_setting_changes_what_is_read_or_run(upstream, tmp_path, monkeypatch, scope):
+    theirs, commits = upstream
+    write_tree(theirs, {".gitattributes": b"*.txt filter=mark"})
+    toy.commit(theirs, "Mend it (#12)")
+    head, _, subject = toy.git(theirs, "cat-file", "commit", "HEAD").partition("\n\n")
+    signature = "gpgsig -----BEGIN PGP SIGNATURE-----\n \n AAAA\n -----END PGP SIGNATURE-----"
+    (tmp_path / "signed").write_text(f"{head}\n{signature}\n\n{subject}")
+    signed = toy.git(theirs, "hash-object", "-t", "commit", "-w", tmp_path / "signed").strip()
+    toy.git(theirs, "update-ref", "HEAD", signed)
+    toy.git(theirs, "tag", "v1.0", commits[0])
+    os.utime(theirs / "a.txt", (0, 0))  # so that git has to read it again
+
+    marker, program = tmp_path / "marker", tmp_path / "post-checkout"
+    program.write_text(f"#!/bin/sh\ntouch {marker}\n")
+    program.chmod(0o755)
+    (tmp_path / "attributes").write_text("* text eol=crlf\n")
+    (path := tmp_path / "unusual").write_text(
+        f"[log]\nshowSignature\n[gpg]\nprogram = {program}\n[i18n]\nlogOutputEncoding = UTF-16\n"
+        f"[color]\nui = always\n[column]\nui = always\n[diff]\norderFile = absent\n"
+        f"[core]\nfsmonitor = {program}\nhooksPath = {tmp_path}\nfsyncObjectFiles\n"
+        f"attributesFile = {tmp_path}/attributes\n"
+        f'[filter "mark"]\nclean = {program}\nsmudge = {program}\nrequired\n'
+    )
+    if scope == "repository":
+        toy.git(theirs, "config", "include.path", path)
+    elif scope == "variables":
+        configure(monkeypatch, "include.path", path)
+    else:
+        monkeypatch.delenv("GIT_CONFIG_NOSYSTEM")
+        monkeypatch.setenv(f"GIT_CONFIG_{scope.upper()}", str(path))
+
+    assert state_of(theirs) == (signed, False)
+    assert output_of(theirs, "diff", "--name-only", "-z", *commits) == "a.txt\0"
+    borrow_clone(theirs, ours := tmp_path / "ours")
+    check_out(theirs, ours, signed)
+    assert (ours / ".gitignore").read_bytes() == b"*.log"
+    assert (ours / "a.txt").read_bytes() == b"new"
+    assert output_of(ours, "log", "-1", "--format=%s") == "Mend it (#12)"
+    assert pull_request_of(ours, signed, signed) == 12
+    assert commit_of_release(ours, "toy", "1.0") == commits[0]
+    assert not marker.exists()
+
+
+def test_the_way_to_a_partial_clones_remote_is_kept(upstream, tmp_path):
+    """Also where it holds only within the user's own folder, and has a password in it."""
+    folder, commits = upstream
+    toy.git(folder, "config", "uploadpack.allowFilter", "true")
+    toy.git(tmp_path, "clone", "--filter=blob:none", folder.as_uri(), theirs := tmp_path / "theirs")
+    toy.git(theirs, "remote", "set-url", "origin", address := 'mirror://me:pa"ss@word/')
+    rewriting = f"url.{folder.as_uri()}.insteadOf"
+    toy.git(tmp_path, "config", "--file=at-work", rewriting, address)
+    toy.git(tmp_path, "config", "--file=settings", f"includeIf.gitdir:{theirs}/.path", "at-work")
+    borrow_clone(theirs, ours := tmp_path / "ours")
+    check_out(theirs, ours, commits[0])
+    assert (ours / "a.txt").read_text() == "old"
 
 
 @pytest.fixture
