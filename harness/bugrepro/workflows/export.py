@@ -9,6 +9,7 @@ from bugrepro.cases.model import INPUTS
 from bugrepro.environments.planning.cpu_index import address_of
 from bugrepro.environments.planning.locks import Lock, render_lock
 from bugrepro.environments.store.uv import date_flags
+from bugrepro.execution.backends.base import WORKER
 from bugrepro.execution.engine import Trial
 from bugrepro.execution.job import Job
 from bugrepro.execution.session import Session
@@ -22,6 +23,7 @@ from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.options import Options
 from bugrepro.workflows.pins import pin_trial
 
+_SELECTION = WORKER.with_name("_repro_selection.py")
 _IMAGE = re.compile(r"[\w][\w.:/@-]*")
 
 
@@ -50,6 +52,7 @@ def export(session: Session, options: Options) -> Results:
         "run.sh": _run_script(job),
         "README.md": _readme(trial, job).markdown().encode(),
         **({"call_main.py": _caller(job)} if job.keywords is not None else {}),
+        **({"select_tests.py": _SELECTION.read_bytes()} if job.tests is not None else {}),
         **{f"wheels/{p.name}": p.read_bytes() for p in wheels if file_sha256(p) in hashes},
     }
     files = {
@@ -91,8 +94,7 @@ def _run_script(job: Job) -> bytes:
     paths = ":".join(f'"$PWD"/env/{shlex.quote(folder)}' for folder in folders)
     arguments = ["./call_main.py" if job.keywords is not None else f"./{job.script}"]
     if job.tests is not None:
-        tests = [f"{arguments[0]}::{test}" for test in job.tests]
-        arguments = ["-m", "pytest", "--runxfail", *(tests or arguments)]
+        arguments = ["./select_tests.py", *arguments, *job.tests]
     lines = [
         "#!/bin/sh",
         'cd "$(dirname "$0")" || exit',

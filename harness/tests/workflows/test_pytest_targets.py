@@ -137,3 +137,45 @@ def test_verify_runs_the_tests_that_a_fix_adds(
     ran = verify(make_case(), form, checkout if form == "--source" else "fix.patch")
     [added] = [each for each in ran.results["checks"] if "tests that it adds" in each["name"]]
     assert ran.code == code and seen in added["detail"]
+
+
+EXPANDED = """
+    import unittest
+    from toy import double
+
+    def expand(*cases):
+        def mark(test):
+            test.cases = cases
+            return test
+        return mark
+
+    def with_expansions(owner):
+        def bound(test, n):
+            return lambda self: test(self, n)
+        for name, test in list(vars(owner).items()):
+            for label, n in getattr(test, "cases", ()):
+                setattr(owner, name + label, bound(test, n))
+            if hasattr(test, "cases"):
+                delattr(owner, name)
+        return owner
+
+    @with_expansions
+    class Double(unittest.TestCase):
+        @expand(("_small", 1), ("_large_too", 9))
+        def test_value(self, n):
+            self.assertEqual(double(n), 2 * n)
+
+        @expand(("0", 1))
+        def test_value_large(self, n):
+            raise KeyError(n)
+
+        def test_value_plain(self):
+            raise KeyError(0)
+"""
+
+
+def test_a_test_stands_for_its_own_expansions(repro, clone, script):
+    target = script(EXPANDED, "expanded_test.py") + "::Double::test_value"
+    ran = repro("matrix", target, "--package=toy", "--bad=1.0")
+    assert ran.verdicts == ["reproduced", "passed"], ran.out
+    assert repro("run", target + "_", "--requires=toy==1.0").verdicts == ["untestable"]

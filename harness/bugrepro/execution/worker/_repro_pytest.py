@@ -3,6 +3,8 @@
 import importlib
 import sys
 
+import _repro_selection
+
 MYPY = False
 if MYPY:
     from typing import Any, Dict, List
@@ -28,10 +30,11 @@ class Pytest(object):
 
     def run(self, name, tests):
         # type: (str, List[str]) -> None
-        chosen = ["%s::%s" % (name, test) for test in tests] or [name]
+        selection = _repro_selection.Selection(name, tests)
         flags = FLAGS + ["--rootdir", self.folder, "--confcutdir", self.folder, "-c", "pytest.ini"]
         sys.argv = ["pytest"]
-        code = importlib.import_module("pytest").main(flags + chosen, plugins=[self])
+        pytest = importlib.import_module("pytest")
+        code = pytest.main(flags + selection.arguments(), plugins=[self, selection])
         if int(code) not in (0, 1) and not (self.uncollected or self.passed or self.failures):
             self.uncollected = "pytest ran no test"
         elif int(code) and not (self.uncollected or self.failures):
