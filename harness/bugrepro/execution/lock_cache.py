@@ -21,7 +21,7 @@ from bugrepro.support.settings import Settings
 from bugrepro.support.steps import ReportStep
 
 # Part of each key. Raise it when the same request may resolve differently.
-_FORMAT = 3
+_FORMAT = 4
 _Plans = Callable[[Listing], list[Plan]]
 _Mend = Callable[[Plan, Lock], Plan]  # returns the same plan once its lock will do
 

@@ -106,7 +106,7 @@ def test_a_missing_companion_is_said_at_once(repro, index, profiles, script, cac
     index.publish("toy", "1.0", BROKEN)
     index.publish("lib", "2.0")
     ran = repro("run", script(), "--requires=toy==1.0")
-    assert ran.code == 125 and "no wheel of lib 1.0, which toy 1.0 needs" in ran.out
+    assert ran.code == 125 and "no wheel of lib from the time of toy 1.0" in ran.out
     assert not any(path.startswith("/files/") for path in index.requests)
 
 

@@ -120,3 +120,12 @@ def test_it_is_said_when_an_extra_index_stands_in_for_a_refusal(repro, index, ot
     index.fault = lambda handler: handler.path == "/simple/dep/" and not handler.answer(403)
     ran = repro("run", script(), "--requires=toy==1.0", "--extra-index-url", other_index.url)
     assert "403 Forbidden for dep, so --extra-index-url provides it" in ran.err
+
+
+def test_a_release_with_a_local_label_is_found_by_its_number(repro, index, script, tmp_path):
+    for version, code in {"1.1.0+cpu": BROKEN, "1.2.0+cpu": WORKING}.items():
+        index.publish("toy", version, code)
+    ran = repro("bisect", script(), "--package=toy", "--bad=1.1", "--good=1.2")
+    assert ran.boundaries[-1] == ("fixed", "1.1.0+cpu", "1.2.0+cpu")
+    (tmp_path / "report.md").write_text("It fails.\n```python\nimport toy\ntoy.double(3)\n```")
+    assert repro("triage", "report.md", "--bad=1.1.0").results["triage"]["status"] == "fixed"

@@ -91,7 +91,7 @@ class Index:
                 except TransientError as fault:
                     self._copies[package] = self._older(package, fault)
         copy = self._copies[package]
-        files = copy.page.files or self._extra(package)
+        files = self._remote(package)
         if copy.page.forbidden and not self._may_refuse:
             result = "--extra-index-url provides it" if files else "it counts as not having it"
             self._note_once(f"{self._refusal(package)}, so {result}")
@@ -178,7 +178,12 @@ class Index:
         return [path for path in paths if package_of_file(path.name)]
 
     def _remote(self, package: str) -> list[File]:
-        return self._copies[package].page.files or self._extra(package)
+        """Old pages also list other projects' archives, such as toy-docs-1.0.tar.gz on toy's."""
+        return [
+            file
+            for file in self._copies[package].page.files or self._extra(package)
+            if file.name.endswith(".whl") or package_of_file(file.name) in (package, None)
+        ]
 
     def _extra(self, package: str) -> list[File]:
         """Asked only for what the main index lacks, so that it can never shadow a package there."""

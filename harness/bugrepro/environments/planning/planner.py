@@ -271,7 +271,10 @@ class Planner:
             elif any(self.profiles.family(text) == family for text in spec.requires):
                 continue  # the case's own range wins
             else:
-                raise Unresolvable(f"no {wanted} fits beside {release.requirement}")
+                raise Unresolvable(
+                    f"no {wanted} on {self.index_name} fits beside {release.requirement}; "
+                    "--find-links can bring its wheel"
+                )
             leaders.append(found[-1])
         return found
 
@@ -287,8 +290,8 @@ class Planner:
         if older and (self._day_after([older]) or day) <= day:
             return older
         raise Unresolvable(
-            f"{self.index_name} has no wheel of {wanted.name} {leader.version}, which "
-            f"{leader.distribution} {leader.version} needs; --find-links can bring it"
+            f"{self.index_name} has no wheel of {wanted.name} from the time of "
+            f"{leader.distribution} {leader.version}, which needs one; --find-links can bring it"
         )
 
     def _is_in_step(self, release: Release, others: Sequence[Release]) -> bool:

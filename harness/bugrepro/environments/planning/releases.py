@@ -4,7 +4,7 @@ import datetime
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from packaging import tags
@@ -76,6 +76,12 @@ def all_releases(listing: Listing, profile: Profile, asked: str) -> list[Release
             if not rival or not rival.files or (_is_extra(rival) and not _is_extra(release)):
                 chosen[release.version] = release
     return [chosen[version] for version in sorted(chosen)]
+
+
+def releases_called(releases: Sequence[Release], version: Version) -> list[Release]:
+    """By PEP 440, 1.1 also names 1.1+cpu. A release with just that number is preferred."""
+    exact = [each for each in releases if each.version == version]
+    return exact or [each for each in releases if Version(each.version.public) == version]
 
 
 def long_builds(files: list[File], day: datetime.date | None) -> set[Version]:

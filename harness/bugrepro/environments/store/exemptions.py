@@ -1,6 +1,7 @@
-"""Lets a package have the one release that it asks for, even if that is late or yanked.
+"""Lets a dependency be later than the plan's date, where nothing else can be installed.
 
-A package is often uploaded days before the dependency that it pins.
+A package is often uploaded days before the dependency that it pins, and that may be yanked since.
+An old dependency may also have had only source, which no longer builds.
 """
 
 import datetime
@@ -12,7 +13,13 @@ from packaging.version import InvalidVersion, Version
 
 from bugrepro.environments.planning.index import File
 from bugrepro.environments.planning.planner import Plan
-from bugrepro.environments.planning.releases import Listing, version_of
+from bugrepro.environments.planning.profiles import Profile
+from bugrepro.environments.planning.releases import (
+    Listing,
+    distribution_releases,
+    is_compiled,
+    version_of,
+)
 
 # As uv and pip say it. uv also joins two dependencies with "and".
 _ASKED = re.compile(
@@ -31,6 +38,31 @@ def with_exemptions(plan: Plan, failure: str, listing: Listing) -> Plan:
         if any(file.yanked or _is_late(file, plan.later.get(name, plan.date)) for file in own):
             hidden.append(f"{name}=={version}")
     return replace(plan, exempt=tuple(dict.fromkeys((*plan.exempt, *hidden))))
+
+
+def with_later_wheels(plan: Plan, failure: str, listing: Listing) -> Plan:
+    """Each package that `failure` names and that cannot be built gets the day of its next wheel."""
+    named = set(map(canonicalize_name, re.findall(r"[A-Za-z0-9][\w.-]*", failure)))
+    unbuilt = named.intersection(plan.wheels_only)
+    days = {name: day for name in unbuilt if (day := day_of_next_wheel(plan, name, listing))}
+    return replace(plan, later=plan.later | days)
+
+
+def day_of_next_wheel(plan: Plan, package: str, listing: Listing) -> datetime.date | None:
+    """None if the release of the plan's day has any wheel: another Python is the better remedy."""
+    day = plan.later.get(package, plan.date)
+    in_time = [file for file in listing(package) if not _is_late(file, day)]
+    newest = max(filter(None, map(version_of, in_time)), default=None)
+    if any(_is_wheel(file) and version_of(file) == newest for file in in_time):
+        return None
+    uploads = (
+        file.uploaded.date()
+        for release in distribution_releases(listing, Profile(package), package)
+        if not (release.version.is_prerelease or release.yanked)
+        for file in release.files_for(plan.python)
+        if _is_wheel(file) and file.uploaded and _is_late(file, day)
+    )
+    return min(uploads, default=None)
 
 
 def as_shown(plan: Plan, package: str, files: list[File]) -> list[File]:
@@ -54,6 +86,10 @@ def _is_of(file: File, version: str) -> bool:
         )
     except InvalidVersion:
         return False
+
+
+def _is_wheel(file: File) -> bool:
+    return is_compiled(file) or file.name.endswith("-any.whl")
 
 
 def _is_late(file: File, day: datetime.date | None) -> bool:

@@ -17,8 +17,17 @@ from bugrepro.environments.planning.index import File, Index
 from bugrepro.environments.planning.locks import Lock, Locked
 from bugrepro.environments.planning.planner import Plan
 from bugrepro.environments.planning.profiles import Profile
-from bugrepro.environments.planning.releases import distribution_releases, long_builds
-from bugrepro.environments.store.exemptions import as_shown, with_exemptions
+from bugrepro.environments.planning.releases import (
+    SMALL_SOURCE_BYTES,
+    distribution_releases,
+    long_builds,
+)
+from bugrepro.environments.store.exemptions import (
+    as_shown,
+    day_of_next_wheel,
+    with_exemptions,
+    with_later_wheels,
+)
 from bugrepro.environments.store.relay import check_upload_times
 from bugrepro.environments.store.sealed_builds import DoesNotBuild, SealedBuilder
 from bugrepro.environments.store.uv import Uv, check
@@ -41,28 +50,30 @@ class Resolver:
 
     def resolve(self, plan: Plan, interpreter: Path) -> Lock:
         aside: list[Locked] = []
+        failed_build = None  # of a package that the plan names
         for _ in range(MAX_ROUNDS):
             try:
                 done, entries = self._compile(plan, interpreter)
             except DoesNotBuild as failure:
                 assert self.builder
                 if self.builder.failed & set(map(name_of, plan.requires)):
-                    raise Unresolvable(str(failure)) from None
+                    failed_build = failed_build or str(failure)
                 unbuilt = {*plan.wheels_only, *self.builder.failed, *self.builder.declined}
                 plan = replace(plan, wheels_only=tuple(sorted(unbuilt)))
                 continue
             if long_builds := self._long_builds(plan, done, entries) - set(plan.wheels_only):
                 plan = replace(plan, wheels_only=(*plan.wheels_only, *sorted(long_builds)))
-            elif (
-                done.code
-                and (freer := with_exemptions(plan, done.output, self.index.files)) != plan
-            ):
+            elif broken := [e["name"] for e in entries if self._is_broken(plan, e, interpreter)]:
+                plan = replace(plan, wheels_only=(*plan.wheels_only, *broken))
+            elif done.code and (freer := self._freer(plan, done.output)) != plan:
                 plan = freer
             elif not done.code and self._mixes_builds(plan, entries):
                 plan = replace(plan, cpu_builds=False)
             elif done.code and (rejected := _rejected(done)):
                 plan, locked = self._set_aside(plan, *rejected)
                 aside.append(locked)
+            elif done.code and failed_build:
+                raise Unresolvable(failed_build)
             else:
                 check(done)
                 packages = sorted([*aside, *map(self._locked, entries)])
@@ -70,6 +81,10 @@ class Resolver:
                 fallback = "; ".join(sorted(self.index.cpu.failures))
                 return replace(lock, absent_extras=_absent_extras(plan, done), fallback=fallback)
         raise Unresolvable(f"too many packages have no wheel for Python {plan.python}")
+
+    def _freer(self, plan: Plan, failure: str) -> Plan:
+        exempted = with_exemptions(plan, failure, self.index.files)
+        return exempted if exempted != plan else with_later_wheels(plan, failure, self.index.files)
 
     def _compile(self, plan: Plan, interpreter: Path) -> tuple[Finished, list[dict[str, Any]]]:
         with tempfile.TemporaryDirectory() as name:
@@ -116,6 +131,26 @@ class Resolver:
             if not entry.get("wheels")
             if Version(entry["version"]) in long_builds(self.index.files(entry["name"]), plan.date)
         }
+
+    def _is_broken(self, plan: Plan, entry: dict[str, Any], interpreter: Path) -> bool:
+        """Whether a small source fails to build, where a later wheel could take its place.
+
+        uv may have read its requirements without a build. It keeps this one for the install.
+        """
+        if entry.get("wheels") or entry["sdist"].get("size", 0) > SMALL_SOURCE_BYTES:
+            return False
+        is_pinned = f"{entry['name']}=={entry['version']}" in plan.requires
+        if is_pinned or not day_of_next_wheel(plan, entry["name"], self.index.files):
+            return False
+        with tempfile.TemporaryDirectory() as unused:
+            done = self.uv.run_with_index(
+                self.index,
+                functools.partial(self._files, plan),
+                *("pip", "install", "--no-deps", f"--python={interpreter}", f"--target={unused}"),
+                *self.uv.sources(plan.date, plan.later),
+                f"{entry['name']}=={entry['version']}",
+            )
+        return bool(done.code and self._long_builds(plan, done, []))
 
     def _files(self, plan: Plan, package: str) -> list[File]:
         files = self.index.current_files(package)

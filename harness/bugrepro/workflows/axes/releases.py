@@ -13,7 +13,7 @@ from packaging.version import Version
 from bugrepro.cases.histories import branch
 from bugrepro.cases.model import Case, History, Spec, within
 from bugrepro.cases.variants import Variant, flags_for, varied, varied_spec, with_variant
-from bugrepro.environments.planning.releases import Release, all_releases
+from bugrepro.environments.planning.releases import Release, all_releases, releases_called
 from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
 from bugrepro.execution.stored_locks import stored_lock
@@ -174,7 +174,9 @@ class ReleaseAxis(Axis[Release]):
             raise UsageError(f"{flag}: {error} A commit needs `bisect --repo CLONE`.") from None
         profile = self.session.engine.profiles.of(self.history.package)
         plain = {version, *(profile.plain(name, version) for name in profile.names)}
-        fitting = [release for release in self.published if release.version in plain]
+        fitting = [
+            found for each in sorted(plain) for found in releases_called(self.published, each)
+        ]
         if not fitting:
             near = [str(r.version) for r in self.published if r.version < version][-2:]
             near += [str(r.version) for r in self.published if r.version > version][:2]
@@ -284,6 +286,7 @@ def _release_axis(session: Session, case: Case, history: History, options: Optio
 def _mentions(published: list[Release], text: str | None) -> bool:
     """False for a release that may have come out since the list was fetched."""
     try:
-        return text is None or any(Version(text) in (r.version, r.exact) for r in published)
+        version = Version(text or "")
     except ValueError:
         return True
+    return bool(releases_called(published, version)) or any(r.exact == version for r in published)

@@ -12,7 +12,7 @@ from packaging.version import Version
 from bugrepro.cases.assignments import assignments_in
 from bugrepro.cases.load import under_pytest
 from bugrepro.cases.model import REPORTED, Case, History, Pin, Spec, exact_version, name_of
-from bugrepro.environments.planning.releases import Release, all_releases
+from bugrepro.environments.planning.releases import Release, all_releases, releases_called
 from bugrepro.execution.session import Session
 from bugrepro.issues.code import Script
 from bugrepro.issues.cues import Concern
@@ -206,9 +206,8 @@ class Attempts:
             return self._near_a_development_build(version)
         is_partial = len(version.release) < 3 and not version.is_prerelease
         if not is_partial:
-            exact = [each for each in self.usable if each.version == version]
             final = Version(version.base_version)
-            return exact or [each for each in self.usable if each.version == final]
+            return releases_called(self.usable, version) or releases_called(self.usable, final)
         patches = [
             r for r in self.finals if r.version.release[: len(version.release)] == version.release
         ]
@@ -223,7 +222,7 @@ class Attempts:
             [r for r in self.finals if r.version < version][-1:] if any(version.release) else []
         )
         around += [r for r in self.finals if r.version > version][:1] if around else []
-        return [*around, *(each for each in builds if each.version == version and each.files)]
+        return [*around, *(each for each in releases_called(builds, version) if each.files)]
 
     def _current(self, releases: Sequence[Release], day: datetime.date | None) -> Release:
         """The newest on that day."""

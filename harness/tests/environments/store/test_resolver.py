@@ -21,7 +21,7 @@ def build_wheel(wheel_directory, *_):
 PROJECT = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
 
 
-def publish_source(index, name, version, mark, *, padding=0):
+def publish_source(index, name, version, mark, *, padding=0, project=None):
     """Building it creates the file `mark`."""
     wheel, content = toy.make_wheel(name, version)
     files = {
@@ -37,7 +37,7 @@ def publish_source(index, name, version, mark, *, padding=0):
             entry = tarfile.TarInfo(f"{name}-{version}/{path}")
             entry.size = len(body)
             archive.addfile(entry, io.BytesIO(body))
-    index.add_file(name, f"{name}-{version}.tar.gz", data.getvalue())
+    index.add_file(project or name, f"{name}-{version}.tar.gz", data.getvalue())
 
 
 def test_rejected_metadata_still_gets_an_environment(repro, index, make_case):
@@ -107,4 +107,26 @@ def test_a_source_archive_in_find_links_is_built(repro, index, make_case, tmp_pa
     index.publish("toy", "1.0", "import wrap\n" + toy.BROKEN)
     case = make_case(toy.CASE.replace('"toy==1.0"', '"toy==1.0", "wrap==1.0"'))
     ran = repro("run", case, "--find-links", links)
+    assert ran.verdicts == ["reproduced"], ran.out
+
+
+@pytest.mark.parametrize("backend", ["local", "sandbox"])
+@pytest.mark.parametrize("named", [[], ["--requires=dep"]], ids=["declared", "named"])
+def test_a_dependency_that_does_not_build_is_taken_as_of_its_next_wheel(
+    repro, index, script, backend, named
+):
+    publish_source(index, "dep", "1.0", "no/such/folder")
+    index.publish("leaf", "1.0")
+    index.publish("toy", "1.0", toy.BROKEN, requires=["dep", "leaf"])
+    for name, version in (("leaf", "2.0"), ("dep", "2.0"), ("dep", "3.0")):
+        index.publish(name, version)
+    ran = repro("run", script(), "--requires=toy==1.0", *named, f"--backend={backend}")
+    assert ran.cells[0]["packages"] == {"toy": "1.0", "dep": "2.0", "leaf": "1.0"}, ran.out
+
+
+def test_another_projects_archive_on_a_page_is_no_source_of_the_package(repro, index, script):
+    publish_source(index, "dep", "1.0", "built")
+    publish_source(index, "dep-all", "1.0", "built", project="dep")
+    index.publish("toy", "1.0", "import dep\n" + toy.BROKEN, requires=["dep"])
+    ran = repro("run", script(), "--requires=toy==1.0", "--backend=sandbox")
     assert ran.verdicts == ["reproduced"], ran.out
