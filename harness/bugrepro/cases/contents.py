@@ -12,6 +12,7 @@ from pathlib import Path
 from bugrepro.cases.model import Case
 from bugrepro.cases.pytest_files import SETTINGS, files_above, settings_for, with_absolute_imports
 from bugrepro.support.errors import UsageError
+from bugrepro.support.files import check_name, readable_name
 from bugrepro.symptoms.source import parse, text_literals
 
 MAX_CASE_BYTES = 100_000_000
@@ -63,6 +64,8 @@ def _read_folder(
 ) -> tuple[dict[str, bytes], dict[str, int], list[str]]:
     try:
         paths, too_large = _used_by(case, packages) if case.lone else (_of_directory(case), [])
+        for path in paths:
+            check_name(path)
         names = {path.relative_to(case.folder).as_posix(): path for path in sorted(paths)}
         files = {name: path.read_bytes() for name, path in names.items() if path.is_file()}
         modes = {name: path.stat().st_mode for name, path in names.items()}
@@ -86,7 +89,8 @@ def stamps(texts: Collection[str]) -> tuple[tuple[str, int, int], ...]:
                 named = Path("/").glob(_PLACEHOLDER.sub("*", text[1:]))
                 below = (file for path in named for file in _below(path))
                 for _, path in zip(range(MAX_CASE_FILES), below, strict=False):
-                    found.append((str(path), path.stat().st_size, path.stat().st_mtime_ns))
+                    status = path.stat()
+                    found.append((readable_name(path), status.st_size, status.st_mtime_ns))
     return tuple(sorted(found))
 
 

@@ -12,7 +12,7 @@ from bugrepro.cases.model import INPUTS, REMEDY, REPORTED, Case, History, Needs,
 from bugrepro.cases.pytest_files import project_root, with_absolute_imports
 from bugrepro.support import values
 from bugrepro.support.errors import UsageError, suggest
-from bugrepro.support.files import check_size, read_text
+from bugrepro.support.files import check_size, check_whole_name, read_text
 from bugrepro.support.table import Table
 from bugrepro.symptoms.idle_scripts import leaves_tests_to_a_runner
 from bugrepro.symptoms.kinds import parse_symptom
@@ -37,6 +37,7 @@ BLOCK_START = re.compile(r"(?mi)^[^\S\n]*#[^\S\n]*///[^\S\n]*script[^\S\n]*$")
 
 def load_case(path: Path, test: str | None = None) -> Case:
     """`test` is a name as pytest takes it, like "Class::test"."""
+    check_whole_name(path)
     case = _directory(path) if path.is_dir() else _lone_script(path)
     if test or case.tests is not None or leaves_tests_to_a_runner(case.code):
         case = under_pytest(case, test)

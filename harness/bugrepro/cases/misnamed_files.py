@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bugrepro.cases.model import INPUTS, REMEDY
 from bugrepro.support.errors import UsageError
+from bugrepro.support.files import check_name
 
 _NAMES = ("case.toml", "repro.py", REMEDY, INPUTS, "locks")
 
@@ -17,6 +18,8 @@ def is_case_folder(folder: Path) -> bool:
 
 def check_names(folder: Path) -> list[str]:
     """Refuses a name that is surely a slip, and returns a note on each that may be one."""
+    for path in (*folder.iterdir(), *folder.glob("locks/*")):
+        check_name(path)
     present = sorted(path.name for path in folder.iterdir())
     missing = [name for name in _NAMES if name not in present]
     notes = []

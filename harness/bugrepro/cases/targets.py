@@ -9,7 +9,7 @@ from bugrepro.cases.load import BLOCK_START, load_case
 from bugrepro.cases.misnamed_files import is_case_folder
 from bugrepro.cases.model import REPORTED, Case, Spec, name_of
 from bugrepro.support.errors import UsageError, suggest
-from bugrepro.support.files import MAX_TEXT_BYTES, bundled
+from bugrepro.support.files import MAX_TEXT_BYTES, bundled, readable_name
 from bugrepro.support.values import When
 
 
@@ -71,7 +71,7 @@ def find_cases(targets: Sequence[str], tags: Sequence[str] = ()) -> list[Case]:
     paths = {path for path, _ in found}
     folders = [Path(target) for target in targets if os.path.isdir(target)]
     if passed_over := [
-        str(script)
+        readable_name(script)
         for folder in folders
         for script in sorted(folder.glob("*.py"))
         if folder.resolve() not in paths and script.resolve() not in paths

@@ -21,6 +21,25 @@ def check_size(path: Path) -> None:
         raise UsageError(f"{path}: larger than {MAX_TEXT_BYTES // 10**6} MB. Shorten it.")
 
 
+def readable_name(name: str | Path) -> str:
+    """The name, with each byte that is not UTF-8 written like \\xff."""
+    return str(name).encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+
+
+def check_name(path: Path) -> None:
+    """Names go into JSON, TOML and reports, which hold only text."""
+    if readable_name(path) != str(path):
+        check_name(path.parent)
+        raise UsageError(f"{readable_name(path)}: its name is not UTF-8. Rename it.")
+
+
+def check_whole_name(path: Path) -> None:
+    """Also the names of the working folder and of what links lead to."""
+    check_name(path)
+    with contextlib.suppress(OSError):  # the working folder may be gone
+        check_name(Path(os.path.realpath(path)))
+
+
 def read_text(path: Path) -> str:
     check_size(path)
     try:

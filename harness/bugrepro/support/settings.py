@@ -15,6 +15,7 @@ from packaging.utils import parse_sdist_filename, parse_wheel_filename
 
 from bugrepro.support import cgroups, network
 from bugrepro.support.errors import UsageError, redact, suggest
+from bugrepro.support.files import check_name, readable_name
 from bugrepro.support.index_settings import configured_index
 
 BACKENDS = ("local", "sandbox", "docker")
@@ -200,9 +201,11 @@ def _check_links(folder: str) -> Iterator[str]:
             f"--find-links: {folder} is not a folder that can be read. Name a folder of wheels."
         ) from None
     for name in names:
+        if package_of_file(name):
+            check_name(Path(folder, name))
         if _ARCHIVE.search(name) and not package_of_file(name):
             yield (
-                f"--find-links: {Path(folder, name)} is left out. "
+                f"--find-links: {readable_name(Path(folder, name))} is left out. "
                 "Name it like name-1.0-py3-none-any.whl or name-1.0.tar.gz"
             )
         elif package_of_file(name) and not os.path.isfile(Path(folder, name)):
@@ -227,7 +230,8 @@ def _check_index(address: str, source: str) -> None:
 def _cache_folder() -> str:
     folder = os.environ.get("REPRO_CACHE_DIR") or platformdirs.user_cache_dir("bugrepro")
     try:
-        return str(Path(folder).expanduser().resolve())
+        check_name(whole := Path(folder).expanduser().resolve())
+        return str(whole)
     except (RuntimeError, OSError) as error:
         raise UsageError(f"REPRO_CACHE_DIR: {folder}: {error} Name another folder.") from None
 

@@ -24,6 +24,8 @@ _FATAL_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGFPE", "SIGILL", "SIGBUS", "SIGTRAP",
 def text(value: object) -> str:
     if not isinstance(value, str) or not value.strip():
         raise ValueError(f"{value!r} must be some text, in quotes.")
+    if re.search("[\ud800-\udfff]", value):  # how Python holds a byte that it could not decode
+        raise ValueError(f"{value!r} is not UTF-8. Write it in that encoding.")
     return value
 
 

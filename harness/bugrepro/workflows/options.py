@@ -11,6 +11,7 @@ from bugrepro.cases.model import Case
 from bugrepro.cases.targets import CaseFlags, find_case, find_cases
 from bugrepro.support import values
 from bugrepro.support.errors import UsageError, redact
+from bugrepro.support.files import check_whole_name
 from bugrepro.support.settings import BACKENDS, Settings, load_settings
 
 _ONE_OF = (("package", "history"), ("latest", "minors"), ("wheel", "source", "patch", "repo"))
@@ -28,6 +29,8 @@ def _option(check: Callable[[Any], object], default: object = None) -> Any:
 
 
 def _path_text(value: object) -> str:
+    if isinstance(value, str | PurePath):
+        check_whole_name(Path(value))
     return str(value) if isinstance(value, PurePath) else values.text(value)
 
 
