@@ -1,7 +1,6 @@
 """Locks between processes. The kernel drops them when their holder dies, however it dies."""
 
 import contextlib
-import fcntl
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,6 +21,8 @@ def locked(
     holder: str = "",
 ) -> Iterator[bool]:
     """Yields whether the lock is held, which it always is with `wait`."""
+    import fcntl  # Windows lacks it, and loads this module to read a report or to use Docker
+
     path.parent.mkdir(parents=True, exist_ok=True)
     started = time.monotonic()
     with path.open("a") as file:
