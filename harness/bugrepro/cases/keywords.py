@@ -1,6 +1,8 @@
 """Keywords for main(): as data that any Python can rebuild, and as a call to paste."""
 
+import builtins
 import math
+from typing import Any
 
 from bugrepro.cases.model import Keywords
 
@@ -29,6 +31,28 @@ def to_wire(value: object) -> object:
         f"a {type(value).__name__} cannot be sent to another Python. "
         "Use numbers, text, bytes, None, and tuples, lists or dicts of them."
     )
+
+
+def from_wire(wire: Any) -> Any:
+    """The reverse of to_wire. Raises ValueError or TypeError for anything else."""
+    match wire:
+        case None | bool():
+            return wire
+        case ["int", text]:
+            return int(text)
+        case ["float", text]:
+            return float(text)
+        case ["complex", parts]:
+            return complex(*map(from_wire, parts))
+        case ["text", points]:
+            return "".join(map(chr, points))
+        case ["bytes", [*numbers]]:
+            return bytes(numbers)
+        case ["dict", pairs]:
+            return {from_wire(key): from_wire(item) for key, item in pairs}
+        case ["tuple" | "list" | "set" | "frozenset" as kind, items]:
+            return getattr(builtins, kind)(map(from_wire, items))
+    raise ValueError("not a value that can be sent")
 
 
 def as_call(keywords: Keywords) -> str:

@@ -23,7 +23,7 @@ FORMAT = 1
 CAUSES = ("framework", "dependency", "model", "usage", "data")
 _CASE_KEYS = (
     *("format", "title", "report", "cause", "tags", "symptoms", "pins", "histories"),
-    *("repeat", "timeout", "needs", "probe", "tests"),
+    *("repeat", "timeout", "needs", "probe", "tests", "isolated"),
 )
 _INHERITED_KEYS = ("requires", "variables", "overrides", "without_repairs")
 _SPEC_KEYS = ("python", "date", *_INHERITED_KEYS)
@@ -193,6 +193,7 @@ def _case(table: Table, blank: Case) -> Case:
         timeout=timeout,
         tests=table.each("tests", values.text) if "tests" in table.data else None,
         probe=table.get("probe", values.flag) is not False,
+        isolated=table.get("isolated", values.flag) or False,
         needs=Needs(
             needs.get("cores", values.count) or 1,
             tuple(flag.lower() for flag in needs.each("cpu_flags", values.text)),

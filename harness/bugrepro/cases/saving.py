@@ -20,6 +20,9 @@ def case_document(case: Case) -> tomlkit.TOMLDocument:
     }
     rest = {"tags": case.tags, "repeat": case.repeat > 1 and case.repeat, "timeout": case.timeout}
     document.update(_present({**head, **rest, "needs": needs}))
+    if case.isolated:
+        remark = "a stranger's code: read it before you remove this line"
+        document["isolated"] = tomlkit.item(True).comment(remark)
     if not case.probe:
         document["probe"] = False
     if case.tests is not None:

@@ -15,8 +15,11 @@ def script_block(
     date: datetime.date | None,
     symptoms: Sequence[Symptom],
     inputs: Keywords | None = None,
+    *,
+    isolated: bool,
 ) -> str:
     own = {
+        "isolated": isolated,
         "variables": spec.variables,
         "overrides": list(spec.overrides),
         "without_repairs": list(spec.without_repairs),

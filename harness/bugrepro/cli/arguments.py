@@ -380,7 +380,7 @@ def _environments(parser: Parser) -> None:
     add(
         "--backend",
         choices=("local", "sandbox", "docker"),
-        help="where scripts run (default: local, but the sandbox for triage)",
+        help="where scripts run (default: local, but the sandbox for triage and reduce)",
     )
     add("--allow-network", action="store_true", help="give scripts the network there too")
     add(

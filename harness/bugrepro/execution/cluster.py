@@ -47,17 +47,17 @@ class Cluster:
         except (OSError, ValueError):
             raise NoAnswer(f"no Dask scheduler answers at {settings.scheduler}.") from None
         self._lost = (distributed.KilledWorker, distributed.CancelledError)
-        self._command = pickle.dumps(_Command(settings, profiles, uuid.uuid4().hex))
+        self._profiles, self._token = profiles, uuid.uuid4().hex
         self._homes: dict[str, str] = {}
 
     def close(self) -> None:
         self._client.close()
 
     def run_tasks(
-        self, tasks: Sequence[tuple[Work[R], Trial]], finish: Callable[[R], R]
+        self, tasks: Sequence[tuple[Work[R], Trial, Settings]], finish: Callable[[R], R]
     ) -> list[R]:
         threads = sum(self._workers().values())
-        groups = sorted({trial.group for _, trial in tasks})
+        groups = sorted({trial.group for _, trial, _ in tasks})
         for address, held in self._client.run(_groups_run_here, groups, on_error="ignore").items():
             self._homes.update(dict.fromkeys(held, address))
         return run_grouped(
@@ -73,12 +73,13 @@ class Cluster:
             time.sleep(0.5)
         return dict(threads)
 
-    def _do(self, work: Work[R], trial: Trial) -> R:
+    def _do(self, work: Work[R], trial: Trial, settings: Settings) -> R:
         """Dask itself repeats a lost task, unless it was tied to the worker that was lost."""
         parcel = pickle.dumps((work, replace(trial, case=without_folder(trial.case))))
+        command = pickle.dumps(_Command(settings, self._profiles, self._token))
         home = self._homes.get(trial.group)
         home = home if home in self._workers() else None
-        future = self._client.submit(_on_worker, self._command, parcel, workers=home, pure=False)
+        future = self._client.submit(_on_worker, command, parcel, workers=home, pure=False)
         try:
             while True:
                 check_cancelled()
@@ -88,7 +89,7 @@ class Cluster:
                     return result
                 except TimeoutError:
                     if home not in self._workers() and home:
-                        return self._do(work, trial)
+                        return self._do(work, trial, settings)
         except self._lost as error:
             raise NoAnswer(f"the Dask cluster lost {trial.case.name} for good: {error}") from None
         finally:
@@ -121,7 +122,7 @@ def _on_worker(command: bytes, parcel: bytes) -> tuple[str, Any]:
     try:
         result = work(engine, trial, unreported)
     finally:
-        engine.backend.close()
+        engine.runner.close()
     _mark(trial.group).parent.mkdir(parents=True, exist_ok=True)
     _mark(trial.group).touch()
     return get_worker().address, result

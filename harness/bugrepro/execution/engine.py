@@ -15,8 +15,6 @@ from bugrepro.environments.planning.profiles import Profiles, load_profiles
 from bugrepro.environments.planning.releases import Release
 from bugrepro.execution.assessment import Assessment, Question, assess, script_of
 from bugrepro.execution.backends.base import Backend
-from bugrepro.execution.backends.local import LocalBackend
-from bugrepro.execution.backends.sandbox import SandboxBackend
 from bugrepro.execution.job import (
     DEFAULT_TIMEOUT,
     IMPORT_SECONDS,
@@ -118,16 +116,20 @@ class Engine:
         )
         self.index = Index(settings, note)
         self.today = datetime.datetime.now(datetime.UTC).date()
-        self.backend = open_backend(settings, note)
-        self.runner = Runner(settings, self.backend)
+        self.runner = Runner(settings, note)
         self.locks = LockCache(settings, self.index, self.profiles, self.runner, self.today)
         self._outcomes = OutcomeCache(settings, self.runner)
+
+    @property
+    def backend(self) -> Backend:
+        return self.runner.backend
 
     @property
     def planner(self) -> Planner:
         return Planner(self.index.files, self.profiles, self.today, self.index.name)
 
     def lock_of(self, trial: Trial, say: ReportStep) -> Lock:
+        self._check_isolation(trial.case)
         lock = trial.lock or self.locks.of_spec(trial.spec, say, trial.release)
         if trial.case.tests is None or "pytest" in lock.versions:
             return lock
@@ -137,6 +139,7 @@ class Engine:
         return replace(lock, packages=tuple(sorted([*lock.packages, *added])))
 
     def job(self, trial: Trial, lock: Lock) -> Job:
+        self._check_isolation(trial.case)
         contents = contents_of(trial.case, lock.versions)
         for extra in lock.absent_extras:
             self.note(f"{extra} has no effect where the release has no such extra. Check its name")
@@ -156,6 +159,7 @@ class Engine:
                 trial.blank.package,
                 trial.patched,
                 with_headers=trial.case.needs.headers or may_read_headers(contents.files),
+                isolated=self.settings.isolates,
             ),
             files=contents.files,
             script=trial.blank.script,
@@ -171,7 +175,7 @@ class Engine:
             same_output=tuple(pair for each in profiles for pair in each.same_output.items()),
             log_lines=tuple(regex for each in profiles for regex in each.log_lines),
             modes=contents.modes,
-            outside=stamps(named) if self.settings.backend == "local" else (),
+            outside=stamps(named) if not self.settings.isolates else (),
             lone=trial.case.lone,
             subject=subject and subject[0],
         )
@@ -240,6 +244,10 @@ class Engine:
                 return lock.with_added(self.locks.of_plan(plan, say), module)
         return lock
 
+    def _check_isolation(self, case: Case) -> None:
+        if case.isolated and not self.settings.isolates:
+            raise RuntimeError(f"{case.name} is isolated, and was given to the local backend")
+
     def _run(self, trial: Trial, job: Job, say: ReportStep) -> tuple[Runs, bool, Assessment]:
         """Adds runs for as long as those so far call for more."""
         question = Question(job, trial.symptoms, trial.learn, trial.case.probe, bool(trial.release))
@@ -294,16 +302,6 @@ class Engine:
             self.note(f"--timeout has no effect: {trial.case.name} hangs after {max(hangs):g} s")
         seconds = min(filter(None, (given, max(hangs, default=None))), default=DEFAULT_TIMEOUT)
         return Limits(seconds, max(stalls, default=max(seconds, IMPORT_SECONDS)))
-
-
-def open_backend(settings: Settings, note: Callable[[str], None]) -> Backend:
-    if settings.backend == "local":
-        return LocalBackend(settings)
-    if settings.backend == "sandbox":
-        return SandboxBackend(settings)
-    from bugrepro.execution.backends.docker import DockerBackend
-
-    return DockerBackend(settings, note)
 
 
 def _runs_wanted(trial: Trial, asked: int, made: Runs, found: Assessment) -> int:

@@ -48,7 +48,7 @@ class LockCache:
         self._index, self._profiles, self._runner, self._today = index, profiles, runner, today
         self._stored = RecordCache(settings.root / "resolutions", _Resolution, fresh=settings.fresh)
         self._has_extra_index = bool(settings.extra_indexes)
-        self._is_sandboxed = settings.backend == "sandbox"
+        self._is_isolated = settings.isolates
         self._known: dict[str, _Resolution] = {}
         self._resolving: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
@@ -78,8 +78,8 @@ class LockCache:
         self, asked: object, plans: _Plans, say: ReportStep, mend: _Mend = lambda plan, _: plan
     ) -> Lock:
         key = digest(_FORMAT, asked, self._index.identity(), self._runner.host.glibc)
-        if self._is_sandboxed:  # less can be built there
-            key += "-sandbox"
+        if self._is_isolated:  # less can be built there
+            key += "-isolated"
         with self._resolving[key]:
             if key not in self._known:
                 self._known[key] = self._still_valid(key) or self._resolve(key, plans, mend, say)

@@ -4,14 +4,15 @@ import contextlib
 import functools
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from bugrepro.cases.contents import CODE_ENDINGS
 from bugrepro.cases.model import Keywords, Needs
-from bugrepro.environments.store.model import Environment, Host
-from bugrepro.execution.backends.base import Backend
+from bugrepro.environments.store.model import Command, Environment, Host
+from bugrepro.execution.backends.base import Backend, StoreAccess
+from bugrepro.execution.backends.choice import open_backend
 from bugrepro.execution.job import Job, Limits, Runs, RunSetup
 from bugrepro.execution.logs import Logs
 from bugrepro.execution.worker_client import WorkerClient
@@ -33,14 +34,26 @@ class EnvironmentModified(Untestable):
 
 
 class Runner:
-    def __init__(self, settings: Settings, backend: Backend) -> None:
-        self.backend = backend
+    def __init__(self, settings: Settings, note: Callable[[str], None]) -> None:
+        self._backend: Backend | None = None
+        self._note, self._opening = note, threading.Lock()
         self.logs = Logs(settings.root / "logs", settings.budget // 20)
         self.slots = Slots(settings.jobs)  # for scripts
-        self._settings = settings
+        self.settings = settings
         self._healthy = RecordCache(settings.root / "probes", bool)
         self._second_try = threading.Lock()
         self._probing: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    @property
+    def backend(self) -> Backend:
+        """Opened at its first use, so that a command which runs nothing works on any system."""
+        with self._opening:
+            self._backend = self._backend or open_backend(self.settings, self._note)
+            return self._backend
+
+    def close(self) -> None:
+        if self._backend:
+            self._backend.close()
 
     @functools.cached_property
     def host(self) -> Host:
@@ -49,7 +62,7 @@ class Runner:
 
     @property
     def memory(self) -> int:
-        return self._settings.memory or self.host.memory // 2
+        return self.settings.memory or self.host.memory // 2
 
     def execute(self, job: Job, runs: int, say: ReportStep, seconds: float = 0) -> Runs:
         """`seconds` is how long an earlier run of it took."""
@@ -89,14 +102,11 @@ class Runner:
         with self.backend.store(say) as store:
             environment = store.borrow(job.setup.recipe)
             try:
-                active = ActiveEnvironment(self, job, environment)
-                if self._settings.backend == "docker":
-                    # The probe is no stranger's script, so it may write the bytecode.
-                    self.probe(active, say)
+                active = ActiveEnvironment(self, job, environment, store)
                 self._check_gpu_is_seen(active)
                 yield active
             finally:
-                changed = store.give_back(environment, not self.backend.read_only)
+                changed = store.give_back(environment, not self.settings.isolates)
         if changed:
             raise EnvironmentModified(
                 f"the environment was written to ({changed[0]}), and has been discarded"
@@ -104,14 +114,14 @@ class Runner:
 
     def probe(self, active: "ActiveEnvironment", say: ReportStep) -> Outcome | None:
         """Runs the health probe, unless it passed here before. Returns its failure, if any."""
-        setup, environment = active.job.setup.for_probes, active.environment
+        setup = active.job.setup.for_probes
         code, key = self._probe_of(active)
         with self._probing[key]:
             if not code or self._healthy.get(key):
                 return None
             say("probing its health")
             job = Job(setup, {"_probe.py": code.encode()}, "_probe.py", limits=_PROBE_LIMITS)
-            outcome = ActiveEnvironment(self, job, environment, writable=True).run(None)
+            outcome = replace(active, job=job).run(None)
             if outcome.finished:
                 self._healthy.put(key, True)
         return None if outcome.finished else outcome
@@ -147,11 +157,11 @@ class Runner:
             raise Untestable(f"the case needs {needs.cores} cores, and this host has {host.cores}")
         if lacking := sorted(set(needs.cpu_flags) - set(host.cpu_flags)):
             raise Untestable(f"the case needs a CPU with {', '.join(lacking)}")
-        if needs.gpu and self._settings.backend == "sandbox":
+        if needs.gpu and self.settings.backend == "sandbox":
             raise Untestable("the case needs a GPU, and the sandbox has none")
         if needs.gpu and not host.gpu:
             raise Untestable("the case needs a GPU, and none is visible here")
-        for repair in setup.repairs if self._settings.backend != "docker" else ():
+        for repair in setup.repairs if self.settings.backend != "docker" else ():
             if not (self.backend.suits(repair) or repair.loader):
                 raise Untestable(
                     f"it needs glibc {repair.glibc} and this system has {host.glibc}: "
@@ -175,7 +185,8 @@ class ActiveEnvironment:
     runner: Runner
     job: Job
     environment: Environment
-    writable: bool = False
+    store: StoreAccess
+    _using_store: threading.Lock = field(default_factory=threading.Lock)
 
     @property
     def variables(self) -> dict[str, str]:
@@ -219,15 +230,15 @@ class ActiveEnvironment:
         hiding = (top for top in tops if "/" not in top or f"{top}/__init__.py" in self.job.files)
         return tuple(top + ending for top in hiding for ending in ("/", ".py"))
 
+    def command(self, *words: str) -> Command:
+        network, setup = self.runner.settings.script_network, self.job.setup
+        return Command(words, self.variables, (self.environment.path,), setup.image, network)
+
     def start_worker(self, *, preload: bool = False) -> WorkerClient:
-        memory = self.runner.memory
-        channel = self.runner.backend.spawn(
-            self.environment,
-            self.variables,
-            self.job.setup.image,
-            memory=memory,
-            writable=self.writable,
-        )
+        backend, memory = self.runner.backend, self.runner.memory
+        with self._using_store:
+            self.store.compile(self.environment)
+        channel = backend.start(self.command(self.environment.python, backend.worker), memory)
         job = replace(self.job, files=self.files, modes=self.modes)
         return WorkerClient(channel, job, memory, self.environment, preload=preload)
 
@@ -239,5 +250,7 @@ class ActiveEnvironment:
             outcome = worker.run(
                 keywords, self.job.limits, seed=seed, logs=self.runner.logs, probe=probe
             )
-        self.runner.backend.lacks_bytecode(self.environment, outcome.uncompiled)
+        if outcome.uncompiled:
+            with self._using_store:
+                self.store.note_imports(self.environment, list(outcome.uncompiled))
         return replace(outcome, uncompiled=())

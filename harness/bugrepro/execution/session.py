@@ -3,11 +3,13 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from bugrepro.cases.model import Case
 from bugrepro.cases.targets import target_of
 from bugrepro.environments.planning.locks import Lock
+from bugrepro.execution.backends.choice import isolating
 from bugrepro.execution.engine import Engine, Trial, TrialResult
 from bugrepro.execution.reporter import Reporter
 from bugrepro.execution.variables import variable_notes
@@ -47,10 +49,11 @@ class Session:
         self.reporter = reporter
         self.results = results or Results()
         self.run_trial = run_trial
-        self.engine = engine = Engine(settings, self.note)
+        self.engine = self._asked_engine = engine = Engine(settings, self.note)
         for notice in settings.notices:
             self.note(notice)
         self._flags = flags
+        self._not_isolated: set[Path] = set()
         self._slots = Slots(engine.settings.tasks_at_once)
         self._recording = threading.Lock()
         self._cluster: Cluster | None = None
@@ -60,9 +63,15 @@ class Session:
             self._cluster = cluster.Cluster(engine.settings, engine.profiles)
 
     def close(self) -> None:
-        self.engine.backend.close()
+        self._asked_engine.runner.close()
+        self.engine.runner.close()
         if self._cluster:
             self._cluster.close()
+
+    def engine_for(self, case: Case) -> Engine:
+        """A case that is not isolated keeps its backend, even beside one that is."""
+        is_own = case.path in self._not_isolated and not case.isolated
+        return self._asked_engine if is_own else self.engine
 
     def finish(self, exit_code: int, **found: Any) -> Results:
         return replace(self.results, **{"complete": True, "exit_code": exit_code, **found})
@@ -83,6 +92,10 @@ class Session:
 
     def add_case(self, case: Case) -> None:
         """Records what a report needs to know of a case, and refuses unknown repairs."""
+        if case.isolated:
+            self._isolate(case)
+        else:
+            self._not_isolated.add(case.path)
         for kind, parts in (("pins", case.pins.values()), ("histories", case.histories)):
             for part in parts:
                 where = f"{case.source}: {kind}.{part.name}.without_repairs"
@@ -91,6 +104,20 @@ class Session:
             self.note(note)
         about = CaseInfo(case.name, case.title, case.report, case.cause, case.tags)
         self.results.cases.append(about)
+
+    def _isolate(self, case: Case) -> None:
+        """From now on `engine` isolates, so that whatever is done for the case is isolated."""
+        asked = self._asked_engine
+        if asked.settings.isolates:
+            return
+        reason = f"{case.source} says isolated = true"
+        if not self.engine.settings.isolates:
+            remedy = "Once you have read its code, remove that key to run it as you."
+            settings = isolating(asked.settings, reason, remedy)
+            self.engine = Engine(settings, self.note, asked.profiles)
+            for notice in settings.notices:
+                self.note(notice)
+        self.note(f"{case.name} runs with --backend {self.engine.settings.backend}: {reason}")
 
     def learnt(self, case: Case, result: TrialResult) -> Case:
         """The case, with the symptom that was learnt in this trial, if any."""
@@ -139,19 +166,20 @@ class Session:
                 self._slots.take(alone=bool(task.trial.reference)),
                 self.reporter.task(task.label) as say,
             ):
-                result = task.work(self.engine, task.trial, say)
+                result = task.work(self.engine_for(task.trial.case), task.trial, say)
             return finish(result)
 
         if any(task.trial.reference for task in tasks):
             self.leave_cluster("time and memory are measured on a machine that runs nothing else")
         if self._cluster:
-            return self._cluster.run_tasks([(t.work, t.trial) for t in tasks], finish)
+            sent = [(t.work, t.trial, self.engine_for(t.trial.case).settings) for t in tasks]
+            return self._cluster.run_tasks(sent, finish)
         threads = self.engine.settings.tasks_at_once
         return run_grouped(here, tasks, lambda task: task.trial.group, threads)
 
     def lock_of(self, trial: Trial) -> Lock:
         with self.reporter.task(trial.case.name) as say:
-            return self.engine.lock_of(trial, say)
+            return self.engine_for(trial.case).lock_of(trial, say)
 
     def run_trials(self, trials: Sequence[Trial], *, record: bool = True) -> list[TrialResult]:
         found = self.run_tasks(list(map(self.cell_task, trials)), self.record if record else None)

@@ -9,14 +9,13 @@ import msgspec
 from bugrepro.cases.keywords import to_wire
 from bugrepro.cases.model import Keywords
 from bugrepro.environments.store.model import Environment
-from bugrepro.execution.backends.base import Channel
+from bugrepro.execution.backends.base import Channel, ask
 from bugrepro.execution.job import Job, Limits
 from bugrepro.execution.logs import Logs
-from bugrepro.support.cancellation import stoppable
-from bugrepro.support.errors import TransientError
+from bugrepro.support.errors import OutOfMemory, TransientError
 from bugrepro.symptoms.background import background_failures
 from bugrepro.symptoms.observed import MAX_PRINTED_BYTES, Observed, Warned, Writer
-from bugrepro.symptoms.outcome import Outcome
+from bugrepro.symptoms.outcome import Ending, Outcome
 from bugrepro.symptoms.output.transcript import Write, printed_lines
 from bugrepro.symptoms.source import random_functions
 
@@ -57,7 +56,6 @@ class WorkerClient:
             "overlay": job.overlay,
             "site_packages": environment.site_packages,
         }
-        self._closed = False
 
     def __enter__(self) -> Self:
         return self.set_up()
@@ -107,9 +105,11 @@ class WorkerClient:
         }
         started = time.time()
         # The worker keeps the time. This limit is for a worker that is itself stuck.
-        line = self._ask(request, 10 * (limits.seconds + limits.import_seconds) + 60)
         try:
+            line = self._ask(request, 10 * (limits.seconds + limits.import_seconds) + 60)
             answer = msgspec.json.decode(line, type=_Answer)
+        except OutOfMemory:
+            return Outcome(Ending.MEMORY, time.time() - started)
         except msgspec.DecodeError:
             raise TransientError("the script has damaged the worker's answer") from None
         outcome, output = answer.outcome, answer.output
@@ -135,14 +135,7 @@ class WorkerClient:
         return Observed(lines, False, warnings, started)
 
     def _ask(self, message: object, seconds: float) -> bytes:
-        with stoppable(self._channel.hang_up, after=seconds):
-            self._channel.send(msgspec.json.encode(message) + b"\n")
-            line = self._channel.receive()
-        if not line.endswith(b"\n"):
-            last = self.close().strip().splitlines()[-1:] or ["it was killed"]
-            raise TransientError(f"the worker ended without an answer: {last[0]}")
-        return line
+        return ask(self._channel, msgspec.json.encode(message), seconds, "the worker")
 
-    def close(self) -> str:
-        was_closed, self._closed = self._closed, True
-        return "" if was_closed else self._channel.close()
+    def close(self) -> None:
+        self._channel.close()

@@ -47,6 +47,13 @@ class TransientError(Untestable):
     """The network, the disk or Docker failed. This is not cached: the next run tries again."""
 
 
+class OutOfMemory(TransientError):
+    """A sandbox was ended, since its processes and its temporary files took too much memory."""
+
+    def __init__(self, text: str = "it ran out of memory; REPRO_MEMORY sets the limit") -> None:
+        super().__init__(text)
+
+
 def most_urgent(codes: Iterable[Exit]) -> Exit:
     seen = set(codes)
     return next((c for c in (Exit.USAGE, Exit.SURPRISE, Exit.NO_ANSWER) if c in seen), Exit.OK)

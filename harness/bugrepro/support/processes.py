@@ -44,6 +44,7 @@ def run_tool(
             encoding="utf-8",
             errors="replace",
             start_new_session=True,
+            umask=0o022 if os.name == "posix" else -1,  # isolated code may run as another user
         )
     except FileNotFoundError:
         raise UsageError(f"{command[0]} is needed and was not found. Install it.") from None

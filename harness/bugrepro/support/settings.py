@@ -63,6 +63,10 @@ class Settings:
         return self.jobs + 1 if self.jobs > 1 else 1
 
     @property
+    def isolates(self) -> bool:
+        return self.backend != "local"
+
+    @property
     def root(self) -> Path:
         return Path(self.cache)
 

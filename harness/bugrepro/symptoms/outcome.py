@@ -85,7 +85,7 @@ class Outcome:
     healthy: bool = False  # after it had failed, the health probe passed in its process
     loaded: tuple[str, ...] = ()
     calls: tuple[Call, ...] = ()
-    uncompiled: tuple[str, ...] = ()  # the files that it imported, and that have no bytecode
+    uncompiled: tuple[str, ...] = ()  # the installed files that it imported and had to compile
     output: str = ""  # only its end
     log: str | None = None
     disk_full: bool = False  # the scratch folder's, when the run ended

@@ -92,7 +92,8 @@ def _try_out(
     """As it will be read and run: a symptom that fitted only the first run must not be saved."""
     with tempfile.TemporaryDirectory() as scratch:
         write_tree(draft := Path(scratch, folder.resolve().name), files, modes)
-        case = load_case(draft)
+        # It stays on the backend on which it has just run.
+        case = replace(load_case(draft), isolated=session.engine.settings.isolates)
         trial = pin_trial(session, case, case.pin())
         replay = session.replay("run", replace(case, path=folder), flags=False)
         [second] = session.run_trials([replace(trial, blank=replace(trial.blank, replay=replay))])

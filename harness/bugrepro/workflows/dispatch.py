@@ -7,15 +7,26 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+from bugrepro.execution.backends.choice import isolating
 from bugrepro.execution.reporter import Reporter
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Results
 from bugrepro.support.errors import Exit, OutOfTime, ReproError, UsageError, redact
 from bugrepro.workflows.options import Options
 from bugrepro.workflows.outputs import check_writable, checkpoints
-from bugrepro.workflows.safe_backend import may_do_harm_when_cut, with_safe_backend
 
 Workflow = Callable[[Session, Options], Results]
+# Why, and how to do without.
+_ALWAYS_ISOLATED = {
+    "triage": (
+        "a report's code is a stranger's",
+        "Once you have read the code with --dry-run, --backend local runs it as you.",
+    ),
+    "reduce": (
+        "a script with some of its lines gone may do what the whole one never does",
+        "If no part of it can do harm, --backend local runs it as you.",
+    ),
+}
 
 
 def run_workflow(command: str, options: Options, reporter: Reporter) -> Results:
@@ -32,12 +43,15 @@ def run_workflow(command: str, options: Options, reporter: Reporter) -> Results:
         from bugrepro.workflows.comment import comment
 
         return comment(options)
-    if command == "triage" or (command == "reduce" and may_do_harm_when_cut(options)):
-        options = with_safe_backend(options, command)
     workflow: Workflow = getattr(import_module(f"bugrepro.workflows.{command}"), command)
     so_far = Results(command=command)
     try:
-        session = Session(options.settings(), reporter, options.as_flags(), so_far)
+        settings = options.settings()
+        # Only the flag can choose the local backend: a variable may have been set for other work.
+        if command in _ALWAYS_ISOLATED and not (options.backend or options.dry_run):
+            settings = isolating(settings, *_ALWAYS_ISOLATED[command])
+            options = replace(options, backend=settings.backend)
+        session = Session(settings, reporter, options.as_flags(), so_far)
         with contextlib.closing(session), checkpoints(options.json, so_far):
             session.engine.profiles.check_repair_names(options.without_repair, "--without-repair")
             is_unused = session.engine.settings.backend != "docker" and command != "export"

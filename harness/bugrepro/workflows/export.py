@@ -134,6 +134,9 @@ def _readme(trial: Trial, job: Job) -> Document:
         "docker build --platform linux/amd64 -t reproduction .\n"
         "docker run --rm --network none reproduction"
     )
+    if trial.case.isolated:
+        document.say("This code is a stranger's. Read it before you run it in any other way.")
+        return document
     glibc = next((f" with glibc {r.glibc}" for r in job.setup.repairs if r.glibc), "")
     document.say(f"Without it, on Linux on x86-64{glibc}:")
     document.code(

@@ -134,6 +134,8 @@ def not_reproduced(
     if watched and cell.verdict is Verdict.PASSED:
         return NoAnswer(" ".join([f"on {cell.place}, {cell.detail}.", *tried, ending]).strip())
     advice = _advice_on_a_pass(cell, case) if cell.verdict is Verdict.PASSED else []
+    if cell.backend != "local":
+        advice.append(f"It ran with --backend {cell.backend}, which has no GPU and not your files.")
     seen = f"The verdict there is {cell.verdict}: {cell.detail.rstrip('.')}."
     lead = f"{cell.case} does not reproduce on {cell.place}, so there is nothing to go by."
     return NoAnswer(" ".join(filter(None, (lead, seen, *tried, *advice, ending))))

@@ -104,13 +104,14 @@ def _from_report(session: Session, options: Options, report: Path) -> NewCase:
         repeat=session.engine.settings.repeat or 1,
         timeout=session.engine.settings.timeout,
         probe=not options.no_probe,
+        isolated=True,
     )
     found = [*(f"symptom: {symptom}" for symptom in symptoms), *account_of(reading)]
     document = case_document(case)
     if reading.code:
         found.append(f"{len(reading.code.splitlines())} lines of code, in repro.py")
         found += (f"edit: {edit}" for edit in reading.scripts[0].edits)
-        left = ["repro.py: read the code before you run it, and check that it is whole"]
+        left = ["repro.py: check that the code is whole"]
     else:
         left = ["repro.py: the report has no code, so write it"]
     if not symptoms:

@@ -1,5 +1,8 @@
 """repro shell: a shell in a pin's environment, in a scratch copy of the case."""
 
+import os
+from dataclasses import replace
+
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Results
 from bugrepro.workflows.options import Options
@@ -7,8 +10,9 @@ from bugrepro.workflows.pins import pin_trial
 
 
 def shell(session: Session, options: Options) -> Results:
-    engine, [case] = session.engine, options.cases(one=True)
+    [case] = options.cases(one=True)
     session.add_case(case)
+    engine = session.engine
     trial = pin_trial(session, case, case.pin(options.one_pin))
     with session.reporter.task(case.name) as say:
         job = engine.job(trial, engine.lock_of(trial, say))
@@ -18,13 +22,7 @@ def shell(session: Session, options: Options) -> Results:
                 f"Python {active.environment.python_version}; try `python {case.script}`. "
                 "This folder is a copy, and is deleted when you leave"
             )
-            variables = {**active.variables, "PS1": f"({trial.blank.pin}) $ "}
-            code = engine.backend.shell(
-                active.environment,
-                variables,
-                job.setup.image,
-                active.files,
-                active.modes,
-                memory=engine.runner.memory,
-            )
+            own = {"TERM": os.environ.get("TERM", "dumb"), "PS1": f"({trial.blank.pin}) $ "}
+            command = replace(active.command(), variables=own | active.variables)
+            code = engine.backend.shell(command, active.files, active.modes, engine.runner.memory)
     return session.finish(code)

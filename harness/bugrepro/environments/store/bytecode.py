@@ -1,57 +1,70 @@
-"""Gives a new environment the bytecode that others have compiled for the same source.
+"""Compiles the files that scripts import, once for each source and Python.
 
 Compiling is most of a framework's first import, and neighbouring releases share most files.
+Only names are taken from a run: bytecode from a wheel or a script is never passed on.
 """
 
 import contextlib
+import functools
 import os
-import struct
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from bugrepro.environments.store.model import Environment
+from bugrepro.support.errors import TransientError
+from bugrepro.support.processes import run_tool
+from bugrepro.support.records import RecordCache
+from bugrepro.support.scheduling import together
+
+_COMPILER = Path(__file__).with_name("steps") / "compile_files.py"
+_FILES_FOR_A_PROCESS = 200
+_SECONDS = 120
+_MAX_BYTES = 5_000_000  # of a source; the compiler takes hundreds of times as much memory
 
 
-def inherit(
-    new: Environment, files: Mapping[str, Sequence[str]], others: Sequence[Environment]
-) -> None:
-    """`others` are in order of use, the most recent last."""
-    major, minor = map(int, new.python_version.split(".")[:2])
-    peers = [other for other in reversed(others) if other.python_version == new.python_version]
-    for package, version in new.packages.items() if major > 2 else ():
-        having = [peer for peer in peers if package in peer.packages]
-        having.sort(key=lambda peer: -len(os.path.commonprefix([peer.packages[package], version])))
-        for name in files.get(package, ()) if having else ():
-            if name.endswith(".py"):
-                # Bytecode is only ever an aid, and its donor may be evicted meanwhile.
-                with contextlib.suppress(OSError):
-                    _take(name, having[0].site_packages, new.site_packages, minor)
+class Bytecode:
+    def __init__(self, root: Path, jobs: int) -> None:
+        self._folder, self._jobs = root / "bytecode", jobs
+        # For each name in site-packages, the files within it that have been imported.
+        self._imported = RecordCache(self._folder / "imported", set[str])
+
+    def note_imports(self, environment: Environment, names: Iterable[str]) -> None:
+        """`names` are paths within site-packages, as a script has told them."""
+        by_top = defaultdict(set)
+        for name in _sources(environment, names):
+            by_top[name.partition("/")[0]].add(name)
+        for top, own in by_top.items():
+            if not own <= (known := self._imported.get(top) or set()):
+                self._imported.put(top, known | own)
+
+    def provide(self, environment: Environment, bare_python: Path) -> None:
+        """For all its files that have been imported, there or in any other environment."""
+        tops = os.listdir(environment.site_packages)
+        names = _sources(environment, (n for top in tops for n in self._imported.get(top) or ()))
+        paths = [f"{environment.site_packages}/{name}" for name in names]
+        (shared := self._folder / environment.python_version).mkdir(parents=True, exist_ok=True)
+        count = min(self._jobs, 1 + len(paths) // _FILES_FOR_A_PROCESS) if paths else 0
+        compile_some = functools.partial(_compile, bare_python, shared)
+        together(functools.partial(compile_some, paths[at::count]) for at in range(count))
 
 
-def _take(name: str, donor: str, heir: str, minor: int) -> None:
-    folder, file = os.path.split(name)
-    compiled = os.path.join(folder, "__pycache__", f"{file[:-3]}.cpython-3{minor}.pyc")
-    code = _read(f"{donor}/{compiled}")
-    theirs, ours = os.stat(f"{donor}/{name}"), os.stat(f"{heir}/{name}")
-    # A magic number, flags from 3.7 on, then the source's time and size (PEP 552).
-    start = 8 if minor >= 7 else 4
-    if code[start : start + 8] != _stamp(theirs) or theirs.st_size != ours.st_size:
-        return
-    shared = os.path.samestat(theirs, ours)
-    if not shared and _read(f"{donor}/{name}") != _read(f"{heir}/{name}"):
-        return
-    os.makedirs(os.path.dirname(f"{heir}/{compiled}"), exist_ok=True)
-    if shared:
-        os.link(f"{donor}/{compiled}", f"{heir}/{compiled}")
-        return
-    with open(f"{heir}/{compiled}.part", "wb") as out:
-        out.write(code[:start] + _stamp(ours) + code[start + 8 :])
-    os.rename(out.name, f"{heir}/{compiled}")
+def _sources(environment: Environment, names: Iterable[str]) -> list[str]:
+    def is_source(name: str) -> bool:
+        if not name.endswith(".py") or not name.isprintable() or {"", ".."} & {*name.split("/")}:
+            return False
+        try:
+            return os.stat(f"{environment.site_packages}/{name}").st_size <= _MAX_BYTES
+        except OSError:
+            return False
+
+    return sorted(filter(is_source, names))
 
 
-def _stamp(source: os.stat_result) -> bytes:
-    return struct.pack("<II", int(source.st_mtime) % 2**32, source.st_size % 2**32)
-
-
-def _read(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        return file.read()
+def _compile(python: Path, shared: Path, paths: Sequence[str]) -> None:
+    with tempfile.NamedTemporaryFile() as listing, contextlib.suppress(TransientError):
+        listing.write(b"\n".join(map(os.fsencode, paths)))
+        listing.flush()
+        words: list[str | Path] = [python, "-S", "-E", "-B", _COMPILER, shared, listing.name]
+        run_tool(words, variables={"LANG": "C.UTF-8"}, timeout=_SECONDS)

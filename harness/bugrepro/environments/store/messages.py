@@ -1,9 +1,16 @@
 """The JSON lines between the harness and a store in a container."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
+
+from bugrepro.environments.store.model import Command
+from bugrepro.support import errors
 from bugrepro.support.settings import Settings
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -27,3 +34,19 @@ class Reply:
     slow: bool = False
     result: Any = None
     error: tuple[str, str] | None = None
+    # The store cannot start containers. The harness runs this, and sends a Reply of its own.
+    to_run: tuple[Command, int, float] | None = None
+
+    def unpacked(self, kind: type[T]) -> T:
+        if self.error:
+            raise getattr(errors, self.error[0])(self.error[1])
+        return msgspec.convert(self.result, kind)
+
+
+def reply_of(call: Callable[[], object]) -> Reply:
+    """An error travels as the nearest of its classes that bugrepro.support.errors has."""
+    try:
+        return Reply(result=call())
+    except errors.ReproError as error:
+        name = next(c.__name__ for c in type(error).__mro__ if c.__module__ == errors.__name__)
+        return Reply(error=(name, str(error)))

@@ -1,6 +1,7 @@
 """What a store is asked for, and what it gives."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from bugrepro.environments.planning.locks import Lock
@@ -17,11 +18,12 @@ class Recipe:
     patched: dict[str, bytes | None] = field(default_factory=dict)  # None deletes the file
     loader: str | None = None  # a conda-forge sysroot, whose C library replaces the system's
     left_out: dict[str, tuple[str, ...]] = field(default_factory=dict)  # folders, by package
+    isolated: bool = False  # such an environment is never used outside the sandbox or Docker
 
     @property
     def key(self) -> str:
         packages = sorted((p.name, p.version, p.hashes) for p in self.lock.packages)
-        others = filter(None, [self.loader, self.left_out])
+        others = filter(None, [self.loader, self.left_out, self.isolated])
         return digest(self.lock.python, packages, self.libraries, self.patched, *others)
 
 
@@ -31,6 +33,7 @@ class Environment:
     path: str
     site_packages: str
     python_version: str
+    asked_python: str  # as its lock gives it, such as "3.11"
     packages: dict[str, str]
     modules: dict[str, list[str]]  # what each package is imported as, the main name first
     size: int
@@ -44,6 +47,21 @@ class Environment:
     @property
     def libraries(self) -> str:
         return f"{self.path}/libraries"
+
+
+@dataclass(frozen=True)
+class Command:
+    """A program for a backend to start, and what it gets if that backend isolates it."""
+
+    words: tuple[str, ...]
+    variables: dict[str, str]
+    readable: tuple[str, ...] = ()  # besides the system's programs and the interpreters
+    image: str | None = None
+    network: bool = False
+
+
+# Runs a command within so many bytes and seconds, and returns the one line that it prints.
+RunIsolated = Callable[[Command, int, float], bytes]
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ import threading
 from collections.abc import Callable, Iterator
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import IO, Any
 from urllib.parse import quote, unquote, urlsplit
 
@@ -23,6 +24,7 @@ from packaging.utils import canonicalize_name
 from bugrepro.environments.planning.index import Index
 from bugrepro.environments.planning.pages import JSON_TYPE, File
 from bugrepro.environments.planning.releases import Listing, no_upload_times
+from bugrepro.environments.store.wheels import metadata_of
 from bugrepro.support.cancellation import for_another_thread
 from bugrepro.support.steps import ReportStep, unreported
 
@@ -30,7 +32,7 @@ from bugrepro.support.steps import ReportStep, unreported
 CLIENT_TIMEOUT_SECONDS = 1800
 _OTHER_SYSTEM = re.compile(r"-(win|macosx)[^-]*\.whl$|-musllinux_[^-.]*\.whl$|(aarch64|i686)\.whl$")
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9._-]+")
-Metadata = Callable[[File], bytes | None]  # of a wheel that is not on the index
+Substitute = Callable[[File], Path | None]  # the wheel on this disk to serve for a listed file
 # By package. Each resolution and each build asks for the same long pages.
 _last_pages: dict[str, tuple[list[File], bytes]] = {}
 
@@ -38,9 +40,11 @@ _last_pages: dict[str, tuple[list[File], bytes]] = {}
 class Relay(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, index: Index, listing: Listing, say: ReportStep, metadata: Metadata) -> None:
+    def __init__(
+        self, index: Index, listing: Listing, say: ReportStep, substitute: Substitute
+    ) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.index, self.listing, self.say, self.metadata = index, listing, say, metadata
+        self.index, self.listing, self.say, self.substitute = index, listing, say, substitute
         self.errors: list[Exception] = []
         self._finish = for_another_thread(super().finish_request)
         # Other users of the machine must not reach a private index through it.
@@ -57,10 +61,10 @@ def relay(
     index: Index,
     listing: Listing,
     say: ReportStep = unreported,
-    metadata: Metadata = lambda _: None,
+    substitute: Substitute = lambda _: None,
 ) -> Iterator[str]:
     """Yields its address. On leaving, raises the first fault, whatever the client made of it."""
-    with Relay(index, listing, say, metadata) as server:
+    with Relay(index, listing, say, substitute) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server.address
@@ -120,10 +124,11 @@ class _Handler(BaseHTTPRequestHandler):
         if not file:
             return None
         client, kind = self.server.index.client, "application/octet-stream"
-        if file.local:
-            return stack.enter_context(open(file.url, "rb")), kind
+        here = self.server.substitute(file) or (Path(file.url) if file.local else None)
         if name != wanted:
-            return io.BytesIO(self.server.metadata(file) or client.metadata(file)), kind
+            return io.BytesIO(metadata_of(here) if here else client.metadata(file)), kind
+        if here:
+            return stack.enter_context(here.open("rb")), kind
         if (file.size or 0) > 10**6:
             self.server.say(f"downloading {package} ({(file.size or 0) / 10**6:.0f} MB)")
         client.download(file, content := stack.enter_context(client.scratch_file()))

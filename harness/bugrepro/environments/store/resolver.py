@@ -46,7 +46,7 @@ _NO_COMPILER = {"CC": "false", "CXX": "false", "FC": "false"}
 class Resolver:
     uv: Uv
     index: Index
-    builder: SealedBuilder | None = None  # for the sandbox
+    builder: SealedBuilder | None = None  # where builds are isolated
 
     def resolve(self, plan: Plan, interpreter: Path) -> Lock:
         aside: list[Locked] = []
@@ -110,7 +110,7 @@ class Resolver:
                 *(["--resolution=lowest-direct"] if plan.lowest else []),
                 *self.uv.sources(plan.date, plan.later),
                 variables=_NO_COMPILER,
-                metadata=self.builder.metadata if self.builder else lambda _: None,
+                substitute=self.builder.wheel_behind if self.builder else lambda _: None,
             )
             if plan.preferred and not done.code:
                 chosen = tuple(re.findall(r"(?m)^\w\S*==\S+", result.read_text(encoding="utf-8")))

@@ -1,17 +1,15 @@
-"""Builds source in the sandbox, so that uv itself only ever handles wheels."""
+"""Builds source in the sandbox or a sealed container, so that uv and pip only handle wheels."""
 
 import datetime
-import re
+import json
 import shutil
 import tempfile
 import tomllib
-import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
-from backports import tarfile  # Debian 12's Python 3.11.2 has no extraction filters
+import msgspec
 from packaging.version import Version
 
 from bugrepro.environments.planning.index import File, Index
@@ -24,50 +22,49 @@ from bugrepro.environments.planning.releases import (
     version_of,
 )
 from bugrepro.environments.store.host import this_host
+from bugrepro.environments.store.interpreters import is_legacy
 from bugrepro.environments.store.locking import locked
-from bugrepro.environments.store.sandbox import Sandbox
+from bugrepro.environments.store.model import Command, RunIsolated
+from bugrepro.environments.store.scratch import scratch_folder
 from bugrepro.environments.store.uv import MACHINE_TROUBLE, Uv, check
 from bugrepro.environments.store.wheels import read_wheel
 from bugrepro.support import values
 from bugrepro.support.errors import TransientError, Untestable
 from bugrepro.support.files import digest, file_sha256
-from bugrepro.support.processes import run_tool
+from bugrepro.support.settings import package_of_file
 
 BUILD_SECONDS = 600
-MAX_SOURCE_BYTES = 2 * 10**9
-_LEGACY = {
-    "requires": ["setuptools>=40.8.0", "wheel"],
-    "build-backend": "setuptools.build_meta:__legacy__",
-}
-# The two steps of PEP 517. Each begins with a copy of the source, in the sandbox's own /tmp.
-_HOOKS = """
-import functools, importlib, os, resource, shutil, sys
-source, out, step, name, memory = sys.argv[1:6]
-resource.setrlimit(resource.RLIMIT_DATA, (int(memory),) * 2)
-resource.setrlimit(resource.RLIMIT_FSIZE, (int(memory),) * 2)
-shutil.copytree(source, "/tmp/source", symlinks=True)
-os.chdir(os.path.join("/tmp/source", sys.argv[6]))
-sys.path[:0] = map(os.path.abspath, sys.argv[7:])
-module, _, inside = name.partition(":")
-backend = importlib.import_module(module)
-backend = functools.reduce(getattr, filter(None, inside.split(".")), backend)
-if step == "build":
-    backend.build_wheel(out)
-else:
-    needs = getattr(backend, "get_requires_for_build_wheel", list)()
-    print("".join("\\nrequires: " + each for each in needs))
-"""
+_STEP = Path(__file__).with_name("steps") / "build_wheel.py"
 
 
 class DoesNotBuild(Untestable):
     pass
 
 
+class _BuildSystem(msgspec.Struct, rename="kebab"):
+    """That table of pyproject.toml. The defaults are for a project with only setup.py."""
+
+    requires: tuple[str, ...] = ("setuptools>=40.8.0", "wheel")
+    build_backend: str = "setuptools.build_meta:__legacy__"
+    backend_path: tuple[str, ...] = ()
+
+
+class _Answer(msgspec.Struct):
+    """Of one step. A stranger's code may have written it."""
+
+    failure: str = ""
+    killed: bool = False
+    settings: str = ""
+    requires: tuple[str, ...] = ()
+    name: str = ""
+    wheel: bytes = b""
+
+
 @dataclass(frozen=True)
 class SealedBuilder:
     uv: Uv
     index: Index
-    sandbox: Sandbox
+    run_isolated: RunIsolated
     interpreter: Path
     python: str
     date: datetime.date | None
@@ -77,23 +74,25 @@ class SealedBuilder:
     declined: set[str] = field(default_factory=set)
 
     def with_stand_ins(self, plan: Plan, package: str, files: list[File]) -> list[File]:
-        """A source archive is shown to uv as a wheel, which is built if uv wants to read it."""
-        found = list(files)
+        """A source archive is shown to the resolver as a wheel, and built if that is asked for."""
+        if package in plan.wheels_only:
+            return files
         releases = distribution_releases(lambda _: files, Profile(package), package)
         wheels = {r.exact for r in releases if any(map(_is_wheel, r.files_for(self.python)))}
         too_long = long_builds(files, self.date)
-        for file in () if package in plan.wheels_only else files:
-            version = version_of(file)
-            if not version or _is_wheel(file) or version in wheels:
-                continue
-            tag = "py" + "".join(self.python.split(".")[:2])
-            name = f"{package.replace('-', '_')}-{version}-0source-{tag}-none-any.whl"
-            self.sources[name] = None if version in too_long else file
-            found.append(replace(file, name=name, local=False, metadata_sha256=None))
+        # One for each release, although it may have both a .tar.gz and a .zip.
+        archives = {version_of(file): file for file in reversed(files) if not _is_wheel(file)}
+        found = list(files)
+        for version, file in archives.items():
+            if version and version not in wheels:
+                tag = "py" + "".join(self.python.split(".")[:2])
+                name = f"{package.replace('-', '_')}-{version}-0source-{tag}-none-any.whl"
+                self.sources[name] = None if version in too_long else file
+                found.append(replace(file, name=name, local=False, metadata_sha256=None))
         return found
 
-    def metadata(self, file: File) -> bytes | None:
-        """Of a stand-in. None for a real wheel."""
+    def wheel_behind(self, file: File) -> Path | None:
+        """What a stand-in stands for. None for any other file."""
         if file.name not in self.sources:
             return None
         package = file.name.partition("-")[0].replace("_", "-")
@@ -102,61 +101,58 @@ class SealedBuilder:
             self.declined.add(package)
             raise DoesNotBuild(f"{package} would take long to build")
         try:
-            wheel = self.wheel_of(source)
+            return self._wheel_of(source)
         except DoesNotBuild:
             self.failed.add(package)
             raise
-        with zipfile.ZipFile(wheel) as archive:
-            names = (n for n in archive.namelist() if re.fullmatch(r"[^/]+-info/METADATA", n))
-            return archive.read(next(names))
 
     def built(self, lock: Lock) -> Lock:
         """The lock, with a wheel in the place of each source archive."""
         return replace(lock, packages=tuple(map(self._built, lock.packages)))
 
-    def wheel_of(self, source: File) -> Path:
+    def build(self, archive: Path, inside: str, into: Path, label: str) -> Path:
+        """Returns the wheel, which is all that the new folder `into` holds."""
+        with scratch_folder(self.uv.settings.root) as folder:
+            Path(shutil.copyfile(archive, folder / "source")).chmod(0o644)
+            system = _BuildSystem()
+            # Python 2.7 builds with the tools that its own pip brings.
+            if not is_legacy(self.python):
+                system = _build_system(self._step("read", folder, inside, system, label), label)
+                self._install(folder / "tools", system.requires)
+                if more := self._step("ask", folder, inside, system, label).requires:
+                    self._install(folder / "tools", [*system.requires, *more])
+            made = self._step("build", folder, inside, system, label)
+        if not (made.name.endswith(".whl") and "/" not in made.name and package_of_file(made.name)):
+            raise DoesNotBuild(f"the build of {label} gave no wheel")
+        into.mkdir()
+        (into / made.name).write_bytes(made.wheel)
+        return into / made.name
+
+    def _wheel_of(self, source: File) -> Path:
         key = digest(source.name, source.sha256 or source.url, source.size, self.python)
         kept = self.uv.settings.root / "built" / key
-        with (
-            locked(kept.with_suffix(".lock")),
-            tempfile.TemporaryDirectory(dir=kept.parent) as name,
-        ):
+        with locked(kept.with_suffix(".lock")):
             if not kept.exists():
-                self.uv.say(f"building {source.name} in the sandbox", slow=True)
-                folder = _unpacked(self.index.download(source, Path(name)), Path(name, "source"))
-                wheel = read_wheel(self.build(folder, "", Path(name, "wheel")))
-                if not source.name.lower().replace("_", "-").replace(".", "-").startswith(
-                    f"{wheel.name}-"
-                ) or Version(wheel.version) != version_of(source):
-                    raise DoesNotBuild(f"{source.name} builds {Path(wheel.path).name} instead")
-                Path(name, "wheel").rename(kept)
-        return next(kept.glob("*.whl"))
-
-    def build(self, source: Path, inside: str, into: Path) -> Path:
-        """Returns the wheel, which is all that the new folder `into` holds."""
-        system = _build_system(source / inside)
-        with tempfile.TemporaryDirectory(dir=self.uv.settings.root) as name:
-            tools, out = Path(name, "tools"), Path(name, "out")
-            out.mkdir()
-            self._install(tools, system["requires"])
-            asked = self._hook("ask", tools, source, inside, out, system)
-            if more := re.findall(r"(?m)^requires: (.+)", asked):
-                self._install(tools, [*system["requires"], *more])
-            self._hook("build", tools, source, inside, out, system)
-            wheel = next((p for p in out.glob("*.whl") if p.is_file() and not p.is_symlink()), None)
-            if not wheel:
-                raise DoesNotBuild(f"the build of {source.name} gave no wheel")
-            into.mkdir()
-            return Path(shutil.copyfile(wheel, into / wheel.name))
+                self.uv.say(f"building {source.name}, isolated", slow=True)
+                with scratch_folder(self.uv.settings.root) as folder:
+                    archive = self.index.download(source, folder)
+                    wheel = read_wheel(self.build(archive, "", folder / "wheel", source.name))
+                    expected = package_of_file(source.name), version_of(source)
+                    if (wheel.name, Version(wheel.version)) != expected:
+                        raise DoesNotBuild(f"{source.name} builds {Path(wheel.path).name} instead")
+                    (folder / "wheel").rename(kept)
+            return next(kept.glob("*.whl"))
 
     def _built(self, package: Locked) -> Locked:
         files = [] if package.wheel else self.index.files(package.name)
-        own = [f for f in files if not _is_wheel(f) and version_of(f) == Version(package.version)]
-        for source in own if len(package.hashes) == 1 else ():
+        own = [file for file in files if version_of(file) == Version(package.version)]
+        if any(_is_wheel(file) and file.sha256 in package.hashes for file in own):
+            return package
+        for source in (file for file in own if not _is_wheel(file)):
             with tempfile.TemporaryDirectory() as folder:
                 known = source.sha256 or file_sha256(self.index.download(source, Path(folder)))
             if known in package.hashes:
-                wheel = self.wheel_of(source)
+                wheel = self._wheel_of(source)
                 return replace(package, hashes=(file_sha256(wheel),), wheel=str(wheel))
         return package
 
@@ -168,9 +164,7 @@ class SealedBuilder:
         install = ["pip", "install", f"--python={tools}", "--link-mode=copy"]
         # The tools of its own day come first, since later ones refuse many old packages.
         for date in dict.fromkeys([self.date, None]):
-            # Anew each time: uv starts its Python, which would run a .pth file that is there.
-            fresh = ["venv", "--quiet", "--clear", "--no-project", f"--python={self.interpreter}"]
-            check(self.uv.run(*fresh, tools))
+            self.uv.make_empty(tools, self.interpreter)
             if not wanted:
                 return
             words = [*install, *self.uv.sources(date), "--", *wanted]
@@ -180,61 +174,42 @@ class SealedBuilder:
                 return
         check(done, lasting=DoesNotBuild)
 
-    def _hook(
-        self, step: str, tools: Path, source: Path, inside: str, out: Path, system: "_System"
-    ) -> str:
-        memory = self.uv.settings.memory or this_host().memory // 2
-        words: list[str | Path] = [tools / "bin" / "python", "-c", _HOOKS, source, out, step]
-        words += [system["build-backend"], str(memory), inside, *system["backend-path"]]
-        variables = {"PATH": f"{tools}/bin:/usr/bin:/bin", "HOME": "/tmp", "LANG": "C.UTF-8"}
-        readable = [tools, source, self.interpreter.parent.parent]
-        command = self.sandbox.command(
-            words, variables, memory=memory, readable=readable, writable=[out]
-        )
-        done = run_tool(command, variables={}, timeout=BUILD_SECONDS)
-        if done.code:
-            kind = TransientError if MACHINE_TROUBLE.search(done.output) else DoesNotBuild
-            raise kind(f"{source.name} does not build: ...{' '.join(done.output.split())[-300:]}")
-        return done.output
-
-
-_System = dict[str, Any]
-
-
-def _build_system(folder: Path) -> _System:
-    path = folder / "pyproject.toml"
-    try:
-        text = path.read_text("utf-8-sig") if path.is_file() and not path.is_symlink() else ""
-        system = {**_LEGACY, "backend-path": [], **tomllib.loads(text).get("build-system", {})}
-        return {
-            "requires": list(map(str, system["requires"])),
-            "build-backend": str(system["build-backend"]),
-            "backend-path": list(map(str, system["backend-path"])),
+    def _step(
+        self, name: str, folder: Path, inside: str, system: _BuildSystem, label: str
+    ) -> _Answer:
+        tools = folder / "tools"
+        python = tools / "bin" / "python" if tools.exists() else self.interpreter
+        step = {
+            "name": name,
+            "archive": str(folder / "source"),
+            "inside": inside,
+            "backend": system.build_backend,
+            "backend_path": system.backend_path,
         }
-    except (ValueError, TypeError) as error:
-        raise DoesNotBuild(f"{folder.name}: its pyproject.toml cannot be read: {error}") from None
+        command = Command(
+            (str(python), "-c", _STEP.read_text(encoding="utf-8"), json.dumps(step)),
+            {"PATH": f"{python.parent}:/usr/bin:/bin", "HOME": "/tmp", "LANG": "C.UTF-8"},
+            readable=(str(folder),),
+        )
+        memory = self.uv.settings.memory or this_host().memory // 2
+        try:
+            answer = msgspec.json.decode(
+                self.run_isolated(command, memory, BUILD_SECONDS), type=_Answer
+            )
+        except msgspec.DecodeError:
+            raise DoesNotBuild(f"the build of {label} gave no wheel") from None
+        if answer.failure:
+            is_a_fault = answer.killed or MACHINE_TROUBLE.search(answer.failure)
+            reason = f"{label} does not build: ...{' '.join(answer.failure.split())[-300:]}"
+            raise (TransientError if is_a_fault else DoesNotBuild)(reason)
+        return answer
 
 
-def _unpacked(archive: Path, into: Path) -> Path:
-    """The one folder in it."""
+def _build_system(read: _Answer, label: str) -> _BuildSystem:
     try:
-        if zipfile.is_zipfile(archive):
-            with zipfile.ZipFile(archive) as zipped:
-                _check_size(archive, sum(each.file_size for each in zipped.infolist()))
-                zipped.extractall(into)
-        else:
-            with tarfile.open(archive) as tarred:
-                plain = [each for each in tarred if each.isfile() or each.isdir()]
-                _check_size(archive, sum(each.size for each in plain))
-                tarred.extractall(into, plain, filter="data")
-    except (tarfile.TarError, zipfile.BadZipFile, EOFError) as error:
-        raise DoesNotBuild(f"{archive.name} cannot be unpacked: {error}") from None
-    return next((path for path in into.iterdir() if path.is_dir()), into)
-
-
-def _check_size(archive: Path, size: int) -> None:
-    if size > MAX_SOURCE_BYTES:
-        raise DoesNotBuild(f"{archive.name} holds more than {MAX_SOURCE_BYTES // 10**9} GB")
+        return msgspec.convert(tomllib.loads(read.settings).get("build-system", {}), _BuildSystem)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise DoesNotBuild(f"{label}: its pyproject.toml cannot be read: {error}") from None
 
 
 def _is_wheel(file: File) -> bool:

@@ -11,9 +11,12 @@ from pathlib import Path
 
 import msgspec
 
-from bugrepro.environments.store.messages import Call, Greeting, Reply
+from bugrepro.environments.store.containment import hide_cache
+from bugrepro.environments.store.messages import Call, Greeting, Reply, reply_of
+from bugrepro.environments.store.model import Command
 from bugrepro.environments.store.store import Store
-from bugrepro.support import errors
+
+_sending = threading.Lock()
 
 
 def serve() -> None:
@@ -35,7 +38,17 @@ def serve() -> None:
         for path in Path(folder).iterdir():
             if time.time() - path.stat().st_mtime > 86_400:
                 path.touch()
-    store = Store(greeting.settings, lambda text, slow=False: _send(Reply(text, slow)))
+    hide_cache(greeting.settings.root)
+    one_at_a_time = threading.Lock()
+
+    def run_isolated(command: Command, memory: int, seconds: float) -> bytes:
+        with one_at_a_time:
+            _send(Reply(to_run=(command, memory, seconds)))
+            return msgspec.json.decode(lines.get(), type=Reply).unpacked(bytes)
+
+    store = Store(
+        greeting.settings, lambda text, slow=False: _send(Reply(text, slow)), run_isolated
+    )
     while True:
         _send(_answer(store, msgspec.json.decode(lines.get(), type=Call)))
 
@@ -44,20 +57,13 @@ def _answer(store: Store, call: Call) -> Reply:
     method = getattr(store, call.method)
     *kinds, _ = typing.get_type_hints(method).values()
     pairs = zip(call.arguments, kinds, strict=True)
-    try:
-        return Reply(result=method(*(msgspec.convert(value, kind) for value, kind in pairs)))
-    except errors.ReproError as error:
-        return Reply(error=(shared_class_name(error), str(error)))
-
-
-def shared_class_name(error: errors.ReproError) -> str:
-    """The nearest class that the harness can find again, in bugrepro.support.errors."""
-    return next(c.__name__ for c in type(error).__mro__ if c.__module__ == errors.__name__)
+    return reply_of(lambda: method(*(msgspec.convert(value, kind) for value, kind in pairs)))
 
 
 def _send(reply: Reply) -> None:
-    sys.stdout.buffer.write(msgspec.json.encode(reply) + b"\n")
-    sys.stdout.buffer.flush()
+    with _sending:
+        sys.stdout.buffer.write(msgspec.json.encode(reply) + b"\n")
+        sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":

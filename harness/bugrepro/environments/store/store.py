@@ -1,10 +1,11 @@
-"""Resolves, builds, lends and evicts environments. Both backends use this one class."""
+"""Resolves, builds, lends and evicts environments. Every backend uses this one class."""
 
 import contextlib
 import datetime
 import functools
 import os
 import shutil
+import tarfile
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -15,16 +16,22 @@ from typing import TYPE_CHECKING
 from bugrepro.environments.planning.index import Index
 from bugrepro.environments.planning.locks import Lock
 from bugrepro.environments.planning.planner import Plan
-from bugrepro.environments.store import bytecode
 from bugrepro.environments.store.budget import Budget
+from bugrepro.environments.store.bytecode import Bytecode
 from bugrepro.environments.store.directory import EnvironmentDirectory
 from bugrepro.environments.store.disk import disk_use
 from bugrepro.environments.store.host import this_host
 from bugrepro.environments.store.integrity import Fingerprint, fingerprint
 from bugrepro.environments.store.interpreters import Interpreters, is_legacy, use_c_library
 from bugrepro.environments.store.locking import locked
-from bugrepro.environments.store.model import Environment, Host, Recipe, Wheel, with_file_counts
-from bugrepro.environments.store.sandbox import Sandbox
+from bugrepro.environments.store.model import (
+    Environment,
+    Host,
+    Recipe,
+    RunIsolated,
+    Wheel,
+    with_file_counts,
+)
 from bugrepro.environments.store.uv import Uv, check, tool_variables
 from bugrepro.environments.store.wheels import (
     file_digests,
@@ -54,10 +61,14 @@ class Store:
 
     _recovering = threading.Lock()
 
-    def __init__(self, settings: Settings, say: ReportStep) -> None:
+    def __init__(
+        self, settings: Settings, say: ReportStep, run_isolated: RunIsolated | None = None
+    ) -> None:
+        """With `run_isolated`, no package's code runs in any other way: see containment.py."""
         self._settings = settings
         self._say = say
-        self._is_sandboxed = settings.backend == "sandbox"
+        self._run_isolated = run_isolated
+        self._bytecode = Bytecode(settings.root, settings.jobs)
         self._uv = Uv(settings, say)
         self._interpreters = Interpreters(settings.root / "pythons", settings.channel, say)
         self._directory = EnvironmentDirectory(settings.root)
@@ -78,10 +89,11 @@ class Store:
         with _disk_errors():
             interpreter = self._interpreters.python(plan.python)
             self._say(f"resolving for Python {plan.python}", slow=True)
+            builder = self._builder(index, plan.python, plan.date)
             resolver = (
-                LegacyPip(index, not self._is_sandboxed)
+                LegacyPip(index, builder)
                 if is_legacy(plan.python)
-                else Resolver(self._uv, index, self._builder(index, plan.python, plan.date))
+                else Resolver(self._uv, index, builder)
             )
             try:
                 lock = resolver.resolve(plan, interpreter)
@@ -112,6 +124,22 @@ class Store:
             self._directory.remove_modified()
         return changed
 
+    def note_imports(self, environment: Environment, names: list[str]) -> None:
+        """Of files that a run had to compile. An isolated one could not keep the bytecode."""
+        with _disk_errors():
+            self._bytecode.note_imports(environment, names)
+            if self._run_isolated:
+                Path(f"{environment.path}.uncompiled").touch()
+
+    def compile(self, environment: Environment) -> None:
+        """What the last run lacked. It waits until now, since there may be no other run."""
+        if (mark := Path(f"{environment.path}.uncompiled")).exists():
+            with _disk_errors(), self._directory.building(environment.key, self._say):
+                if mark.exists():
+                    bare = self._interpreters.python(environment.asked_python)
+                    self._bytecode.provide(environment, bare)
+                    mark.unlink()
+
     def files_of(self, environment: Environment) -> dict[str, list[str]]:
         return installed_files(Path(environment.site_packages))
 
@@ -128,9 +156,10 @@ class Store:
         """The source folder is written to, so it must be a copy."""
         with _disk_errors(), tempfile.TemporaryDirectory() as folder:
             if builder := self._builder(self._new_index(), python, None):
-                return self.keep_wheel(
-                    str(builder.build(Path(source), inside, Path(folder, "out")))
-                )
+                with tarfile.open(archive := Path(folder, "source.tar"), "w") as packed:
+                    packed.add(source, "source")
+                wheel = builder.build(archive, inside, Path(folder, "out"), "the checkout")
+                return self.keep_wheel(str(wheel))
             interpreter = self._interpreters.python(python)
             build = [
                 "build",
@@ -172,12 +201,12 @@ class Store:
     def _builder(
         self, index: Index, python: str, date: datetime.date | None
     ) -> "SealedBuilder | None":
-        if not self._is_sandboxed:
+        if not self._run_isolated:
             return None
         from bugrepro.environments.store.sealed_builds import SealedBuilder
 
-        sandbox, interpreter = Sandbox.find(self._interpreters), self._interpreters.python(python)
-        return SealedBuilder(self._uv, index, sandbox, interpreter, python, date)
+        interpreter = self._interpreters.python(python)
+        return SealedBuilder(self._uv, index, self._run_isolated, interpreter, python, date)
 
     def _new_index(self) -> Index:
         return Index(self._settings, lambda _: None)
@@ -243,15 +272,13 @@ class Store:
                 path=str(path),
                 site_packages=str(site_packages),
                 python_version=asked.output.split()[1],
+                asked_python=recipe.lock.python,
                 packages=recipe.lock.versions,
                 modules={name: import_names(name, owned[name]) for name in owned},
                 size=sum(size for size, _, _ in files.values()),
                 shares=_shares(recipe.key, files, site_packages.relative_to(path.resolve()), owned),
             )
-            others = filter(
-                None, (self._directory.get(each.key) for each in self._directory.stored())
-            )
-            bytecode.inherit(environment, owned, list(others))
+            self._bytecode.provide(environment, python)
             self._check_unmodified(recipe.lock, last_withdrawal)
             self._directory.publish(environment, files)
         return environment
@@ -260,8 +287,8 @@ class Store:
         lock = recipe.lock
         interpreter = self._interpreters.python(lock.python)
         self._say(f"installing {len(lock.packages)} packages", slow=True)
+        builder = self._builder(self._new_index(), lock.python, lock.date)
         if not is_legacy(lock.python):
-            builder = self._builder(self._new_index(), lock.python, lock.date)
             lock = builder.built(lock) if builder else lock
             self._uv.create(path, interpreter, lock, recipe.left_out)
             return
@@ -270,7 +297,7 @@ class Store:
         # A virtualenv of conda-forge's 2.7 cannot find libpython, so each gets a whole prefix.
         copy_prefix(interpreter.parent.parent, path)
         if lock.packages:
-            LegacyPip(self._new_index(), not self._is_sandboxed).install(path, lock)
+            LegacyPip(self._new_index(), builder).install(path, lock)
 
 
 def _shares(

@@ -34,12 +34,16 @@ class TrimmedWheel:
     def path(self) -> Path:
         return self.root / "trimmed" / digest(self.source.sha256, self.left_out) / self.source.name
 
+    @property
+    def is_unpacked(self) -> bool:
+        return self.path.exists() and not self.path.stat().st_size
+
     @contextlib.contextmanager
     def claim(self, say: ReportStep, *, anew: bool = False) -> Iterator[bool]:
         """Yields True if the caller is to fetch and install it. Other builds wait meanwhile."""
         holder = f"another download of {self.package.name}"
         with locked(_lease(self.path.parent), say=say, holder=holder):
-            if anew or not self.path.exists() or self.path.stat().st_size:
+            if anew or not self.is_unpacked:
                 try:
                     yield True
                 finally:

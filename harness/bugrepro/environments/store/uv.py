@@ -15,6 +15,7 @@ from uv import find_uv_bin
 from bugrepro.environments.planning.index import File, Index
 from bugrepro.environments.planning.locks import Lock
 from bugrepro.environments.planning.releases import Listing
+from bugrepro.environments.store.scratch import scratch_folder
 from bugrepro.environments.store.trimming import TrimmedWheel, wheels_to_trim
 from bugrepro.support.errors import TransientError, Unresolvable, Untestable
 from bugrepro.support.files import digest
@@ -40,6 +41,7 @@ _INDEX_TROUBLE = re.compile(
     r"could not be queried|\b40[13] (Unauthorized|Forbidden)|missing an upload date|no publish time"
     r"|Failed to (fetch|download `|extract|write|create)|Hash mismatch|error sending"
 )
+_INSTALL = ("pip", "install", "--no-deps", "--link-mode=hardlink")
 _NOT_OFFERED = re.compile(r"was not found in the|there (is|are) no versions? of")
 
 
@@ -55,8 +57,8 @@ class Uv:
             "UV_PYTHON_DOWNLOADS": "never",
             "NO_COLOR": "1",
         }
-        # A build runs a package's own code. For the sandbox, SealedBuilder does that instead.
-        if self.settings.backend == "sandbox" and arguments[0] == "pip":
+        # A build runs a package's own code. Where that is isolated, SealedBuilder does it.
+        if self.settings.isolates and arguments[0] == "pip":
             arguments = (*arguments[:2], "--no-build", *arguments[2:])
         return run_tool(
             [_UV, *arguments],
@@ -71,7 +73,7 @@ class Uv:
         listing: Listing,
         *arguments: str | Path,
         variables: Mapping[str, str] | None = None,
-        metadata: Callable[[File], bytes | None] = lambda _: None,
+        substitute: Callable[[File], Path | None] = lambda _: None,
     ) -> Finished:
         """Raises TransientError if the index or the machine failed, even if uv went on."""
         # Imported here because a warm run never needs it, and it is slow to load.
@@ -83,7 +85,7 @@ class Uv:
         # uv files its cache by the index's address, and the relay's port changes. So the index
         # gets a fixed address that exists nowhere, and the relay is the proxy for it.
         alias = f"http://index.invalid/{digest(*self.settings.index_addresses)}/"
-        with relay(index, remote, self.say, metadata) as address:
+        with relay(index, remote, self.say, substitute) as address:
             own = {
                 "UV_DEFAULT_INDEX": alias,
                 "UV_HTTP_TIMEOUT": str(CLIENT_TIMEOUT_SECONDS),
@@ -104,25 +106,32 @@ class Uv:
         links = [f"--find-links={folder}" for folder in self.settings.find_links]
         return [*links, *date_flags(date, later)]
 
+    def make_empty(self, path: Path, interpreter: Path) -> None:
+        """Before each install, since uv starts the environment's Python, which runs .pth files."""
+        check(self.run("venv", "--quiet", "--clear", "--no-project", "--python", interpreter, path))
+
     def create(
         self, path: Path, interpreter: Path, lock: Lock, left_out: Mapping[str, Sequence[str]]
     ) -> None:
         """`left_out` has folders, by package."""
-        check(self.run("venv", "--quiet", "--no-project", "--python", interpreter, path))
         index = Index(self.settings, lambda _: None)
         files = files_to_install(index, lock)
         trimmed = wheels_to_trim(lock, left_out, files, self.settings.root)
         whole = (each for each in lock.packages if all(each != t.package for t in trimmed))
         rest = replace(lock, packages=tuple(whole))
-        calls = [functools.partial(self._install, path, interpreter, rest, index, files)]
-        together(
-            [*calls, *(functools.partial(self._unpack, t, interpreter, index) for t in trimmed)]
-        )
-        for each in trimmed:
-            # This fails if uv's cache has lost the unpacked files.
-            if self._install_trimmed(each, f"--python={path}").code:
-                self._unpack(each, interpreter, index, anew=True)
-                check(self._install_trimmed(each, f"--python={path}"), lasting=Untestable)
+        install = functools.partial(self._install, path, interpreter, rest, index, files)
+        # While the large wheels come, a first install downloads the others.
+        unpack = [functools.partial(self._unpack, each, interpreter, index) for each in trimmed]
+        if not all(each.is_unpacked for each in trimmed):
+            together([functools.partial(install, []), *unpack])
+        try:
+            install(trimmed)
+        except Untestable:
+            if not trimmed:
+                raise
+            # uv's cache may have lost the unpacked files.
+            together(functools.partial(each, anew=True) for each in unpack)
+            install(trimmed)
 
     def _unpack(
         self, wheel: TrimmedWheel, interpreter: Path, index: Index, *, anew: bool = False
@@ -131,40 +140,44 @@ class Uv:
         with wheel.claim(self.say, anew=anew) as is_wanted:
             if is_wanted:
                 wheel.fetch(index, self.say)
-                with tempfile.TemporaryDirectory(dir=self.settings.root) as unused:
-                    where = f"--python={interpreter}", f"--target={unused}"
-                    check(self._install_trimmed(wheel, *where), lasting=Untestable)
-
-    def _install_trimmed(self, wheel: TrimmedWheel, *where: str) -> Finished:
-        return self.run(
-            *("pip", "install", *where, "--no-deps", "--link-mode=hardlink"),
-            *("--no-index", f"--find-links={wheel.path.parent}"),
-            f"{wheel.package.name}=={wheel.package.version}",
-        )
+                with scratch_folder(self.settings.root) as unused:
+                    where = f"--python={interpreter}", f"--target={unused}", "--no-index"
+                    check(self.run(*_INSTALL, *where, *_asking_for(wheel)), lasting=Untestable)
 
     def _install(
-        self, path: Path, interpreter: Path, lock: Lock, index: Index, files: Listing
+        self,
+        path: Path,
+        interpreter: Path,
+        lock: Lock,
+        index: Index,
+        files: Listing,
+        trimmed: Sequence[TrimmedWheel],
     ) -> None:
-        if not lock.packages:
-            return
-        listing = path / "requirements.txt"
-        listing.write_text(lock.requirements(), encoding="utf-8")
-        install = ["pip", "install", f"--python={path}", "--no-deps", "--require-hashes"]
-        install += ["--link-mode=hardlink", f"--requirements={listing}"]
+        """All of it by one run of uv, in an empty environment. Each locked hash is checked."""
+        names = {each.package.name for each in trimmed}
+
+        def attempt(date: datetime.date | None) -> Finished:
+            self.make_empty(path, interpreter)
+            if not (lock.packages or trimmed):
+                return Finished(0, "")
+            (listing := path / "requirements.txt").write_text(lock.requirements(), "utf-8")
+            return self.run_with_index(
+                index,
+                lambda package: [] if package in names else files(package),
+                *(*_INSTALL, f"--python={path}", f"--requirements={listing}"),
+                *self.sources(date),
+                # A trimmed wheel has lost its hash, which was checked when it came.
+                "--verify-hashes" if trimmed else "--require-hashes",
+                *(word for each in trimmed for word in _asking_for(each)),
+            )
+
         # The date gives source distributions the build tools of their time. A mirror with no
         # upload times, or a package that is pinned past the date, has to do without.
-        done = self.run_with_index(index, files, *install, *self.sources(lock.date))
+        done = attempt(lock.date)
         if done.code and re.search("No solution|upload date|Hash mis", done.output):
             if "Hash mismatch" in done.output:
                 self.forget(re.findall(r"Hash mismatch for `([\w.-]+)", done.output))
-            # uv starts the environment's Python, which must not find what was half installed.
-            check(
-                self.run(
-                    "venv", "--quiet", "--clear", "--no-project", "--python", interpreter, path
-                )
-            )
-            listing.write_text(lock.requirements(), encoding="utf-8")
-            done = self.run_with_index(index, files, *install, *self.sources(None))
+            done = attempt(None)
         if done.code and _NOT_OFFERED.search(" ".join(done.output.split())):
             raise TransientError(f"{index.name} lacks a locked release: {done.summary()}")
         check(done, lasting=Untestable)
@@ -181,6 +194,10 @@ class Uv:
     def _progress(self, line: str) -> None:
         if line.startswith(("Building ", "Waiting to acquire", "Cache is currently in-use")):
             self.say(line[0].lower() + line[1:].split(" @ ")[0], slow=True)
+
+
+def _asking_for(wheel: TrimmedWheel) -> list[str]:
+    return [f"--find-links={wheel.path.parent}", f"{wheel.package.name}=={wheel.package.version}"]
 
 
 def files_to_install(index: Index, lock: Lock) -> Listing:

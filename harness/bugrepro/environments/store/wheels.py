@@ -19,14 +19,23 @@ _LARGE_FILE_BYTES = 5_000_000
 _SELDOM_THE_POINT = ("test", "tests", "doc", "docs", "examples", "benchmarks")
 
 
+def metadata_of(wheel: Path) -> bytes:
+    try:
+        with zipfile.ZipFile(wheel) as archive:
+            found = [n for n in archive.namelist() if re.fullmatch(r"[^/]+-info/METADATA", n)]
+            if len(found) == 1:
+                return archive.read(found[0])
+    except zipfile.BadZipFile as error:
+        raise Untestable(f"{wheel.name} is not a whole wheel: {error}") from None
+    raise Untestable(f"{wheel.name} is not a whole wheel: it has {len(found) or 'no'} METADATA")
+
+
 def read_wheel(path: Path) -> Wheel:
     try:
         name, version, _, _ = parse_wheel_filename(path.name)
-        with zipfile.ZipFile(path) as archive:
-            inner = next(n for n in archive.namelist() if re.fullmatch(r"[^/]+-info/METADATA", n))
-            metadata = email.message_from_bytes(archive.read(inner))
-    except (ValueError, StopIteration, zipfile.BadZipFile) as error:
-        raise Untestable(f"{path.name} is not a whole wheel: {error or 'no METADATA'}") from None
+    except ValueError as error:
+        raise Untestable(f"{path.name} is not a whole wheel: {error}") from None
+    metadata = email.message_from_bytes(metadata_of(path))
     requires = tuple(_readable(metadata.get_all("Requires-Dist", [])))
     python = metadata.get("Requires-Python")
     return Wheel(str(path), name, str(version), file_sha256(path), requires, python)
@@ -94,8 +103,8 @@ def import_names(distribution: str, files: list[str]) -> list[str]:
 
 
 def _is_valid(text: str) -> bool:
+    """An address is not followed: it could name any server, or a folder of this machine."""
     try:
-        Requirement(text)
+        return not Requirement(text).url
     except InvalidRequirement:
         return False
-    return True

@@ -1,13 +1,14 @@
 """Builds environments in a volume, and runs each script in a sealed container of its own."""
 
 import contextlib
+import functools
 import ipaddress
 import os
 import re
 import ssl
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,9 +18,9 @@ import certifi
 
 from bugrepro.environments.planning.profiles import Repair
 from bugrepro.environments.store.messages import Greeting
-from bugrepro.environments.store.model import Environment
+from bugrepro.environments.store.model import Command
 from bugrepro.environments.store.uv import NETWORK_VARIABLES
-from bugrepro.execution.backends.base import Channel, StoreAccess
+from bugrepro.execution.backends.base import MAX_PROCESSES, NOBODY, Channel, answer_of
 from bugrepro.execution.backends.containers import Container, DockerEngine, closed_on_failure
 from bugrepro.execution.backends.remote_store import RemoteStore
 from bugrepro.execution.backends.terminal import interact
@@ -29,23 +30,20 @@ from bugrepro.support.files import write_tree
 from bugrepro.support.settings import DEFAULT_IMAGE, Settings
 from bugrepro.support.steps import ReportStep
 
-NOBODY = 65534
-MAX_PROCESSES = 2048
 _PROXY = re.compile(r"(?i)(https?|all)_proxy")
 
 
 class DockerBackend:
-    read_only = True
-
     def __init__(self, settings: Settings, note: Callable[[str], None]) -> None:
         self.passed_on: Mapping[str, str] = {}
         self._settings = settings
         self._engine = DockerEngine(note)
         self._toolbox = Toolbox(settings)
+        self.worker = self._toolbox.worker
         self._idle: list[RemoteStore] = []
 
     @contextlib.contextmanager
-    def store(self, say: ReportStep) -> Iterator[StoreAccess]:
+    def store(self, say: ReportStep) -> Iterator[RemoteStore]:
         try:
             store = self._idle.pop()
         except IndexError:
@@ -68,58 +66,36 @@ class DockerBackend:
             repair.image and (repair.image in images or "" not in images)
         )
 
-    def spawn(
-        self,
-        environment: Environment,
-        variables: Mapping[str, str],
-        image: str | None,
-        *,
-        memory: int,
-        writable: bool = False,
-    ) -> Channel:
-        command = [environment.python, self._toolbox.worker]
-        with closed_on_failure(self._sealed(command, variables, image, memory, writable)) as cell:
+    def start(self, command: Command, memory: int) -> Channel:
+        with closed_on_failure(self._sealed(command, memory)) as cell:
             cell.start()
         return cell
 
+    def own_module(self, name: str, say: ReportStep) -> Command:
+        with self.store(say) as store:
+            return self._toolbox.with_hypothesis(name, store.container, say)
+
     def shell(
-        self,
-        environment: Environment,
-        variables: Mapping[str, str],
-        image: str | None,
-        files: Mapping[str, bytes],
-        modes: Mapping[str, int],
-        *,
-        memory: int,
+        self, command: Command, files: Mapping[str, bytes], modes: Mapping[str, int], memory: int
     ) -> int:
-        own = {"HOME": "/tmp", "TERM": os.environ.get("TERM", "dumb"), **variables}
+        variables = {"HOME": "/tmp", **command.variables}
+        command = replace(command, words=("/bin/bash", "--norc"), variables=variables)
         place = {"working_dir": "/scratch/case", "volumes": ["/scratch"], "tty": sys.stdin.isatty()}
-        cell = self._sealed(["/bin/bash", "--norc"], own, image, memory, False, **place)
+        cell = self._sealed(command, memory, **place)
         with contextlib.closing(cell), tempfile.TemporaryDirectory() as folder:
             write_tree(Path(folder), files, modes)
             cell.upload("/scratch", {"case": Path(folder)}, owner=NOBODY)
             return interact(self._engine, cell)
 
-    def lacks_bytecode(self, environment: Environment, paths: Sequence[str]) -> None:
-        pass  # the health probe writes it
-
     def close(self) -> None:
         while self._idle:
             self._idle.pop().container.close()
 
-    def _sealed(
-        self,
-        command: list[str],
-        variables: Mapping[str, str],
-        image: str | None,
-        memory: int,
-        writable: bool,
-        **config: Any,
-    ) -> Container:
-        has_network = self._settings.script_network and not writable
+    def _sealed(self, command: Command, memory: int, **config: Any) -> Container:
+        """Of the volume it can read only the folders whose random names it is told."""
         host = {
-            "binds": [f"{self._settings.volume}:{MOUNT}:{'rw' if writable else 'ro'}"],
-            "network_mode": self._network() if has_network else "none",
+            "binds": [f"{self._settings.volume}:{MOUNT}:ro"],
+            "network_mode": self._network() if command.network else "none",
             "read_only": True,
             "tmpfs": {"/tmp": "exec,mode=1777"},
             "cap_drop": ["ALL"],
@@ -131,11 +107,11 @@ class DockerBackend:
         }
         return Container(
             self._engine,
-            self._settings.image_for(image),
+            self._settings.image_for(command.image),
             host,
-            entrypoint=command,
-            environment=dict(variables),
-            user="0" if writable else f"{NOBODY}:{NOBODY}",
+            entrypoint=list(command.words),
+            environment=command.variables,
+            user=f"{NOBODY}:{NOBODY}",
             **config,
         )
 
@@ -157,7 +133,8 @@ class DockerBackend:
         variables = {k: v for k, v in os.environ.items() if NETWORK_VARIABLES.fullmatch(k)}
         paths = {"SSL_CERT_DIR", "NETRC"}
         portable = {name: value for name, value in variables.items() if name not in paths}
-        return RemoteStore(container, Greeting(inside, portable, _certificates()))
+        greeting = Greeting(inside, portable, _certificates())
+        return RemoteStore(container, greeting, functools.partial(answer_of, self))
 
     def _network(self) -> str:
         """Only the host's network reaches an index, a channel or a proxy on loopback."""

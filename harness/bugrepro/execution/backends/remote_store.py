@@ -1,6 +1,7 @@
 """The store in a container, called as if it were here."""
 
 import datetime
+import functools
 import uuid
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,8 +10,8 @@ import msgspec
 
 from bugrepro.environments.planning.locks import Lock
 from bugrepro.environments.planning.planner import Plan
-from bugrepro.environments.store.messages import Call, Greeting, Reply
-from bugrepro.environments.store.model import Environment, Host, Recipe, Wheel
+from bugrepro.environments.store.messages import Call, Greeting, Reply, reply_of
+from bugrepro.environments.store.model import Environment, Host, Recipe, RunIsolated, Wheel
 from bugrepro.execution.backends.containers import Container
 from bugrepro.support import errors
 from bugrepro.support.cache_usage import CacheUsage
@@ -22,8 +23,8 @@ _CALL_SECONDS = 2 * 3600
 
 
 class RemoteStore:
-    def __init__(self, container: Container, greeting: Greeting) -> None:
-        self.container = container
+    def __init__(self, container: Container, greeting: Greeting, run: RunIsolated) -> None:
+        self.container, self._run = container, run
         self.say: ReportStep = unreported
         self.usable = True
         container.send(msgspec.json.encode(greeting) + b"\n")
@@ -39,6 +40,12 @@ class RemoteStore:
 
     def give_back(self, environment: Environment, compare: bool) -> list[str]:
         return self._call("give_back", list[str], environment, compare)
+
+    def note_imports(self, environment: Environment, names: list[str]) -> None:
+        self._call("note_imports", object, environment, names)
+
+    def compile(self, environment: Environment) -> None:
+        self._call("compile", object, environment)
 
     def files_of(self, environment: Environment) -> dict[str, list[str]]:
         return self._call("files_of", dict[str, list[str]], environment)
@@ -77,9 +84,11 @@ class RemoteStore:
                 if reply.said is not None:
                     self.say(reply.said, slow=reply.slow)
                     continue
+                if reply.to_run:
+                    done = reply_of(functools.partial(self._run, *reply.to_run))
+                    self.container.send(msgspec.json.encode(done) + b"\n")
+                    continue
                 self.usable = True
-                if reply.error:
-                    raise getattr(errors, reply.error[0])(reply.error[1])
-                return msgspec.convert(reply.result, kind)
+                return reply.unpacked(kind)
         last = self.container.close().strip().splitlines()[-1:] or ["it was killed"]
         raise errors.TransientError(f"the container that builds environments ended: {last[0]}")

@@ -1,135 +1,101 @@
 """Runs scripts on this machine, cut off from its network and from the user's files."""
 
 import functools
+import importlib.util
 import os
+import sys
 import tempfile
-import threading
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
-from bugrepro.environments.store.model import Environment
-from bugrepro.execution.backends.base import WORKER, Channel
+from bugrepro.environments.store.interpreters import Interpreters
+from bugrepro.environments.store.model import Command
+from bugrepro.environments.store.store import Store
+from bugrepro.execution.backends.base import WORKER, Channel, StoreAccess, answer_of
+from bugrepro.execution.backends.bubblewrap import Bubblewrap
 from bugrepro.execution.backends.local import LocalBackend, Process, run_shell
-from bugrepro.support.errors import TransientError
+from bugrepro.execution.backends.memory_watch import MemoryWatch
+from bugrepro.support.errors import OutOfMemory, TransientError
 from bugrepro.support.files import write_tree
-from bugrepro.support.processes import run_tool
-from bugrepro.support.python_versions import minor_of
-from bugrepro.support.records import RecordCache
-from bugrepro.support.scheduling import together
 from bugrepro.support.settings import Settings
-from bugrepro.support.steps import unreported
-
-_FILES_FOR_A_PROCESS = 100
-_COMPILE = """
-import compileall, sys
-for path in open(sys.argv[1]).read().splitlines():
-    compileall.compile_file(path, quiet=2)
-"""
+from bugrepro.support.steps import ReportStep, unreported
 
 
 class SandboxBackend(LocalBackend):
-    read_only = True
-
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        # Imported here because they need Linux.
-        from bugrepro.environments.store.interpreters import Interpreters
-        from bugrepro.environments.store.sandbox import Sandbox
-
-        self._pythons = settings.root / "pythons"
+        self._interpreters = Interpreters(settings.root / "pythons", settings.channel, unreported)
         try:
-            self._sandbox = Sandbox.find(Interpreters(self._pythons, settings.channel, unreported))
+            self._bubblewrap = Bubblewrap.find(self._interpreters)
         except OSError as error:
             raise TransientError(f"the cache cannot be used: {error}") from None
-        self._uncompiled = RecordCache(settings.root / "probes", list[str])
-        self._compiling: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
-    def spawn(
-        self,
-        environment: Environment,
-        variables: Mapping[str, str],
-        image: str | None,
-        *,
-        memory: int,
-        writable: bool = False,
-    ) -> Channel:
-        self._compile(environment, memory)
-        words = [environment.python, str(WORKER)]
+    def store(self, say: ReportStep) -> AbstractContextManager[StoreAccess]:
+        return nullcontext(Store(self._settings, say, functools.partial(answer_of, self)))
+
+    def start(self, command: Command, memory: int) -> Channel:
+        watch = MemoryWatch(memory)
         try:
-            return Process(self._command(words, environment, variables, memory), {})
-        except OSError as error:
-            raise TransientError(f"the worker could not be started: {error}") from None
+            return _Sandboxed(self._words(command, memory, watch), watch)
+        except BaseException:
+            watch.close()
+            raise
 
-    def lacks_bytecode(self, environment: Environment, paths: Sequence[str]) -> None:
-        inside = [
-            p for p in paths if os.path.normpath(p).startswith(environment.site_packages + "/")
-        ]
-        if inside:
-            self._uncompiled.put(_key(environment), inside)
+    def own_module(self, name: str, say: ReportStep) -> Command:
+        """Of the harness's installation it sees the code, and not the settings."""
+        specs = map(importlib.util.find_spec, ("hypothesis", "numpy", "msgspec", "packaging"))
+        sites = {str(Path(spec.origin).parents[1]) for spec in specs if spec and spec.origin}
+        package, python = WORKER.parents[2], os.path.realpath(sys.executable)
+        libraries = (f"{sys.base_prefix}/{folder}" for folder in ("lib", "lib64"))
+        path = os.pathsep.join([str(package.parent), *sorted(sites)])
+        variables = {"PYTHONPATH": path, "LANG": "C.UTF-8", "HOME": "/tmp"}
+        readable = (python, *libraries, *sorted(sites), str(package))
+        return Command((python, "-S", "-m", name), variables, readable)
 
     def shell(
-        self,
-        environment: Environment,
-        variables: Mapping[str, str],
-        image: str | None,
-        files: Mapping[str, bytes],
-        modes: Mapping[str, int],
-        *,
-        memory: int,
+        self, command: Command, files: Mapping[str, bytes], modes: Mapping[str, int], memory: int
     ) -> int:
-        with tempfile.TemporaryDirectory(prefix="repro-") as scratch:
+        with (
+            tempfile.TemporaryDirectory(prefix="repro-") as scratch,
+            closing(MemoryWatch(memory)) as watch,
+        ):
             write_tree(folder := Path(scratch, "case"), files, modes)
-            own = {"HOME": "/tmp", "TERM": os.environ.get("TERM", "dumb"), **variables}
+            for path in (folder, *folder.rglob("*")):
+                path.chmod(path.stat().st_mode | (0o555 if path.is_dir() else 0o444))
             start = 'cp -a "$0" /tmp/case && cd /tmp/case && exec /bin/bash --norc'
-            words = ["/bin/sh", "-c", start, str(folder)]
-            return run_shell(self._command(words, environment, own, memory, folder), folder, {})
-
-    def _command(
-        self,
-        words: Sequence[str],
-        environment: Environment,
-        variables: Mapping[str, str],
-        memory: int,
-        *readable: Path,
-    ) -> list[str]:
-        return self._sandbox.command(
-            words,
-            variables,
-            memory=memory,
-            readable=[environment.path, self._pythons, WORKER.parent, *readable],
-            network=self._settings.script_network,
-        )
-
-    def _compile(self, environment: Environment, memory: int) -> None:
-        """What the last run imported. A script cannot keep its bytecode, and compiling is slow.
-
-        None of the environment's own code runs here, since this may write to it.
-        """
-        with self._compiling[environment.key]:
-            if not (paths := self._uncompiled.get(_key(environment))):
-                return
-            count = min(self._settings.jobs, 1 + len(paths) // _FILES_FOR_A_PROCESS)
-            compile_some = functools.partial(self._compile_files, environment, memory)
-            together(functools.partial(compile_some, paths[at::count]) for at in range(count))
-            self._uncompiled.put(_key(environment), [])
-
-    def _compile_files(self, environment: Environment, memory: int, paths: Sequence[str]) -> None:
-        minor = minor_of(environment.python_version)
-        pythons = (self._pythons / name for name in (environment.python_version, minor))
-        python = next(filter(Path.exists, pythons)) / "bin" / "python"
-        with tempfile.NamedTemporaryFile("w") as listing:
-            listing.write("\n".join(paths))
-            listing.flush()
-            command = self._sandbox.command(
-                [python, "-S", "-E", "-c", _COMPILE, listing.name],
-                {"LANG": "C.UTF-8"},
-                memory=memory,
-                readable=[self._pythons, listing.name],
-                writable=[environment.site_packages],
+            command = replace(
+                command,
+                words=("/bin/sh", "-c", start, str(folder)),
+                variables={"HOME": "/tmp", **command.variables},
+                readable=(*command.readable, str(folder)),
             )
-            run_tool(command, variables={})
+            return run_shell(self._words(command, memory, watch), folder, {}, watch.descriptor)
+
+    def _words(self, command: Command, memory: int, watch: MemoryWatch) -> list[str]:
+        readable = (*command.readable, str(self._interpreters.folder), str(WORKER.parent))
+        command = replace(command, readable=readable)
+        return self._bubblewrap.words(command, memory=memory, info=watch.descriptor)
 
 
-def _key(environment: Environment) -> str:
-    return f"uncompiled-{environment.key}"
+class _Sandboxed(Process):
+    def __init__(self, words: list[str], watch: MemoryWatch) -> None:
+        super().__init__(words, {}, watch.descriptor)
+        self._watch = watch
+
+    def receive(self) -> bytes:
+        line = super().receive()
+        if self._watch.exceeded:
+            self._watch.exceeded = False  # any later run is merely lost
+            raise OutOfMemory
+        return line
+
+    def hang_up(self) -> None:
+        """A stranger's code is not asked to end."""
+        self.kill()
+        super().hang_up()
+
+    def close(self) -> str:
+        with closing(self._watch):
+            return super().close()

@@ -100,7 +100,9 @@ def supervise(private, lifeline):
     hold_variables(setup["held_variables"])
     if setup["overlay"]:
         _repro_overlay.lay(setup.pop("overlay"), setup["site_packages"], private)
-    script = _repro_script.Script(folder, setup["script"], private, modules_at_start)
+    script = _repro_script.Script(
+        folder, setup["script"], private, setup["site_packages"], modules_at_start
+    )
     if setup["preload"]:
         os.dup2(nothing, 2)
         script.preload()

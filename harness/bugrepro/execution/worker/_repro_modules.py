@@ -37,18 +37,18 @@ def installed_modules():
     return [name for name, path in files if "/site-packages/" in str(path)]
 
 
-def uncompiled():
-    # type: () -> List[str]
-    modules = [
-        vars(each) for each in list(sys.modules.values()) if isinstance(each, types.ModuleType)
-    ]
-    pairs = [(facts.get("__file__"), facts.get("__cached__")) for facts in modules]
-    return [
-        path
-        for path, cached in pairs
-        if isinstance(path, str) and isinstance(cached, str) and path.endswith(".py")
-        if not os.path.exists(cached)
-    ]
+def compiled_since(started, site_packages):
+    # type: (float, str) -> List[str]
+    """The imported files, within site-packages, that had no bytecode when the run began."""
+    found = []
+    for module in list(sys.modules.values()):
+        facts = vars(module) if isinstance(module, types.ModuleType) else {}
+        path = facts.get("__file__")
+        if isinstance(path, str) and path.endswith(".py") and path.startswith(site_packages + "/"):
+            cached = facts.get("__cached__") or path + "c"
+            if not os.path.exists(cached) or os.stat(cached).st_mtime >= started:
+                found.append(_repro_values.text(path[len(site_packages) + 1 :]))
+    return found
 
 
 def imported(names):

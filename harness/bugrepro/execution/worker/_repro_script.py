@@ -10,6 +10,7 @@ import os
 import signal
 import struct
 import sys
+import time
 import traceback
 import types
 
@@ -44,8 +45,9 @@ KEPT_MODULES = ("importlib._bootstrap", "encodings.")
 
 
 class Script(object):
-    def __init__(self, folder, name, private, modules_at_start):
-        # type: (str, str, str, Set[str]) -> None
+    def __init__(self, folder, name, private, site_packages, modules_at_start):
+        # type: (str, str, str, str, Set[str]) -> None
+        self.site_packages, self.started = _repro_values.native(site_packages), time.time()
         self.folder, self.name = folder, name
         self.path = _repro_values.native(os.path.join(folder, name))
         self.dump = os.path.join(private, "stacks")
@@ -204,9 +206,8 @@ class Script(object):
                 name for name in _repro_modules.installed_modules() if name not in before
             ]
         facts["loaded"] = _repro_modules.loaded(request["traced"])
-        facts["uncompiled"] = (
-            [] if forked or os.access(sys.prefix, os.W_OK) else _repro_modules.uncompiled()
-        )
+        if not forked:
+            facts["uncompiled"] = _repro_modules.compiled_since(self.started, self.site_packages)
         facts.update(
             (self.pytest or self.tests).counts(), imported=_repro_modules.imported(self.modules)
         )

@@ -115,7 +115,7 @@ def run_with_proof(
     session: Session, trial: Trial, candidate: Candidate, say: ReportStep
 ) -> tuple[TrialResult, bool, str]:
     """Runs a candidate's trial, and says whether, and how, the candidate is known to have run."""
-    engine = session.engine
+    engine = session.engine_for(trial.case)
     assert trial.lock
     with inspecting(engine, trial, trial.lock, say) as (store, environment):
         owners = store.files_of(environment)

@@ -2,14 +2,15 @@
 
 import contextlib
 import functools
-import pickle
+import json
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
-from bugrepro.cases.keywords import as_call
+from bugrepro.cases.keywords import as_call, from_wire, to_wire
+from bugrepro.cases.main_function import check_takes
 from bugrepro.cases.model import Keywords
 from bugrepro.execution.engine import Engine, Trial
 from bugrepro.results.model import Batch, Input
@@ -20,10 +21,9 @@ from bugrepro.support.steps import ReportStep
 from bugrepro.symptoms.failures import Failure
 from bugrepro.symptoms.learning import fails_alike
 from bugrepro.symptoms.verdict import Verdict
-from bugrepro.workflows.inputs.drawing import smallest
 from bugrepro.workflows.inputs.input_runner import InputResult, InputRunner
 from bugrepro.workflows.inputs.maps import draw_map
-from bugrepro.workflows.inputs.space import load_space
+from bugrepro.workflows.inputs.space import open_space
 
 KEPT_INPUTS = 20
 _keeping = threading.Lock()
@@ -73,14 +73,14 @@ class _Run:
         )
         self._has_slot = False
         self._expected = asked.blank.expected
-        self._space = load_space(trial.case)
+        self._space = stack.enter_context(open_space(trial.case, engine, say))
         self._try = self._open(trial)
-        self._kept = RecordCache(engine.settings.root / "inputs", list[bytes])
-        self._key = digest(trial.case.name, self._space.identity)
+        self._kept = RecordCache(engine.settings.root / "inputs", list[str])
+        self._key = digest("wire", trial.case.name, self._space.identity)
 
     def batch(self) -> Batch:
         earlier = [] if self._engine.settings.fresh else self._kept.get(self._key) or []
-        replayed = [pickle.loads(kept) for kept in earlier]
+        replayed = [from_wire(json.loads(kept)) for kept in earlier]
         # Once fresh processes contradict the forks, it is all done again without forking.
         for _ in range(2):
             batch, found = self._pass(replayed)
@@ -92,13 +92,14 @@ class _Run:
     def _keep(self, found: list[InputResult]) -> None:
         # Read anew: the case's other batches run at the same time, and keep theirs here too.
         with _keeping:
-            kept = [*(pickle.dumps(t.keywords) for t in found), *(self._kept.get(self._key) or [])]
+            kept = [json.dumps(to_wire(each.keywords)) for each in found]
+            kept += self._kept.get(self._key) or []
             self._kept.put(self._key, list(dict.fromkeys(kept))[:KEPT_INPUTS])
 
     def _pass(self, replayed: list[Keywords]) -> tuple[Batch, list[InputResult]]:
         calls: dict[str, Keywords] = {}
 
-        def note(drawn: object) -> bool:
+        def note(drawn: Keywords) -> bool:
             keywords = self._keywords(drawn)
             calls[as_call(keywords)] = self._try(keywords).keywords
             self._say(f"{len(calls)} inputs")
@@ -110,7 +111,7 @@ class _Run:
         reported = self._keywords({})
         if self._try(reported).verdict is not self._expected and self._expected:
             self._try.confirm(reported)
-        smallest(self._space, note, examples=self._asked.examples, seed=self._asked.blank.seed)
+        self._space.drawer.smallest(note, self._asked.examples, self._asked.blank.seed)
         drawn = list(map(self._try, calls.values()))
         tried = [*drawn, self._try(reported)]
 
@@ -146,12 +147,10 @@ class _Run:
             return "generated"
         return "reported" if shows(reported) else "none"
 
-    def _keywords(self, drawn: object) -> Keywords:
+    def _keywords(self, drawn: Keywords) -> Keywords:
         trial = self._trial
-        return {
-            **(trial.keywords or {}),
-            **self._space.check(drawn, trial.case, trial.blank.script),
-        }
+        check_takes(trial.case, trial.blank.script, drawn, f"{self._space.source}: strategy")
+        return {**(trial.keywords or {}), **drawn}
 
     def _smallest(
         self, tried: list[InputResult], wanted: Callable[[InputResult], bool]
@@ -159,11 +158,10 @@ class _Run:
         if not (fitting := list(filter(wanted, tried))):
             return None
         self._say("shrinking")
-        drawn = smallest(
-            self._space,
+        drawn = self._space.drawer.smallest(
             lambda drawn: wanted(self._try(self._keywords(drawn))),
-            examples=self._asked.examples,
-            seed=self._asked.blank.seed,
+            self._asked.examples,
+            self._asked.blank.seed,
         )
         # Only what Hypothesis drew can be shrunk. A replayed input was shrunk when it was found.
         return min(fitting, key=_size) if drawn is None else self._try(self._keywords(drawn))
@@ -173,7 +171,7 @@ class _Run:
             if tried.verdict is Verdict.PASSED or self._merely_invalid(tried):
                 return None
             return "it should pass"
-        claimed = self._space.claims(tried.keywords) if self._expected else None
+        claimed = self._space.drawer.claims(tried.keywords) if self._expected else None
         if claimed is True and tried.verdict is Verdict.PASSED:
             return "triggers() says that it shows the bug"
         if claimed is False and tried.verdict is Verdict.REPRODUCED:

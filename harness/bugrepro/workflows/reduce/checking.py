@@ -37,6 +37,7 @@ class Checker:
         self._caught: list[set[str]] = []
         self.seconds = max(each.outcome.seconds for each in first if each.outcome)
         self._forks: list[_Forks] = []
+        self.faults: list[str] = []  # of scripts that got no verdict, and so may have the bug
         failure = first[0].outcome
         assert failure
         self.script = self._script(trials[0].case.code)
@@ -70,15 +71,18 @@ class Checker:
 
     def holds(self, source: bytes) -> bool:
         """In forks, while `forking` lasts."""
-        if not self._forks:
-            return self.show_the_bug(self.run_fresh(source), source)
+        results = self._run_forked(source) if self._forks else self.run_fresh(source)
+        if any(each.cell.transient for each in results):
+            results = self.run_fresh(source)
+        self.faults += [each.cell.detail for each in results if each.cell.transient]
+        return self.show_the_bug(results, source)
+
+    def _run_forked(self, source: bytes) -> list[TrialResult]:
         calls = [functools.partial(each.run, source) for each in self._forks]
         if self._session.engine.settings.jobs > 1:
-            return self.show_the_bug(together(calls), source)
+            return together(calls)
         bad = calls[0]()
-        return self.show_the_bug([bad], source) and (
-            self.show_the_bug([bad, *(call() for call in calls[1:])], source)
-        )
+        return [bad, *(call() for call in calls[1:] if self.show_the_bug([bad], source))]
 
     def show_the_bug(self, results: Sequence[TrialResult], source: bytes) -> bool:
         bad, *good = results
@@ -152,9 +156,9 @@ class _Forks:
                 wanted = max(judged.runs_wanted, 0 if is_settled else wanted)
         except TransientError:
             self.close()  # the script took its parent down, and the next gets a new one
-            return TrialResult(trial.blank)
+            return TrialResult(replace(trial.blank, transient=True))
         cell = replace(trial.blank, verdict=judged.verdict, other_failures=judged.other_failures)
-        return TrialResult(cell, trial.lock, judged.outcome)
+        return TrialResult(replace(cell, transient=judged.transient), trial.lock, judged.outcome)
 
     def close(self) -> None:
         worker, self._worker = self._worker, None

@@ -80,6 +80,9 @@ class Reducer:
             with contextlib.suppress(OutOfTime), time_limit(left and max(left - reserve, left / 2)):
                 self._shrink(say)
             self._confirm(say)
+        if faults := self._checker.faults:
+            self._is_finished = False
+            self._session.note(f"{len(faults)} smaller scripts could not be judged: {faults[0]}")
         self._on_change(self.best)
 
     def _shrink(self, say: ReportStep) -> None:

@@ -124,7 +124,9 @@ def _header(session: Session, case: Case, trial: Trial, bad: TrialResult) -> str
     # A failure is learnt again from any run. Wrong output is not.
     watched = [each for each in trial.symptoms if isinstance(each, Observation)]
     symptoms = () if trial.reference else case.symptoms or watched
-    return coding + script_block(spec, bad.lock.date, symptoms, trial.keywords)
+    return coding + script_block(
+        spec, bad.lock.date, symptoms, trial.keywords, isolated=case.isolated
+    )
 
 
 def _replay(options: Options, output: Path, trials: Sequence[Trial]) -> str:

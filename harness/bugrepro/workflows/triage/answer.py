@@ -209,7 +209,7 @@ def _header(match: Match) -> str:
     """The PEP 723 block."""
     case, lock, spec = match.axis.case, match.result.lock, match.axis.history.spec
     symptoms = case.symptoms if _is_declared(case, match) else ()
-    return script_block(spec, lock.date if lock else None, symptoms)
+    return script_block(spec, lock.date if lock else None, symptoms, isolated=True)
 
 
 def _is_declared(case: Case, match: Match) -> bool:

@@ -118,7 +118,7 @@ class _Triage:
             session.note("--case wrote nothing, since the reported behaviour was not seen")
             return
         match, axis, results = following.match, following.axis, following.bisection.results
-        case = match.axis.case
+        case = replace(match.axis.case, isolated=True)
         if BOUNDARIES not in following.undone and match.attempt.date == "release":
             verdicts = {axis.points[at].version: each.cell.verdict for at, each in results.items()}
             versions = [release.version for release in axis.published]

@@ -61,7 +61,7 @@ def _judge(
         return None, "a patch has only a part of it. Run this at the top of a clone that has it"
     path, files = change.path, {change.path.name: change.after}
     case = Case(path.stem, path, baseline.case.pins, True, files, on_disk=path.parent.is_dir())
-    case = replace(under_pytest(case, None), tests=change.tests)
+    case = replace(under_pytest(case, None), tests=change.tests, isolated=baseline.case.isolated)
     trials = [
         replace(
             each,

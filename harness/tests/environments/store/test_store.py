@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 import toy
-from bugrepro.environments.store.server import shared_class_name
+from bugrepro.environments.store.messages import reply_of
 from bugrepro.environments.store.store import _SharedFileModified
 from bugrepro.support import errors
 from watching import alive, until
@@ -247,4 +247,8 @@ def test_a_changed_download_that_cannot_be_removed_is_not_used(repro, case, make
 
 
 def test_a_private_error_leaves_a_container_as_its_shared_class():
-    assert getattr(errors, shared_class_name(_SharedFileModified())) is errors.TransientError
+    def fail():
+        raise _SharedFileModified("changed")
+
+    with pytest.raises(errors.TransientError, match="changed"):
+        reply_of(fail).unpacked(object)

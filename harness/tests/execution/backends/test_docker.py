@@ -217,6 +217,37 @@ def test_the_script_is_sealed_in(in_docker, repro, index, make_case, tmp_path):
     assert ran.verdicts == ["passed"], ran.cells[0]["traceback"]
 
 
+def test_a_build_a_probe_and_inputs_are_sealed_in_too(in_docker, repro, index, make_case, tmp_path):
+    index.publish("private", "1.0")
+    assert repro("run", make_case(PASSES.replace("toy", "private"), "import private")).code == 0
+    sealed = f"""if 1:
+        import glob, os, socket
+        assert os.getuid() != 0 and os.statvfs("/repro").f_flag & os.ST_RDONLY
+        assert socket.socket().connect_ex(("127.0.0.1", {index.url.split(":")[2][:-8]})) != 0
+        assert not glob.glob("/repro/cache/*") + glob.glob("/repro/cache/envs/*")
+        assert not glob.glob("/repro/cache/downloads/*") + glob.glob("/repro/cache/index/*")
+    \n"""
+    source = toy.write_checkout(tmp_path / "toy-1.0", sealed + toy.BROKEN, "1.0")
+    (source / "backend.py").write_text(sealed + (source / "backend.py").read_text())
+    archive = shutil.make_archive(source, "gztar", tmp_path, source.name)
+    index.add_file("toy", "toy-1.0.tar.gz", Path(archive).read_bytes())
+    inputs = "from hypothesis import strategies as st\nstrategy = st.just({'n': 1})\n"
+    ran = repro("run", make_case(inputs=sealed + inputs))
+    assert (ran.code, ran.verdicts) == (0, ["reproduced"]), ran.out
+    assert ran.results["batches"][0]["counts"] == {"reproduced": 1}
+
+
+def test_docker_in_the_place_of_the_sandbox_is_said(
+    in_docker, repro, index, make_case, monkeypatch
+):
+    monkeypatch.delenv("REPRO_BACKEND")
+    monkeypatch.setattr("bugrepro.execution.backends.bubblewrap._refusal", lambda _: "forbidden")
+    index.publish("toy", "1.0", toy.BROKEN)
+    ran = repro("run", make_case("isolated = true\n" + toy.CASE))
+    assert (ran.verdicts, ran.cells[0]["backend"]) == (["reproduced"], "docker")
+    assert any("Docker" in note and "forbidden" in note for note in ran.results["notes"])
+
+
 def test_out_of_memory_is_said(in_docker, repro, index, make_case, monkeypatch):
     index.publish("toy", "1.0", toy.BROKEN)
     monkeypatch.setenv("REPRO_MEMORY", "100MB")
@@ -233,8 +264,7 @@ def test_a_signal_leaves_no_container(in_docker, start, index, make_case, number
     def sleeping():
         for cell in in_docker.cells():
             with contextlib.suppress(docker.errors.APIError):
-                is_probe = cell["Mounts"][0]["RW"]
-                if not is_probe and len(in_docker.client.api.top(cell["Id"])["Processes"]) == 3:
+                if len(in_docker.client.api.top(cell["Id"])["Processes"]) == 3:
                     return True
         return False
 

@@ -1,6 +1,8 @@
 """The sandbox's guards, tried on files and servers that these tests make."""
 
 import io
+import re
+import shutil
 import socket
 import subprocess
 import tarfile
@@ -56,7 +58,7 @@ def test_a_script_reaches_nothing(repro, index, script, attempts):
 def test_the_environment_is_read_only_and_still_gets_bytecode(repro, index, script, cache):
     index.publish("toy", "1.0", "def go():\n    open(__file__, 'a')")
     ran = repro("run", script("import toy\ntoy.go()"), *SANDBOX, "--repeat=2")
-    assert "Read-only file system" in ran.cells[0]["detail"]
+    assert re.search("Read-only file system|Permission denied", ran.cells[0]["detail"])
     assert list(cache.glob("envs/*/*/lib/*/site-packages/toy/__pycache__/*.pyc"))
 
 
@@ -87,11 +89,39 @@ def test_source_is_built_inside(
     assert repro("verify", make_case(), "--backend=sandbox", "--source=source").code == 1
 
 
+def test_a_release_with_two_archives_is_built(repro, index, script, tmp_path):
+    publish_source(index, tmp_path / "toy-1.0", "1.0")
+    zipped = shutil.make_archive(tmp_path / "toy-1.0", "zip", tmp_path, "toy-1.0")
+    index.add_file("toy", "toy-1.0.zip", (tmp_path / zipped).read_bytes())
+    assert repro("run", script(), *SANDBOX).verdicts == ["reproduced"]
+
+
+def test_python_2_builds_inside_too(repro, index, make_case, tmp_path):
+    setup = f"""if 1:
+        import os, setuptools
+        assert not os.path.exists({str(tmp_path)!r})
+        setuptools.setup(name="helper", version="1", py_modules=["helper"])
+    """
+    (source := tmp_path / "helper-1").mkdir()
+    (source / "setup.py").write_text(setup)
+    (source / "helper.py").touch()
+    archive = shutil.make_archive(source, "gztar", tmp_path, source.name)
+    index.add_file("helper", "helper-1.tar.gz", (tmp_path / archive).read_bytes())
+    index.publish(
+        "toy", "1.0", f"import helper\n{toy.BROKEN}", tag="py2-none-any", requires=["helper"]
+    )
+    case = make_case(toy.CASE.replace("3.11", "2.7"))
+    assert repro("lock", case, "--backend=sandbox").code == 0
+    lock = (case / "locks" / "reported.txt").read_text()
+    assert index.projects["helper"][0]["hashes"]["sha256"] in lock
+    assert repro("run", case, "--backend=sandbox").verdicts == ["reproduced"]
+
+
 def test_a_source_archive_writes_nothing_outside_its_folder(repro, index, script, tmp_path):
     with tarfile.open(fileobj=(data := io.BytesIO()), mode="w:gz") as archive:
         archive.addfile(tarfile.TarInfo("../" * 30 + f"{tmp_path}/escaped"))
     index.add_file("toy", "toy-1.0.tar.gz", data.getvalue())
-    assert "cannot be unpacked" in repro("run", script(), *SANDBOX).cells[0]["detail"]
+    assert repro("run", script(), *SANDBOX).verdicts == ["untestable"]
     assert not (tmp_path / "escaped").exists()
 
 
@@ -125,6 +155,47 @@ def test_the_limits_hold(repro, index, make_case, monkeypatch, code, seen):
     case = make_case(script=f"import time\n{code}\ntime.sleep(5)")
     flags = ["--timeout=1"] if "while" in code else []
     assert seen in repro("run", case, "--backend=sandbox", *flags).cells[0]["detail"]
+
+
+FILL = "for _ in range(130): file.write(b'x' * 10**6)\n"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        f"file = open('/tmp/a', 'wb')\n{FILL}file = open('/dev/shm/b', 'wb')\n{FILL}",
+        f"file = open(ctypes.CDLL(None).memfd_create(b'a', 0), 'wb')\n{FILL}{FILL}",
+        "os.kill(os.getppid(), 19)\nheld = b'x' * 400_000_000\n",
+    ],
+    ids=["temporary folders", "a file in no folder", "with the worker stopped"],
+)
+def test_all_that_a_script_holds_counts_as_memory(repro, index, make_case, monkeypatch, code):
+    monkeypatch.setenv("REPRO_MEMORY", "200MB")
+    index.publish("toy", "1.0")
+    case = make_case(script=f"import ctypes, os, time\n{code}time.sleep(20)")
+    [cell] = repro("run", case, "--backend=sandbox").cells
+    assert cell["verdict"] == "different" and "out of memory" in cell["detail"]
+
+
+def test_processes_are_limited_and_nothing_of_the_kernel_is_writable(repro, index, make_case):
+    index.publish("toy", "1.0")
+    script = """
+        import os, threading
+        for path in ("/proc/sys/kernel/core_pattern", "/proc/sysrq-trigger", "/"):
+            assert not os.access(path, os.W_OK), path
+        threading.stack_size(64 * 1024)
+        done = threading.Event()
+        try:
+            for _ in range(2500):
+                threading.Thread(target=done.wait, daemon=True).start()
+        except RuntimeError:
+            assert threading.active_count() > 1000
+        else:
+            raise AssertionError("no cap on processes")
+    """
+    case = make_case(toy.CASE.replace('"reproduced"', '"passed"'), script)
+    [cell] = repro("run", case, "--backend=sandbox").cells
+    assert cell["verdict"] == "passed", cell["detail"]
 
 
 def test_the_shell_is_inside_too(repro, start, index, make_case, tmp_path):

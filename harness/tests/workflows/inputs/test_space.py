@@ -1,30 +1,30 @@
+from pathlib import Path
+
 import pytest
 
-from bugrepro.cases.load import load_case
-from bugrepro.support.errors import UsageError
-from bugrepro.workflows.inputs.drawing import smallest
-from bugrepro.workflows.inputs.space import load_space
+import toy
+from bugrepro.workflows.inputs.drawing import inferred_drawer
 
 HEAD = "from hypothesis import strategies as st\n"
 GOOD = HEAD + "strategy = st.just({'n': 1})\n"
 
 
-def test_strategies_are_inferred_without_importing_the_script(make_case):
+def test_strategies_are_inferred_without_importing_the_script():
     script = "raise SystemExit\ndef main(n=3, axis=-1, shape=(2, 3), on=True, name='x'): pass"
-    space = load_space(load_case(make_case(script=script)))
+    drawer = inferred_drawer(Path("bug.py"), script.encode())
 
     def wanted(drawn):
         return drawn["n"] > 4 and drawn["axis"] < 0 and drawn["shape"] and drawn["on"]
 
-    found = smallest(space, wanted, examples=200, seed=0)
+    found = drawer.smallest(wanted, examples=200, seed=0)
     assert found == {"n": 5, "axis": -1, "shape": (0,), "on": True}
 
 
-def test_the_seed_decides_what_is_drawn(make_case):
-    space = load_space(load_case(make_case()))
+def test_the_seed_decides_what_is_drawn():
+    drawer = inferred_drawer(Path("bug.py"), toy.SCRIPT.encode())
     drawn = [], [], []
     for seed, seen in zip((1, 1, 2), drawn, strict=True):
-        smallest(space, seen.append, examples=10, seed=seed)
+        drawer.smallest(seen.append, examples=10, seed=seed)
     assert drawn[0] == drawn[1] != drawn[2]
 
 
@@ -43,10 +43,8 @@ def test_the_seed_decides_what_is_drawn(make_case):
         (GOOD + "triggers = lambda n: 1 / 0", "ZeroDivisionError"),
     ],
 )
-def test_a_bad_inputs_file_is_a_usage_error(make_case, inputs, words):
-    folder = make_case(inputs=inputs)
-    with pytest.raises(UsageError, match=f"inputs.py.*{words}"):
-        space = load_space(case := load_case(folder))
-        smallest(
-            space, lambda x: space.claims(space.check(x, case, "repro.py")), examples=5, seed=0
-        )
+@pytest.mark.parametrize("backend", ["local", pytest.param("sandbox", marks=pytest.mark.slow)])
+def test_a_bad_inputs_file_is_a_usage_error(repro, index, make_case, inputs, words, backend):
+    index.publish("toy", "1.0", toy.BROKEN)
+    ran = repro("shapes", make_case(inputs=inputs), "--examples=5", "--backend", backend)
+    assert ran.code == 2 and words in ran.err.partition("inputs.py")[2]

@@ -123,18 +123,30 @@ def test_its_input_is_never_overwritten(repro, index, script, name):
     assert ran.code == 2 and "is part of what is reduced" in ran.err
 
 
-def test_a_script_that_deletes_files_is_cut_in_the_sandbox(reduce, tmp_path):
-    (kept := tmp_path / "work" / "kept.txt").parent.mkdir()
-    kept.touch()
+def test_a_cut_script_cannot_touch_what_the_whole_one_leaves_alone(reduce, tmp_path):
+    (kept := tmp_path / "kept.txt").write_text("kept")
     text = f"""\
-        import os, shutil, toy
-        path = os.path.join({str(tmp_path)!r}, "work")
-        path = os.path.join(path, "scratch")
-        shutil.rmtree(path, ignore_errors=True)
+        import toy
+        path = {str(kept)!r}
+        path = "scratch.txt"
+        open(path, "w").close()
         toy.double(len(path) * 0 + 3)
         """
     ran = reduce(toy.BROKEN, text=text)
-    assert ran.cells[0]["backend"] == "sandbox" and kept.exists()
+    assert ran.cells[0]["backend"] == "sandbox" and kept.read_text() == "kept"
+
+
+def test_two_jobs_reduce_as_far_as_one(reduce):
+    text = "import toy\n" + "".join(f"x{n} = {n}\nprint(x{n})\n" for n in range(10))
+    ran = reduce(toy.BROKEN, "--jobs=2", text=text + "toy.double(3)\n")
+    assert (ran.found["finished"], ran.found["lines_after"]) == (True, 2)
+
+
+def test_a_lost_run_is_not_taken_for_a_script_without_the_bug(reduce):
+    kills = "import os\ndef double(n):\n    'ready' in globals() or os.kill(os.getppid(), 9)\n"
+    code = kills + "    raise ValueError('no')\n"
+    ran = reduce(code, text="import toy\ntoy.ready = 1\ntoy.double(3)\n")
+    assert (ran.found["finished"], ran.results["complete"]) == (False, False)
 
 
 SLOW = "import time\ndef double(n):\n    time.sleep(0.3)\n    raise ValueError('no')\n"

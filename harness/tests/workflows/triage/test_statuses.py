@@ -150,7 +150,7 @@ def test_a_dry_run_asks_nothing_of_the_index(repro, index, monkeypatch, tmp_path
 def test_it_refuses_to_run_without_a_safe_place(repro, index, tmp_path, monkeypatch):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/absent.sock")
     monkeypatch.setenv("REPRO_BACKEND", "local")
-    monkeypatch.setattr("bugrepro.environments.store.sandbox._refusal", lambda _: "forbidden")
+    monkeypatch.setattr("bugrepro.execution.backends.bubblewrap._refusal", lambda _: "forbidden")
     index.publish("toy", "1.0", BROKEN)
     (tmp_path / "r.md").write_text(f"toy 1.0\n{CALL}\n{ERROR}")
     ran = repro("triage", "r.md")
