@@ -3,14 +3,21 @@ description: Runs the bug report of an issue on real releases, and comments with
 
 inputs:
   step:
-    description: "'triage' runs the report, and needs no token. 'comment' posts what that found."
+    description: >-
+      'read' saves the issue with its comments, if a maintainer asked. 'triage' runs that, and
+      gets no token. 'comment' posts what it found. Give each a job of its own.
     required: true
   token:
-    description: For 'comment' only. It must be allowed to write issues.
+    description: For 'read', one that may read issues. For 'comment', one that may write them.
     default: ""
   budget:
     description: Seconds that the triage may take.
     default: "600"
+
+outputs:
+  allowed:
+    description: After 'read', 'true' if whoever asked for the triage may label issues.
+    value: ${{ steps.read.outputs.allowed }}
 
 runs:
   using: composite
@@ -21,6 +28,26 @@ runs:
         python3 -m venv "$RUNNER_TEMP/bugrepro"
         "$RUNNER_TEMP/bugrepro/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
 
+    - name: Read the issue
+      id: read
+      if: inputs.step == 'read'
+      shell: bash
+      env:
+        GH_TOKEN: ${{ inputs.token }}
+      run: |
+        "$RUNNER_TEMP/bugrepro/bin/python" -m bugrepro.workflows.action "$RUNNER_TEMP/issue.json"
+    - if: steps.read.outputs.allowed == 'true'
+      uses: actions/upload-artifact@v7
+      with:
+        name: bugrepro-issue
+        path: ${{ runner.temp }}/issue.json
+        overwrite: true
+
+    - if: inputs.step == 'triage'
+      uses: actions/download-artifact@v8
+      with:
+        name: bugrepro-issue
+        path: ${{ runner.temp }}
     - name: Triage the report
       if: inputs.step == 'triage'
       shell: bash
@@ -33,17 +60,19 @@ runs:
         word=$(cat /proc/sys/kernel/random/uuid)
         echo "::stop-commands::$word"
         trap 'echo "::$word::"' EXIT
-        "$RUNNER_TEMP/bugrepro/bin/repro" triage "$GITHUB_EVENT_PATH" --budget "$BUDGET" \
+        # A hosted runner is promised only 14 GB of disk.
+        export REPRO_CACHE_BUDGET="${REPRO_CACHE_BUDGET:-8GB}"
+        "$RUNNER_TEMP/bugrepro/bin/repro" triage "$RUNNER_TEMP/issue.json" --budget "$BUDGET" \
           --json "$RUNNER_TEMP/triage.json" || test $? = 125
     - if: inputs.step == 'triage'
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: bugrepro-triage
         path: ${{ runner.temp }}/triage.json
         overwrite: true
 
     - if: inputs.step == 'comment'
-      uses: actions/download-artifact@v4
+      uses: actions/download-artifact@v8
       with:
         name: bugrepro-triage
         path: ${{ runner.temp }}

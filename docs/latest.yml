@@ -10,10 +10,12 @@ jobs:
   latest:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
+    env:
+      REPRO_CACHE_BUDGET: 8GB # a hosted runner is promised only 14 GB of disk
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with: { persist-credentials: false }
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with: { python-version: "3.11" }
       - run: pip install git+https://github.com/OWNER/bugrepro
       - run: repro matrix cases --latest --nightly --json latest.json --markdown latest.md
@@ -22,5 +24,5 @@ jobs:
           cat latest.md >>"$GITHUB_STEP_SUMMARY"
           repro report latest.json --html latest.html
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with: { name: latest, path: latest.* }

@@ -6,11 +6,25 @@ on:
 permissions: {}
 
 jobs:
-  run:
+  read:
     if: >-
-      github.event.label.name == 'triage' ||
-      (github.event.comment.body == '/triage' && !github.event.issue.pull_request &&
-      contains(fromJSON('["OWNER", "MEMBER", "COLLABORATOR"]'), github.event.comment.author_association))
+      github.event.label.name == 'bugrepro' ||
+      (github.event.comment.body == '/triage' && !github.event.issue.pull_request)
+    runs-on: ubuntu-24.04
+    permissions: { issues: read }
+    outputs:
+      allowed: ${{ steps.read.outputs.allowed }}
+    steps:
+      - id: read
+        uses: OWNER/bugrepro@main
+        with:
+          step: read
+          token: ${{ github.token }}
+
+  # This job runs the report's code. Give it no token, no secret and no permission.
+  run:
+    needs: read
+    if: needs.read.outputs.allowed == 'true'
     runs-on: ubuntu-24.04
     timeout-minutes: 20
     steps:

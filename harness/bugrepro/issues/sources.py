@@ -12,8 +12,10 @@ from bugrepro.support import values
 from bugrepro.support.errors import UsageError
 
 MAX_CHARACTERS = 1_000_000  # GitHub allows an issue 65,536
+COMMENT_MARK = "<!-- bugrepro triage -->"  # ends each comment that bugrepro posts
 _REMEDY = (
-    "Give Markdown, a notebook, or what `gh issue view --json title,body,url,createdAt` writes."
+    "Give Markdown, a notebook, or what "
+    "`gh issue view --json title,body,url,createdAt,author,comments` writes."
 )
 
 
@@ -66,6 +68,8 @@ def from_issue(issue: Any) -> Report:
 
     comments = issue["comments"] if isinstance(issue.get("comments"), list) else []
     own = [each["body"] for each in comments if author(each) == author(issue) and author(issue)]
+    # Whoever posts with their own token may be the reporter too.
+    own = [text for text in own if not text.rstrip().endswith(COMMENT_MARK)]
     title, date = " ".join((issue.get("title") or "").split()), None
     with contextlib.suppress(ValueError):
         date = values.day(issue.get("createdAt") or issue.get("created_at"))

@@ -6,7 +6,9 @@ Work that was cancelled raises KeyboardInterrupt, as it does on Ctrl-C.
 import contextlib
 import contextvars
 import threading
+import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from typing import ParamSpec, TypeVar
 
 from bugrepro.support.errors import OutOfTime
@@ -21,7 +23,7 @@ class Cancellation:
         self.stoppers: set[Callable[[], None]] = set()
 
     def cancel(self) -> None:
-        if not self.cancelled:  # a block's own timer is among its stoppers
+        if not self.cancelled:
             self.cancelled = True
             for stop in list(self.stoppers):
                 stop()
@@ -53,6 +55,34 @@ def for_another_thread(call: Callable[P, R]) -> Callable[P, R]:
     return lambda *arguments, **keywords: context.copy().run(call, *arguments, **keywords)
 
 
+def abandonable(call: Callable[[], R]) -> R:
+    """For a call that cannot be stopped, such as one that waits for a server.
+
+    On cancellation it is left to end by itself, and does not keep the program from exiting.
+    """
+    future, over = Future[R](), threading.Event()
+
+    def work() -> None:
+        try:
+            future.set_result(call())
+        except BaseException as error:
+            future.set_exception(error)
+        over.set()
+
+    with _on_cancel(over.set):
+        threading.Thread(target=for_another_thread(work), daemon=True).start()
+        over.wait()
+    check_cancelled()
+    return future.result()
+
+
+def pause(seconds: float) -> None:
+    """Like time.sleep, but cancellation ends it."""
+    with _on_cancel((cancelled := threading.Event()).set):
+        cancelled.wait(seconds)
+    check_cancelled()
+
+
 @contextlib.contextmanager
 def stoppable(stop: Callable[[], None], *, after: float) -> Iterator[threading.Event]:
     """Calls `stop` on cancellation or when time is up. The event says that time was up."""
@@ -75,17 +105,35 @@ def stoppable(stop: Callable[[], None], *, after: float) -> Iterator[threading.E
 
 
 @contextlib.contextmanager
-def time_limit(seconds: float | None) -> Iterator[None]:
-    """Stops whatever is running when time is up, and raises OutOfTime."""
+def time_limit(seconds: float | None, *, since: float | None = None) -> Iterator[None]:
+    """Stops whatever is running when time is up, and raises OutOfTime.
+
+    The seconds count from now, or from the time.monotonic() that `since` gives.
+    """
     if seconds is None:
         yield
         return
+    left = seconds if since is None else since + seconds - time.monotonic()
+    expired = threading.Event()
     try:
-        with cancellable() as block, stoppable(block.cancel, after=seconds) as expired:
-            yield
+        with cancellable() as block:
+
+            def expire() -> None:
+                expired.set()
+                block.cancel()
+
+            timer = threading.Timer(left, expire)
+            timer.daemon = True
+            timer.start()
+            try:
+                yield
+            finally:
+                timer.cancel()
+                check_cancelled()  # whatever was cut short is no result
     except KeyboardInterrupt:
         if not expired.is_set():
             raise
+        check_cancelled()  # the block around this one has been stopped too
         raise OutOfTime(f"the budget of {seconds:g} s ran out") from None
 
 

@@ -30,9 +30,9 @@ class Slots:
     def take(self, *, alone: bool = False) -> Iterator[None]:
         with contextlib.ExitStack() as taken:
             # One at a time, or two that each want all could each hold some.
-            with self._taking:
+            with _waiting_for(self._taking):
                 for _ in range(self._count if alone else 1):
-                    taken.enter_context(self._free)
+                    taken.enter_context(_waiting_for(self._free))
             yield
 
     @contextlib.contextmanager
@@ -44,6 +44,17 @@ class Slots:
                 taken.callback(self._free.release)
                 count += 1
             yield count
+
+
+@contextlib.contextmanager
+def _waiting_for(lock: "threading.Lock | threading.Semaphore") -> Iterator[None]:
+    """Its holder may be part of other work, which goes on when this is cancelled."""
+    while not lock.acquire(timeout=0.1):
+        check_cancelled()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def run_grouped(

@@ -11,6 +11,7 @@ from bugrepro.execution.backends.choice import isolating
 from bugrepro.execution.reporter import Reporter
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Results
+from bugrepro.support.cancellation import time_limit
 from bugrepro.support.errors import Exit, OutOfTime, ReproError, UsageError, redact
 from bugrepro.workflows.options import Options
 from bugrepro.workflows.outputs import check_writable, checkpoints
@@ -43,15 +44,25 @@ def run_workflow(command: str, options: Options, reporter: Reporter) -> Results:
         from bugrepro.workflows.comment import comment
 
         return comment(options)
+    results = _run_in_session(command, options, reporter)
+    if command == "triage":
+        from bugrepro.workflows.triage.machine import fit_to_publish
+
+        return fit_to_publish(results, options)
+    return results
+
+
+def _run_in_session(command: str, options: Options, reporter: Reporter) -> Results:
     workflow: Workflow = getattr(import_module(f"bugrepro.workflows.{command}"), command)
     so_far = Results(command=command)
     try:
-        settings = options.settings()
-        # Only the flag can choose the local backend: a variable may have been set for other work.
-        if command in _ALWAYS_ISOLATED and not (options.backend or options.dry_run):
-            settings = isolating(settings, *_ALWAYS_ISOLATED[command])
-            options = replace(options, backend=settings.backend)
-        session = Session(settings, reporter, options.as_flags(), so_far)
+        with time_limit(options.budget, since=options.started):  # the sandbox may be downloaded
+            settings = options.settings()
+            # Only the flag can choose the local backend: a variable may be meant for other work.
+            if command in _ALWAYS_ISOLATED and not (options.backend or options.dry_run):
+                settings = isolating(settings, *_ALWAYS_ISOLATED[command])
+                options = replace(options, backend=settings.backend)
+            session = Session(settings, reporter, options.as_flags(), so_far)
         with contextlib.closing(session), checkpoints(options.json, so_far):
             session.engine.profiles.check_repair_names(options.without_repair, "--without-repair")
             is_unused = session.engine.settings.backend != "docker" and command != "export"
@@ -61,7 +72,9 @@ def run_workflow(command: str, options: Options, reporter: Reporter) -> Results:
     except UsageError:
         raise
     except ReproError as error:
-        return replace(so_far, complete=not isinstance(error, OutOfTime), error=str(error))
+        # "No answer" can be the whole finding of a search. A triage has statuses for that.
+        is_cut_short = isinstance(error, OutOfTime) or command == "triage"
+        return replace(so_far, complete=not is_cut_short, error=str(error))
     except KeyboardInterrupt:
         return replace(so_far, error="interrupted", exit_code=Exit.INTERRUPTED)
     except Exception as error:

@@ -1,16 +1,18 @@
-"""The few calls to GitHub's REST API that reading an issue and commenting on it take."""
+"""The few calls to GitHub's API that reading an issue and commenting on it take."""
 
+import contextlib
 import os
 import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import requests
 
 from bugrepro.support import network
+from bugrepro.support.cancellation import abandonable, pause
 from bugrepro.support.errors import NoAnswer, UsageError
 from bugrepro.support.https import trusting_session
 
@@ -58,17 +60,37 @@ class Issue:
         reply = _call("PATCH", f"{self._issues}/comments/{number}", {"body": text})
         return str(reply.json()["html_url"])
 
+    def may_be_labelled_by(self, login: str) -> bool:
+        """An event's author_association would not tell: it hides a private member."""
+        address = f"{_api()}/repos/{self.repository}/collaborators/{quote(login)}/permission"
+        found = _call("GET", address).json()
+        return found.get("permission") in ("admin", "write") or found.get("role_name") == "triage"
+
     @property
     def _issues(self) -> str:
         return f"{_api()}/repos/{self.repository}/issues"
 
 
-def own_login() -> str:
-    """A workflow's token may not ask who it is."""
-    try:
+def own_comments(comments: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Those that were written by whom the token stands for."""
+    login = _own_login() if comments else None
+
+    def is_own(author: str) -> bool:
+        # An App that is not told its name takes any App's, which no reporter can pass for.
+        return author == login if login else author.endswith("[bot]")
+
+    return [each for each in comments if is_own((each.get("user") or {}).get("login", ""))]
+
+
+def _own_login() -> str | None:
+    """The token of an App or a workflow may ask for its name only through GraphQL."""
+    with contextlib.suppress(_Refused):
         return str(_call("GET", f"{_api()}/user").json()["login"])
-    except _Refused:
-        return "github-actions[bot]"
+    address = os.environ.get("GITHUB_GRAPHQL_URL") or f"{_api().removesuffix('/v3')}/graphql"
+    with contextlib.suppress(NoAnswer, KeyError, TypeError):
+        viewer = _call("POST", address, {"query": "{ viewer { login } }"}).json()["data"]["viewer"]
+        return f"{viewer['login'].removesuffix('[bot]')}[bot]"
+    return None
 
 
 def token() -> str | None:
@@ -79,18 +101,42 @@ class _Refused(NoAnswer):
     pass
 
 
+class _Session(requests.Session):
+    def rebuild_auth(self, prepared_request: Any, response: Any) -> None:
+        """After a redirect, as for a renamed repository, requests would turn to .netrc."""
+        if not prepared_request.url.startswith(f"{_api()}/"):
+            prepared_request.headers.pop("Authorization", None)
+
+
+def _session(certificates: bytes) -> requests.Session:
+    session = _Session()
+    session.adapters = trusting_session(certificates).adapters
+    return session
+
+
+def _with_token(request: requests.PreparedRequest) -> requests.PreparedRequest:
+    """Given as `auth`, since an entry of .netrc would replace a mere header."""
+    if token():
+        request.headers["Authorization"] = f"Bearer {token()}"
+    return request
+
+
 def _api() -> str:
     return (os.environ.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
 
 
 def _call(method: str, address: str, body: object = None) -> requests.Response:
     headers = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
-    headers |= {"Authorization": f"Bearer {token()}"} if token() else {}
+    session, seconds = _session(network.certificates()), network.timeout_seconds()
+
+    def ask() -> requests.Response:
+        return session.request(
+            method, address, headers=headers, json=body, auth=_with_token, timeout=seconds
+        )
+
     for tries in range(1, _TRIES + 1):
         try:
-            reply = trusting_session(network.certificates()).request(
-                method, address, headers=headers, json=body, timeout=network.timeout_seconds()
-            )
+            reply = abandonable(ask)
             if reply.ok:
                 reply.json()
                 return reply
@@ -100,7 +146,7 @@ def _call(method: str, address: str, body: object = None) -> requests.Response:
         wait = _wait_for(reply, tries) if reply.status_code < 500 or method != "POST" else None
         if wait is None or wait > _LONGEST_WAIT_SECONDS or tries == _TRIES:
             break
-        time.sleep(wait)
+        pause(wait)
     if wait is not None and reply.status_code < 500:
         raise NoAnswer(
             f"GitHub's rate limit is reached. Try again in {wait:.0f} s, or set GH_TOKEN."

@@ -1,5 +1,6 @@
 """All that a command can be told, checked in one way for the command line and for Python."""
 
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path, PurePath
@@ -111,6 +112,9 @@ class Options:
     junit: Path | None = _option(_path)
     markdown: Path | None = _option(_path)
     html: Path | None = _option(_path)
+
+    # No flag: the time.monotonic() from which --budget counts.
+    started: float = field(default_factory=time.monotonic, compare=False)
 
     @classmethod
     def checked(cls, given: Mapping[str, object]) -> Self:

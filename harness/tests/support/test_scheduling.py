@@ -1,10 +1,12 @@
 import threading
+import time
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bugrepro.support.cancellation import check_cancelled, stoppable
+from bugrepro.support.cancellation import abandonable, check_cancelled, stoppable, time_limit
+from bugrepro.support.errors import OutOfTime
 from bugrepro.support.processes import run_tool
 from bugrepro.support.scheduling import Slots, meanwhile, run_grouped, shard_of, together
 
@@ -72,3 +74,16 @@ def test_work_that_is_done_meanwhile_is_awaited_unless_it_is_cancelled():
     with meanwhile(lambda: done.append(run_tool(["sleep", "600"]).code)) as work:
         work.cancel()
     assert done == [0]
+
+
+def test_a_time_limit_ends_the_wait_for_a_slot():
+    slots = Slots(1)
+    with slots.take(), pytest.raises(OutOfTime), time_limit(0.01), slots.take():
+        pass
+    with slots.spare(1) as free:
+        assert free == 1
+
+
+def test_a_time_limit_that_is_over_before_it_begins():
+    with pytest.raises(OutOfTime), time_limit(1, since=time.monotonic() - 2):
+        abandonable(threading.Event().wait)

@@ -8,7 +8,6 @@ import re
 import tarfile
 import tempfile
 import threading
-import time
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -21,7 +20,7 @@ import urllib3
 
 from bugrepro.environments.planning.pages import HTML_TYPE, JSON_TYPE, File, Page, parse_page
 from bugrepro.support import network
-from bugrepro.support.cancellation import check_cancelled
+from bugrepro.support.cancellation import abandonable, check_cancelled, pause
 from bugrepro.support.errors import TransientError, redact
 from bugrepro.support.https import trusting_session
 from bugrepro.support.settings import Settings
@@ -79,6 +78,9 @@ class Client:
 
     def metadata(self, wheel: File) -> bytes:
         """Its METADATA, by the cheapest way that can be checked. Empty if it truly has none."""
+        return abandonable(functools.partial(self._metadata, wheel))
+
+    def _metadata(self, wheel: File) -> bytes:
         if wheel.metadata_sha256:
             with contextlib.suppress(*_BAD_REPLY):
                 parts = urlsplit(wheel.url)
@@ -126,6 +128,7 @@ class Client:
     def _request(
         self, method: str, address: str, headers: dict[str, str], *, stream: bool = False
     ) -> requests.Response:
+        check_cancelled()
         login = self._login(urlsplit(address))
         with _making_session:
             session = trusting_session(network.certificates())
@@ -194,9 +197,10 @@ def _retried(ask: Callable[[], T], failure: str) -> T:
     tries = 0
     while True:
         try:
-            return ask()
+            # The time limit of a request is for a silence, so a slow reply could last for ever.
+            return abandonable(ask)
         except _BAD_REPLY as error:
-            reason = f"{failure}: {redact(str(error))}"
+            reason = f"{failure}: {_cause_of(error)}"
             if "CERTIFICATE_VERIFY_FAILED" in reason:
                 raise TransientError(f"{reason}. {network.CERTIFICATE_ADVICE}") from None
             wait = _wait_asked_for(error)
@@ -206,10 +210,19 @@ def _retried(ask: Callable[[], T], failure: str) -> T:
                 raise TransientError(reason) from None
         except OSError as error:
             raise TransientError(f"{failure}: the cache cannot be used: {error}") from None
-        until = time.monotonic() + max(wait, 0.2 * tries)
-        while time.monotonic() < until:
-            check_cancelled()
-            time.sleep(0.05)
+        pause(max(wait, 0.2 * tries))
+
+
+def _cause_of(error: BaseException) -> str:
+    """Without the address. An index may send us on to a private one, with a signature in it."""
+    if isinstance(error, requests.HTTPError) and error.response is not None:
+        return f"HTTP {error.response.status_code} {error.response.reason}"
+    lead = "through the proxy, " if isinstance(error, requests.exceptions.ProxyError) else ""
+    while isinstance(error, requests.RequestException | urllib3.exceptions.HTTPError):
+        if not (cause := error.__cause__ or error.__context__):
+            break
+        error = cause
+    return lead + redact(str(error))
 
 
 def _wait_asked_for(error: Exception) -> float:

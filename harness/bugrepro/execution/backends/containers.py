@@ -16,6 +16,7 @@ from docker.errors import APIError, DockerException, NotFound
 
 from bugrepro.execution.backends.connection import connect
 from bugrepro.execution.backends.streams import STANDARD_ERROR, Streams
+from bugrepro.support.cancellation import abandonable
 from bugrepro.support.errors import TransientError, redact
 
 PLATFORM = "linux/amd64"
@@ -47,7 +48,7 @@ class DockerEngine:
                     return str(image["Id"])
                 unusable = f" is here only for {platform}, and for {PLATFORM} it"
             self._note(f"pulling {name}")
-            if failure := self._pull(name):
+            if failure := abandonable(lambda: self._pull(name)):
                 raise TransientError(
                     f"the image {name}{unusable} could not be pulled ({failure}). "
                     f"Name one of your own with --base-image {name}=YOURS"

@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from bugrepro.environments.store.model import Command
 from bugrepro.environments.store.uv import Uv, check
 from bugrepro.execution.backends.base import WORKER
 from bugrepro.execution.backends.containers import Container
+from bugrepro.support.cancellation import check_cancelled
 from bugrepro.support.files import digest
 from bugrepro.support.settings import Settings
 from bugrepro.support.steps import ReportStep
@@ -84,7 +86,7 @@ class Toolbox:
 
     def _upload(self, container: Container, parts: _Parts) -> None:
         self._settings.root.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(self._settings.root / "toolbox.lock"):
+        with _acquired(filelock.FileLock(self._settings.root / "toolbox.lock")):
             for folder, make in parts.items():
                 if container.has(f"{MOUNT}/{folder}/whole"):
                     continue
@@ -108,3 +110,11 @@ class Toolbox:
         install = ["pip", "install", f"--python={sys.executable}", f"--target={site}", *target]
         check(uv.run(*install, "--only-binary=:all:", *requirements, variables=own))
         return site
+
+
+def _acquired(lock: filelock.BaseFileLock) -> AbstractContextManager[object]:
+    while True:
+        try:
+            return lock.acquire(timeout=0.1)
+        except filelock.Timeout:
+            check_cancelled()

@@ -1,6 +1,7 @@
 """The summary of any command, from its results alone."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from bugrepro.results.merging import Merged
 from bugrepro.results.model import Results
@@ -52,7 +53,12 @@ def summary(results: Results) -> Document:
 
 def to_markdown(results: Results) -> str:
     """With the reason for there being no answer, which a terminal gets on standard error."""
+    if results.command == "triage":
+        # A comment is for others: it names no folder, and no run that was saved on the way.
+        results = replace(results, new_case=None, cells=results.cells if results.triage else [])
     document = summary(results)
+    if results.command == "triage" and not (results.triage or results.triages or results.error):
+        document.say("The triage did not finish.")
     if results.error:
         document.say(f"{'No answer' if results.complete else 'Not finished'}: {results.error}")
     return document.comment() if results.command == "triage" else document.markdown()

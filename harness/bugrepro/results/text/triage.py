@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from textwrap import shorten
 
-from bugrepro.results.model import Cell, CodeStatus, Explanation, Results, TriageInfo
+from bugrepro.results.model import Cell, CodeStatus, Explanation, Results, Stop, TriageInfo
 from bugrepro.results.text.behaviours import describe_each, title_of
 from bugrepro.results.text.boundaries import details, from_to, headline, what_was_held
 from bugrepro.results.text.code import code_headline, show_diffs
-from bugrepro.results.text.document import Document, without_folders
+from bugrepro.results.text.document import Document
 from bugrepro.results.text.reduction import reduction_headline
 from bugrepro.symptoms.verdict import Verdict
 
@@ -24,6 +24,13 @@ _WORDS = {
     Verdict.FLAKY: "fails now and then in another way",
     Verdict.UNTESTABLE: "could not be judged",
 }
+_WHY_UNDONE = {
+    None: "",
+    Stop.BUDGET: ", for lack of time",
+    Stop.INTERRUPTION: ", as the triage was interrupted",
+    Stop.FAULT: ", after a fault",
+    Stop.ERROR: ", after an error",
+}
 
 
 def describe_triage(document: Document, results: Results) -> None:
@@ -32,7 +39,7 @@ def describe_triage(document: Document, results: Results) -> None:
     if not info.status:
         _describe_reading(document, info)
         return
-    document.say(shorten(without_folders(info.verdict), 600))
+    document.say(shorten(info.verdict, 600))
     _table(document, results, info)
     boundaries = [
         *(results.boundaries or ()),
@@ -56,7 +63,7 @@ def describe_triage(document: Document, results: Results) -> None:
         document.say("To go on, we need to know:" if not info.newest else "It would help to know:")
         document.items(info.questions)
     if info.undone:
-        document.say(f"Left undone, for lack of time: {'; '.join(info.undone)}.")
+        document.say(f"Left undone{_WHY_UNDONE[info.stopped]}: {'; '.join(info.undone)}.")
     if results.new_case:
         document.say(f"Wrote the case {results.new_case.folder}.")
     with document.folded("Details") as inner:
@@ -71,7 +78,7 @@ def describe_triage(document: Document, results: Results) -> None:
         for lead, said in (("Tried:", info.tried), ("Edits to the report's code:", info.edits)):
             if said:
                 inner.say(lead)
-                inner.items([shorten(without_folders(line), 300) for line in said[:30]])
+                inner.items([shorten(line, 300) for line in said[:30]])
     if info.header and len(info.script) <= _LONGEST_SCRIPT:
         script = info.script
         if (reduced := results.reduction) and reduced.good:
@@ -122,9 +129,7 @@ def _table(document: Document, results: Results, info: TriageInfo) -> None:
 
 
 def _what_happens(cell: Cell) -> str:
-    detail = re.sub(
-        r" \((\d+) of \1 runs\)|, which nothing says is right", "", without_folders(cell.detail)
-    )
+    detail = re.sub(r" \((\d+) of \1 runs\)|, which nothing says is right", "", cell.detail)
     lead = "could not be judged: " if cell.verdict is Verdict.UNTESTABLE else ""
     return shorten(lead + detail, _LONGEST_DETAIL, placeholder=" ...") or detail[:_LONGEST_DETAIL]
 

@@ -31,7 +31,7 @@ class Boundaries:
         )
         self.names = list(map(bisection.axis.name, bisection.axis.points))
         self._blamed: dict[Edge, Boundary] = {}
-        self._faults: list[str] = []
+        self.faults: list[str] = []
         self._mixed_builds = ""
         self._updating = threading.Lock()
 
@@ -57,7 +57,7 @@ class Boundaries:
             try:
                 code = explain(session, boundary, *bisection.sides(edge))
             except TransientError as fault:
-                self._faults.append(f"a swap of code from being tested ({fault})")
+                self.faults.append(f"a swap of code from being tested ({fault})")
                 continue
             self._blamed[edge] = replace(self._blamed[edge], code=code)
             self._update()
@@ -68,7 +68,7 @@ class Boundaries:
         boundaries = self.bisection.session.results.boundaries or []
         cells = [result.cell for result in self.bisection.results.values()]
         faults = [f"{cell.place} from being tested" for cell in cells if cell.transient]
-        if faults := faults + self._faults:
+        if faults := faults + self.faults:
             raise NoAnswer(
                 f"the search is unfinished: a fault kept {faults[0]}. Run it again, and it resumes."
             )
@@ -142,7 +142,7 @@ class Boundaries:
                 session, bisection.swap_trial(edge.after), *sides, package
             )
         except TransientError as fault:
-            self._faults.append(f"blame from being tested ({fault})")
+            self.faults.append(f"blame from being tested ({fault})")
             self._blamed[edge] = replace(self.blank, note=f"A swap failed: {fault}")
             return
         own = any(family(each.package) == family(package or "") for each in culprits)

@@ -45,12 +45,12 @@ def bisect(session: Session, options: Options) -> Results:
     if options.repo:
         from bugrepro.workflows.bisect import between_commits  # slow to load
 
-        if between_commits.names_a_commit(session, case, options):
-            with time_limit(options.budget):
+        with time_limit(options.budget, since=options.started):
+            if between_commits.names_a_commit(session, case, options):
                 return session.finish(between_commits.bisect_commits(session, case, options))
     found = None
     try:
-        with time_limit(options.budget):
+        with time_limit(options.budget, since=options.started):
             search = _AXES[options.by](session, case, options)
             watch = watch_of(options, search.good_trial)
             # What --save writes is checked by `matrix`, in each release's own environment.

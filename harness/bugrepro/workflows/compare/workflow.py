@@ -28,12 +28,13 @@ def compare(session: Session, options: Options) -> Results:
     session.add_case(case)
     # Time and memory are no behaviour, and would keep all else from running meanwhile.
     case = replace(case, symptoms=()) if case.is_measured else case
-    axis, named = chosen_axis(release_axes(session, case, options)[0], options)
+    with time_limit(options.budget, since=options.started):
+        axis, named = chosen_axis(release_axes(session, case, options)[0], options)
     comparisons = [Comparison(axis.varied(each)) for each in variants_of(options.vary)]
     replay = session.replay("compare", case, *options.as_flags(*_ARGUMENTS))
     complete = True
     try:
-        with time_limit(options.budget):
+        with time_limit(options.budget, since=options.started):
             for comparison in comparisons:
                 comparison.search([axis.points.index(release) for release in named])
     except OutOfTime as stop:

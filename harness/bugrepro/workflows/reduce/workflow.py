@@ -3,7 +3,6 @@
 import importlib.util
 import os
 import re
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -38,9 +37,9 @@ def reduce(session: Session, options: Options) -> Results:
     output = _checked_output(case, options)
     session.add_case(case := without_declared(session, case, options))
     session.leave_cluster("each smaller script is tried in a process that is kept running")
-    deadline = options.budget and time.monotonic() + options.budget
+    deadline = options.budget and options.started + options.budget
     try:
-        with time_limit(options.budget):
+        with time_limit(options.budget, since=options.started):
             trials, first = _first_runs(session, case, options)
             header = _header(session, case, trials[0], first[0])
             replay = _replay(options, output, trials)

@@ -1,6 +1,5 @@
 """Puts what a triage found into a status and its sentences. They claim only what was seen."""
 
-import re
 from dataclasses import replace
 
 from bugrepro.cases.model import Case
@@ -42,13 +41,13 @@ def about_attempt(info: TriageInfo, attempts: Attempts, match: Match) -> TriageI
 
 
 def not_shown(info: TriageInfo, reproduction: Reproduction, match: Match) -> TriageInfo:
-    attempts, reason = reproduction.attempts, _public(match.reason).rstrip(".")
+    attempts, reason = reproduction.attempts, match.reason.rstrip(".")
     reading, where = attempts.reading, _where(info)
-    tried = [f"{_setting(each)}: {_public(each.reason)}" for each in reproduction.matches.values()]
+    tried = [f"{_setting(each)}: {each.reason}" for each in reproduction.matches.values()]
     info = replace(
         info,
         tried=tuple(dict.fromkeys(tried)),
-        undone=("try the other readings of the report",) * reproduction.is_cut_short,
+        undone=("try the other readings of the report",) * reproduction.has_readings_left,
     )
     if match.needs_a_gpu or (reading.machine and match.fit is Fit.NOT_SHOWN):
         need = "a GPU" if match.needs_a_gpu else reading.machine
@@ -106,7 +105,7 @@ def shown(info: TriageInfo, reproduction: Reproduction, following: Following) ->
     status, name = Status.OBSERVED, following.newest.version
     attempts, reading = following.attempts, following.attempts.reading
     if not newest:
-        rest = "but there was no time to finish checking the newest release"
+        rest = "but the check of the newest release was not finished"
     elif newest.near_match and (Concern.WORDING in reading.concerns or _is_a_check(newest)):
         rest = f"and {name}, the newest release, fails with another message"
     elif following.unexpected:
@@ -143,7 +142,7 @@ def shown(info: TriageInfo, reproduction: Reproduction, following: Following) ->
         rest = rest.replace("newest release", "newest nightly")
     elif any(r.version > name and not r.version.is_prerelease for r in attempts.published):
         rest = rest.replace("newest release", "newest release that can be installed here")
-    remarks = [following.doubt] * bool(following.doubt)
+    remarks = [following.doubt] * bool(following.doubt) + following.faults
     remarks += [f"{name} is yanked."] * following.newest.yanked
     if following.unexpected:
         remarks.append(f"On {name} it prints: {following.unexpected[:200]}")
@@ -171,11 +170,6 @@ def shown(info: TriageInfo, reproduction: Reproduction, following: Following) ->
         remarks=tuple(remarks),
         undone=tuple(following.undone),
     )
-
-
-def _public(reason: str) -> str:
-    """An index's address may be a private one."""
-    return re.sub(r"(?<=index) \w+://\S+(?: \(from [^)]*\))?", "", reason)
 
 
 def _is_a_check(cell: Cell) -> bool:

@@ -11,7 +11,7 @@ from bugrepro.issues.quoted_output import QuotedOutput
 from bugrepro.results.model import Cell, Reduction
 from bugrepro.results.ranges import spans
 from bugrepro.support.cancellation import time_limit
-from bugrepro.support.errors import NoAnswer, OutOfTime, Untestable
+from bugrepro.support.errors import NoAnswer, OutOfTime, TransientError, Untestable
 from bugrepro.support.scheduling import together
 from bugrepro.symptoms.output.behaviour import Behaviour
 from bugrepro.symptoms.symptom import Observation
@@ -42,10 +42,10 @@ _SHORT_SCRIPT_LINES = 3
 
 
 class Following:
-    """Each step takes itself off `undone`, so that running out of time loses nothing."""
+    """Each step takes itself off `undone`, so that a stop or a fault loses nothing."""
 
-    def __init__(self, attempts: Attempts, match: Match, deadline: float) -> None:
-        self.attempts, self.match, self.deadline = attempts, match, deadline
+    def __init__(self, attempts: Attempts, match: Match) -> None:
+        self.attempts, self.match = attempts, match
         self.session, self.good = attempts.session, attempts.good_release()
         own, axis = match.attempt.release, match.axis
         if not isinstance(axis, NightlyAxis):
@@ -66,6 +66,7 @@ class Following:
         self.backends: list[Cell] = []
         self.unexpected = ""  # what the newest release prints, if the report expects another thing
         self.doubt = ""  # why what the search found cannot be relied on
+        self.faults: list[str] = []  # each has left a step undone
         has_nightlies = attempts.profile.nightlies and not isinstance(axis, NightlyAxis)
         self.undone = [NEWEST, *[NIGHTLY] * bool(has_nightlies), BOUNDARIES]
         self.undone += [BACKENDS] * bool(attempts.backends())
@@ -92,7 +93,9 @@ class Following:
         at = self.axis.points.index(self.good) if self.good in self.axis.points else None
         return found.cell if at is not None and (found := self.bisection.results.get(at)) else None
 
-    def run(self) -> None:
+    def run(self, deadline: float) -> None:
+        """The deadline is by time.monotonic()."""
+        self.deadline = deadline
         self.session.record(self.match.result)
         steps = {
             NEWEST: self._newest,
@@ -105,9 +108,12 @@ class Following:
 
         def take(*names: str) -> None:
             for name in filter(self.undone.__contains__, names):
-                with contextlib.suppress(OutOfTime):
-                    steps[name]()
-                    self.undone.remove(name)
+                try:
+                    with contextlib.suppress(OutOfTime):
+                        steps[name]()
+                        self.undone.remove(name)
+                except TransientError as fault:
+                    self.faults.append(f"Could not {name}: {fault}")
 
         take(NEWEST)
         if not self._works_side_by_side:
@@ -202,7 +208,7 @@ class Following:
             trials = unplaced([bisection.trial(at) for at in sides])
             reducer = Reducer(self.session, trials, [found[at] for at in sides], keep)
             reducer.run(self.deadline)
-        except OutOfTime:
+        except (OutOfTime, TransientError):
             raise
         except (NoAnswer, Untestable) as reason:
             self.session.note(f"the script was not reduced: {reason}")

@@ -8,6 +8,7 @@ from dataclasses import replace
 from bugrepro.environments.planning.releases import Release
 from bugrepro.issues.cues import Concern
 from bugrepro.issues.quotes import is_telling
+from bugrepro.support.errors import OutOfTime
 from bugrepro.symptoms.mistakes import missing_modules
 from bugrepro.symptoms.outcome import Outcome
 from bugrepro.workflows.allowed_packages import why_withheld
@@ -29,7 +30,7 @@ class Reproduction:
         self.attempts, self.releases, self.deadline = attempts, releases, deadline
         self.matches: dict[Attempt, Match] = {}
         self.withheld: list[str] = []  # what any attempt asked of a private index in vain
-        self.is_cut_short = False
+        self.has_readings_left = True
 
     @property
     def best(self) -> Match | None:
@@ -45,14 +46,14 @@ class Reproduction:
         for attempt in self._candidates():
             if attempt in self.matches:
                 continue
-            if self.matches and (
-                len(self.matches) >= MAX_ATTEMPTS or time.monotonic() > self.deadline
-            ):
-                self.is_cut_short = True
+            if len(self.matches) >= MAX_ATTEMPTS:
                 return
+            if self.matches and time.monotonic() > self.deadline:
+                raise OutOfTime("too little of the budget is left for another reading")
             match = self._try(attempt)
             if match.fit is Fit.SHOWN or match.needs_a_gpu:
-                return
+                break
+        self.has_readings_left = False
 
     def look_ahead(self) -> None:
         """Runs the likeliest reading on the newest release, which most triages need next."""

@@ -1,6 +1,5 @@
 """repro triage: reads a report, runs it, and answers what a maintainer would want to know."""
 
-import time
 from dataclasses import replace
 
 from bugrepro.cases.assignments import assignments_in
@@ -9,9 +8,9 @@ from bugrepro.execution.session import Session
 from bugrepro.issues.drafting import account_of
 from bugrepro.issues.questions import about_versions, obstacles
 from bugrepro.issues.reading import Reading
-from bugrepro.results.model import Results, Status, TriageInfo
+from bugrepro.results.model import Results, Status, Stop, TriageInfo
 from bugrepro.support.cancellation import time_limit
-from bugrepro.support.errors import Exit, NoAnswer, OutOfTime, UsageError
+from bugrepro.support.errors import Exit, NoAnswer, OutOfTime, TransientError, UsageError
 from bugrepro.support.files import check_vacant
 from bugrepro.support.scheduling import meanwhile
 from bugrepro.symptoms.verdict import Verdict
@@ -22,10 +21,11 @@ from bugrepro.workflows.reports import read
 from bugrepro.workflows.triage import answer
 from bugrepro.workflows.triage.attempts import Attempts
 from bugrepro.workflows.triage.following import BOUNDARIES, Following, compare_releases
-from bugrepro.workflows.triage.matching import Fit
+from bugrepro.workflows.triage.matching import Fit, Match
 from bugrepro.workflows.triage.reproducing import Reproduction
 
 DEFAULT_BUDGET = 600
+_SECONDS_FOR_THE_CASE = 60
 _ANSWERS = (Status.CONFIRMED, Status.FIXED, Status.OBSERVED)
 
 
@@ -34,7 +34,8 @@ def triage(session: Session, options: Options) -> Results:
         raise UsageError("REPORT: name one file, an issue's address, or '-'.")
     if options.case:
         check_vacant(options.case)
-    reading = read(options.targets[0], session.engine, options)
+    with time_limit(options.budget or DEFAULT_BUDGET, since=options.started):
+        reading = read(options.targets[0], session.engine, options)
     work = _Triage(session, reading, options)
     if options.dry_run:
         return session.finish(Exit.OK, triage=work.info)
@@ -45,8 +46,9 @@ def triage(session: Session, options: Options) -> Results:
         session.results.triage = work.answer()
     if options.case:
         work.write_case()
-    is_answered = session.results.triage.status in _ANSWERS
-    return session.finish(Exit.OK if is_answered else Exit.NO_ANSWER)
+    info = session.results.triage
+    code = Exit.OK if info.status in _ANSWERS else Exit.NO_ANSWER
+    return session.finish(code, complete=not info.stopped)
 
 
 class _Triage:
@@ -55,7 +57,8 @@ class _Triage:
         self.reproduction: Reproduction | None = None
         self.following: Following | None = None
         self.undone: tuple[str, ...] = ()
-        self.obstacle = "it was stopped before the script had run"
+        self.stopped: Stop | None = None
+        self.budget = options.budget or DEFAULT_BUDGET
         asked = obstacles(reading)
         own = {each.name: each.value for each in assignments_in(reading.code.encode())}
         deciding = session.engine.profiles.of(reading.package or "").deciding_variables
@@ -69,24 +72,38 @@ class _Triage:
             edits=reading.scripts[0].edits if reading.scripts else (),
             questions=(*asked, *about_versions(reading, options.bad)) if asked else (),
             title=reading.title,
+            report=options.targets[0],
             reading=tuple(account_of(reading)),
         )
 
     def run(self) -> None:
-        budget = self.options.budget or DEFAULT_BUDGET
-        deadline = time.monotonic() + budget
         try:
-            with time_limit(budget):
-                self._run(deadline, budget)
-        except OutOfTime as stop:
-            self.obstacle = f"{stop} before the script had run"
+            self._run()
+        except BaseException as error:
+            self.stopped = _stop_of(error)
+            if not isinstance(error, OutOfTime):
+                raise
 
     def answer(self) -> TriageInfo:
         info = self._answer()
         if self.reproduction and (withheld := self.reproduction.withheld):
             remark = why_withheld(self.reproduction.attempts.package, withheld)
-            return replace(info, remarks=(*info.remarks, f"Triage {remark}."))
+            info = replace(info, remarks=(*info.remarks, f"Triage {remark}."))
+        if stopped := self.stopped or self._shortfall():
+            # What a whole run would have found is unknown, so the reporter is not troubled.
+            return replace(info, stopped=stopped, questions=())
         return info
+
+    def _shortfall(self) -> Stop | None:
+        """For a run that came to its end, having passed over something on the way."""
+        following = self.following
+        if self.session.engine.index.outdated:
+            return Stop.FAULT
+        if any(cell.transient for cell in self.session.results.cells):
+            return Stop.FAULT
+        if following and (following.faults or following.boundaries.faults):
+            return Stop.FAULT
+        return Stop.BUDGET if following and following.undone else None
 
     def _answer(self) -> TriageInfo:
         info, results = self.info, self.session.results
@@ -99,7 +116,7 @@ class _Triage:
             return replace(info, status=Status.INCOMPLETE, verdict=f"The {what}.")
         if not self.reproduction or not (match := self.reproduction.best):
             asked = f"Does it also happen with the newest release of {info.package}?"
-            verdict = f"Could not test this: {self.obstacle}."
+            verdict = f"Could not test this: {self._obstacle()}."
             return replace(info, status=Status.UNTESTABLE, verdict=verdict, questions=(asked,))
         attempts = self.reproduction.attempts
         info = answer.about_attempt(info, attempts, match)
@@ -111,6 +128,19 @@ class _Triage:
             return replace(answer.unclear(info, attempts, match), undone=self.undone)
         results.cells = [each.result.cell for each in self.reproduction.matches.values()]
         return answer.not_shown(info, self.reproduction, match)
+
+    def _obstacle(self) -> str:
+        """Why the script has not run at all."""
+        if not self.stopped:
+            named = " ".join([str(self.info.package), *self.reading.releases.bad[:1]])
+            return f"the index has no {named} that can be installed on Linux"
+        cause = {
+            Stop.BUDGET: f"the budget of {self.budget:g} s ran out",
+            Stop.INTERRUPTION: "the triage was interrupted",
+            Stop.FAULT: "a fault stopped the triage",
+            Stop.ERROR: "an error stopped the triage",
+        }
+        return f"{cause[self.stopped]} before the script had run"
 
     def write_case(self) -> None:
         session, folder, following = self.session, self.options.case, self.following
@@ -128,21 +158,49 @@ class _Triage:
             others.append(axis.trial(following.newest))
         cells = list(session.results.cells)
         try:
-            session.results.new_case = write_case(session, folder, case, match.result, others)
-        except NoAnswer as reason:
-            session.remark(f"No case was written: {reason}")
-        session.results.cells = cells
+            with time_limit(self.budget, since=self.options.started):
+                session.results.new_case = write_case(session, folder, case, match.result, others)
+        except (NoAnswer, TransientError) as reason:
+            if not session.results.new_case:
+                session.remark(f"No case was written: {reason}")
+                self._leave_case_undone(reason)
+        finally:
+            session.results.cells = cells
 
-    def _run(self, deadline: float, budget: float) -> None:
-        attempts = Attempts(self.session, self.reading, self.options)
-        if not (releases := attempts.bad_releases()):
-            named = " ".join([attempts.package, *self.reading.releases.bad[:1]])
-            self.obstacle = f"the index has no {named} that can be installed on Linux"
-            return
-        self.reproduction = Reproduction(attempts, releases, deadline - budget / 3)
-        with meanwhile(self.reproduction.look_ahead) as look_ahead:
-            self.reproduction.find()
-            match = self.reproduction.best
+    def _leave_case_undone(self, reason: Exception) -> None:
+        if isinstance(reason, OutOfTime | TransientError) and (info := self.session.results.triage):
+            stopped, undone = info.stopped or _stop_of(reason), (*info.undone, "write the case")
+            self.session.results.triage = replace(info, stopped=stopped, undone=undone)
+
+    def _run(self) -> None:
+        started = self.options.started
+        with time_limit(self.budget, since=started):
+            attempts = Attempts(self.session, self.reading, self.options)
+            if not (releases := attempts.bad_releases()):
+                return
+            self.reproduction = Reproduction(attempts, releases, started + self.budget * 2 / 3)
+            match = self._reproduce(self.reproduction)
+        seconds = self.budget
+        if self.options.case and self.following:
+            seconds -= min(_SECONDS_FOR_THE_CASE, self.budget / 5)
+        with time_limit(seconds, since=started):
+            if self.following:
+                self.following.run(started + seconds)
+            elif match.fit is Fit.UNCLEAR:
+                self.undone = ("finish comparing the later releases",)
+                compare_releases(attempts, match)
+                self.undone = ()
+
+    def _reproduce(self, reproduction: Reproduction) -> Match:
+        with meanwhile(reproduction.look_ahead) as look_ahead:
+            try:
+                reproduction.find()
+            except OutOfTime:
+                self.stopped = Stop.BUDGET
+            finally:
+                # Even a stop at this moment must not hide that the bug was seen.
+                if (match := reproduction.best) and match.fit is Fit.SHOWN:
+                    self.following = Following(reproduction.attempts, match)
             assert match
             self.session.add_case(match.axis.case)
             if match.fit is Fit.SHOWN:
@@ -150,10 +208,12 @@ class _Triage:
                 self.session.reporter.note(f"reproduced on {cell.place}: {cell.detail}")
             elif match.fit is not Fit.UNCLEAR:
                 look_ahead.cancel()
-        if match.fit is Fit.SHOWN:
-            self.following = Following(attempts, match, deadline)
-            self.following.run()
-        elif match.fit is Fit.UNCLEAR:
-            self.undone = ("finish comparing the later releases",)
-            compare_releases(attempts, match)
-            self.undone = ()
+        return match
+
+
+def _stop_of(error: BaseException) -> Stop:
+    if isinstance(error, OutOfTime):
+        return Stop.BUDGET
+    if isinstance(error, KeyboardInterrupt):
+        return Stop.INTERRUPTION
+    return Stop.FAULT if isinstance(error, TransientError | OSError) else Stop.ERROR

@@ -1,0 +1,105 @@
+"""Takes a machine's addresses, credentials and paths out of results that will be published."""
+
+import base64
+import dataclasses
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+from typing import Any
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from bugrepro.results.model import Cell, Results, TriageInfo
+
+# These are for whoever ran the command, and no comment shows them.
+_FOR_THE_USER = {(Cell, "log"), (Cell, "replay"), (Results, "new_case"), (TriageInfo, "report")}
+# A shorter one cannot be told from other words. Within an address, it goes with the rest.
+_SHORTEST_SECRET = 6
+_SHORTEST_TOKEN = 16
+# Up to the end of a path or an address, and without the punctuation after it.
+_REST = r"""(?:[^\s'"`<>()\[\]{},;\\]*[^\s'"`<>()\[\]{},;\\.:])?"""
+_WORD_START = r"(?:(?<![\w.-])|(?<=\\[nt]))"
+_LIBRARY = re.compile(r".*/lib/python[\d.]+/(?:site-packages/)?(?!site-packages$)(.+)")
+
+
+@dataclasses.dataclass(frozen=True)
+class Private:
+    addresses: Iterable[str]
+    paths: Iterable[str]  # absolute
+    secrets: Iterable[str]
+
+
+def without_private(results: Results, private: Private) -> Results:
+    """What the reporter wrote is public already, and stays as it is."""
+    pattern, triage = _pattern(private), results.triage or TriageInfo()
+    written = "\n".join([triage.script, triage.title or "", *triage.edits, *triage.reading])
+    public = {found[0] for found in pattern.finditer(written)}
+
+    def hidden(found: re.Match[str]) -> str:
+        if found[0] in public:
+            return found[0]
+        return _end_of(found[0]) if found["path"] else f"<{found.lastgroup}>"
+
+    def cleaned(value: Any) -> Any:
+        if type(value) is str:
+            return pattern.sub(hidden, value)
+        if isinstance(value, list | tuple):
+            return type(value)(map(cleaned, value))
+        if isinstance(value, dict):
+            return {key: cleaned(each) for key, each in value.items()}
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            names = (name for name in vars(value) if (type(value), name) not in _FOR_THE_USER)
+            return dataclasses.replace(value, **{n: cleaned(getattr(value, n)) for n in names})
+        return value
+
+    found: Results = cleaned(results)
+    return found
+
+
+def _end_of(path: str) -> str:
+    """As much as a reader needs: a module's place in its package, or a file's name."""
+    if in_library := _LIBRARY.fullmatch(path):
+        return in_library[1]
+    name = PurePosixPath(path).name
+    return f"<path>/{name}" if re.search(r"\.(py|so|whl)\b", name) else "<path>"
+
+
+def _pattern(private: Private) -> re.Pattern[str]:
+    addresses = list(_parsed(private.addresses))
+    hosts = _any_of(each.hostname or "" for each in addresses)
+    routes = _any_of(each.path.rstrip("/") for each in addresses)
+    secrets = [*private.secrets, *(word for each in addresses for word in _secrets_in(each))]
+    paths = [PurePosixPath(each).parts for each in private.paths]
+    # All of /home goes with /home/me, which covers a parent folder, and a path that was cut short.
+    tops = _any_of(f"/{parts[1]}" for parts in paths if len(parts) > 1)
+    whole = _any_of("/" + "/".join(parts[1:]) for parts in paths if len(parts) > 2)
+    start_of_address = r"(?:[a-z+]{1,12}://(?:[^/\s]*@)?)?"
+    kinds = {
+        "address": rf"{_WORD_START}{start_of_address}(?i:{hosts})(?![\w-])(?:[:/]{_REST})?"
+        rf"|{_WORD_START}{routes}(?![\w-]){_REST}",
+        "path": rf"(?:{whole}|{_WORD_START}{tops}(?![\w-])){_REST}",
+        "secret": _any_of(each for each in secrets if len(each) >= _SHORTEST_SECRET),
+    }
+    return re.compile("|".join(f"(?P<{kind}>{regex})" for kind, regex in kinds.items()))
+
+
+def _parsed(addresses: Iterable[str]) -> Iterator[SplitResult]:
+    for address in addresses:
+        try:
+            yield urlsplit(address if "://" in address else f"//{address}")
+        except ValueError:
+            continue  # nothing can connect to it
+
+
+def _secrets_in(address: SplitResult) -> Iterator[str]:
+    user, password = address.username or "", address.password or ""
+    yield from (password or user, unquote(password or user), address.query)
+    if user or password:
+        yield base64.b64encode(unquote(f"{user}:{password}").encode()).decode()
+    # A token may also stand in the place of a user's name, or of a folder.
+    yield from (each for each in (user, *address.path.split("/")) if len(each) >= _SHORTEST_TOKEN)
+
+
+def _any_of(texts: Iterable[str]) -> str:
+    """A regular expression, which prefers the longest. With no texts, it matches nothing."""
+    longest_first = sorted(set(filter(None, texts)), key=len, reverse=True)
+    return f"(?:{'|'.join(map(re.escape, longest_first)) or '(?!)'})"
