@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bugrepro.environments.store.disk import disk_use
+from bugrepro.environments.store.sizes import Sizes, total
 from measuring import REPRO, ROOT, compare, scratch, timed
 
 FIRST_RELEASE = "a7b6270"
@@ -45,7 +45,7 @@ def _side_by_side(work: str, folder: Path, words: list[str], needed: list[str]) 
         command = [*REPRO, *words, *more, "--json", str(results)]
         variables = {"REPRO_CACHE_DIR": str(cache), "PYTHONPATH": str(source / "harness")}
         seconds.append(timed(command, cwd=source, **variables).seconds)  # type: ignore[arg-type]
-        sizes.append(f"{disk_use(cache) / 1e9:.1f} GB")
+        sizes.append(f"{total(Sizes(cache).update()) / 1e9:.1f} GB")
         found = json.loads(results.read_text())["boundaries"]
         answers.append([(each["before"], each["after"], each["blame"]) for each in found])
         shutil.rmtree(cache)

@@ -5,14 +5,15 @@ import threading
 import uuid
 from pathlib import Path
 
+from bugrepro.support.cache_records import LOGS_SHARE, keep_newest
 from bugrepro.support.files import write_atomically
 
 
 class Logs:
-    """The oldest are removed to keep within `limit`, or floods would crowd out environments."""
+    """The oldest are removed to keep to a share of the budget, whatever floods there are."""
 
-    def __init__(self, folder: Path, limit: int) -> None:
-        self._folder, self._limit = folder, limit
+    def __init__(self, folder: Path, budget: int) -> None:
+        self._folder, self._limit = folder, int(LOGS_SHARE * budget)
         self._room = 0  # measured at the first write, and again whenever it is used up
         self._writing = threading.Lock()
 
@@ -21,21 +22,9 @@ class Logs:
         path = self._folder / f"{uuid.uuid4().hex[:12]}.log"
         with self._writing, contextlib.suppress(OSError):
             if len(output) > self._room:
-                self._room = self._limit - self._trim(self._limit * 9 // 10 - len(output))
+                kept = keep_newest([self._folder], self._limit * 9 // 10 - len(output))
+                self._room = self._limit - kept
             write_atomically(path, output)
             self._room -= len(output)
             return str(path)
         return None
-
-    def _trim(self, limit: int) -> int:
-        """Returns the size of what is left."""
-        logs, kept = [], 0
-        for path in self._folder.glob("*.log"):
-            with contextlib.suppress(FileNotFoundError):
-                logs.append(((status := path.stat()).st_mtime, status.st_size, path))
-        for _, size, path in sorted(logs, reverse=True):
-            if (limit := limit - size) < 0:
-                path.unlink(missing_ok=True)
-            else:
-                kept += size
-        return kept

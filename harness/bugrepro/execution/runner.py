@@ -37,7 +37,7 @@ class Runner:
     def __init__(self, settings: Settings, note: Callable[[str], None]) -> None:
         self._backend: Backend | None = None
         self._note, self._opening = note, threading.Lock()
-        self.logs = Logs(settings.root / "logs", settings.budget // 20)
+        self.logs = Logs(settings.root / "logs", settings.budget)
         self.slots = Slots(settings.jobs)  # for scripts
         self.settings = settings
         self._healthy = RecordCache(settings.root / "probes", bool)

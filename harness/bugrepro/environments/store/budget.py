@@ -1,160 +1,165 @@
-"""Keeps the cache within its size, by evicting what was used least recently."""
+"""Keeps the cache within its budget, and leaves room on its disk.
+
+Work reserves room before it adds to the cache. Whoever finds too little room evicts, and goes on
+only when that is done. Each command checks once more as it ends.
+"""
 
 import contextlib
+import shutil
 import threading
-import time
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from bugrepro.environments.store.directory import EnvironmentDirectory
-from bugrepro.environments.store.disk import Trash, disk_use
-from bugrepro.environments.store.downloads import discard_downloads
+from bugrepro.environments.store.eviction import Eviction, wait_while_choosing, wheel_lease
 from bugrepro.environments.store.locking import locked
-from bugrepro.environments.store.model import Environment
-from bugrepro.environments.store.trimming import empty_abandoned_wheels
-from bugrepro.support.cancellation import check_cancelled
-from bugrepro.support.errors import ReproError
-from bugrepro.support.records import RecordCache
+from bugrepro.environments.store.reservations import Reservation, reservations, reserve
+from bugrepro.environments.store.sizes import DOWNLOADS, Parts, Sizes, release, total
+from bugrepro.support.cancellation import cancellable
+from bugrepro.support.errors import ReproError, TransientError
+from bugrepro.support.settings import Settings
 from bugrepro.support.steps import ReportStep, unreported
 
-# A build waits no longer for room. The eviction then goes on beside it.
-LONGEST_WAIT_SECONDS = 3
-_LOG_SECONDS = 7 * 86_400
-# Bytecode comes after an environment is measured.
-_GROWTH = 1.15
-_MANY = 15
-_REFILL = 0.9
+# An eviction begins early, since small files are counted late, and makes room for several builds.
+_FULL, _AFTER_EVICTION = 0.95, 0.85
+# Work stops with less than this free. Evictions aim at twice as much.
+_FLOOR, _FLOOR_OF_SMALL_DISK = 10**9, 0.05
+_WATCH_SECONDS = 0.1
 
-_evictions: dict[Path, tuple[threading.Thread, float]] = {}  # with when builds stop waiting
-_starting = threading.Lock()
+# The commands that have used the cache from this process, each with its leases on wheels.
+_commands: dict[str, contextlib.ExitStack] = {}
 
 
-@dataclass(frozen=True)
-class _Measured:
-    size: int
-    keys: list[str]
-
-
-@dataclass(frozen=True)
 class Budget:
-    root: Path
-    directory: EnvironmentDirectory
-    say: ReportStep
+    def __init__(self, settings: Settings, say: ReportStep) -> None:
+        self._settings, self._say = settings, say
+        self._root, self._sizes = settings.root, Sizes(settings.root)
 
-    def make_room(self, limit: int, builds: int) -> None:
-        """Leaves room for that many more environments as large as the largest so far."""
-        largest = max((each.size for each in self.directory.stored()), default=0)
-        limit -= int(_GROWTH * builds * largest)
-        deadline = time.monotonic() + LONGEST_WAIT_SECONDS
-        # An eviction that was already under way has passed over what was in use when it began.
-        for _ in range(2):
-            if self._surely_within(limit):
-                return
-            with _starting:
-                thread, until = _evictions.get(self.root, (None, 0))
-                if not (thread and thread.is_alive()):
-                    thread = threading.Thread(target=self._evict, args=(limit,), daemon=True)
-                    _evictions[self.root] = thread, (until := deadline)
-                    thread.start()
-            self._wait_for(thread, min(until, deadline))
-            if until == deadline or thread.is_alive():
-                return
+    @contextlib.contextmanager
+    def room_for(self, packages: Mapping[str, str] | None = None) -> Iterator[None]:
+        """Surrounds all work that downloads, builds or writes to scratch/.
 
-    def _wait_for(self, thread: threading.Thread, until: float) -> None:
-        thread.join(0.5)
-        if thread.is_alive() and time.monotonic() < until:
-            self.say("waiting for room to be made in the cache", slow=True)
-        while thread.is_alive() and time.monotonic() < until:
-            check_cancelled()
-            thread.join(0.05)
+        `packages` has the versions that it installs. Raises TransientError if the disk is full.
+        """
+        self.note_use()
+        releases = [release(*each) for each in (packages or {}).items()]
+        parts = self._sizes.recorded()
+        with reserve(self._root, _likely_size(releases, parts or {}), releases) as own:
+            self._make_room(parts, own)
+            wait_while_choosing(self._root)
+            try:
+                with self._stopping_if_disk_fills():
+                    yield
+            finally:
+                parts = self._sizes.update()
+        self._make_room(parts)
+
+    def note_use(self) -> None:
+        """A command that only looks at the cache evicts nothing."""
+        _commands.setdefault(self._settings.command_id, contextlib.ExitStack())
+
+    def keep_for_command(self, folder: Path) -> None:
+        """Keeps a folder of wheels/ from being evicted until the command ends."""
+        self.note_use()
+        lease = locked(wheel_lease(self._root, folder), shared=True)
+        _commands[self._settings.command_id].enter_context(lease)
+
+    def end_command(self) -> None:
+        if leases := _commands.pop(self._settings.command_id, None):
+            leases.close()
+            # A disk that fails now must not cost the command's results.
+            with contextlib.suppress(OSError, ReproError):
+                self._make_room(self._sizes.update())
+
+    def size(self) -> int:
+        return total(self._sizes.update(exact=True))
 
     def shrink(self, limit: int) -> None:
-        with locked(self._lock, say=self.say, holder="another command to make room"):
-            self._shrink(limit, self.say)
+        with self._turn_to_evict(wait=True):
+            Eviction(self._root, self._settings.budget).shrink(limit)
 
-    @property
-    def _lock(self) -> Path:
-        return self.root / "leases" / "budget"
+    def _make_room(self, parts: Parts | None, own: Reservation | None = None) -> None:
+        running, killed = reservations(self._root)
+        size, limit = total(parts or {}), self._limit(parts or {})
+        size += sum(each.size for each in running)
+        if parts is not None and size <= _FULL * limit and not killed:
+            return
+        # While another evicts, work that still fits goes on.
+        with self._turn_to_evict(wait=size > limit) as is_ours:
+            if is_ours:
+                parts = self._sizes.update()
+                running, killed = reservations(self._root)
+                reserved, limit = sum(each.size for each in running), self._limit(parts)
+                if killed or total(parts) + reserved > _FULL * limit:
+                    self._say("making room in the cache")
+                    target = max(int(_AFTER_EVICTION * limit) - reserved, 0)
+                    Eviction(self._root, self._settings.budget, own).shrink(target)
 
-    def _evict(self, limit: int) -> None:
-        # A disk that fails here fails the build too, which says so.
-        with contextlib.suppress(OSError, ReproError), locked(self._lock):
-            if not self._surely_within(limit):
-                self._shrink(limit, unreported)
+    def _turn_to_evict(self, *, wait: bool) -> contextlib.AbstractContextManager[bool]:
+        path = self._root / "leases" / "budget"
+        return locked(path, wait=wait, say=self._say, holder="room to be made in the cache")
 
-    def _surely_within(self, limit: int) -> bool:
-        """Measuring takes seconds, so it waits until upper estimates no longer fit."""
-        last = RecordCache(self.root, _Measured).get("measured")
-        if not last or not last.keys:
-            return False
-        every = list(filter(None, map(self.directory.get, self.directory.keys())))
-        # Environments that differ in one package, as a search's do, share nearly all their files.
-        old = _shares([each for each in every if each.key in last.keys])
-        new = sum(size for share, size in _shares(every).items() if share not in old)
-        return last.size + _GROWTH * new <= limit
+    def _limit(self, parts: Parts) -> int:
+        free, floor = self._free_and_floor()
+        return min(self._settings.budget, total(parts) + free - 2 * floor)
 
-    def _shrink(self, limit: int, say: ReportStep) -> None:
-        """An eviction ends with its command, perhaps before the cache could even be measured.
+    def _free_and_floor(self) -> tuple[int, int]:
+        disk = shutil.disk_usage(self._root)
+        # Some network file systems report a size of 0, and nothing free.
+        free = disk.free if disk.total else self._settings.budget
+        return free, min(_FLOOR, int(_FLOOR_OF_SMALL_DISK * disk.total))
 
-        So it first finishes what an earlier one began, and acts on recorded sizes where it can.
-        """
-        if Trash(self.root).contents:
-            self._delete_evicted(say)
-        self._remove_leftovers()
-        waiting = self.directory.stored()
-        size, keys = _recorded_size(self.directory.get(each.key) for each in waiting), list[str]()
-        if size <= limit:
-            size, keys = self._measure()
-        # A large cache takes long to measure, so once it is full it gets room for several builds.
-        if size > limit and len(waiting) >= _MANY:
-            limit = int(limit * _REFILL)
-        while size > limit and waiting:
-            kept = {each.key: self.directory.get(each.key) for each in self.directory.stored()}
-            before = hoped = _recorded_size(kept.values())
-            while waiting and size - _GROWTH * (before - hoped) > limit:
-                if self.directory.remove((oldest := waiting.pop(0)).key):
-                    kept.pop(oldest.key, None)
-                    hoped = _recorded_size(kept.values())
-            self._delete_evicted(say)
-            size, keys = self._measure()
-        if size > limit:
-            discard_downloads(self.root, say, only_unused=False)
-            size, keys = self._measure()
-        RecordCache(self.root, _Measured).put("measured", _Measured(size, keys))
+    def _has_less_free(self, floors: int) -> bool:
+        free, floor = self._free_and_floor()
+        return free < floors * floor
 
-    def _delete_evicted(self, say: ReportStep) -> None:
-        """With the downloads that only those environments used."""
-        Trash(self.root).empty()
-        discard_downloads(self.root, say, only_unused=True)
+    @contextlib.contextmanager
+    def _stopping_if_disk_fills(self) -> Iterator[None]:
+        """A build can be far larger than any before it, and other programs use the disk too."""
+        done, full = threading.Event(), threading.Event()
+        no_room = TransientError(
+            f"the disk of the cache {self._root} is nearly full. "
+            "Free some space, or set REPRO_CACHE_DIR to a folder on a larger disk"
+        )
 
-    def _measure(self) -> tuple[int, list[str]]:
-        """With the environments that are sure to be counted in full."""
-        Trash(self.root).empty()
-        keys = [each.key for each in self.directory.stored()]
-        return disk_use(self.root), keys
+        def stop() -> None:
+            full.set()
+            work.cancel()
 
-    def _remove_leftovers(self) -> None:
-        self.directory.remove_modified()
-        empty_abandoned_wheels(self.root)
-        for key in self.directory.keys():  # noqa: SIM118
-            if not self.directory.get(key):
-                self.directory.remove(key)
-        for path in (*self.root.glob("logs/*"), *self.root.glob("wheels/*/*")):
-            # The draft of a log that is being written may be gone by now.
-            with contextlib.suppress(FileNotFoundError):
-                if time.time() - path.stat().st_mtime > _LOG_SECONDS:
-                    path.unlink()
+        def evict() -> None:
+            Budget(self._settings, unreported)._make_room(self._sizes.update())
+
+        def watch(floors: int, act: Callable[[], None]) -> None:
+            with contextlib.suppress(OSError, ReproError):
+                while not done.wait(_WATCH_SECONDS):
+                    if self._has_less_free(floors):
+                        act()
+
+        if self._has_less_free(1):
+            raise no_room
+        try:
+            with cancellable() as work:
+                for each in ((2, evict), (1, stop)):
+                    threading.Thread(target=watch, args=each, daemon=True).start()
+                yield
+        except KeyboardInterrupt:
+            if full.is_set():
+                raise no_room from None
+            raise
+        finally:
+            done.set()
 
 
-def _recorded_size(environments: Iterable[Environment | None]) -> int:
-    """With shared wheels counted once. None is an environment that has gone meanwhile."""
-    return sum(_shares(list(filter(None, environments))).values())
-
-
-def _shares(environments: list[Environment]) -> dict[str, int]:
-    return {
-        share: size
-        for each in environments
-        for share, size in (each.shares or {each.key: each.size}).items()
-    }
+def _likely_size(releases: list[str], parts: Parts) -> int:
+    """What is not downloaded yet is taken to be as large as its package's largest download."""
+    present, largest = set[str](), dict[str, int]()
+    for name, part in parts.items():
+        for each in part.wheels.values() if name.startswith(DOWNLOADS) else ():
+            present.add(each)
+            package = each.split()[0]
+            largest[package] = max(largest.get(package, 0), part.size)
+    missing = {each.split()[0] for each in releases if each not in present}
+    size = sum(largest.get(package, 0) for package in missing)
+    if missing - largest.keys():
+        # The packages that were never seen count, together, as the largest of all.
+        size += max(largest.values(), default=0)
+    return size

@@ -1,19 +1,13 @@
-"""Measures and deletes millions of files. Other programs do it, so that no thread is held up."""
+"""Deletes folders of many files. Another program does it, so that no thread is held up."""
 
+import contextlib
+import functools
 import os
-import re
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
 from bugrepro.support.processes import run_tool
-
-
-def disk_use(folder: Path) -> int:
-    """Bytes on disk, with each hard-linked file counted once."""
-    # It complains of files that vanish meanwhile, and still gives the sum.
-    done = run_tool(["du", "-s", "-k", f"{folder}/"], variables={"PATH": os.defpath})
-    return 1024 * int(found[1]) if (found := re.search(r"(?m)^(\d+)\t", done.output)) else 0
 
 
 @dataclass(frozen=True)
@@ -24,13 +18,13 @@ class Trash:
 
     def put(self, path: Path) -> None:
         (self.root / "trash").mkdir(exist_ok=True)
-        if path.exists():
+        with contextlib.suppress(FileNotFoundError):
             path.rename(self.root / "trash" / uuid.uuid4().hex)
 
-    @property
-    def contents(self) -> list[Path]:
-        return list(self.root.glob("trash/*"))
-
     def empty(self) -> None:
-        if found := self.contents:
-            run_tool(["rm", "-rf", "--", *found], variables={"PATH": os.defpath})
+        found = list(self.root.glob("trash/*"))
+        run = functools.partial(run_tool, variables={"PATH": os.defpath})
+        if found and run(["rm", "-rf", "--", *found]).code:
+            # A source build may leave folders that cannot be written to.
+            run(["find", *found, "-type", "d", "-exec", "chmod", "u+rwx", "{}", ";"])
+            run(["rm", "-rf", "--", *found])

@@ -37,8 +37,6 @@ class Environment:
     packages: dict[str, str]
     modules: dict[str, list[str]]  # what each package is imported as, the main name first
     size: int
-    # Its bytes by package, under keys that are equal where environments share the files.
-    shares: dict[str, int] = field(default_factory=dict)
 
     @property
     def python(self) -> str:

@@ -5,16 +5,17 @@ import queue
 import sys
 import tempfile
 import threading
-import time
 import typing
 from pathlib import Path
 
 import msgspec
 
+from bugrepro.environments.store.budget import Budget
 from bugrepro.environments.store.containment import hide_cache
 from bugrepro.environments.store.messages import Call, Greeting, Reply, reply_of
 from bugrepro.environments.store.model import Command
 from bugrepro.environments.store.store import Store
+from bugrepro.support.steps import unreported
 
 _sending = threading.Lock()
 
@@ -33,11 +34,8 @@ def serve() -> None:
     certificates = Path(tempfile.gettempdir(), "certificates.pem")
     certificates.write_bytes(greeting.certificates)
     os.environ.update(greeting.variables, SSL_CERT_FILE=str(certificates))
-    # The store drops wheels by their age, and these are in use again.
     for folder in greeting.settings.find_links:
-        for path in Path(folder).iterdir():
-            if time.time() - path.stat().st_mtime > 86_400:
-                path.touch()
+        Budget(greeting.settings, unreported).keep_for_command(Path(folder))
     hide_cache(greeting.settings.root)
     one_at_a_time = threading.Lock()
 

@@ -19,9 +19,8 @@ from bugrepro.environments.planning.planner import Plan
 from bugrepro.environments.store.budget import Budget
 from bugrepro.environments.store.bytecode import Bytecode
 from bugrepro.environments.store.directory import EnvironmentDirectory
-from bugrepro.environments.store.disk import disk_use
 from bugrepro.environments.store.host import this_host
-from bugrepro.environments.store.integrity import Fingerprint, fingerprint
+from bugrepro.environments.store.integrity import fingerprint
 from bugrepro.environments.store.interpreters import Interpreters, is_legacy, use_c_library
 from bugrepro.environments.store.locking import locked
 from bugrepro.environments.store.model import (
@@ -72,7 +71,7 @@ class Store:
         self._uv = Uv(settings, say)
         self._interpreters = Interpreters(settings.root / "pythons", settings.channel, say)
         self._directory = EnvironmentDirectory(settings.root)
-        self._budget = Budget(settings.root, self._directory, say)
+        self._budget = Budget(settings, say)
         self._loan = contextlib.ExitStack()
         self._mark: Path | None = None
 
@@ -86,7 +85,7 @@ class Store:
         from bugrepro.environments.store.resolver import Resolver
 
         index = self._new_index()
-        with _disk_errors():
+        with _disk_errors(), self._budget.room_for():
             interpreter = self._interpreters.python(plan.python)
             self._say(f"resolving for Python {plan.python}", slow=True)
             builder = self._builder(index, plan.python, plan.date)
@@ -116,6 +115,7 @@ class Store:
 
     def give_back(self, environment: Environment, compare: bool) -> list[str]:
         """Returns the files that changed since it was built. If any did, it is withdrawn."""
+        self._budget.note_use()
         with _disk_errors(), self._loan:
             changed = self._inspect(environment) if compare else []
             if self._mark:
@@ -154,7 +154,7 @@ class Store:
         self, source: str, inside: str, python: str, date: datetime.date | None
     ) -> Wheel:
         """The source folder is written to, so it must be a copy."""
-        with _disk_errors(), tempfile.TemporaryDirectory() as folder:
+        with _disk_errors(), self._budget.room_for(), tempfile.TemporaryDirectory() as folder:
             if builder := self._builder(self._new_index(), python, None):
                 with tarfile.open(archive := Path(folder, "source.tar"), "w") as packed:
                     packed.add(source, "source")
@@ -183,15 +183,18 @@ class Store:
         """Files it under its hash: uv would take a changed wheel at an old path for the old one."""
         kept = self._settings.root / "wheels" / file_sha256(Path(path))[:20] / Path(path).name
         with _disk_errors(), locked(self._settings.root / "leases" / "wheels"):
+            self._budget.keep_for_command(kept.parent)
             kept.parent.mkdir(parents=True, exist_ok=True)
             os.replace(shutil.copyfile(path, kept.with_suffix(".part")), kept)
         return read_wheel(kept)
 
     def usage(self) -> CacheUsage:
-        root = self._settings.cache
-        return CacheUsage(
-            root, disk_use(Path(root)), self._settings.budget, self._directory.stored()
-        )
+        with _disk_errors():
+            size, stored = self._budget.size(), self._directory.stored()
+        return CacheUsage(self._settings.cache, size, self._settings.budget, stored)
+
+    def end_command(self) -> None:
+        self._budget.end_command()
 
     def prune(self, limit: int) -> None:
         with _disk_errors():
@@ -244,9 +247,8 @@ class Store:
             )
 
     def _build(self, recipe: Recipe) -> Environment:
-        self._budget.make_room(self._settings.budget, self._settings.tasks_at_once)
         last_withdrawal = self._directory.last_withdrawal()
-        with self._directory.draft(recipe.key) as path:
+        with self._budget.room_for(recipe.lock.versions), self._directory.draft(recipe.key) as path:
             self._install(recipe, path)
             site_packages = next(path.glob("lib/python*/site-packages")).resolve()
             for name, package in recipe.libraries.items():
@@ -276,7 +278,6 @@ class Store:
                 packages=recipe.lock.versions,
                 modules={name: import_names(name, owned[name]) for name in owned},
                 size=sum(size for size, _, _ in files.values()),
-                shares=_shares(recipe.key, files, site_packages.relative_to(path.resolve()), owned),
             )
             self._bytecode.provide(environment, python)
             self._check_unmodified(recipe.lock, last_withdrawal)
@@ -298,17 +299,6 @@ class Store:
         copy_prefix(interpreter.parent.parent, path)
         if lock.packages:
             LegacyPip(self._new_index(), builder).install(path, lock)
-
-
-def _shares(
-    key: str, files: Fingerprint, inside: Path, owned: dict[str, list[str]]
-) -> dict[str, int]:
-    found = {}
-    for name, own in owned.items():
-        facts = [fact for file in own if (fact := files.get(f"{inside}/{file}"))]
-        # An unpacked wheel is known by the inode of its largest file.
-        found[f"{name} {max(facts, default=(0, 0, 0))[2]}"] = sum(size for size, _, _ in facts)
-    return found | {key: max(sum(size for size, _, _ in files.values()) - sum(found.values()), 0)}
 
 
 @contextlib.contextmanager

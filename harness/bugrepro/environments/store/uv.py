@@ -35,6 +35,7 @@ _OLDEST_BUILD_TOOLS = datetime.date(2019, 6, 1)
 MACHINE_TROUBLE = re.compile(
     r"No space left|Disk quota exceeded|Read-only file system|Input/output error"
     r"|Too many open files|Cannot allocate memory|MemoryError|signal: \d+ \(SIG(KILL|TERM)\)"
+    r"|archive-v\d+/.*No such file"  # a download that was evicted as uv read it
 )
 # uv reports these as "no solution" too.
 _INDEX_TROUBLE = re.compile(

@@ -25,7 +25,8 @@ from bugrepro.execution.backends.containers import Container, DockerEngine, clos
 from bugrepro.execution.backends.remote_store import RemoteStore
 from bugrepro.execution.backends.terminal import interact
 from bugrepro.execution.backends.toolbox import MOUNT, Toolbox
-from bugrepro.support.errors import UsageError
+from bugrepro.support.cache_records import trim_records
+from bugrepro.support.errors import TransientError, UsageError
 from bugrepro.support.files import write_tree
 from bugrepro.support.settings import DEFAULT_IMAGE, Settings
 from bugrepro.support.steps import ReportStep
@@ -89,7 +90,12 @@ class DockerBackend:
 
     def close(self) -> None:
         while self._idle:
-            self._idle.pop().container.close()
+            store = self._idle.pop()
+            with contextlib.closing(store.container), contextlib.suppress(TransientError):
+                store.end_command()
+        # Results and logs are on this machine, where no store looks after them.
+        with contextlib.suppress(OSError):
+            trim_records(self._settings.root, self._settings.budget)
 
     def _sealed(self, command: Command, memory: int, **config: Any) -> Container:
         """Of the volume it can read only the folders whose random names it is told."""

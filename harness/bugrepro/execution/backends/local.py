@@ -20,7 +20,7 @@ from bugrepro.execution.backends.base import WORKER, Channel, StoreAccess
 from bugrepro.support.errors import NoAnswer, TransientError
 from bugrepro.support.files import write_tree
 from bugrepro.support.settings import Settings
-from bugrepro.support.steps import ReportStep
+from bugrepro.support.steps import ReportStep, unreported
 
 # They describe the machine, not the user: old OpenBLAS builds misjudge some new processors.
 _MACHINE_VARIABLES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "CUDA_VISIBLE_DEVICES")
@@ -70,7 +70,9 @@ class LocalBackend:
             return run_shell(words, folder, {"HOME": scratch, **command.variables})
 
     def close(self) -> None:
-        pass
+        from bugrepro.environments.store.budget import Budget
+
+        Budget(self._settings, unreported).end_command()
 
 
 def run_shell(words: list[str], folder: Path, variables: Mapping[str, str], *kept: int) -> int:

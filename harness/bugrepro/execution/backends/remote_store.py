@@ -70,6 +70,9 @@ class RemoteStore:
     def prune(self, limit: int) -> None:
         self._call("prune", object, limit)
 
+    def end_command(self) -> None:
+        self._call("end_command", object)
+
     def _bring(self, path: str) -> str:
         name = f"{uuid.uuid4().hex}/{Path(path).name}"
         self.container.upload("/tmp", {name: Path(path)})

@@ -1,12 +1,17 @@
 import fcntl
+import json
+import os
+import shutil
 import subprocess
 import sys
+import threading
 
+import psutil
 import pytest
 
 import toy
 from bugrepro.environments.store.directory import EnvironmentDirectory
-from watching import until
+from watching import alive, until
 
 pytestmark = pytest.mark.slow
 
@@ -27,10 +32,37 @@ def kept(repro):
     return [each["packages"]["toy"] for each in usage["environments"]]
 
 
+def on_disk(folder):
+    return int(subprocess.check_output(["du", "-sB1", folder]).split()[0])
+
+
+@pytest.fixture
+def stall(index):
+    """Makes the download of a file stop near its end, until the second event is set."""
+    reached, resumed = threading.Event(), threading.Event()
+
+    def arrange(name):
+        def fault(handler):
+            if handler.path != f"/files/{name}" or resumed.is_set():
+                return False
+            handler.send_response(200)
+            handler.send_header("Content-Length", str(len(data := index.files[name])))
+            handler.end_headers()
+            handler.wfile.write(data[:-1000])
+            reached.set()
+            resumed.wait(120)
+            handler.wfile.write(data[-1000:])
+            return True
+
+        index.fault = fault
+        return reached, resumed
+
+    yield arrange
+    resumed.set()
+
+
 def test_a_run_larger_than_the_budget_stays_within_it(repro, index, make_case, cache, monkeypatch):
     monkeypatch.setenv("REPRO_CACHE_BUDGET", "11MB")
-    # On a slow disk a build would stop waiting, and the cache would overshoot as documented.
-    monkeypatch.setattr("bugrepro.environments.store.budget.LONGEST_WAIT_SECONDS", 60)
     # du prints nothing if the folder that it is in gets evicted.
     until_a_size = f"until du -sB1 {cache} | grep . >> {cache}.sizes; do :; done"
     measure = f"import os\nos.system({until_a_size!r})\n"
@@ -61,32 +93,6 @@ def test_what_is_in_use_is_never_evicted(repro, start, index, make_case, tmp_pat
     assert repro("cache", "prune").results["cache"]["size"] < MEGABYTE
 
 
-def test_environments_that_share_their_files_need_no_new_measurement(
-    repro, index, make_case, cache, monkeypatch
-):
-    monkeypatch.setenv("REPRO_CACHE_BUDGET", "11MB")
-    index.publish("heavy", "1", files={"heavy/weights": "0" * 3 * MEGABYTE})
-    for number in range(6):
-        index.publish("toy", f"{number}.0", toy.BROKEN, requires=["heavy"])
-    cases = [make_case(toy.CASE.replace("1.0", f"{n}.0"), name=f"c{n}") for n in range(6)]
-    repro("run", *cases[:2], "--jobs", "1")
-    measured = (cache / "measured.json").read_text()
-    assert repro("run", *cases[2:], "--jobs", "1").verdicts == ["reproduced"] * 4
-    assert (cache / "measured.json").read_text() == measured and len(kept(repro)) == 6
-
-
-def test_an_eviction_that_takes_long_holds_up_neither_a_build_nor_cache_info(
-    repro, index, make_case, cache
-):
-    [case] = publish(index, make_case, 1)
-    (cache / "leases").mkdir()
-    with (cache / "leases" / "budget").open("a") as held:
-        fcntl.flock(held, fcntl.LOCK_EX)  # as another command does while it evicts
-        ran = repro("run", case)
-        assert ran.verdicts == ["reproduced"] and "waiting for room" in ran.err
-        assert kept(repro) == ["0.0"]
-
-
 def test_an_eviction_drops_only_the_downloads_that_nothing_uses(repro, index, make_case):
     cases = publish(index, make_case, 2)
     repro("run", ".", "--jobs", "1")
@@ -100,13 +106,141 @@ def test_an_eviction_drops_only_the_downloads_that_nothing_uses(repro, index, ma
     assert wheels == {"/files/toy-0.0-py3-none-any.whl"}
 
 
-def test_an_interrupted_eviction_is_finished_before_more_is_evicted(repro, index, make_case, cache):
-    publish(index, make_case, 3)
-    repro("run", ".", "--jobs", "1")
-    (cache / "trash").mkdir(exist_ok=True)
-    next((cache / "envs").iterdir()).rename(cache / "trash" / "evicted")
-    assert repro("cache", "prune", "--keep", "8MB").results["cache"]["size"] < 8 * MEGABYTE
-    assert len(kept(repro)) == 2
+def test_short_commands_keep_to_the_budget_beside_an_install_that_never_pauses(
+    repro, start, stall, index, make_case, cache, monkeypatch
+):
+    monkeypatch.setenv("REPRO_CACHE_BUDGET", "14MB")
+    slow, *cases = publish(index, make_case, 7)
+    assert repro("lock", slow).code == 0
+    shutil.rmtree(cache / "downloads")
+    reached, resumed = stall("toy-0.0-py3-none-any.whl")
+    installing = start("run", slow)
+    until(reached.is_set)
+    for some in (cases[:3], cases[3:]):
+        assert [each.wait() for each in [start("run", case) for case in some]] == [0] * 3
+        assert on_disk(cache) <= 14 * MEGABYTE
+    resumed.set()
+    assert installing.wait() == 0 and on_disk(cache) <= 14 * MEGABYTE
+
+
+def test_a_download_that_a_running_install_needs_stays(repro, start, stall, index, make_case):
+    [alone] = publish(index, make_case, 1)
+    index.publish("extra", "1", "#" * 5000)
+    both = make_case(toy.CASE.replace('"toy==1.0"', '"toy==0.0", "extra==1"'), name="both")
+    assert repro("lock", both).code == repro("cache", "prune").code == repro("run", alone).code == 0
+    reached, resumed = stall("extra-1-py3-none-any.whl")
+    installing = start("run", both)
+    until(reached.is_set)
+    assert repro("cache", "prune").results["cache"]["environments"] == []
+    resumed.set()
+    assert installing.wait() == 0
+
+
+def test_work_larger_than_the_budget_goes_on_and_is_gone_at_the_end(
+    repro, index, make_case, cache, monkeypatch
+):
+    monkeypatch.setenv("REPRO_CACHE_BUDGET", "2MB")
+    [case] = publish(index, make_case, 1)
+    assert repro("run", case).verdicts == ["reproduced"]
+    assert on_disk(cache) <= 2 * MEGABYTE and list(cache.glob("resolutions/*"))
+
+
+def test_what_a_killed_build_left_is_removed(
+    repro, start, stall, index, make_case, cache, monkeypatch
+):
+    monkeypatch.setenv("REPRO_CACHE_BUDGET", "5MB")
+    _, other = publish(index, make_case, 2)
+    index.publish("extra", "1", "#" * 5000)
+    killed = make_case(toy.CASE.replace('"toy==1.0"', '"toy==0.0", "extra==1"'), name="killed")
+    assert repro("lock", killed).code == repro("cache", "prune").code == 0
+    reached, resumed = stall("extra-1-py3-none-any.whl")
+    harness = start("run", killed)
+    until(lambda: reached.is_set() and list(cache.glob("downloads/archive-v*/*/toy")))
+    for process in (whole := psutil.Process(harness.pid)).children():
+        whole.suspend()
+        process.kill()
+    harness.kill()
+    harness.wait()
+    resumed.set()
+    assert repro("run", other).code == 0
+    assert on_disk(cache) < 4 * MEGABYTE and len(list(cache.glob("envs/*"))) == 1
+
+
+def test_an_eviction_that_was_killed_is_finished_by_the_next_command(
+    repro, start, index, make_case, cache, monkeypatch
+):
+    many = {f"toy/{number}/data": "0" for number in range(1500)}
+    index.publish("toy", "9.0", files={"toy/__init__.py": toy.BROKEN, **many})
+    assert repro("run", make_case(toy.CASE.replace("1.0", "9.0"))).code == 0
+    [case] = publish(index, make_case, 1)
+    pruning = psutil.Process(start("cache", "prune").pid)
+    while not list(cache.glob("trash/*")):
+        assert alive(pruning.pid)
+    pruning.suspend()
+    for process in (*pruning.children(), pruning):
+        process.kill()
+    monkeypatch.setenv("REPRO_CACHE_BUDGET", "5MB")
+    assert on_disk(cache) > 5 * MEGABYTE
+    assert repro("run", case).code == 0
+    assert on_disk(cache) <= 5 * MEGABYTE and kept(repro) == ["0.0"]
+
+
+def test_whatever_can_grow_is_counted_and_evicted(repro, index, make_case, cache, monkeypatch):
+    [case] = publish(index, make_case, 1)
+    for folder in (
+        *("results", "resolutions", "index", "probes", "inputs", "logs", "bytecode/3.11"),
+        *("built/a", "trimmed/a", "wheels/a", "scratch/tmpa", "trash/a", "envs/a/b"),
+        *("downloads/.tmpa", "downloads/builds-v0/.tmpa", "downloads/sdists-v0/a"),
+        "downloads/archive-v0/a",
+    ):
+        (cache / folder).mkdir(parents=True)
+        (cache / folder / "old").write_bytes(os.urandom(2 * MEGABYTE))
+    counted = repro("cache", "info").results["cache"]["size"]
+    assert counted == pytest.approx(on_disk(cache), rel=0.01)
+    monkeypatch.setenv("REPRO_CACHE_BUDGET", "5MB")
+    assert repro("run", case).code == 0
+    assert on_disk(cache) < 4 * MEGABYTE and kept(repro) == ["0.0"]
+
+
+def test_files_are_still_counted_when_only_environments_hold_them(repro, index, make_case, cache):
+    [case] = publish(index, make_case, 1)
+    assert repro("run", case).code == 0
+    shutil.rmtree(cache / "downloads")  # as after a script wrote to another release's files
+    counted = repro("cache", "info").results["cache"]["size"]
+    assert counted == pytest.approx(on_disk(cache), rel=0.02)
+
+
+def test_a_build_that_fits_does_not_wait_for_an_eviction(repro, index, make_case, cache):
+    [case] = publish(index, make_case, 1)
+    (cache / "leases").mkdir()
+    with (cache / "leases" / "budget").open("a") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)  # as another command does while it evicts
+        assert repro("run", case).verdicts == ["reproduced"]
+
+
+def test_a_small_disk_is_not_filled(index, make_case, cache, tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    mount = f"mount -t tmpfs -o size=12m tmpfs {disk}"
+    if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", *mount.split()]).returncode:
+        pytest.skip("a small disk needs a mount namespace, which this system does not allow")
+    *cases, last = publish(index, make_case, 6)
+    steps = f"""
+        {mount} && ln -s {cache}/pythons {disk}/ || exit
+        export REPRO_CACHE_DIR={disk}
+        run() {{ {sys.executable} -m bugrepro run --jobs 1 "$@"; }}
+        run {" ".join(map(str, cases))} --json evicting.json
+        {sys.executable} -m bugrepro cache prune
+        cat /dev/zero > {disk}/filler; truncate -s -400K {disk}/filler
+        run {last} --json refused.json
+        """
+    subprocess.run(["unshare", "-rm", "sh", "-c", steps], capture_output=True)
+    evicting, [refused] = (
+        json.loads((tmp_path / f"{name}.json").read_text())["cells"]
+        for name in ("evicting", "refused")
+    )
+    assert [cell["verdict"] for cell in evicting] == ["reproduced"] * 5
+    assert refused["transient"] and "REPRO_CACHE_DIR" in refused["detail"]
+    assert not any("toy-5.0" in path for path in index.requests)
 
 
 def test_listing_marks_survives_an_eviction_beside_it(tmp_path):

@@ -85,7 +85,7 @@ def test_no_copy_takes_room_and_a_pruned_one_is_downloaded_again(
     assert copy.stat().st_size == 0
     copy.write_bytes(b"left by a build that was killed")
     assert repro("cache", "prune").code == 0
-    assert copy.stat().st_size == 0
+    assert not copy.exists()
     assert repro("run", case).verdicts == ["reproduced"]
     assert not installed(cache, HEADER)
 
