@@ -27,7 +27,7 @@ FOLDERS = {
         "JSON or text, which is never run",
     ),
     "hypothesis": "Hypothesis's own data, from strategies that are not isolated",
-    **dict.fromkeys(("leases", "trash"), "locks, and what is being deleted"),
+    **dict.fromkeys(("leases", "trash"), "locks and sizes, and what is being deleted"),
 }
 _LISTED, _ENTERED, _HIDDEN = 0o755, 0o711, 0o700
 

@@ -20,7 +20,7 @@ from bugrepro.environments.store.sizes import DOWNLOADS, ENVIRONMENTS, WHEELS, P
 from bugrepro.environments.store.trimming import empty_abandoned_wheels
 from bugrepro.support.cache_records import keep_newest, trim_records
 
-_TEMPORARY = ("scratch/*", "built/tmp*", "downloads/.tmp*", "downloads/builds-v*/.tmp*")
+_TEMPORARY = ("scratch/*", "downloads/.tmp*", "downloads/builds-v*/.tmp*")
 # Wheels built from source, and uv's lists of its downloads. Any running work may be reading them.
 _BUILD_AIDS = re.compile(r"built|trimmed|downloads/[\w-]+-v\d+")
 _BUILD_AIDS_SHARE, _BYTECODE_SHARE = 0.1, 0.1
@@ -102,7 +102,7 @@ class Eviction:
         return bool(gone)
 
     def _remove(self, name: str) -> bool:
-        """False if it is in use."""
+        """False if it is in use, or is an empty top folder."""
         if name.startswith(ENVIRONMENTS):
             return EnvironmentDirectory(self.root).remove(name.removeprefix(ENVIRONMENTS))
         if name.startswith(WHEELS):
@@ -110,8 +110,11 @@ class Eviction:
                 if is_free:
                     Trash(self.root).put(self.root / name)
                 return is_free
-        Trash(self.root).put(self.root / name)
-        return True
+        # A top folder stays, with the mode that hides it from containers.
+        paths = [self.root / name] if "/" in name else list(self.root.glob(f"{name}/*"))
+        for path in paths:
+            Trash(self.root).put(path)
+        return bool(paths)
 
 
 def wheel_lease(root: Path, folder: Path) -> Path:

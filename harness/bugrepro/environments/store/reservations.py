@@ -1,6 +1,6 @@
 """The work that is adding to the cache right now, in any process.
 
-Each piece of work keeps a file in reservations/ locked. One that is not locked was killed.
+Each piece of work keeps a file in leases/reservations/ locked. An unlocked one was killed.
 """
 
 import contextlib
@@ -25,7 +25,7 @@ class Reservation:
 
 @contextlib.contextmanager
 def reserve(root: Path, size: int, releases: list[str]) -> Iterator[Reservation]:
-    path = root / "reservations" / uuid.uuid4().hex
+    path = root / "leases" / "reservations" / uuid.uuid4().hex
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}")
     try:
@@ -45,7 +45,7 @@ def reserve(root: Path, size: int, releases: list[str]) -> Iterator[Reservation]
 def reservations(root: Path) -> tuple[list[Reservation], list[Path]]:
     """Those of running work, and the files that killed work has left."""
     running, killed = [], []
-    for name in glob.glob("reservations/*", root_dir=root):
+    for name in glob.glob("leases/reservations/*", root_dir=root):
         with contextlib.suppress(FileNotFoundError), (root / name).open("rb") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

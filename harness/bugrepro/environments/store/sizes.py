@@ -39,7 +39,7 @@ Parts = dict[str, Part]  # by path in the cache
 
 class Sizes:
     def __init__(self, root: Path) -> None:
-        self._root, self._record = root, RecordCache(root, Parts)
+        self._root, self._record = root, RecordCache(root / "leases", Parts)
 
     def recorded(self) -> Parts | None:
         return self._record.get("sizes")
