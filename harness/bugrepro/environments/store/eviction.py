@@ -16,7 +16,15 @@ from bugrepro.environments.store.directory import EnvironmentDirectory
 from bugrepro.environments.store.disk import Trash
 from bugrepro.environments.store.locking import locked
 from bugrepro.environments.store.reservations import Reservation, reservations
-from bugrepro.environments.store.sizes import DOWNLOADS, ENVIRONMENTS, WHEELS, Parts, Sizes, total
+from bugrepro.environments.store.sizes import (
+    DOWNLOADS,
+    ENVIRONMENTS,
+    FILES_BY_HASH,
+    WHEELS,
+    Parts,
+    Sizes,
+    total,
+)
 from bugrepro.environments.store.trimming import empty_abandoned_wheels
 from bugrepro.support.cache_records import keep_newest, trim_records
 
@@ -40,10 +48,10 @@ class Eviction:
 
     def shrink(self, limit: int) -> None:
         """Ends when the cache is within the limit, or holds nothing more that may go."""
-        sizes, trash = Sizes(self.root), Trash(self.root)
+        sizes = Sizes(self.root)
         _, killed = reservations(self.root)
         self._remove_leftovers()
-        trash.empty()
+        self._empty_trash()
         for path in killed:
             path.unlink(missing_ok=True)
         if total(sizes.update(exact=True)) <= limit:
@@ -53,7 +61,15 @@ class Eviction:
             keep_newest([self.root / "bytecode"], int(_BYTECODE_SHARE * limit))
             if not self._evict(sizes.update(exact=True), limit):
                 return
-            trash.empty()
+            self._empty_trash()
+
+    def _empty_trash(self) -> None:
+        """A deleted download frees no room until uv's own links to its files are gone too."""
+        Trash(self.root).empty()
+        for name in glob.iglob(f"{FILES_BY_HASH}*/*/*", root_dir=self.root):
+            with contextlib.suppress(FileNotFoundError):
+                if (self.root / name).lstat().st_nlink == 1:
+                    (self.root / name).unlink()
 
     @contextlib.contextmanager
     def _choosing(self) -> Iterator[list[Reservation]]:

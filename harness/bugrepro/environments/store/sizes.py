@@ -18,6 +18,8 @@ from bugrepro.support.cancellation import check_cancelled
 from bugrepro.support.records import RecordCache
 
 ENVIRONMENTS, DOWNLOADS, WHEELS = "envs/", "downloads/archive-v", "wheels/"
+# uv keeps one more link here to each file of a download, by its hash.
+FILES_BY_HASH = "downloads/files-v"
 # Each entry of these folders is a part, which is measured again only if the entry itself changes.
 _STEADY = re.compile(r"envs|downloads/archive-v\d+|wheels|pythons")
 # Any other part may grow unseen. It is measured again after this many times as long as that took.
@@ -78,7 +80,8 @@ class Sizes:
         while waiting:
             path, status = waiting.pop()
             is_folder = stat.S_ISDIR(status.st_mode)
-            is_borrowed = name.startswith(ENVIRONMENTS) and not is_folder and status.st_nlink > 1
+            may_borrow = name.startswith((ENVIRONMENTS, FILES_BY_HASH))
+            is_borrowed = may_borrow and not is_folder and status.st_nlink > 1
             if is_folder:
                 check_cancelled()
                 waiting += _entries(path)

@@ -225,8 +225,8 @@ class Store:
         changed = self._directory.changed_files(environment)
         if changed and self._directory.get(environment.key) == environment:
             # If this fails, the mark stays, and nothing is lent until a later try succeeds.
-            if environment.packages:
-                self._uv.forget(list(environment.packages))
+            # All downloads go, since uv links equal files of any two wheels to each other.
+            self._uv.forget()
             self._directory.withdraw(environment, changed)
         return changed
 
@@ -236,11 +236,10 @@ class Store:
                 return self._build(recipe)
         return self._build(recipe)
 
-    def _check_unmodified(self, lock: Lock, last_withdrawal: int) -> None:
+    def _check_unmodified(self, last_withdrawal: int) -> None:
         """A running script may have written, through its links, to the downloads just used."""
         for other in self._directory.unchecked():
-            if other.packages.items() & lock.versions.items():
-                self._inspect(other)
+            self._inspect(other)
         if self._directory.last_withdrawal() != last_withdrawal:
             raise _SharedFileModified(
                 "other scripts kept writing to files that this environment shares"
@@ -280,7 +279,7 @@ class Store:
                 size=sum(size for size, _, _ in files.values()),
             )
             self._bytecode.provide(environment, python)
-            self._check_unmodified(recipe.lock, last_withdrawal)
+            self._check_unmodified(last_withdrawal)
             self._directory.publish(environment, files)
         return environment
 

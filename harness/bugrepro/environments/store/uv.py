@@ -183,8 +183,8 @@ class Uv:
             raise TransientError(f"{index.name} lacks a locked release: {done.summary()}")
         check(done, lasting=Untestable)
 
-    def forget(self, packages: Sequence[str]) -> None:
-        """Drops these packages' downloads. Environments keep their own links."""
+    def forget(self, packages: Sequence[str] = ()) -> None:
+        """Drops these packages' downloads, or else all. Environments keep their own links."""
         done = self.run("cache", "clean", "--quiet", *packages)
         if done.code:
             raise TransientError(

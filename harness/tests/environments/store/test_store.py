@@ -169,6 +169,16 @@ def test_a_script_that_writes_to_its_environment_changes_no_verdict(repro, case,
     assert "toy/__init__.py" in ran.cells[0]["detail"]
 
 
+def test_a_write_reaches_no_other_package_that_has_an_equal_file(repro, index, script):
+    code = toy.BROKEN + "#" * 5000 + "\n"  # uv does not share small files
+    for name in ("toy", "twin"):
+        index.publish(name, "1.0", code)
+    honest = script("import twin\ntwin.double(3)"), "--requires=twin==1.0"
+    assert repro("run", *honest).verdicts == ["reproduced"]
+    assert repro("run", script(VANDAL, "vandal.py"), "--requires=toy==1.0").code == 125
+    assert repro("run", *honest).verdicts == ["reproduced"]
+
+
 @pytest.mark.parametrize("killed", [True, False], ids=["after kill -9", "while it still runs"])
 def test_a_write_that_nobody_has_seen_yet_reaches_no_new_environment(
     repro, start, make_case, case, tmp_path, killed
