@@ -13,7 +13,7 @@ Python version: 3.11.4
 
 ```python
 import toy
-open({mark!r}, "w")
+import os; os.path.isdir(os.path.dirname({mark!r})) and open({mark!r}, "w")
 toy.double(3)
 ```
 
@@ -74,7 +74,7 @@ def test_a_report_is_drafted_and_not_run(repro, index, tmp_path):
     assert (pin["python"], pin["requires"]) == ("3.11", ["toy==1.0"])
     assert "#   unrelated==2.0" in text
     assert "Left to fill in" in ran.out
-    assert repro("run", "made").verdicts == ["reproduced"]
+    assert repro("run", "made").verdicts == ["reproduced"] and not (tmp_path / "ran").exists()
 
 
 def test_a_report_that_says_nothing_gives_a_draft_that_cannot_pass(repro, tmp_path):

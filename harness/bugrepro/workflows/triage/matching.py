@@ -28,6 +28,7 @@ from bugrepro.workflows.triage.attempts import Attempt
 from bugrepro.workflows.watching import Watch
 
 _RUNS = 3
+_NOT_WRITABLE = re.compile(r"Read-only file system|Errno 13\b")
 _NEEDS_A_GPU = re.compile(
     r"(?i)not compiled with (cuda|gpu)|no (nvidia|cuda|gpu)|cuda.{0,30}(not available|driver"
     r"|unavailable)"
@@ -88,7 +89,7 @@ class Matcher:
             return self._ends(Fit.UNTESTABLE, first, cell.detail)
         if any(_NEEDS_A_GPU.search(error.message) for error in outcome.errors):
             return replace(self._ends(Fit.UNTESTABLE, first, cell.detail), needs_a_gpu=True)
-        if any("Read-only file system" in error.message for error in outcome.errors):
+        if any(_NOT_WRITABLE.search(error.message) for error in outcome.errors):
             return self._ends(
                 Fit.UNTESTABLE, first, "it writes where the sandbox does not allow it"
             )
