@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 from bugrepro.execution.job import Job, Runs
 from bugrepro.symptoms.idle_scripts import never_runs
-from bugrepro.symptoms.judging import Judgement, judge
+from bugrepro.symptoms.judging import Judgement, judge, untestable
 from bugrepro.symptoms.learning import learn
 from bugrepro.symptoms.mistakes import doubt_about, environment_gap
 from bugrepro.symptoms.outcome import Ending, Outcome
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.symptom import NothingToLearn, Symptom
 from bugrepro.symptoms.transient import may_not_recur, transient_cause
-from bugrepro.symptoms.verdict import Verdict
+from bugrepro.symptoms.verdict import Reason, Verdict
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def script_of(job: Job) -> Script:
 def assess(made: Runs, question: Question) -> Assessment:
     job, outcomes = question.job, made.outcomes
     if shadowing := find_shadowing(job, made.modules, outcomes):
-        return Assessment(Judgement(Verdict.UNTESTABLE, shadowing, outcomes[0]))
+        return Assessment(untestable(Reason.SHADOWED, shadowing, outcomes[0]))
     probe = made.unhealthy if question.probe else None
     unhealthy = probe.describe() if probe else None
     judged = judge(outcomes, question.symptoms, script_of(job), unhealthy)
@@ -51,11 +51,11 @@ def assess(made: Runs, question: Question) -> Assessment:
         judged = replace(judged, detail=judged.detail + advice, transient=may_not_recur(probe))
     found = Assessment(judged)
     if outcomes[0].uncollected and not (probe or judged.transient):
-        return Assessment(Judgement(Verdict.UNTESTABLE, _uncollected(made), outcomes[0]))
+        return Assessment(untestable(Reason.NOTHING_CHECKED, _uncollected(made), outcomes[0]))
     if question.learn and judged.verdict in (Verdict.DIFFERENT, Verdict.FLAKY):
         found = _learnt(made, question, judged)
     if reason := _shows_nothing(found.judgement, made, question):
-        return Assessment(Judgement(Verdict.UNTESTABLE, reason, found.judgement.outcome))
+        return Assessment(untestable(Reason.NOTHING_CHECKED, reason, found.judgement.outcome))
     return found
 
 
@@ -99,7 +99,9 @@ def _learnt(made: Runs, question: Question, judged: Judgement) -> Assessment:
 
 def _refused(judged: Judgement, reason: str) -> Judgement:
     detail = f"{judged.detail.rstrip('.')}. That is not taken for the bug: {reason}"
-    return replace(judged, verdict=Verdict.UNTESTABLE, detail=detail)
+    return replace(
+        judged, verdict=Verdict.UNTESTABLE, detail=detail, reason=Reason.NOT_TAKEN_FOR_THE_BUG
+    )
 
 
 def _shows_nothing(judged: Judgement, made: Runs, question: Question) -> str | None:

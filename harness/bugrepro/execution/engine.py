@@ -42,7 +42,7 @@ from bugrepro.symptoms.outcome import Ending, Outcome
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.symptom import Symptom
 from bugrepro.symptoms.usage import ROUNDS
-from bugrepro.symptoms.verdict import Verdict
+from bugrepro.symptoms.verdict import Reason, Verdict
 
 _SHOWN_TRACEBACK = 12_000
 # A symptom is learnt from several runs, to see what varies. More are made if the ending does.
@@ -100,6 +100,7 @@ class TrialResult:
     doubt: str = ""  # why the learnt symptom may not be the package's doing
     observed: tuple[Sequence[Outcome], Script] | None = None  # all its runs, if they were observed
     when_held: Cell | None = None  # what it did first, beside another release's dependencies
+    reason: Reason | None = None  # why it is untestable, if it is
 
 
 class Engine:
@@ -206,7 +207,8 @@ class Engine:
                 lock = fuller
         except Untestable as error:
             cell = replace(cell, detail=str(error), transient=isinstance(error, TransientError))
-            return TrialResult(cell, lock)
+            reason = Reason.FAULT if cell.transient else Reason.CANNOT_INSTALL
+            return TrialResult(cell, lock, reason=reason)
         judged = found.judgement
         is_expected = judged.verdict is cell.expected
         cell = replace(
@@ -229,7 +231,9 @@ class Engine:
             other_failures=judged.other_failures,
         )
         observed = (made.outcomes, script_of(job)) if job.observes else None
-        return TrialResult(cell, lock, judged.outcome, found.learnt, found.doubt, observed)
+        return TrialResult(
+            cell, lock, judged.outcome, found.learnt, found.doubt, observed, reason=judged.reason
+        )
 
     def with_missing_module(
         self, trial: Trial, lock: Lock, failures: Iterable[Outcome | None], say: ReportStep

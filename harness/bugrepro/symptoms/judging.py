@@ -11,7 +11,7 @@ from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.symptom import Finding, Match, Observation, Symptom
 from bugrepro.symptoms.transient import transient_cause
-from bugrepro.symptoms.verdict import Verdict
+from bugrepro.symptoms.verdict import Reason, Verdict
 
 _ORDER = (Verdict.REPRODUCED, Verdict.UNTESTABLE, Verdict.DIFFERENT, Verdict.FLAKY, Verdict.PASSED)
 
@@ -27,6 +27,12 @@ class Judgement:
     transient: bool = False
     runs_wanted: int = 0
     measure: Measure | None = None
+    reason: Reason | None = None  # why it is untestable, if it is
+
+
+def untestable(reason: Reason, detail: str, outcome: Outcome) -> Judgement:
+    is_fault = reason is Reason.FAULT
+    return Judgement(Verdict.UNTESTABLE, detail, outcome, transient=is_fault, reason=reason)
 
 
 def judge(
@@ -44,7 +50,7 @@ def judge(
     for outcome in outcomes:
         if fault := transient_cause(outcome):
             detail = f"{fault}: {script.causes(outcome)[0].describe()}"
-            return Judgement(Verdict.UNTESTABLE, detail, outcome, transient=True)
+            return untestable(Reason.FAULT, detail, outcome)
     failed = [
         outcome
         for outcome in outcomes
@@ -64,7 +70,7 @@ def judge(
         shown = any(find_match(outcome, symptoms, script) for outcome in failed)
         hint = ". The script showed the symptom too, which --no-probe would count" if shown else ""
         detail = f"the health probe fails: {unhealthy}{hint}"
-        return Judgement(Verdict.UNTESTABLE, detail, failed[0])
+        return untestable(Reason.PROBE_FAILED, detail, failed[0])
     first, *others = _counted([_failure(outcome, script) for outcome in failed], len(outcomes))
     kinds = {_failure(outcome, script).kind for outcome in failed}
     steady = len(kinds) == 1 and len(failed) == len(outcomes)
@@ -87,7 +93,8 @@ def _observed(
         sightings=found.sightings,
         near_match=found.near,
         other_failures=tuple(others),
-        transient=bool(found.measure) and found.verdict is Verdict.UNTESTABLE,
+        transient=found.reason is Reason.TOO_NOISY,
+        reason=found.reason,
         runs_wanted=found.runs_wanted,
         measure=found.measure,
     )
@@ -131,14 +138,14 @@ def _finished(
     first = outcomes[0]
     if first.tests_passed == 0:
         why = "all its tests were skipped" if first.tests_skipped else "it had no test that passed"
-        return Judgement(Verdict.UNTESTABLE, f"nothing was checked: {why}", first)
+        return untestable(Reason.NOTHING_CHECKED, f"nothing was checked: {why}", first)
     for test in first.tests_skipped:
         if _may_be_the_bugs(test, symptoms, script):
             why = f"{test or 'a whole class'} was skipped, which may be the test of the bug"
-            return Judgement(Verdict.UNTESTABLE, f"{why}. If it is not, remove it", first)
+            return untestable(Reason.NOTHING_CHECKED, f"{why}. If it is not, remove it", first)
     wanted = {each.test for each in symptoms if isinstance(each, Failure) and each.test}
     if first.passed_tests and (gone := sorted(wanted - set(first.passed_tests))):
-        return Judgement(Verdict.UNTESTABLE, f"the test {gone[0]} was not collected", first)
+        return untestable(Reason.NOTHING_CHECKED, f"the test {gone[0]} was not collected", first)
     unrelated = [failure for outcome in outcomes for failure in outcome.background[:1]]
     others = _counted(unrelated, len(outcomes))
     if first.tests_skipped:

@@ -26,7 +26,7 @@ from bugrepro.symptoms.output.tokens import (
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.source import has_statement, numbered_statement
 from bugrepro.symptoms.symptom import Finding, Observation, key
-from bugrepro.symptoms.verdict import Verdict
+from bugrepro.symptoms.verdict import Reason, Verdict
 from bugrepro.symptoms.wording import gist, likeness
 
 # A value that is random may be the same twice, and only so many runs show that it is steady.
@@ -75,7 +75,9 @@ class Prints(Observation):
 
     def judge(self, outcomes: Sequence[Outcome], script: Script) -> Finding:
         if any(outcome.observed and outcome.observed.too_long for outcome in outcomes):
-            return Finding(Verdict.UNTESTABLE, PRINTS_TOO_MUCH, outcomes[0])
+            return Finding(
+                Verdict.UNTESTABLE, PRINTS_TOO_MUCH, outcomes[0], reason=Reason.TOO_MUCH_OUTPUT
+            )
         if VARIES not in f"{self.prints}{self.instead}":
             return self._counted([self._judge([each], script) for each in outcomes])
         found = self._judge(outcomes, script)

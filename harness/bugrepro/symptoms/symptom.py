@@ -10,11 +10,15 @@ from bugrepro.support.table import Table
 from bugrepro.symptoms.measure import Measure
 from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.script import Script
-from bugrepro.symptoms.verdict import Verdict
+from bugrepro.symptoms.verdict import Reason, Verdict
 
 
 class NothingToLearn(Exception):
     """The runs say nothing about a bug. The message is the reason."""
+
+
+class NoDifference(NothingToLearn):
+    """The bad side was measured well enough to tell that it uses no more than the good one."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ class Finding:
     runs_wanted: int = 0  # if that is more than were made, the verdict is not yet final
     explains_ending: bool = False  # the script failed, and that is the right behaviour
     measure: Measure | None = None
+    reason: Reason | None = None  # why it is untestable, if it is
 
 
 def key(check: Callable[[Any], object], default: object = None) -> Any:

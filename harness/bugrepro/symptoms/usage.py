@@ -10,8 +10,15 @@ from bugrepro.support.table import Table
 from bugrepro.symptoms.measure import LEAST_RATIO, Measure
 from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.script import Script
-from bugrepro.symptoms.symptom import Capture, Finding, NothingToLearn, Observation, key
-from bugrepro.symptoms.verdict import Verdict
+from bugrepro.symptoms.symptom import (
+    Capture,
+    Finding,
+    NoDifference,
+    NothingToLearn,
+    Observation,
+    key,
+)
+from bugrepro.symptoms.verdict import Reason, Verdict
 
 # How many rounds are made: more only while those so far leave the answer open.
 ROUNDS = (3, 5, 9, 13)
@@ -43,7 +50,7 @@ class UsesMore(Observation):
         if measure.is_clearly_more:
             return cls.of_ratio(round(math.sqrt(measure.ratio), 2), than)
         if measure.high < LEAST_RATIO:
-            raise NothingToLearn(f"it {measure}. Less than {LEAST_RATIO} times is not counted")
+            raise NoDifference(f"it {measure}. Less than {LEAST_RATIO} times is not counted")
         raise NothingToLearn(
             f"it {measure}, so the noise is as large as the difference. Try a quieter machine, "
             "or give the script more work to do"
@@ -80,6 +87,7 @@ class UsesMore(Observation):
             sightings=len(outcomes) if verdict is Verdict.REPRODUCED else 0,
             runs_wanted=more[0] if is_open and more else 0,
             measure=measure,
+            reason=None if verdict else Reason.TOO_NOISY,
         )
 
     def _verdict(self, measure: Measure) -> Verdict | None:

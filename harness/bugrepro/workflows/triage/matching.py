@@ -19,8 +19,8 @@ from bugrepro.symptoms.output.behaviour import Behaviour
 from bugrepro.symptoms.output.tokens import as_pattern
 from bugrepro.symptoms.prints import Prints
 from bugrepro.symptoms.raises import Raises
-from bugrepro.symptoms.symptom import NothingToLearn, Symptom
-from bugrepro.symptoms.verdict import Verdict
+from bugrepro.symptoms.symptom import NoDifference, NothingToLearn, Symptom
+from bugrepro.symptoms.verdict import Reason, Verdict
 from bugrepro.symptoms.warns import Warns
 from bugrepro.symptoms.wording import gist
 from bugrepro.workflows.axes.releases import ReleaseAxis
@@ -85,7 +85,7 @@ class Matcher:
             # An import that breaks is the bug, although it breaks the health probe too.
             probe = self.axis.case.probe and cell.verdict is not Verdict.UNTESTABLE
             return self._with(replace(self.axis.case, probe=probe))._failure(is_pasted=True)
-        if "health probe" in cell.detail:
+        if first.reason is Reason.PROBE_FAILED:
             return self._ends(Fit.UNTESTABLE, first, cell.detail)
         if any(_NEEDS_A_GPU.search(error.message) for error in outcome.errors):
             return replace(self._ends(Fit.UNTESTABLE, first, cell.detail), needs_a_gpu=True)
@@ -178,9 +178,10 @@ class Matcher:
             )
         try:
             return self._shown(watch.learn(self.axis.session, self._trial(), result), watch)
+        except NoDifference as reason:
+            return self._ends(Fit.NOT_SHOWN, result, str(reason))
         except NothingToLearn as reason:
-            is_sure = "is not counted" in str(reason)
-            return self._ends(Fit.NOT_SHOWN if is_sure else Fit.UNCLEAR, result, str(reason))
+            return self._ends(Fit.UNCLEAR, result, str(reason))
 
     def _warning(self, result: TrialResult) -> Match | None:
         seen = (
