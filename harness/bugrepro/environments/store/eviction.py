@@ -105,8 +105,8 @@ class Eviction:
                 excess_aids.append(largest)
             needed = {release for each in running for release in each.releases}
             for name in (*excess_aids, *_least_recently_used(parts, users)):
-                if size <= limit:
-                    break
+                if size <= limit and gone.isdisjoint(users.get(name, ())):
+                    continue
                 if name in users:
                     # One that nothing has linked to yet may be a tool for a running source build.
                     is_new = not users[name] and parts[name].last_used >= _first_start(running)

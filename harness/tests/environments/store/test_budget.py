@@ -218,29 +218,44 @@ def test_a_build_that_fits_does_not_wait_for_an_eviction(repro, index, make_case
         assert repro("run", case).verdicts == ["reproduced"]
 
 
-def test_a_small_disk_is_not_filled(index, make_case, cache, tmp_path):
+@pytest.fixture
+def on_small_disk(cache, tmp_path):
+    """Starts shell commands with the cache on a disk of 12 MB, which only they can see."""
     (disk := tmp_path / "disk").mkdir()
     mount = f"mount -t tmpfs -o size=12m tmpfs {disk}"
     if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", *mount.split()]).returncode:
         pytest.skip("a small disk needs a mount namespace, which this system does not allow")
-    *cases, last = publish(index, make_case, 6)
-    steps = f"""
+    setup = f"""
         {mount} && ln -s {cache}/pythons {disk}/ || exit
         export REPRO_CACHE_DIR={disk}
-        run() {{ {sys.executable} -m bugrepro run --jobs 1 "$@"; }}
-        run {" ".join(map(str, cases))} --json evicting.json
-        {sys.executable} -m bugrepro cache prune
-        cat /dev/zero > {disk}/filler; truncate -s -400K {disk}/filler
-        run {last} --json refused.json
+        run() {{ {sys.executable} -m bugrepro run --jobs 1 --json results.json "$@"; }}
         """
-    subprocess.run(["unshare", "-rm", "sh", "-c", steps], capture_output=True)
-    evicting, [refused] = (
-        json.loads((tmp_path / f"{name}.json").read_text())["cells"]
-        for name in ("evicting", "refused")
-    )
-    assert [cell["verdict"] for cell in evicting] == ["reproduced"] * 5
-    assert refused["transient"] and "REPRO_CACHE_DIR" in refused["detail"]
-    assert not any("toy-5.0" in path for path in index.requests)
+    return lambda steps: subprocess.Popen(["unshare", "-rm", "sh", "-c", setup + steps])
+
+
+def test_the_cache_shrinks_to_fit_its_disk(on_small_disk, index, make_case):
+    publish(index, make_case, 5)
+    assert on_small_disk("run c?").wait() == 0
+
+
+def test_a_build_is_stopped_before_the_disk_is_full(
+    on_small_disk, repro, stall, index, make_case, tmp_path
+):
+    index.publish("toy", "1.0", toy.BROKEN + "#" * 5000)
+    assert repro("lock", case := make_case()).code == 0
+    reached, _ = stall("toy-1.0-py3-none-any.whl")
+    steps = on_small_disk(f"""
+        run {case} &
+        until [ -e go ]; do sleep 0.02; done
+        free=$(df -k --output=avail disk | tail -n 1)
+        head -c $((free - 300))K /dev/zero > disk/filler
+        wait
+        """)
+    until(reached.is_set)
+    (tmp_path / "go").touch()
+    steps.wait()
+    [cell] = json.loads((tmp_path / "results.json").read_text())["cells"]
+    assert cell["transient"] and "REPRO_CACHE_DIR" in cell["detail"]
 
 
 def test_listing_marks_survives_an_eviction_beside_it(tmp_path):

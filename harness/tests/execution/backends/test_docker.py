@@ -125,6 +125,13 @@ def test_verdicts_are_those_of_the_local_backend(in_docker, repro, index, make_c
     assert {"toy": "1.3"} in [each["packages"] for each in stored["environments"]]
 
 
+def test_the_volume_keeps_to_the_budget(in_docker, repro, index, make_case, monkeypatch):
+    index.publish("toy", "1.0", toy.BROKEN)
+    monkeypatch.setenv("REPRO_CACHE_BUDGET", "1MB")
+    assert repro("run", make_case()).verdicts == ["reproduced"]
+    assert repro("cache", "info").results["cache"]["environments"] == []
+
+
 def test_bisect_and_shapes(in_docker, repro, index, make_case):
     index.publish("toy", "0.9", toy.WORKING)
     index.publish("toy", "1.0", toy.BROKEN)
