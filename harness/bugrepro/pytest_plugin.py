@@ -19,23 +19,24 @@ from bugrepro.execution.stored_locks import stored_lock
 from bugrepro.results.formats import explanation
 from bugrepro.results.model import Batch, Cell
 from bugrepro.support.errors import ReproError
-from bugrepro.support.settings import BACKENDS, load_settings
 from bugrepro.workflows.batches import RUN_EXAMPLES, batch_task, batched_scripts
 from bugrepro.workflows.known_bad import with_symptom
+from bugrepro.workflows.options import RunOptions
 from bugrepro.workflows.pins import pin_trial
 
 __all__: list[str] = []
+# Those of `repro run` that pytest takes too, as --repro-NAME.
+_FLAGS = ("backend", "index_url", "extra_index_url", "find_links", "examples")
+_OPTIONS = pytest.StashKey[RunOptions]()
 _SESSION = pytest.StashKey[Session]()
 _PROFILES = pytest.StashKey[Profiles]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("bugrepro").addoption
-    add("--repro-backend", choices=BACKENDS, help="where cases run (default: local)")
-    add("--repro-index-url", metavar="URL", help="a package index (default: uv's or pip's)")
-    add("--repro-extra-index-url", action="append", default=[], metavar="URL", help="another index")
-    add("--repro-find-links", action="append", default=[], metavar="DIR", help="a folder of wheels")
-    add("--repro-examples", type=int, default=RUN_EXAMPLES, metavar="N", help="inputs in a batch")
+    for name in _FLAGS:
+        flag = RunOptions.flags[name]
+        add(flag.label.replace("--", "--repro-"), **flag.for_argparse())
     parser.addini("repro_scripts", "folders whose PEP 723 scripts are cases", "paths", [])
 
 
@@ -68,6 +69,14 @@ def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> 
     return None
 
 
+def pytest_configure(config: pytest.Config) -> None:
+    try:
+        given = {name: config.getoption(f"repro_{name}") for name in _FLAGS}
+        config.stash[_OPTIONS] = RunOptions(**given)
+    except ReproError as error:
+        raise pytest.UsageError(str(error).replace("--", "--repro-", 1)) from None
+
+
 def pytest_unconfigure(config: pytest.Config) -> None:
     if session := config.stash.get(_SESSION, None):
         session.close()
@@ -89,7 +98,7 @@ class _CaseFile(pytest.File):
         except ReproError as error:
             raise self.CollectError(str(error)) from None
         self.extra_keyword_matches.update(case.tags)
-        examples = self.config.getoption("repro_examples")
+        examples = _examples(self.config)
         for pin in case.pins.values():
             for batch in (False, True) if examples > 0 else (False,):
                 for script in batched_scripts(case, pin) if batch else case.scripts_on(pin):
@@ -125,7 +134,7 @@ class _CellItem(pytest.Item):
         trial = pin_trial(session, case, self._pin, self._script)
         if not self._batch:
             return session.run_trials([trial.learning()], record=False)[0].cell
-        examples = self.config.getoption("repro_examples")
+        examples = _examples(self.config)
         return session.run_tasks([batch_task(session, trial, examples=examples, seed=0)])[0]
 
 
@@ -141,15 +150,13 @@ def _among_cases(path: Path, config: pytest.Config) -> bool:
     return any(map(path.is_relative_to, folders))
 
 
+def _examples(config: pytest.Config) -> int:
+    given = config.stash[_OPTIONS].examples
+    return RUN_EXAMPLES if given is None else given
+
+
 def _session(config: pytest.Config) -> Session:
     if _SESSION not in config.stash:
-        backend = config.getoption("repro_backend")
-        settings = load_settings(
-            backend=backend,
-            index_url=config.getoption("repro_index_url"),
-            extra_indexes=config.getoption("repro_extra_index_url"),
-            find_links=config.getoption("repro_find_links"),
-        )
-        flags = ["--backend", backend] if backend else []
-        config.stash[_SESSION] = Session(settings, SilentReporter(), flags)
+        options = config.stash[_OPTIONS]
+        config.stash[_SESSION] = Session(options.settings(), SilentReporter(), options.as_flags())
     return config.stash[_SESSION]

@@ -8,6 +8,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
+from bugrepro.cli.arguments import options_of
 from bugrepro.cli.printing import show
 from bugrepro.cli.progress import Progress
 from bugrepro.results.model import Results
@@ -15,7 +16,7 @@ from bugrepro.results.text.document import printable
 from bugrepro.results.text.summary import summary
 from bugrepro.support.errors import Exit, ReproError
 from bugrepro.workflows.dispatch import describe_unexpected, run_workflow
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import Outputs
 from bugrepro.workflows.outputs import FORMATS, STANDARD_OUTPUT, save_outputs
 
 
@@ -30,10 +31,10 @@ def invoke(arguments: Namespace) -> int:
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
-        options = Options.checked(vars(arguments))
+        options = options_of(arguments)
         with Progress() as progress:
-            results = run_workflow(arguments.command, options, progress)
-        _publish(results, options.outputs)
+            results = run_workflow(options, progress)
+        _publish(results, options.to(Outputs).outputs)
         code, message = results.exit_code, results.error or ""
     except ReproError as error:
         code, message = error.exit_code, str(error)

@@ -17,8 +17,8 @@ from bugrepro.support import cgroups, network
 from bugrepro.support.errors import UsageError, redact, suggest
 from bugrepro.support.files import check_name, readable_name
 from bugrepro.support.index_settings import configured_index
+from bugrepro.support.values import BACKENDS
 
-BACKENDS = ("local", "sandbox", "docker")
 NO_INDEX = "none"
 FROM_UV = "uv "  # begins an index's address that uv is to be asked for, with the flag that follows
 DEFAULT_IMAGE = "debian:bookworm-slim"

@@ -1,21 +1,24 @@
-"""Checks of single values that users type. Each raises ValueError with the remedy."""
+"""Checks of single values that users type. Each raises ValueError with the remedy.
+
+`repro --help` imports this file, so what is slow to import is imported where it is used.
+"""
 
 import datetime
 import functools
 import re
 import signal
 from collections.abc import Callable
-from typing import Literal
-
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import InvalidName, canonicalize_name
-from packaging.version import InvalidVersion, Version
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Literal
 
 from bugrepro.support.errors import suggest
 
+if TYPE_CHECKING:
+    from packaging.version import Version
+
 When = datetime.date | Literal["release", "today"]
 
+BACKENDS = ("local", "sandbox", "docker")
 MAX_REPEAT = 10_000
 MAX_SECONDS = 86_400
 _FATAL_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGFPE", "SIGILL", "SIGBUS", "SIGTRAP", "SIGSYS")
@@ -27,6 +30,18 @@ def text(value: object) -> str:
     if re.search("[\ud800-\udfff]", value):  # how Python holds a byte that it could not decode
         raise ValueError(f"{value!r} is not UTF-8. Write it in that encoding.")
     return value
+
+
+def path_text(value: object) -> str:
+    from bugrepro.support.files import check_whole_name
+
+    if isinstance(value, str | PurePath):
+        check_whole_name(Path(value))
+    return str(value) if isinstance(value, PurePath) else text(value)
+
+
+def path(value: object) -> Path:
+    return Path(path_text(value))
 
 
 def flag(value: object) -> bool:
@@ -108,6 +123,9 @@ def requirement(value: object) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def _respelt(value: str) -> str:
+    from packaging.requirements import InvalidRequirement, Requirement
+    from packaging.utils import canonicalize_name
+
     try:
         parsed = Requirement(value.strip())
     except InvalidRequirement:
@@ -119,13 +137,17 @@ def _respelt(value: str) -> str:
 
 
 def package(value: object) -> str:
+    from packaging.utils import InvalidName, canonicalize_name
+
     try:
         return canonicalize_name(text(value).strip(), validate=True)
     except InvalidName:
         raise ValueError(f"{value!r} is not a package's name. Give the name alone.") from None
 
 
-def version(value: object) -> Version:
+def version(value: object) -> "Version":
+    from packaging.version import InvalidVersion, Version
+
     try:
         return Version(version_or_day(value))
     except InvalidVersion:
@@ -134,10 +156,14 @@ def version(value: object) -> Version:
 
 def version_or_day(value: object) -> str:
     """Not a number, as which 2.10 would be 2.1."""
+    from packaging.version import Version
+
     return str(value) if isinstance(value, Version | datetime.date) else text(value)
 
 
 def specifier(value: object) -> str:
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
     try:
         SpecifierSet(text(value))
     except InvalidSpecifier:

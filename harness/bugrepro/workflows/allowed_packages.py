@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 from bugrepro.cases.model import name_of
 from bugrepro.execution.engine import Engine
 from bugrepro.support.settings import package_of_file
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import ReadsReport
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Rationed:
     withheld: tuple[str, ...] = ()
 
 
-def limits_reports(engine: Engine, options: Options) -> bool:
+def limits_reports(engine: Engine, options: ReadsReport) -> bool:
     return not options.any_package and engine.index.may_be_private
 
 

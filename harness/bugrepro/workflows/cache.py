@@ -7,10 +7,10 @@ from bugrepro.results.model import Results
 from bugrepro.results.text.files import size_text
 from bugrepro.support.errors import Exit, UsageError
 from bugrepro.support.settings import parse_size
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import CacheOptions
 
 
-def cache(session: Session, options: Options) -> Results:
+def cache(session: Session, options: CacheOptions) -> Results:
     """Pruning keeps interpreters, stored results and whatever is in use."""
     if options.action == "info" and options.keep is not None:
         raise UsageError("--keep goes with `repro cache prune`. Leave it out.")

@@ -12,7 +12,7 @@ from bugrepro.results.model import Results, Status
 from bugrepro.results.text.summary import to_markdown
 from bugrepro.support.errors import Exit, UsageError
 from bugrepro.workflows.github import Issue, own_comments, token
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import CommentOptions
 
 _STANDING = re.compile(
     rf"<!-- status=([a-z-]+) complete=(true|false) -->\s*{re.escape(COMMENT_MARK)}\s*\Z"
@@ -62,7 +62,7 @@ class _Standing:
         return self.worth >= earlier.worth
 
 
-def comment(options: Options) -> Results:
+def comment(options: CommentOptions) -> Results:
     """It takes results and not Markdown, so that all their text is escaped here."""
     [path], issue = map(Path, options.targets), Issue.at(str(options.url))
     found = read_results(path)

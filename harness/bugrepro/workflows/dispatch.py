@@ -2,7 +2,6 @@
 
 import contextlib
 import traceback
-from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -13,10 +12,18 @@ from bugrepro.execution.session import Session
 from bugrepro.results.model import Results
 from bugrepro.support.cancellation import time_limit
 from bugrepro.support.errors import Exit, OutOfTime, ReproError, UsageError, redact
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import (
+    Budget,
+    Command,
+    CommentOptions,
+    Environments,
+    Installing,
+    Outputs,
+    ReportOptions,
+    TriageOptions,
+)
 from bugrepro.workflows.outputs import check_writable, checkpoints
 
-Workflow = Callable[[Session, Options], Results]
 # Why, and how to do without.
 _ALWAYS_ISOLATED = {
     "triage": (
@@ -30,45 +37,51 @@ _ALWAYS_ISOLATED = {
 }
 
 
-def run_workflow(command: str, options: Options, reporter: Reporter) -> Results:
+def run_workflow(options: Command, reporter: Reporter) -> Results:
     """The workflow of `repro NAME` is the function NAME in the module bugrepro.workflows.NAME.
 
     Only a UsageError is raised, so that a typo overwrites no results.
     """
-    check_writable(options.outputs)
-    if command == "report":  # these two need no settings, and work on any system
+    check_writable(options.to(Outputs).outputs)
+    if isinstance(options, ReportOptions):  # these two need no settings, and work on any system
         from bugrepro.workflows.report import report
 
         return report(options)
-    if command == "comment":
+    if isinstance(options, CommentOptions):
         from bugrepro.workflows.comment import comment
 
         return comment(options)
-    results = _run_in_session(command, options, reporter)
-    if command == "triage":
+    results = _run_in_session(options, reporter)
+    if isinstance(options, TriageOptions):
         from bugrepro.workflows.triage.machine import fit_to_publish
 
         return fit_to_publish(results, options)
     return results
 
 
-def _run_in_session(command: str, options: Options, reporter: Reporter) -> Results:
-    workflow: Workflow = getattr(import_module(f"bugrepro.workflows.{command}"), command)
+def _run_in_session(options: Command, reporter: Reporter) -> Results:
+    command = options.command()
+    workflow = getattr(import_module(f"bugrepro.workflows.{command}"), command)
     so_far = Results(command=command)
     try:
-        with time_limit(options.budget, since=options.started):  # the sandbox may be downloaded
+        # The sandbox may have to be downloaded, and that counts against the budget.
+        with time_limit(options.to(Budget).budget, since=options.started):
+            assert isinstance(options, Environments)
             settings = options.settings()
+            is_dry_run = isinstance(options, TriageOptions) and options.dry_run
             # Only the flag can choose the local backend: a variable may be meant for other work.
-            if command in _ALWAYS_ISOLATED and not (options.backend or options.dry_run):
+            if command in _ALWAYS_ISOLATED and not (options.backend or is_dry_run):
                 settings = isolating(settings, *_ALWAYS_ISOLATED[command])
-                options = replace(options, backend=settings.backend)
+                options = options.replace(backend=settings.backend)
             session = Session(settings, reporter, options.as_flags(), so_far)
-        with contextlib.closing(session), checkpoints(options.json, so_far):
-            session.engine.profiles.check_repair_names(options.without_repair, "--without-repair")
+        with contextlib.closing(session), checkpoints(options.to(Outputs).json, so_far):
+            repairs = options.to(Installing).without_repair
+            session.engine.profiles.check_repair_names(repairs, "--without-repair")
             is_unused = session.engine.settings.backend != "docker" and command != "export"
             if options.base_image and is_unused:
                 session.note("--base-image has no effect without --backend docker")
-            return workflow(session, options)
+            results: Results = workflow(session, options)
+            return results
     except UsageError:
         raise
     except ReproError as error:

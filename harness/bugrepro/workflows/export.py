@@ -20,14 +20,14 @@ from bugrepro.support.files import bundled, check_vacant, create_folder, file_sh
 from bugrepro.support.python_versions import minor_of
 from bugrepro.support.settings import DEFAULT_IMAGE, Settings, redact_channel
 from bugrepro.symptoms.verdict import Verdict
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import ExportOptions
 from bugrepro.workflows.pins import pin_trial
 
 _SELECTION = WORKER.with_name("_repro_selection.py")
 _IMAGE = re.compile(r"[\w][\w.:/@-]*")
 
 
-def export(session: Session, options: Options) -> Results:
+def export(session: Session, options: ExportOptions) -> Results:
     [case] = options.cases(one=True)
     check_vacant(folder := options.folder)
     session.add_case(case)

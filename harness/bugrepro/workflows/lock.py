@@ -10,11 +10,11 @@ from bugrepro.results.model import LockInfo, Results
 from bugrepro.support.errors import Exit, Untestable, UsageError, most_urgent
 from bugrepro.support.files import save
 from bugrepro.support.scheduling import run_grouped
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import LockOptions
 from bugrepro.workflows.pins import choose_pins, pin_trial
 
 
-def lock(session: Session, options: Options) -> Results:
+def lock(session: Session, options: LockOptions) -> Results:
     cases = options.cases()
     for case in cases:
         session.add_case(case)

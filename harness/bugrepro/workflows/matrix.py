@@ -18,11 +18,11 @@ from bugrepro.symptoms.verdict import JUDGED, Verdict
 from bugrepro.workflows.axes.nightlies import nightly_axis
 from bugrepro.workflows.axes.releases import ReleaseAxis, release_axes
 from bugrepro.workflows.known_bad import find_known_bad, run_known_bad, unproven, with_symptom
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import MatrixOptions
 from bugrepro.workflows.watching import watch_of, without_declared
 
 
-def matrix(session: Session, options: Options) -> Results:
+def matrix(session: Session, options: MatrixOptions) -> Results:
     axes, latest = [], options.latest
     if options.good and not options.watch:
         raise UsageError("--good: matrix needs it only for --watch. Add that, or leave it out.")
@@ -66,7 +66,7 @@ def matrix(session: Session, options: Options) -> Results:
     return session.finish(most_urgent(cell.exit_code for cell in cells))
 
 
-def _variants_with_symptom(axis: ReleaseAxis, options: Options) -> list[ReleaseAxis]:
+def _variants_with_symptom(axis: ReleaseAxis, options: MatrixOptions) -> list[ReleaseAxis]:
     """One for each variant. All get the symptom of the first on which the bug shows."""
     variants = variants_of(options.vary)
     if not options.vary:
@@ -83,7 +83,7 @@ def _variants_with_symptom(axis: ReleaseAxis, options: Options) -> list[ReleaseA
     raise NoAnswer(f"no variant shows a bug. {refusals[0]}")
 
 
-def _with_symptom(axis: ReleaseAxis, options: Options) -> ReleaseAxis:
+def _with_symptom(axis: ReleaseAxis, options: MatrixOptions) -> ReleaseAxis:
     """With a symptom: the declared one, or the one on the known-bad release."""
     session = axis.session
     if axis.case.symptoms:
@@ -101,7 +101,7 @@ def _with_symptom(axis: ReleaseAxis, options: Options) -> ReleaseAxis:
     return find_known_bad(axis, bad, watch=watch)[0]
 
 
-def _nightlies(axes: Sequence[ReleaseAxis], options: Options) -> list[Trial]:
+def _nightlies(axes: Sequence[ReleaseAxis], options: MatrixOptions) -> list[Trial]:
     """The newest build of each, or those that --releases names."""
     profile = axes[0].session.engine.profiles.of
     having = [axis for axis in axes if profile(axis.history.package).nightlies]
@@ -126,7 +126,9 @@ def _releases(axis: ReleaseAxis) -> list[Release]:
     return axis.points
 
 
-def _chosen_trials(axis: ReleaseAxis, options: Options, nightlies: Sequence[Trial]) -> list[Trial]:
+def _chosen_trials(
+    axis: ReleaseAxis, options: MatrixOptions, nightlies: Sequence[Trial]
+) -> list[Trial]:
     if nightlies and not axis.points:
         return []
     bad = axis.known_bad(options.bad) if options.bad else None
@@ -144,7 +146,7 @@ def _chosen_trials(axis: ReleaseAxis, options: Options, nightlies: Sequence[Tria
     return list(map(axis.trial, releases))
 
 
-def _latest(axis: ReleaseAxis, options: Options) -> Trial:
+def _latest(axis: ReleaseAxis, options: MatrixOptions) -> Trial:
     releases = _releases(axis) if options.releases else replace(axis, bounds="").points
     usable = [release for release in releases if release.files and not release.yanked]
     return axis.trial((usable or releases or axis.published)[-1])

@@ -25,13 +25,13 @@ from bugrepro.workflows.allowed_packages import limits_reports, ration, why_with
 from bugrepro.workflows.axes.releases import release_axes
 from bugrepro.workflows.case_writing import README_LEFT, readme, write_case
 from bugrepro.workflows.known_bad import run_known_bad
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import NewOptions, Releases
 from bugrepro.workflows.pins import pin_trial
 from bugrepro.workflows.reports import read, vocabulary_of
 from bugrepro.workflows.watching import watch_of, without_declared
 
 
-def new(session: Session, options: Options) -> Results:
+def new(session: Session, options: NewOptions) -> Results:
     check_vacant(options.folder)
     given = options.as_flags("good", "package") if options.script else options.as_flags("good")
     if given and not (options.watch and options.good):
@@ -48,7 +48,7 @@ def new(session: Session, options: Options) -> Results:
     return session.finish(Exit.OK, new_case=made)
 
 
-def _from_script(session: Session, options: Options, script: Path) -> NewCase:
+def _from_script(session: Session, options: NewOptions, script: Path) -> NewCase:
     folder = options.folder
     if script.is_dir():
         raise UsageError(f"--script: {script} is a folder. Name the script in it.")
@@ -78,17 +78,17 @@ def _from_script(session: Session, options: Options, script: Path) -> NewCase:
     return write_case(session, folder, case, first, [good] if good else [])
 
 
-def _good_trial(session: Session, case: Case, options: Options) -> Trial | None:
+def _good_trial(session: Session, case: Case, options: NewOptions) -> Trial | None:
     if not options.good:
         return None
-    axis = release_axes(session, case, replace(options, requires=()))[0]
+    axis = release_axes(session, case, options.to(Releases).replace(requires=()))[0]
     return axis.trial(axis.find(options.good, "--good"))
 
 
-def _from_report(session: Session, options: Options, report: Path) -> NewCase:
+def _from_report(session: Session, options: NewOptions, report: Path) -> NewCase:
     """Nothing is run or installed: the code is a stranger's."""
     folder = options.folder
-    reading = read(str(report), session.engine, options)
+    reading = read(str(report), session.engine, options, options.url)
     draft = draft_of(reading, vocabulary_of(session.engine.profiles))
     if limits_reports(session.engine, options):
         draft = _within_limits(session, options, draft, reading.code)
@@ -151,7 +151,7 @@ def _from_report(session: Session, options: Options, report: Path) -> NewCase:
     return NewCase(str(folder), tuple(found), tuple(left), tuple(commands))
 
 
-def _within_limits(session: Session, options: Options, draft: Draft, code: str) -> Draft:
+def _within_limits(session: Session, options: NewOptions, draft: Draft, code: str) -> Draft:
     """The draft, without what a private index does not give to a report."""
     engine, (package, *others) = session.engine, draft.spec.requires
     if not others:

@@ -1,168 +1,176 @@
-"""All that a command can be told, checked in one way for the command line and for Python."""
+"""Every flag, declared once: first the groups that commands share, then a class for each command.
 
-import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
-from pathlib import Path, PurePath
-from typing import Any, Self
+`repro --help` imports this file, so what is slow to import is imported where it is used.
+"""
 
-from packaging.version import Version
+import datetime
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Literal, get_args
 
-from bugrepro.cases.model import Case
-from bugrepro.cases.targets import CaseFlags, find_case, find_cases
 from bugrepro.support import values
-from bugrepro.support.errors import UsageError, redact
-from bugrepro.support.files import check_whole_name
-from bugrepro.support.settings import BACKENDS, Settings, load_settings
-
-_ONE_OF = (("package", "history"), ("latest", "minors"), ("wheel", "source", "patch", "repo"))
-# A command needs these in order to see the same again.
-_REPLAYED = (
-    *("requires", "python", "date", "env", "override", "without_repair"),
-    *("timeout", "repeat", "backend", "allow_network", "base_image", "no_probe"),
-    *("index_url", "extra_index_url", "find_links"),
+from bugrepro.support.errors import UsageError
+from bugrepro.workflows.flags import (
+    Choice,
+    File,
+    Flag,
+    Options,
+    PathFlag,
+    Paths,
+    Repeated,
+    Seconds,
+    Switch,
+    Texts,
+    Value,
 )
 
+if TYPE_CHECKING:
+    from packaging.version import Version
 
-def _option(check: Callable[[Any], object], default: object = None) -> Any:
-    """With () as its default, an option takes several values."""
-    return field(default=default, metadata={"check": check})
+    from bugrepro.cases.model import Case
+    from bugrepro.cases.targets import CaseFlags
+    from bugrepro.support.settings import Settings
 
-
-def _path_text(value: object) -> str:
-    if isinstance(value, str | PurePath):
-        check_whole_name(Path(value))
-    return str(value) if isinstance(value, PurePath) else values.text(value)
-
-
-def _path(value: object) -> Path:
-    return Path(_path_text(value))
+SearchedBy = Literal["release", "date", "python"]
+BoundaryKind = Literal["introduced", "fixed"]
+Watched = Literal["output", "warning", "time", "memory"]
+_TARGET = "a case, a folder of cases, a script, FILE.py::TEST, or a bundled case's name"
 
 
-@dataclass(frozen=True)
-class Options:
-    """Each field is the flag of the same name. `repro COMMAND --help` explains them."""
+class Installing(Options):
+    section = "what to install, for a lone script, a new case, or a search over releases"
 
-    targets: tuple[str, ...] = _option(_path_text, ())
-    suite: tuple[str, ...] = _option(_path_text, ())
-    tag: tuple[str, ...] = _option(values.text, ())
-    pin: tuple[str, ...] = _option(values.text, ())
-    examples: int | None = _option(values.whole_number)
-    seed: int | None = _option(values.whole_number)
-    shard: tuple[int, int] | None = _option(values.shard)
-
-    package: str | None = _option(values.package)
-    history: str | None = _option(values.text)
-    bad: str | None = _option(values.version_or_day)
-    good: str | None = _option(values.version_or_day)
-    releases: str | None = _option(values.specifier)
-    release: Version | None = _option(values.version)
-    pre: bool = _option(values.flag, False)
-    latest: bool = _option(values.flag, False)
-    minors: bool = _option(values.flag, False)
-    by: str = _option(values.one_of("release", "date", "python"), "release")
-    only: str | None = _option(values.one_of("introduced", "fixed"))
-    budget: float | None = _option(values.seconds)
-    watch: str | None = _option(values.one_of("output", "warning", "time", "memory"))
-    vary: tuple[tuple[str, tuple[str, ...]], ...] = _option(values.choices, ())
-    nightly: bool = _option(values.flag, False)
-    repo: Path | None = _option(_path)
-    commit: str | None = _option(values.text)
-    explain: bool = _option(values.flag, False)
-    output: Path | None = _option(_path)
-    save: bool = _option(values.flag, False)
-
-    wheel: Path | None = _option(_path)
-    source: Path | None = _option(_path)
-    patch: Path | None = _option(_path)
-    bisect: bool = _option(values.flag, False)
-
-    folder: Path = _option(_path, Path())
-    script: Path | None = _option(_path)
-    report: Path | None = _option(_path)
-    title: str | None = _option(values.text)
-    url: str | None = _option(values.text)
-    case: Path | None = _option(_path)
-    any_package: bool = _option(values.flag, False)
-    dry_run: bool = _option(values.flag, False)
-    action: str | None = _option(values.text)
-    keep: str | None = _option(values.text)
-
-    requires: tuple[str, ...] = _option(values.requirement, ())
-    python: str | None = _option(values.python)
-    date: values.When | None = _option(values.when)
-    env: tuple[tuple[str, str], ...] = _option(values.assignment, ())
-    override: tuple[str, ...] = _option(values.requirement, ())
-    without_repair: tuple[str, ...] = _option(values.text, ())
-    no_probe: bool = _option(values.flag, False)
-
-    timeout: float | None = _option(values.seconds)
-    repeat: int | None = _option(values.count)
-    scheduler: str | None = _option(values.text)
-    jobs: int | None = _option(values.count)
-    fresh: bool = _option(values.flag, False)
-    backend: str | None = _option(values.one_of(*BACKENDS))
-    allow_network: bool = _option(values.flag, False)
-    base_image: tuple[str, ...] = _option(values.text, ())
-    index_url: str | None = _option(values.text)
-    extra_index_url: tuple[str, ...] = _option(values.text, ())
-    find_links: tuple[str, ...] = _option(_path_text, ())
-
-    json: Path | None = _option(_path)
-    junit: Path | None = _option(_path)
-    markdown: Path | None = _option(_path)
-    html: Path | None = _option(_path)
-
-    # No flag: the time.monotonic() from which --budget counts.
-    started: float = field(default_factory=time.monotonic, compare=False)
-
-    @classmethod
-    def checked(cls, given: Mapping[str, object]) -> Self:
-        """None stands for an option that was not given."""
-        found: dict[str, Any] = {}
-        for option in fields(cls):
-            if (value := given.get(option.name)) is None:
-                continue
-            check = option.metadata["check"]
-            value = list(value.items()) if isinstance(value, Mapping) else value
-            many = value if isinstance(value, list | tuple) else [value]
-            try:
-                found[option.name] = (
-                    tuple(map(check, many)) if option.default == () else check(value)
-                )
-            except ValueError as error:
-                raise UsageError(f"{_flag(option.name)}: {error}") from None
-        for names in _ONE_OF:
-            if len(both := [_flag(name) for name in names if found.get(name)]) > 1:
-                raise UsageError(f"{both[0]} does not go with {both[1]}. Leave one out.")
-        for name, _ in found.get("vary", ()):
-            if name in dict(found.get("env", ())) or (name == "python" and "python" in found):
-                raise UsageError(f"--vary {name}: it is also given one value. Leave one out.")
-        return cls(**found)
+    requires: Repeated[Texts, str] = Repeated(
+        values.requirement, "REQ", "a package to install, like h5py==3.1.0", replayed=True
+    )
+    python: Value[str] = Value(values.python, "X.Y", "the version of Python", replayed=True)
+    date: Flag[str | datetime.date | None, values.When | None] = Flag(
+        values.when,
+        "DATE",
+        "install only what existed on this day; also 'release' or 'today'",
+        replayed=True,
+    )
+    env: Repeated[Mapping[str, str] | Texts, tuple[str, str]] = Repeated(
+        values.assignment,
+        "NAME=VALUE",
+        "an environment variable for the script",
+        replayed=True,
+        spell="=".join,
+    )
+    override: Repeated[Texts, str] = Repeated(
+        values.requirement, "REQ", "install this even if another package forbids it", replayed=True
+    )
+    without_repair: Repeated[Texts, str] = Repeated(
+        values.text, "NAME", "do not apply this packaging workaround", replayed=True
+    )
 
     @property
-    def one_pin(self) -> str | None:
-        if len(self.pin) > 1:
-            raise UsageError("--pin: this command takes one pin. Name one.")
-        return self.pin[0] if self.pin else None
+    def case_flags(self) -> "CaseFlags":
+        from bugrepro.cases.targets import CaseFlags
 
-    @property
-    def case_flags(self) -> CaseFlags:
-        installed = (self.requires, self.python, self.date)
         return CaseFlags(
-            *installed, dict(self.env), self.override, self.without_repair, self.no_probe
+            requires=self.requires,
+            python=self.python,
+            date=self.date,
+            variables=dict(self.env),
+            overrides=self.override,
+            without_repairs=self.without_repair,
+            no_probe=self.to(Running).no_probe,
         )
+
+
+class Running(Options):
+    section = "running"
+
+    timeout: Seconds = Seconds("time limit for one run, not counting imports", replayed=True)
+    repeat: Value[int] = Value(
+        values.count, "N", "how often to run a script in each environment", replayed=True
+    )
+    no_probe: Switch = Switch(
+        "go on even if the package fails its health check; for a bug that breaks that too",
+        replayed=True,
+    )
+    scheduler: Value[str] = Value(values.text, "ADDRESS", "run the scripts on this Dask cluster")
+
+
+class Outputs(Options):
+    section = "results ('-' is standard output)"
+
+    json: PathFlag = PathFlag("FILE", "write all results as JSON")
+    junit: PathFlag = PathFlag("FILE", "write JUnit XML, for CI")
+    markdown: PathFlag = PathFlag("FILE", "write the summary as Markdown")
 
     @property
     def outputs(self) -> dict[str, Path]:
-        named = {"json": self.json, "junit": self.junit, "markdown": self.markdown}
-        return {kind: path for kind, path in named.items() if path}
+        return {kind: path for kind in Outputs.flags if (path := getattr(self, kind))}
 
-    def cases(self, *, one: bool = False, over_releases: bool = False) -> list[Case]:
+
+class Environments(Options):
+    section = "environments"
+
+    jobs: Value[int] = Value(
+        values.count, "N", "how many scripts run at once (default: one for each core)"
+    )
+    fresh: Switch = Switch("ignore cached results, resolutions and lists of releases")
+    backend: Choice[str | None] = Choice(
+        values.BACKENDS,
+        "where scripts run (default: local, but the sandbox for triage and reduce)",
+        replayed=True,
+    )
+    allow_network: Switch = Switch("give scripts the network there too", replayed=True)
+    base_image: Repeated[Texts, str] = Repeated(
+        values.text, "[ASKED=]NAME", "a Docker image to use instead of the usual one", replayed=True
+    )
+    index_url: Value[str] = Value(
+        values.text, "URL", "a package index (default: uv's or pip's)", replayed=True
+    )
+    extra_index_url: Repeated[Texts, str] = Repeated(
+        values.text,
+        "URL",
+        "another index, asked only for packages that the first one lacks",
+        replayed=True,
+    )
+    find_links: Repeated[File | Sequence[File], str] = Repeated(
+        values.path_text, "DIR", "a folder of wheels", replayed=True
+    )
+
+    def settings(self) -> "Settings":
+        from bugrepro.support.settings import load_settings
+
+        running = self.to(Running)
+        return load_settings(
+            backend=self.backend,
+            index_url=self.index_url,
+            extra_indexes=self.extra_index_url,
+            find_links=self.find_links,
+            base_image=self.base_image,
+            jobs=self.jobs,
+            fresh=self.fresh,
+            script_network=self.allow_network,
+            timeout=running.timeout,
+            repeat=running.repeat,
+            scheduler=running.scheduler,
+        )
+
+
+class RunsScripts(Installing, Running, Outputs, Environments):
+    """The flags of every command that runs a script."""
+
+
+class Tags(Options):
+    tag: Repeated[Texts, str] = Repeated(values.text, "TAG", "only cases with this tag")
+
+
+class OneTarget(Installing):
+    targets: Paths = Paths("TARGET", _TARGET)
+
+    def cases(self, *, one: bool = False, over_releases: bool = False) -> list["Case"]:
         """Over releases, the flags apply to any case. Otherwise they are for lone scripts."""
+        from bugrepro.cases.targets import find_case, find_cases
+
         if one and len(self.targets) != 1:
             raise UsageError("TARGET: name one case or script.")
-        cases = [find_case(self.targets[0])] if one else find_cases(self.targets, self.tag)
+        cases = [find_case(self.targets[0])] if one else find_cases(self.targets, self.to(Tags).tag)
         for case in cases:
             if self.case_flags.change_what_is_installed and not (case.lone or over_releases):
                 raise UsageError(
@@ -171,33 +179,250 @@ class Options:
                 )
         return list(map(self.case_flags.apply_to_pins, cases))
 
-    def settings(self) -> Settings:
-        return load_settings(
-            backend=self.backend,
-            index_url=self.index_url,
-            extra_indexes=self.extra_index_url,
-            find_links=self.find_links,
-            base_image=self.base_image,
-            jobs=self.jobs,
-            timeout=self.timeout,
-            repeat=self.repeat,
-            fresh=self.fresh,
-            scheduler=self.scheduler,
-            script_network=self.allow_network,
-        )
 
-    def as_flags(self, *names: str) -> list[str]:
-        """These options as they would be typed. With no names, those that a replay needs."""
-        words = []
-        for name in names or _REPLAYED:
-            given = getattr(self, name)
-            for value in given if isinstance(given, tuple) else filter(None, [given]):
-                text = "=".join(value) if name == "env" else value
-                text = f"{value[0]}={','.join(value[1])}" if name == "vary" else text
-                text = f"{value:g}" if isinstance(value, float) else redact(str(text))
-                words += [_flag(name)] if value is True else [_flag(name), text]
-        return words
+class ManyTargets(OneTarget, Tags):
+    targets: Paths = Paths("TARGET", _TARGET, count="*")
 
 
-def _flag(name: str) -> str:
-    return "TARGET" if name in ("targets", "suite") else f"--{name.replace('_', '-')}"
+class Pins(Options):
+    pin: Repeated[Texts, str] = Repeated(
+        values.text, "NAME", "only this pin (a named environment of the case)"
+    )
+
+
+class OnePin(Pins):
+    own_help = {"pin": "the case's named environment to use (default: reported)"}
+
+    @property
+    def one_pin(self) -> str | None:
+        if len(self.pin) > 1:
+            raise UsageError("--pin: this command takes one pin. Name one.")
+        return self.pin[0] if self.pin else None
+
+
+class Examples(Options):
+    examples: Value[int] = Value(values.whole_number, "N", "how many inputs to generate")
+    seed: Value[int] = Value(values.whole_number, "N", "the seed of generated inputs")
+
+
+class Sharding(Options):
+    shard: Flag[str | None, tuple[int, int] | None] = Flag(
+        values.shard, "I/N", "run only part I of N"
+    )
+
+
+class Package(Options):
+    package: Value[str] = Value(values.package, "P", "the package whose releases are tried")
+
+
+class Bad(Options):
+    bad: Flag[str | datetime.date | None, str | None] = Flag(
+        values.version_or_day, "VERSION", "a release that has the bug (default: the reported one)"
+    )
+
+
+class Good(Options):
+    good: Flag[str | datetime.date | None, str | None] = Flag(
+        values.version_or_day, "VERSION", "a release without the bug"
+    )
+
+
+class KnownBad(Package, Bad):
+    exclusive = ("package", "history")
+
+    history: Value[str] = Value(values.text, "NAME", "use this history of the case")
+
+
+class Releases(KnownBad, Installing):
+    """All that chooses the releases of a package, and their environments."""
+
+    releases: Value[str] = Value(
+        values.specifier, "SPECIFIER", "only these releases, like '>=2.4,<2.6'"
+    )
+    pre: Switch = Switch("include pre-releases")
+    nightly: Switch = Switch("go on to the package's nightly builds")
+
+
+class Watching(Good):
+    watch: Choice[Watched | None] = Choice(
+        get_args(Watched),
+        "what is wrong, in a script that runs to its end; time and memory need --good",
+    )
+
+
+class Varying(Installing):
+    vary: Repeated[Mapping[str, Sequence[str]] | Texts, tuple[str, tuple[str, ...]]] = Repeated(
+        values.choices,
+        "NAME=A,B",
+        "run with each of these values of an environment variable, or of 'python'",
+        spell=lambda varied: f"{varied[0]}={','.join(varied[1])}",
+    )
+
+    def check_together(self) -> None:
+        super().check_together()
+        for name, _ in self.vary:
+            if name in dict(self.env) or (name == "python" and self.python):
+                raise UsageError(f"--vary {name}: it is also given one value. Leave one out.")
+
+
+class Budget(Options):
+    budget: Seconds = Seconds("stop after this long, and report what is known")
+
+
+class Repository(Options):
+    repo: PathFlag = PathFlag(
+        "CLONE", "also find the commits, in this git clone; --good and --bad may then be commits"
+    )
+
+
+class ReadsReport(Package):
+    any_package: Switch = Switch("let the report have any package, even from a private index")
+
+
+class NewFolder(Options):
+    folder: Flag[File, Path] = Flag(values.path, "DIR", "the folder to make", positional=True)
+
+
+class Command(Options):
+    """`repro NAME` has the flags of the subclass NameOptions, whose docstring is its summary."""
+
+    required: ClassVar[tuple[str, ...]] = ()  # one of these flags must be given
+
+    @classmethod
+    def command(cls) -> str:
+        return cls.__name__.removesuffix("Options").lower()
+
+
+class TriageOptions(ReadsReport, Bad, Good, Budget, RunsScripts, Command):
+    """run a bug report as it was written, and answer it"""
+
+    own_help = {
+        "package": "the package that it is about, if that is misread",
+        "bad": "a release that has the bug, if that is misread",
+        "budget": "stop after this long (default: 600)",
+    }
+    targets: Paths = Paths(
+        "REPORT",
+        "Markdown, text, a notebook, a script, gh's JSON, a GitHub issue's address, or '-'",
+    )
+    case: PathFlag = PathFlag("DIR", "also write a finished case into this new folder")
+    dry_run: Switch = Switch("show how the report is read, and run nothing")
+
+
+class CommentOptions(Command):
+    """post a triage on its GitHub issue, or update it there"""
+
+    targets: Paths = Paths("RESULTS.json", "from `repro triage --json`")
+    url: Value[str] = Value(
+        values.text, "ISSUE", "the issue's address; GH_TOKEN gives access", positional=True
+    )
+
+
+class RunOptions(ManyTargets, Pins, Varying, Examples, Sharding, RunsScripts, Command):
+    """run cases in their pinned environments"""
+
+
+class LockOptions(ManyTargets, Pins, Environments, Command):
+    """resolve the requirements of cases, and save the exact versions"""
+
+
+class ShellOptions(OneTarget, OnePin, Environments, Command):
+    """open a shell in a pin's environment"""
+
+
+class MatrixOptions(ManyTargets, Releases, Watching, Varying, Sharding, RunsScripts, Command):
+    """run cases on many releases"""
+
+    exclusive = ("latest", "minors")
+    latest: Switch = Switch("only the newest release, whatever a history says")
+    minors: Switch = Switch("run only the newest patch of each minor in --releases")
+
+
+class BisectOptions(OneTarget, Releases, Watching, Budget, Repository, RunsScripts, Command):
+    """find where a bug began and was fixed"""
+
+    by: Choice[SearchedBy] = Choice(
+        get_args(SearchedBy),
+        "what to search; --good and --bad are then releases, dates or Pythons",
+        default="release",
+    )
+    only: Choice[BoundaryKind | None] = Choice(
+        get_args(BoundaryKind), "search only older, or only newer releases"
+    )
+    explain: Switch = Switch("also find the changed functions, and show them")
+    save: Switch = Switch("save the affected releases in case.toml")
+
+
+class CompareOptions(OneTarget, Releases, Good, Varying, Budget, RunsScripts, Command):
+    """show what a script prints or raises on each release"""
+
+
+class ReduceOptions(OneTarget, KnownBad, Watching, Budget, RunsScripts, Command):
+    """shrink a script to the lines that its bug needs"""
+
+    required = ("output",)
+    output: PathFlag = PathFlag("FILE", "where to write the smaller script")
+
+
+class ShapesOptions(ManyTargets, OnePin, Package, Examples, RunsScripts, Command):
+    """find which inputs trigger a bug"""
+
+    own_help = {"package": "the package that --release is about"}
+    release: Flag[str | None, "Version | None"] = Flag(
+        values.version, "VERSION", "try this release instead of a pin"
+    )
+
+
+class VerifyOptions(OneTarget, OnePin, Package, Repository, Examples, RunsScripts, Command):
+    """check a candidate fix"""
+
+    exclusive = required = ("wheel", "source", "patch", "repo")
+    own_help = {
+        "package": "the package that the candidate replaces",
+        "repo": "a git clone, of which one commit is built",
+    }
+    suite: Paths = Paths("OTHERS", "folders of other cases, which must not break", count="*")
+    wheel: PathFlag = PathFlag("FILE", "a built wheel")
+    source: PathFlag = PathFlag("DIR", "a checkout, which is built in a copy")
+    patch: PathFlag = PathFlag("FILE", "from git diff or git format-patch")
+    commit: Value[str] = Value(
+        values.text, "REV", "the commit of --repo, or a branch or a tag (default: HEAD)"
+    )
+    bisect: Switch = Switch("for git bisect run: only run the script, and exit 0, 1 or 125")
+
+
+class NewOptions(NewFolder, ReadsReport, Tags, Watching, RunsScripts, Command):
+    """make a case from a script or a report"""
+
+    exclusive = required = ("script", "report")
+    own_help = {
+        "package": "the package that --good or the report is about",
+        "tag": "a tag for the case",
+    }
+    script: PathFlag = PathFlag("FILE", "a script that fails; it is run")
+    report: PathFlag = PathFlag("FILE", "a saved issue; nothing is run")
+    title: Value[str] = Value(
+        values.text, "TITLE", "default: the first line of the script's docstring, or of the report"
+    )
+    url: Value[str] = Value(values.text, "URL", "the address of the report")
+
+
+class ExportOptions(OneTarget, NewFolder, OnePin, Environments, Command):
+    """write a stand-alone reproduction"""
+
+
+class ReportOptions(Outputs, Command):
+    """merge results files, and draw them as a page"""
+
+    targets: Paths = Paths("RESULTS.json", "files that --json wrote", count="+")
+    html: PathFlag = PathFlag("FILE", "write one self-contained web page")
+
+
+class CacheOptions(Outputs, Environments, Command):
+    """show or shrink the cache"""
+
+    action: Choice[str] = Choice(("info", "prune"), "show it, or shrink it", positional=True)
+    keep: Value[str] = Value(values.text, "SIZE", "prune only down to this size")
+
+
+COMMANDS = {each.command(): each for each in Command.__subclasses__()}

@@ -9,10 +9,10 @@ from bugrepro.results.merging import merge
 from bugrepro.results.model import Results, Source
 from bugrepro.support.errors import UsageError
 from bugrepro.support.files import save
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import ReportOptions
 
 
-def report(options: Options) -> Results:
+def report(options: ReportOptions) -> Results:
     """Surprises do not set the exit code: the commands that found them already did."""
     files, html = list(map(Path, options.targets)), options.html
     sources = [

@@ -13,15 +13,15 @@ from bugrepro.issues.vocabulary import Framework, Vocabulary
 from bugrepro.support.errors import UsageError
 from bugrepro.support.files import MAX_TEXT_BYTES, bundled, read_text
 from bugrepro.workflows.allowed_packages import limits_reports
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import ReadsReport
 
 _ADDRESS = ("https://", "http://")
 
 
-def read(source: str, engine: Engine, options: Options) -> Reading:
+def read(source: str, engine: Engine, options: ReadsReport, url: str | None = None) -> Reading:
     report, package = _load(source), options.package
     if not package and limits_reports(engine, options):
-        package = repository_of(options.url or _real_address(source, report))
+        package = repository_of(url or _real_address(source, report))
         if not package:
             raise UsageError(
                 "the index may be private, so the report's own text cannot say which package it "

@@ -15,11 +15,11 @@ from bugrepro.support.steps import ReportStep
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.batches import RUN_EXAMPLES, batch_task, batched_scripts
 from bugrepro.workflows.known_bad import with_symptom
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import RunOptions
 from bugrepro.workflows.pins import choose_pins, pin_trial
 
 
-def run(session: Session, options: Options) -> Results:
+def run(session: Session, options: RunOptions) -> Results:
     cases = options.cases()
     if (options.examples or options.seed) and not any(case.has(INPUTS) for case in cases):
         session.note(
@@ -58,7 +58,7 @@ def run(session: Session, options: Options) -> Results:
 
 
 def _run_variants(
-    session: Session, chosen: Sequence[tuple[Case, list[Pin]]], options: Options
+    session: Session, chosen: Sequence[tuple[Case, list[Pin]]], options: RunOptions
 ) -> Results:
     """Nothing is expected of a variant, so there are no remedies and no generated inputs."""
     if unused := options.as_flags("shard", "examples", "seed"):

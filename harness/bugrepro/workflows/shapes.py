@@ -14,12 +14,12 @@ from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.releases import release_axes
 from bugrepro.workflows.batches import batch_task, takes_inputs
 from bugrepro.workflows.known_bad import with_symptom
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import Releases, ShapesOptions
 from bugrepro.workflows.pins import choose_pins, pin_trial
 from bugrepro.workflows.run import finish_in_order
 
 
-def shapes(session: Session, options: Options) -> Results:
+def shapes(session: Session, options: ShapesOptions) -> Results:
     pin, release = options.one_pin, options.release
     if (release and pin) or (options.package and not release):
         raise UsageError("give either --pin NAME, or --package P with --release VERSION.")
@@ -70,11 +70,13 @@ def _on_pin(session: Session, case: Case, name: str | None) -> Trial:
 
 
 def _on_release(
-    session: Session, case: Case, options: Options, version: Version
+    session: Session, case: Case, options: ShapesOptions, version: Version
 ) -> tuple[Trial, Trial | None]:
     """Where no history says what to expect, the reported input's verdict there does."""
     has_baseline = bool(case.pin().spec.requires)
-    axis = release_axes(session, with_symptom(session, case) if has_baseline else case, options)[0]
+    axis = release_axes(
+        session, with_symptom(session, case) if has_baseline else case, options.to(Releases)
+    )[0]
     trial = axis.trial(axis.find(str(version), "--release"))
     if not trial.blank.expected:
         [result] = session.run_trials([trial.learning()])

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Results
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import ShellOptions
 from bugrepro.workflows.pins import pin_trial
 
 
-def shell(session: Session, options: Options) -> Results:
+def shell(session: Session, options: ShellOptions) -> Results:
     [case] = options.cases(one=True)
     session.add_case(case)
     engine = session.engine

@@ -13,7 +13,7 @@ from bugrepro.symptoms.symptom import NothingToLearn, Symptom
 from bugrepro.symptoms.usage import ROUNDS, MoreMemory, Slower, UsesMore
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.symptoms.warns import Warns
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import BisectOptions, Watching
 from bugrepro.workflows.pins import passing_pin
 
 _MEASURES: dict[str, type[UsesMore]] = {"time": Slower, "memory": MoreMemory}
@@ -99,7 +99,7 @@ class Watch:
         return _as_reproduced(kind.learn_from(measure, than), result)
 
 
-def watch_of(options: Options, good: Trial | None) -> Watch | None:
+def watch_of(options: Watching, good: Trial | None) -> Watch | None:
     if not options.watch:
         return None
     if options.watch in _MEASURES and not good:
@@ -107,11 +107,11 @@ def watch_of(options: Options, good: Trial | None) -> Watch | None:
     return Watch(options.watch, good, tuple(options.as_flags("watch", "good")))
 
 
-def without_declared(session: Session, case: Case, options: Options) -> Case:
+def without_declared(session: Session, case: Case, options: Watching) -> Case:
     """What its histories claim is about the declared symptom, and so is set aside too."""
     if not (options.watch and case.symptoms):
         return case
-    if options.save:
+    if isinstance(options, BisectOptions) and options.save:
         raise UsageError(f"--save: {case.source} is about another symptom. Leave out --watch.")
     session.note(f"--watch takes the place of the symptom that {case.name} declares")
     histories = tuple(replace(each, affected=None, unjudged=()) for each in case.histories)

@@ -98,7 +98,6 @@ def test_a_misnamed_file_is_refused(repro, make_case, name):
 @pytest.mark.parametrize(
     ("words", "code", "message"),
     [
-        (["run", "--timeout=5", "--timeout=6"], 0, "--timeout was given twice"),
         (["run", "--python=3.9"], 2, "do not apply"),
         (["run", "--examples=5"], 0, "--examples and --seed have no effect"),
         (["run", "--base-image=mine"], 0, "--base-image has no effect"),

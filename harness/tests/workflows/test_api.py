@@ -13,12 +13,8 @@ import tables
 import toy
 from bugrepro.cases.contents import without_folder
 from bugrepro.cases.load import load_case
-from bugrepro.cli.arguments import make_parser
 from bugrepro.execution.engine import Engine
-from bugrepro.workflows import api
 from bugrepro.workflows.pins import pin_trial
-
-FUNCTIONS = [name for name in bugrepro.__all__ if name.islower()]
 
 
 @pytest.fixture
@@ -29,12 +25,22 @@ def script(cache, index):
     return "bug.py"
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
-def test_each_flag_is_a_keyword(name):
-    needed = {"verify": ["--wheel=any"], "reduce": ["--output=any"]}.get(name, [])
-    flags = vars(make_parser().parse_args([name, "target", *needed]))
-    keywords = getattr(api, f"{name.title()}Flags").__annotations__
-    assert keywords.keys() == flags.keys() - {"version", "command", "targets", "suite"}
+@pytest.mark.slow
+def test_type_checkers_know_the_keywords(tmp_path):
+    from mypy import api as mypy
+
+    right = [
+        "bugrepro.bisect('a.py', bad='1.0', by='date', repo='clone', env={'A': 'b'}).cells",
+        "bugrepro.run(examples=0, pin=['a', 'b'])",
+        "bugrepro.verify('a', 'b', wheel='a.whl')",
+    ]
+    wrong = ["bugrepro.bisect('a.py', by='colour')", "bugrepro.run('a', wheel='a.whl')"]
+    program = "\n".join(["import bugrepro", *right, *wrong])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MYPYPATH", str(Path(bugrepro.__file__).parents[1]))
+        patch.chdir(tmp_path)
+        said = mypy.run(["--follow-imports=silent", f"--cache-dir={tmp_path}", "-c", program])[0]
+    assert {line.split(":")[1] for line in said.splitlines() if ": error:" in line} == {"5", "6"}
 
 
 def test_it_returns_what_the_command_writes_and_prints_nothing(script, repro, capfd):

@@ -13,7 +13,7 @@ from bugrepro.search.bisection import Edge
 from bugrepro.support import values
 from bugrepro.support.errors import UsageError
 from bugrepro.workflows.axes.base import Axis, Search
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import BisectOptions
 from bugrepro.workflows.pins import pin_trial, reported_lock
 
 _REFUSED = ("package", "history", "releases", "repo", "save", "date", "pre", "only", "nightly")
@@ -41,7 +41,7 @@ class DateAxis(Axis[datetime.date]):
         return _with_uploads(self.session, boundary) if edge.closed else None
 
 
-def date_search(session: Session, case: Case, options: Options) -> Search[datetime.date]:
+def date_search(session: Session, case: Case, options: BisectOptions) -> Search[datetime.date]:
     if given := options.as_flags(*_REFUSED):
         raise UsageError(f"{given[0]} does not go with --by date. Leave it out.")
     spec = options.case_flags.apply(case.pin().spec)

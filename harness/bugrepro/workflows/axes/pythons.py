@@ -13,7 +13,7 @@ from bugrepro.support import values
 from bugrepro.support.errors import UsageError
 from bugrepro.support.python_versions import minor_of
 from bugrepro.workflows.axes.base import Alternative, Axis, Search
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import BisectOptions
 from bugrepro.workflows.pins import pin_trial, reported_lock
 
 _REFUSED = ("package", "history", "releases", "repo", "save", "python", "pre", "only", "nightly")
@@ -47,7 +47,7 @@ class PythonAxis(Axis[str]):
         return [[Alternative(f"on Python {each}", self, each) for each in end] for end in ends]
 
 
-def python_search(session: Session, case: Case, options: Options) -> Search[str]:
+def python_search(session: Session, case: Case, options: BisectOptions) -> Search[str]:
     if given := options.as_flags(*_REFUSED):
         raise UsageError(
             f"{given[0]} does not go with --by python. Leave it out; --requires names the "

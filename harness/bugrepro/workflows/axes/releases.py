@@ -24,7 +24,7 @@ from bugrepro.support.errors import NoAnswer, UsageError, suggest
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.base import Alternative, Axis
 from bugrepro.workflows.axes.pythons import both_ends, on_python
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import Releases
 from bugrepro.workflows.pins import subject_of
 
 
@@ -219,7 +219,7 @@ class ReleaseAxis(Axis[Release]):
         return point.distribution in self.session.engine.profiles.of(self.history.package).nightlies
 
 
-def release_axes(session: Session, case: Case, options: Options) -> list[ReleaseAxis]:
+def release_axes(session: Session, case: Case, options: Releases) -> list[ReleaseAxis]:
     """All of the case's histories, unless the request chooses one."""
     return [
         _release_axis(session, case, history, options)
@@ -227,7 +227,7 @@ def release_axes(session: Session, case: Case, options: Options) -> list[Release
     ]
 
 
-def _histories(session: Session, case: Case, options: Options) -> list[History]:
+def _histories(session: Session, case: Case, options: Releases) -> list[History]:
     profiles = session.engine.profiles
     if options.history:
         named = [history for history in case.histories if history.name == options.history]
@@ -247,7 +247,7 @@ def _histories(session: Session, case: Case, options: Options) -> list[History]:
     return own or [History(package, spec, package)]
 
 
-def _release_axis(session: Session, case: Case, history: History, options: Options) -> ReleaseAxis:
+def _release_axis(session: Session, case: Case, history: History, options: Releases) -> ReleaseAxis:
     engine = session.engine
     profile = engine.profiles.of(history.package)
     spec = replace(history.spec, python_range=case.pin().spec.python_range)

@@ -17,7 +17,7 @@ from bugrepro.workflows.axes.base import Search
 from bugrepro.workflows.axes.chosen_releases import ChosenReleases
 from bugrepro.workflows.axes.nightlies import NightlyAxis, names_a_nightly, nightly_axis
 from bugrepro.workflows.axes.releases import ReleaseAxis, release_axes
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import BisectOptions
 
 _ARGUMENTS = (
     *("history", "package", "bad", "good", "releases", "only", "repo", "pre", "watch", "nightly"),
@@ -89,7 +89,7 @@ class SearchedReleases(ChosenReleases):
         return f"{why}. --releases '>={first}' sends the search further"
 
 
-def release_search(session: Session, case: Case, options: Options) -> Search[Release]:
+def release_search(session: Session, case: Case, options: BisectOptions) -> Search[Release]:
     axis = release_axes(session, case, options)[0]
     if options.nightly:
         nightlies = nightly_axis(axis)
@@ -110,11 +110,13 @@ def release_search(session: Session, case: Case, options: Options) -> Search[Rel
         )
     searched = SearchedReleases.of(axis, chosen, only=options.only)
     package = None if options.history else axis.history.package
-    again = replace(options, package=package, bad=str(bad.version))
+    again = options.replace(package=package, bad=str(bad.version))
     return Search(searched, bad, good, again.as_flags(*_ARGUMENTS))
 
 
-def _nightly_search(releases: ReleaseAxis, axis: NightlyAxis, options: Options) -> Search[Release]:
+def _nightly_search(
+    releases: ReleaseAxis, axis: NightlyAxis, options: BisectOptions
+) -> Search[Release]:
     """For a bug that no release has yet."""
     if given := options.as_flags("releases", "only", "repo", "save"):
         raise UsageError(f"{given[0]} does not go with a nightly as --bad. Leave it out.")

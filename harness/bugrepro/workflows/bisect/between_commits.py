@@ -21,19 +21,19 @@ from bugrepro.workflows.explain import explain
 from bugrepro.workflows.fixes.git import Clone, borrowed, commit_named, commit_of_release
 from bugrepro.workflows.fixes.plain_git import git, output_of
 from bugrepro.workflows.known_bad import run_known_bad
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import BisectOptions
 from bugrepro.workflows.watching import watch_of
 
 _ARGUMENTS = ("history", "package", "repo", "bad", "good", "watch", "explain")
 
 
-def names_a_commit(session: Session, case: Case, options: Options) -> bool:
+def names_a_commit(session: Session, case: Case, options: BisectOptions) -> bool:
     named = list(filter(None, (options.bad, options.good)))
     if not (options.repo and options.by == "release" and named):
         return False
     if any(map(_is_a_commit, named)):
         return True
-    axis = release_axes(session, case, replace(options, bad=None))[0]
+    axis = release_axes(session, case, options.replace(bad=None))[0]
     for text in named:
         try:
             axis.find(text, "--bad")
@@ -42,13 +42,13 @@ def names_a_commit(session: Session, case: Case, options: Options) -> bool:
     return False
 
 
-def bisect_commits(session: Session, case: Case, options: Options) -> Exit:
+def bisect_commits(session: Session, case: Case, options: BisectOptions) -> Exit:
     assert options.repo
     if given := options.as_flags("releases", "only", "save", "nightly", "pre"):
         raise UsageError(f"{given[0]} does not go with a commit as --good or --bad. Leave it out.")
     if options.watch in ("time", "memory"):
         raise UsageError(f"--watch {options.watch} needs releases as --good and --bad. Name those.")
-    axis = release_axes(session, case, replace(options, bad=None))[0]
+    axis = release_axes(session, case, options.replace(bad=None))[0]
     with borrowed(options.repo) as clone:
         ends = _Ends(axis, clone, options)
         trial = axis.trial(ends.release)
@@ -73,7 +73,7 @@ class _NeedsBuilds(Exception):
 class _Ends:
     """The commits that --good and --bad name, and the release in whose environment they run."""
 
-    def __init__(self, axis: ReleaseAxis, clone: Clone, options: Options) -> None:
+    def __init__(self, axis: ReleaseAxis, clone: Clone, options: BisectOptions) -> None:
         self._axis, self._clone = axis, clone
         self.package = axis.session.engine.profiles.of(axis.history.package).name
         self.bad = self._commit(options.bad or str(axis.known_bad(None).version), "--bad")
@@ -125,7 +125,7 @@ class _Ends:
         return datetime.datetime.fromtimestamp(seconds, datetime.UTC)
 
 
-def _search(runner: CommitRunner, ends: _Ends, options: Options) -> Exit:
+def _search(runner: CommitRunner, ends: _Ends, options: BisectOptions) -> Exit:
     session, history = runner.session, runner.trial.blank.history
     case, first = _known_bad(runner, ends, options)
     runner.trial = replace(runner.trial, case=case, symptoms=case.symptoms)
@@ -164,7 +164,9 @@ def _search(runner: CommitRunner, ends: _Ends, options: Options) -> Exit:
     return Exit.OK
 
 
-def _known_bad(runner: CommitRunner, ends: _Ends, options: Options) -> tuple[Case, TrialResult]:
+def _known_bad(
+    runner: CommitRunner, ends: _Ends, options: BisectOptions
+) -> tuple[Case, TrialResult]:
     try:
         watch = watch_of(options, runner.trial_of(ends.good) if options.watch else None)
         return run_known_bad(runner.session, runner.trial_of(ends.bad), watch=watch)

@@ -23,11 +23,11 @@ from bugrepro.workflows.bisect.bisection import Bisection
 from bugrepro.workflows.bisect.boundaries import Boundaries
 from bugrepro.workflows.bisect.nights import add_nights, with_commits
 from bugrepro.workflows.fixes.git import check_repository
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import BisectOptions
 from bugrepro.workflows.watching import watch_of, without_declared
 
 # What --by chooses from.
-_AXES: dict[str, Callable[[Session, Case, Options], Search[Any]]] = {
+_AXES: dict[str, Callable[[Session, Case, BisectOptions], Search[Any]]] = {
     "release": release_search,
     "date": date_search,
     "python": python_search,
@@ -35,7 +35,7 @@ _AXES: dict[str, Callable[[Session, Case, Options], Search[Any]]] = {
 _RESUMES = "Run it again, and it resumes."
 
 
-def bisect(session: Session, options: Options) -> Results:
+def bisect(session: Session, options: BisectOptions) -> Results:
     [case] = options.cases(one=True, over_releases=True)
     if options.save and case.lone:
         raise UsageError(f"--save: {case.path} is a lone script. `repro new` makes a case of it.")
@@ -77,7 +77,7 @@ def bisect(session: Session, options: Options) -> Results:
     return session.finish(code)
 
 
-def _search(search: Search[Any], found: Boundaries, options: Options) -> None:
+def _search(search: Search[Any], found: Boundaries, options: BisectOptions) -> None:
     bisection = found.bisection
     axis, session = bisection.axis, bisection.session
     good = None if search.good is None else axis.points.index(search.good)

@@ -15,7 +15,7 @@ from bugrepro.workflows.axes.nightlies import nightly_axis
 from bugrepro.workflows.axes.releases import ReleaseAxis, release_axes
 from bugrepro.workflows.compare.behaviours import behaviours_of
 from bugrepro.workflows.compare.comparison import Comparison
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import CompareOptions
 
 # Without --releases, it goes back so far from the newest release, or from one that is named.
 DEFAULT_SPAN = datetime.timedelta(days=3 * 365)
@@ -23,7 +23,7 @@ BEFORE_A_NAMED_ONE = datetime.timedelta(days=365)
 _ARGUMENTS = ("history", "package", "bad", "good", "releases", "pre", "nightly", "vary")
 
 
-def compare(session: Session, options: Options) -> Results:
+def compare(session: Session, options: CompareOptions) -> Results:
     [case] = options.cases(one=True, over_releases=True)
     session.add_case(case)
     # Time and memory are no behaviour, and would keep all else from running meanwhile.
@@ -61,7 +61,7 @@ def keep_findings(session: Session, comparisons: Sequence[Comparison], replay: s
     results.axes = [replace(each.axis.info(), replay=replay) for each in comparisons]
 
 
-def chosen_axis(axis: ReleaseAxis, options: Options) -> tuple[ChosenReleases, list[Release]]:
+def chosen_axis(axis: ReleaseAxis, options: CompareOptions) -> tuple[ChosenReleases, list[Release]]:
     """The releases to compare, and those of them that the user or the case names."""
     given = (("--bad", options.bad), ("--good", options.good))
     named = [axis.find(text, flag) for flag, text in given if text]

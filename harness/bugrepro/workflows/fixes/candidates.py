@@ -25,7 +25,7 @@ from bugrepro.workflows.fixes.git import (
 )
 from bugrepro.workflows.fixes.installed_paths import Layout
 from bugrepro.workflows.fixes.patches import Patch, read_patch
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import VerifyOptions
 
 # As git format-patch and git show begin one.
 _COMMIT_OF_A_PATCH = re.compile(
@@ -57,7 +57,7 @@ class Candidate:
         return replace(trial, spec=spec, blank=blank, lock=lock, patched=self.patched, reuse=False)
 
 
-def check_candidate(options: Options) -> None:
+def check_candidate(options: VerifyOptions) -> None:
     if options.wheel and not (options.wheel.is_file() and options.wheel.suffix == ".whl"):
         raise UsageError(f"--wheel: {options.wheel} is not a .whl file. Name a built wheel.")
     if options.source and not options.source.is_dir():
@@ -69,7 +69,7 @@ def check_candidate(options: Options) -> None:
 
 
 @contextlib.contextmanager
-def with_commit_checked_out(options: Options) -> Iterator[Options]:
+def with_commit_checked_out(options: VerifyOptions) -> Iterator[VerifyOptions]:
     """Turns --repo and --commit into the --source of a temporary checkout."""
     if not options.repo:
         if options.commit:
@@ -80,11 +80,11 @@ def with_commit_checked_out(options: Options) -> Iterator[Options]:
     commit = commit_named(options.repo, options.commit or "HEAD", "--commit")
     with borrowed(options.repo) as clone:
         clone.check_out(commit)
-        yield replace(options, source=clone.folder / clone.inside)
+        yield options.replace(source=clone.folder / clone.inside)
 
 
 def prepare(
-    engine: Engine, options: Options, trial: Trial, baseline: Lock, say: ReportStep
+    engine: Engine, options: VerifyOptions, trial: Trial, baseline: Lock, say: ReportStep
 ) -> Candidate:
     if options.patch:
         return _patched(engine, read_patch(options.patch), options.package, trial, baseline, say)
@@ -102,7 +102,7 @@ def prepare(
     return Candidate(package, description, wheel, commit=commit, uncommitted=uncommitted)
 
 
-def wheel_of(engine: Engine, options: Options, baseline: Lock, say: ReportStep) -> Wheel:
+def wheel_of(engine: Engine, options: VerifyOptions, baseline: Lock, say: ReportStep) -> Wheel:
     with engine.backend.store(say) as store, tempfile.TemporaryDirectory() as scratch:
         if not options.source:
             return store.keep_wheel(str(options.wheel))

@@ -26,13 +26,13 @@ from bugrepro.symptoms.symptom import Observation
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.releases import ReleaseAxis, release_axes
 from bugrepro.workflows.known_bad import find_known_bad, unproven
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import ReduceOptions, Releases
 from bugrepro.workflows.outputs import check_writable
 from bugrepro.workflows.reduce.reducer import Reducer
 from bugrepro.workflows.watching import watch_of, without_declared
 
 
-def reduce(session: Session, options: Options) -> Results:
+def reduce(session: Session, options: ReduceOptions) -> Results:
     [case] = options.cases(one=True, over_releases=True)
     output = _checked_output(case, options)
     session.add_case(case := without_declared(session, case, options))
@@ -77,10 +77,10 @@ def unplaced(trials: Sequence[Trial]) -> list[Trial]:
 
 
 def _first_runs(
-    session: Session, case: Case, options: Options
+    session: Session, case: Case, options: ReduceOptions
 ) -> tuple[list[Trial], list[TrialResult]]:
     """On the bad release, and on the good one if there is any."""
-    axis = release_axes(session, case, options)[0]
+    axis = release_axes(session, case, options.to(Releases))[0]
     bad = axis.known_bad(options.bad)
     good = axis.find(options.good, "--good") if options.good else _claimed_good(axis, bad)
     if good == bad:
@@ -128,7 +128,7 @@ def _header(session: Session, case: Case, trial: Trial, bad: TrialResult) -> str
     )
 
 
-def _replay(options: Options, output: Path, trials: Sequence[Trial]) -> str:
+def _replay(options: ReduceOptions, output: Path, trials: Sequence[Trial]) -> str:
     bad, *good = (each.blank.point for each in trials)
     words = [
         "repro",
@@ -152,7 +152,7 @@ def _beside(case: Case) -> set[str]:
     return {name for name in contents_of(case).files.keys() - own if not name.endswith(".patch")}
 
 
-def _checked_output(case: Case, options: Options) -> Path:
+def _checked_output(case: Case, options: ReduceOptions) -> Path:
     if not (output := options.output) or output == Path("-"):
         raise UsageError("--output: name the file for the smaller script.")
     inputs = [case.folder / name for name in contents_of(case).files]

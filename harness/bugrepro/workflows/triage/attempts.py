@@ -24,7 +24,7 @@ from bugrepro.symptoms.idle_scripts import leaves_tests_to_a_runner
 from bugrepro.workflows.allowed_packages import Rationed, limits_reports, ration
 from bugrepro.workflows.axes.nightlies import nightly_axis
 from bugrepro.workflows.axes.releases import ReleaseAxis
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import TriageOptions
 from bugrepro.workflows.reports import vocabulary_of
 
 SCRIPT = "bug.py"
@@ -47,7 +47,7 @@ class Attempt:
 
 
 class Attempts:
-    def __init__(self, session: Session, reading: Reading, options: Options) -> None:
+    def __init__(self, session: Session, reading: Reading, options: TriageOptions) -> None:
         assert reading.package
         self.session, self.reading, self.options = session, reading, options
         self.package, engine = reading.package, session.engine

@@ -11,7 +11,7 @@ from bugrepro.environments.planning.profiles import load_profiles
 from bugrepro.results.model import Results
 from bugrepro.results.privacy import Private, without_private
 from bugrepro.support.settings import FROM_UV
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import TriageOptions
 
 _PATH_VARIABLES = (
     *("REPRO_PROFILES", "NETRC"),
@@ -20,12 +20,12 @@ _PATH_VARIABLES = (
 _DOCKER_VOLUME = "/repro"
 
 
-def fit_to_publish(results: Results, options: Options) -> Results:
+def fit_to_publish(results: Results, options: TriageOptions) -> Results:
     """The results themselves are cleaned, since `repro comment` may run on another machine."""
     return without_private(results, _private(options))
 
 
-def _private(options: Options) -> Private:
+def _private(options: TriageOptions) -> Private:
     settings, variables = options.settings(), os.environ
     proxies = [address for kind, address in getproxies_environment().items() if kind != "no"]
     addresses = [settings.index_url, *settings.extra_indexes, settings.scheduler, *proxies]

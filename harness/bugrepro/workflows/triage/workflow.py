@@ -16,7 +16,7 @@ from bugrepro.support.scheduling import meanwhile
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.allowed_packages import why_withheld
 from bugrepro.workflows.case_writing import write_case
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import TriageOptions
 from bugrepro.workflows.reports import read
 from bugrepro.workflows.triage import answer
 from bugrepro.workflows.triage.attempts import Attempts
@@ -29,7 +29,7 @@ _SECONDS_FOR_THE_CASE = 60
 _ANSWERS = (Status.CONFIRMED, Status.FIXED, Status.OBSERVED)
 
 
-def triage(session: Session, options: Options) -> Results:
+def triage(session: Session, options: TriageOptions) -> Results:
     if len(options.targets) != 1:
         raise UsageError("REPORT: name one file, an issue's address, or '-'.")
     if options.case:
@@ -52,7 +52,7 @@ def triage(session: Session, options: Options) -> Results:
 
 
 class _Triage:
-    def __init__(self, session: Session, reading: Reading, options: Options) -> None:
+    def __init__(self, session: Session, reading: Reading, options: TriageOptions) -> None:
         self.session, self.reading, self.options = session, reading, options
         self.reproduction: Reproduction | None = None
         self.following: Following | None = None

@@ -18,7 +18,7 @@ from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.fixes.diffs import Edit, read_edits
 from bugrepro.workflows.fixes.hunks import DoesNotApply, apply_hunks
 from bugrepro.workflows.fixes.plain_git import git, output_of
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import VerifyOptions
 
 NAME = "the tests that it adds pass"
 MAX_FILES = 10
@@ -40,7 +40,7 @@ class _Change:
 
 
 def added_tests_pass(
-    session: Session, options: Options, baseline: Trial, candidate: Trial
+    session: Session, options: VerifyOptions, baseline: Trial, candidate: Trial
 ) -> Iterator[Check]:
     """Yields nothing if the candidate changes no test."""
     changes = [each for each in _changes(options) if each.after is None or each.tests]
@@ -96,7 +96,7 @@ def _words(cell: Cell) -> str:
     return cell.detail if cell.verdict is not Verdict.UNTESTABLE else f"not run ({cell.detail})"
 
 
-def _changes(options: Options) -> Iterator[_Change]:
+def _changes(options: VerifyOptions) -> Iterator[_Change]:
     if options.patch:
         yield from _of_patch(read_edits(options.patch))
     elif options.source:

@@ -22,7 +22,7 @@ from bugrepro.workflows.fixes.candidates import (
     with_commit_checked_out,
 )
 from bugrepro.workflows.known_bad import with_symptom
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import VerifyOptions
 from bugrepro.workflows.pins import pin_trial, subject_of
 from bugrepro.workflows.verify.added_tests import added_tests_pass
 from bugrepro.workflows.verify.regressions import nothing_else_broke
@@ -37,12 +37,12 @@ EXAMPLES = 50
 _HELD = "other packages are held, as far as it allows"
 
 
-def verify(session: Session, options: Options) -> Results:
+def verify(session: Session, options: VerifyOptions) -> Results:
     with with_commit_checked_out(options) as checked_out:
         return _verify(session, checked_out)
 
 
-def _verify(session: Session, options: Options) -> Results:
+def _verify(session: Session, options: VerifyOptions) -> Results:
     cases, pin = options.cases(), options.one_pin
     variables = CaseFlags(variables=dict(options.env), no_probe=options.no_probe)
     suite = map(variables.apply_to_pins, find_cases(options.suite) if options.suite else [])
@@ -69,7 +69,7 @@ def _verify(session: Session, options: Options) -> Results:
 
 
 def _open_bugs(
-    session: Session, cases: Sequence[Case], options: Options, pin: str | None
+    session: Session, cases: Sequence[Case], options: VerifyOptions, pin: str | None
 ) -> list[Case]:
     """Of a folder: the cases reported on the newest release. The others must merely not break."""
     profiles = session.engine.profiles
@@ -98,7 +98,9 @@ def _open_bugs(
 
 
 class _Verification:
-    def __init__(self, session: Session, case: Case, options: Options, pin: str | None) -> None:
+    def __init__(
+        self, session: Session, case: Case, options: VerifyOptions, pin: str | None
+    ) -> None:
         self._session, self._case, self._options = session, case, options
         self._pin = case.pin(pin)
         self._trial = pin_trial(session, case, self._pin).expecting(Verdict.REPRODUCED)

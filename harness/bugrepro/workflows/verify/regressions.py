@@ -14,7 +14,7 @@ from bugrepro.support.errors import Unresolvable, Untestable
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.releases import release_axes
 from bugrepro.workflows.fixes.candidates import Candidate
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import Releases
 from bugrepro.workflows.pins import pin_trial
 
 
@@ -85,7 +85,7 @@ def _pins_on(session: Session, case: Case, package: str, release: Version) -> li
 def _trial_on_release(
     session: Session, case: Case, package: str, release: Version, python: str
 ) -> Trial:
-    axis = release_axes(session, case, Options(package=package))[0]
+    axis = release_axes(session, case, Releases(package=package))[0]
     trial = axis.trial(axis.find(str(release), "the baseline"))
     return replace(trial, spec=replace(trial.spec, python=python), reuse=False)
 

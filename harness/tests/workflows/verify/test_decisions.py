@@ -3,7 +3,7 @@
 import pytest
 
 import tables
-from bugrepro.workflows.options import Options
+from bugrepro.workflows.options import VerifyOptions
 from bugrepro.workflows.verify import verify
 
 BASELINE, PASSES = "the baseline reproduces", "the candidate passes"
@@ -34,7 +34,7 @@ def decide(cache, index, make_case, wheel):
 
         given = {"targets": case, "wheel": wheel("", requires=[needs]), **flags}
         with tables.session_with(run_trial) as session:
-            found = verify(session, Options.checked(given))
+            found = verify(session, VerifyOptions(**given))
         return found.exit_code, [check.name for check in found.checks if check.exit_code]
 
     return run
