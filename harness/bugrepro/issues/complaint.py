@@ -1,6 +1,5 @@
 """Whether a script's failure is the one that its report complains of."""
 
-import re
 from dataclasses import dataclass
 
 from bugrepro.issues.cues import Concern, Side
@@ -8,7 +7,7 @@ from bugrepro.issues.exceptions import Pasted
 from bugrepro.issues.reading import Reading
 from bugrepro.symptoms.outcome import Ending, Outcome
 from bugrepro.symptoms.script import Script
-from bugrepro.symptoms.wording import Likeness, are_similar, gist, is_stock, likeness
+from bugrepro.symptoms.wording import is_quote_of, is_stock
 
 # One fault in the use of memory can end in any of these.
 _BAD_MEMORY = {"SIGSEGV", "SIGABRT", "SIGBUS"}
@@ -28,7 +27,7 @@ class Complaint:
         if outcome.signal:
             return Concern.CRASH in reading.concerns
         return self._is_quoted(cause) or any(
-            error.is_a(pasted.name) and tells_the_same(pasted, error.message)
+            error.is_a(pasted.name) and is_quote_of(pasted.message, error.message)
             for pasted in complaints_of(reading)
             if not (is_stock(pasted.message) and self._is_elsewhere(cause))
             for error in {*cause.errors, *outcome.errors}
@@ -73,15 +72,3 @@ def complaints_of(reading: Reading) -> list[Pasted]:
     """The pasted exceptions, less those that the reporter would have liked to see."""
     wants_one = Concern.MISSING_ERROR in reading.main_concerns
     return [e for e in reading.exceptions if e.side is Side.BAD or not (e.side or wants_one)]
-
-
-def tells_the_same(pasted: Pasted, message: str) -> bool:
-    """A paste may be cut short, but it is of the same release, so its words are nearly the same."""
-    words, whole = (" ".join(text.split()) for text in (pasted.message.rstrip("."), message))
-    if re.search(rf"(?<!\w){re.escape(words)}" + r"(?!\w)" * (len(words) < 20), whole) or not words:
-        return True
-    for line in filter(str.strip, (message, *message.splitlines()[:50])):
-        found = likeness(known := gist(words), seen := gist(line))
-        if found and (found is not Likeness.REWORDED or are_similar(known, seen, 0.8)):
-            return True
-    return False

@@ -22,8 +22,9 @@ from bugrepro.issues.quoted_values import (
     values_in,
 )
 from bugrepro.issues.quotes import Quote, is_a_sentence
+from bugrepro.symptoms.fingerprint import Fingerprint
 from bugrepro.symptoms.observed import Observed, PrintedLine, Writer
-from bugrepro.symptoms.output.behaviour import Behaviour, SeenLine
+from bugrepro.symptoms.output.lines import SeenLine
 from bugrepro.symptoms.output.noise import lines_that_count
 from bugrepro.symptoms.output.tokens import (
     Kind,
@@ -62,7 +63,7 @@ class Agreement:
 @dataclass(frozen=True)
 class QuotedOutput:
     quotes: Sequence[Quote]
-    behaviour: Behaviour
+    behaviour: Fingerprint
 
     @functools.cached_property
     def wrong(self) -> Agreement:

@@ -9,8 +9,10 @@ from typing import Any, Self
 from bugrepro.support import values
 from bugrepro.symptoms.outcome import Ending, Outcome
 from bugrepro.symptoms.script import Script
+from bugrepro.symptoms.signature import Difference, Signature, differences, is_same_path
 from bugrepro.symptoms.symptom import Capture, Match, Symptom, key
 from bugrepro.symptoms.transient import transient_cause
+from bugrepro.symptoms.wording import Likeness
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,14 +94,26 @@ class Failure(Symptom):
     def _describe(self, failure: Outcome) -> str:
         return failure.describe()
 
+    def _signature(self, seen: Signature) -> Signature:
+        """As much as this symptom records. Its class and statements are checked apart."""
+        return Signature(
+            seen.kind, functions=frozenset({self.function}) if self.raised_in else None
+        )
+
     def _difference(self, failure: Outcome, script: Script) -> str | None:
         """How it differs from the recorded failure: "" for not at all, None for too much."""
-        # A child's crash has no place.
-        return None if self.raised_in and self._moved(failure, script) and not failure.where else ""
-
-    def _moved(self, failure: Outcome, script: Script) -> bool:
-        place = script.place(failure)
-        return self.function != (place.function if place else "")
+        seen = Signature.of(failure, script)
+        found = differences(self._signature(seen), seen)
+        if Difference.MEANING in found or Difference.ORIGIN in found:
+            return None
+        if Difference.RAISING_LINE in found:
+            return f"it is raised by a line that reads `{seen.raising_line}`"
+        if Difference.FUNCTION in found:
+            place = script.place(failure)
+            return f"it is raised in {f'{place.function}()' if place else 'compiled code'}"
+        if Difference.WORDING in found:
+            return Likeness.REWORDED.value
+        return Likeness.VARIED.value if Difference.SPELLING in found else ""
 
     def _failures(self, outcome: Outcome, script: Script) -> Sequence[Outcome]:
         if outcome.finished:
@@ -116,12 +130,7 @@ class Failure(Symptom):
             return False
         if self.line and all(self.line.strip() not in s for s in script.statements(failure)):
             return False
-        if not self.statements:
-            return True
-        # With inputs the call of main() is absent, and some releases hide a callback's frames.
-        shorter, longer = sorted((self.statements, script.path(failure)), key=len)
-        rest = iter(longer)
-        return bool(shorter) and all(statement in rest for statement in shorter)
+        return not self.statements or is_same_path(self.statements, script.path(failure))
 
 
 @dataclass(frozen=True, kw_only=True)

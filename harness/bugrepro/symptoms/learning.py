@@ -8,7 +8,6 @@ from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.symptom import NothingToLearn, Symptom
 from bugrepro.symptoms.transient import transient_cause
-from bugrepro.symptoms.wording import gist, likeness
 
 
 def learn(
@@ -31,25 +30,6 @@ def learn(
     if not symptoms:
         raise NothingToLearn("only an exception, a crash or a hang can be a symptom")
     return tuple(symptoms)
-
-
-def fails_alike(
-    one: Outcome, other: Outcome, script: Script, other_script: Script, *, one_release: bool = False
-) -> bool:
-    """Whether two runs that do not show the bug failed for one reason."""
-    one, other = script.causes(one)[0], other_script.causes(other)[0]
-    if one.kind != other.kind or not (one.exception and other.exception):
-        return one.kind == other.kind
-    if script.source == other_script.source:
-        if script.path(one) != script.path(other):
-            return False
-        # Any wrong number is an AssertionError. Other errors are reworded between releases.
-        if one.kind != "AssertionError":
-            words = (gist(each.message) for each in (one.exception, other.exception))
-            return not one_release or bool(likeness(*words))
-    elif one.kind == "AssertionError" and script.path(one)[-1:] != other_script.path(other)[-1:]:
-        return False
-    return gist(one.exception.message) == gist(other.exception.message)
 
 
 def _merged_into(new: Symptom, symptoms: list[Symptom]) -> list[Symptom]:

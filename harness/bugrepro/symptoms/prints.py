@@ -7,9 +7,10 @@ from typing import Self
 
 from bugrepro.support import values
 from bugrepro.support.table import Table
+from bugrepro.symptoms.fingerprint import Fingerprint
 from bugrepro.symptoms.observed import PRINTS_TOO_MUCH, Observed
 from bugrepro.symptoms.outcome import Outcome
-from bugrepro.symptoms.output.behaviour import Behaviour, SeenLine
+from bugrepro.symptoms.output.lines import SeenLine
 from bugrepro.symptoms.output.noise import Line, all_lines, lines_that_count, respelt, unwrapped
 from bugrepro.symptoms.output.tokens import (
     ANYTHING,
@@ -118,13 +119,13 @@ class Prints(Observation):
             return Finding(Verdict.PASSED, detail, first, explains_ending=True)
         if right is not None:
             return Finding(Verdict.PASSED, self._shown(right), first)
-        seen = self._shown(self._nearest(lines or Behaviour.of(outcomes, script).lines, script))
+        seen = self._shown(self._nearest(lines or Fingerprint.of(outcomes, script).lines, script))
         if self.knows_right:
             return Finding(Verdict.DIFFERENT, f"{seen}, neither the wrong nor the right", first)
         return Finding(Verdict.PASSED, f"{seen}, which nothing says is right", first)
 
     def _lines(self, outcomes: Sequence[Outcome], script: Script) -> list[SeenLine]:
-        lines = list(Behaviour.of(outcomes, script).lines)
+        lines = list(Fingerprint.of(outcomes, script).lines)
         if self.extent in (None, "part") and len(outcomes) == 1:
             observed = outcomes[0].observed or Observed()
             whole: list[Line] = all_lines(observed, script)

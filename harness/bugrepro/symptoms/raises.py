@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from bugrepro.support import values
-from bugrepro.symptoms.dependence import keeps_caught_errors
 from bugrepro.symptoms.failures import Failure
 from bugrepro.symptoms.messages import uncoloured
 from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.script import Script
+from bugrepro.symptoms.signature import Signature
 from bugrepro.symptoms.symptom import Symptom, key
 from bugrepro.symptoms.transient import NETWORK_ERRORS
-from bugrepro.symptoms.wording import Likeness, are_similar, common_part, gist, is_stock, likeness
+from bugrepro.symptoms.wording import common_part, gist, likeness
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,13 +29,11 @@ class Raises(Failure):
     def learn(cls, failure: Outcome, script: Script) -> Self | None:
         if not (raised := failure.exception):
             return None
-        # A message that repeats its cause tells causes apart by itself.
-        root = failure.root_cause
-        hidden = root and not (root.message and root.message in raised.message)
+        seen = Signature.of(failure, script)
         return cls(
             raises=raised.name,
-            like=gist(raised.message),
-            caused_by=f"{root.name}: {gist(root.message)}" if root and hidden else None,
+            like=seen.message,
+            caused_by=seen.cause or None,
             **cls._place_of(failure, script),
         )
 
@@ -82,48 +80,16 @@ class Raises(Failure):
     def _describe(self, failure: Outcome) -> str:
         return failure.describe(re.escape(self.contains) if self.contains else self.match)
 
-    def _difference(self, failure: Outcome, script: Script) -> str | None:
-        if not failure.exception or self.like is None:
-            return super()._difference(failure, script)
-        place, moved = script.place(failure), self._moved(failure, script)
-        words = likeness(self.like, seen := gist(failure.exception.message))
-        own_check = not self.raised_in and script.is_own_check(failure)
-        if own_check and _is_about_shapes(self.like) != _is_about_shapes(seen):
-            return None
-        if not words and own_check and not moved and _shows_only_values(failure, script):
-            words = Likeness.REWORDED  # it is the same check, whatever values it shows
-        if not words or self._has_another_cause(failure):
-            return None
-        if is_stock(self.like) and not own_check and not failure.where:
-            code = (self.raised_by or "", place.code if place else "")
-            changed = all(code) and re.findall(r"\w+", code[0]) != re.findall(r"\w+", code[1])
-            # With no message at all, that line is all there is to go by.
-            if moved or (changed and not (self.like and are_similar(*code, 0.6))):
-                return None
-            if changed:
-                return f"it is raised by a line that reads `{code[1]}`"
-        if moved and words is Likeness.REWORDED:
-            return None
-        if moved:
-            return f"it is raised in {f'{place.function}()' if place else 'compiled code'}"
-        return "" if words is Likeness.SAME else words.value
-
-    def _has_another_cause(self, failure: Outcome) -> bool:
-        name, _, words = (self.caused_by or "").partition(": ")
-        alike = (each.is_a(name) and likeness(words, gist(each.message)) for each in failure.chain)
-        return bool(name and failure.root_cause) and not any(alike)
-
-
-def _is_about_shapes(message: str) -> bool:
-    """One call of an array library's check compares the shapes, and then the values."""
-    return bool(re.search(r"\(shapes [^\n]{0,200} mismatch\)|'shape' do not match", message))
-
-
-def _shows_only_values(check: Outcome, script: Script) -> bool:
-    """False if a check's message may tell which error was caught, or which of a loop's cases."""
-    by_hand = not any(frame.installed_as for frame in check.frames[-1:])
-    return not (
-        keeps_caught_errors(script.source)
-        or script.is_exit_code_of_child(check)
-        or (by_hand and script.is_in_a_loop(check))
-    )
+    def _signature(self, seen: Signature) -> Signature:
+        if self.like is None:
+            return super()._signature(seen)
+        return Signature(
+            seen.kind,
+            message=self.like,
+            has_gaps=True,
+            cause=self.caused_by or "",
+            functions=frozenset({self.function}),
+            raising_line=self.raised_by or "",
+            is_own_check=not self.raised_in,
+            shows_only_values=not self.raised_in,
+        )

@@ -1,15 +1,21 @@
 """Whether two error messages say the same. No I/O."""
 
 import re
+from collections.abc import Collection
 from difflib import SequenceMatcher
 from enum import Enum
+from os.path import commonprefix
 
 from bugrepro.symptoms.messages import CPP_SIGNATURE, telling_lines
 
 VARIES = "..."
 _NUMBER = "#"
 _LONGEST = 400
-_NEGATIONS = {"not", "no", "never", "cannot", "t"}  # the last is that of "can't"
+_NEGATIONS = {"not", "no", "non", "never", "without", "cannot", "t"}  # the last is of "can't"
+_GRAMMAR = {"a", "an", "the", "this", "is", "are", "was", "be", "can", "could", "must", "should"}
+_QUANTITY = re.compile(r"(?<![\w:.#/])(?<!line )-?\d+(?:\.\d+)?(?:e[-+]?\d+)?(?!\.\d|\w)")
+# The members of a set, or of a list of names that may have been one, come in any order.
+_UNORDERED = re.compile(r"(?<=\{)[^{}]+(?=\})|'\w+'(?:, '\w+')+")
 _VARYING = re.compile(
     r"(?<![\w/])(?:[A-Za-z]:\\|\.{0,2}/)[^\s'\"`,;()\[\]]*[^\s'\"`,:;.()\[\]]"  # a path
     r"|\b0x[0-9a-fA-F]+\b"
@@ -47,39 +53,50 @@ def gist(message: str) -> str:
 
 
 def is_stock(text: str) -> bool:
-    return bool(_STOCK.search(text)) or not _words(_tokens(text))
+    return bool(_STOCK.search(text)) or not has_words(text)
+
+
+def has_words(text: str) -> bool:
+    return bool(_words(_tokens(text)))
+
+
+def quantities(text: str, versions: Collection[str] = ()) -> list[str]:
+    """The numbers of a message, but for those of lines, versions and generated names."""
+    return [number for number in _QUANTITY.findall(text) if number not in versions]
 
 
 def likeness(known: str, seen: str) -> Likeness | None:
-    """Of two gists. "..." in `known` stands for a few words, whatever they are."""
-    old, new = _tokens(known), _tokens(seen)
-    if old == new:
+    """Of two gists; None if they say different things. "..." in `known` stands for a few words."""
+    if _numbers_disagree(_in_order(known), _in_order(seen)):
+        return None
+    if _tokens(known) == _tokens(seen):
         return Likeness.SAME
-    if _words(old) and sorted(old) == sorted(new):
+    shared, edits = _edits(_tokens(_in_order(known)), _tokens(_in_order(seen)))
+    if not edits:
         return Likeness.VARIED
     names = {word for text in _QUOTED.findall(f"{known} {seen}") for word in _tokens(text)}
-    shared = replaced = added = 0
-    for kind, start, end, new_start, new_end in _matcher(old, new).get_opcodes():
-        before, after = _words(old[start:end]), _words(new[new_start:new_end])
-        if kind == "equal":
-            shared += len(before)
-        elif VARIES in old[max(start - 1, 0) : end + 1] and not before and len(after) <= 4:
-            continue
-        elif _NEGATIONS.isdisjoint(before) != _NEGATIONS.isdisjoint(after):
-            return None
-        elif not (before and after):
-            added += len(before + after)
-        elif any(word in names or not word.isalpha() for word in before + after):
-            return None  # another attribute, argument or dtype
-        elif _is_misspelling("".join(before), "".join(after)):
-            shared += len(before)
-        else:
-            replaced += max(len(before), len(after))
-    if not (replaced or added):
-        return Likeness.VARIED
-    if shared >= 2 and replaced * 4 < shared and added <= 4 * shared:
-        return Likeness.REWORDED
-    return None
+    if any(_changes_the_meaning(before, after, names) for before, after in edits):
+        return None
+    removed, added = ({word for edit in edits for word in edit[side]} for side in (0, 1))
+    if (removed & added) - _GRAMMAR:
+        return None  # words traded places, as in "int to float" and "float to int"
+    replaced = sum(max(len(before), len(after)) for before, after in edits if before and after)
+    extra = sum(len(before + after) for before, after in edits if not (before and after))
+    is_mostly_shared = shared >= 2 and replaced * 4 < shared and extra <= 4 * shared
+    return Likeness.REWORDED if is_mostly_shared else None
+
+
+def is_quote_of(quote: str, message: str) -> bool:
+    """A quote may be cut short, but it is of the same release, so its words are nearly the same."""
+    words, whole = (" ".join(text.split()) for text in (quote.rstrip("."), message))
+    ending = r"(?!\w)" if len(words) < 20 else ""  # a long one may be cut within a word
+    if not words or re.search(rf"(?<!\w){re.escape(words)}{ending}", whole):
+        return True
+    for line in filter(str.strip, (message, *message.splitlines()[:50])):
+        found = likeness(known := gist(words), seen := gist(line))
+        if found and (found is not Likeness.REWORDED or are_similar(known, seen, 0.8)):
+            return True
+    return False
 
 
 def common_part(known: str, seen: str) -> str:
@@ -98,14 +115,46 @@ def are_similar(one: str, other: str, least: float) -> bool:
     return SequenceMatcher(None, one, other).ratio() >= least
 
 
+def _numbers_disagree(known: str, seen: str) -> bool:
+    """Numbers may differ, unless they are all that is said, or two of them trade places."""
+    if not has_words(known + " " + seen) and VARIES not in known:
+        return re.findall(r"-?\d+", known) != re.findall(r"-?\d+", seen)
+    changes = set(zip(quantities(known), quantities(seen), strict=False))
+    return any(old != new and (new, old) in changes for old, new in changes)
+
+
+def _edits(old: list[str], new: list[str]) -> tuple[int, list[tuple[list[str], list[str]]]]:
+    """How many words are shared, and the words before and after each edit of the others."""
+    shared, edits = 0, []
+    for kind, start, end, new_start, new_end in _matcher(old, new).get_opcodes():
+        before, after = _words(old[start:end]), _words(new[new_start:new_end])
+        is_in_a_gap = VARIES in old[max(start - 1, 0) : end + 1] and not before and len(after) <= 4
+        if kind == "equal" or _is_misspelling("".join(before), "".join(after)):
+            shared += len(before)
+        elif not is_in_a_gap:
+            edits.append((before, after))
+    return shared, edits
+
+
+def _changes_the_meaning(before: list[str], after: list[str], names: set[str]) -> bool:
+    if _NEGATIONS.isdisjoint(before) != _NEGATIONS.isdisjoint(after):
+        return True
+    if before and after and any(word in names or not word.isalpha() for word in before + after):
+        return True  # another attribute, argument or dtype
+    # Sibling errors differ word for word: large and small, rows and columns. A rewrite seldom does.
+    old, new = (set(words) - _GRAMMAR - _NEGATIONS for words in (before, after))
+    return len(old) == len(new) > 0
+
+
 def _is_misspelling(one: str, other: str) -> bool:
-    """Not "valid" for "invalid", nor "row" for "raw"."""
-    opposite = any(a in (f"un{b}", f"in{b}", f"non{b}") for a, b in ((one, other), (other, one)))
-    return (
-        min(len(one), len(other)) > 2
-        and not opposite
-        and (are_similar(one, other, 0.75) or sorted(one) == sorted(other))
-    )
+    """One letter of a long word is wrong, or two are swapped. Not a prefix, as in "atypical"."""
+    start = len(commonprefix([one, other]))
+    end = len(commonprefix([one[start:][::-1], other[start:][::-1]]))
+    old, new = one[start : len(one) - end], other[start : len(other) - end]
+    if old == new or (len(old) == 2 and old == new[::-1] and old.isalpha()):
+        return True
+    is_one_letter = len(old) <= 1 and len(new) <= 1 and (old + new).isalpha()
+    return is_one_letter and start > 0 and min(len(one), len(other)) > 4
 
 
 def _matcher(old: list[str], new: list[str]) -> "SequenceMatcher[str]":
@@ -115,6 +164,10 @@ def _matcher(old: list[str], new: list[str]) -> "SequenceMatcher[str]":
 def _tokens(text: str) -> list[str]:
     kinds = {"varies": VARIES, "number": _NUMBER}
     return [kinds.get(str(found.lastgroup), found[0].lower()) for found in _TOKEN.finditer(text)]
+
+
+def _in_order(text: str) -> str:
+    return _UNORDERED.sub(lambda found: ", ".join(sorted(found[0].split(", "))), text)
 
 
 def _words(tokens: list[str]) -> list[str]:

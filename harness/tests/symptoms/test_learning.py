@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bugrepro.symptoms.judging import judge
-from bugrepro.symptoms.learning import NothingToLearn, fails_alike, learn
+from bugrepro.symptoms.learning import NothingToLearn, learn
 from bugrepro.symptoms.outcome import Ending, Frame, Outcome, Raised
 from bugrepro.symptoms.script import Script
 
@@ -78,6 +78,8 @@ def test_the_same_failure_in_other_words(known, seen, near):
         (raising("has no attribute 'tril'"), raising("has no attribute 'triu'")),
         (raising("the axis is valid"), raising("the axis is invalid")),
         (raising("bad axis"), raising("cannot double")),
+        (raising("expected 2 dimensions, got 3"), raising("expected 3 dimensions, got 2")),
+        (raising("7", name="KeyError"), raising("0", name="KeyError")),
         (raising("the rank must be 2"), raising("the rank must not be 2")),
         (raising(IN_A_GRAPH + "Matrix size is wrong"), raising(IN_A_GRAPH + "No kernel found")),
         (raising("", code="assert x.ndim == 1"), raising("", code="assert y.ndim == 1")),
@@ -117,11 +119,6 @@ def test_every_way_of_failing_is_learnt():
     runs = [asserting(""), crashing("SIGABRT"), Outcome(Ending.FINISHED), asserting("")]
     assert len(learn(runs, SCRIPT)) == 2
     assert judged(crashing("SIGABRT"), *runs).verdict == "reproduced"
-
-
-def test_two_assertions_do_not_fail_alike():
-    assert fails_alike(asserting(""), asserting(""), SCRIPT, SCRIPT)
-    assert not fails_alike(asserting(""), asserting("", line=6), SCRIPT, SCRIPT)
 
 
 @pytest.mark.parametrize(

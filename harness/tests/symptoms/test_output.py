@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bugrepro.symptoms.fingerprint import Fingerprint, Level, alike
 from bugrepro.symptoms.observed import Observed, PrintedLine, Writer
 from bugrepro.symptoms.outcome import Ending, Outcome
-from bugrepro.symptoms.output.behaviour import Behaviour
 from bugrepro.symptoms.output.learning import learn_output
 from bugrepro.symptoms.output.noise import respelt
 from bugrepro.symptoms.prints import Prints
@@ -21,9 +21,11 @@ def runs(*texts, writer=Writer.SCRIPT, line=1):
     return [Outcome(Ending.FINISHED, observed=Observed(each)) for each in lines]
 
 
-def alike(one, other, **more):
-    return Behaviour.of(runs(*one, **more), SCRIPT).is_like(
-        Behaviour.of(runs(*other, **more), SCRIPT)
+def print_alike(one, other, **more):
+    return alike(
+        Fingerprint.of(runs(*one, **more), SCRIPT),
+        Fingerprint.of(runs(*other, **more), SCRIPT),
+        Level.SAME_BEHAVIOUR,
     )
 
 
@@ -43,7 +45,7 @@ def alike(one, other, **more):
     ],
 )
 def test_noise_is_no_difference(one, other):
-    assert alike([one], [other])
+    assert print_alike([one], [other])
 
 
 @pytest.mark.parametrize(
@@ -66,16 +68,16 @@ def test_noise_is_no_difference(one, other):
     ],
 )
 def test_a_value_is_a_difference(one, other):
-    assert not alike([one], [other])
+    assert not print_alike([one], [other])
 
 
 def test_what_varies_on_both_sides_is_masked_and_the_rest_of_its_line_is_not():
-    assert alike(["0.1 shape 3", "0.7 shape 3"], ["0.4 shape 3", "0.9 shape 3"])
-    assert not alike(["0.1 shape 3", "0.7 shape 3"], ["0.4 shape 4", "0.9 shape 4"])
+    assert print_alike(["0.1 shape 3", "0.7 shape 3"], ["0.4 shape 3", "0.9 shape 3"])
+    assert not print_alike(["0.1 shape 3", "0.7 shape 3"], ["0.4 shape 4", "0.9 shape 4"])
 
 
 def test_random_arrays_differ_in_their_shape():
-    assert not alike(["[[.1 .2] [.3 .4]]", "[[.5 .6] [.7 .8]]"], ["[.1 .9]", "[.3 .7]"])
+    assert not print_alike(["[[.1 .2] [.3 .4]]", "[[.5 .6] [.7 .8]]"], ["[.1 .9]", "[.3 .7]"])
 
 
 def test_a_random_number_does_not_stand_for_nan():
@@ -102,8 +104,8 @@ def test_the_order_of_a_tables_numbers_counts_and_its_wrapping_does_not():
 
     whole = table("│ conv │ (None, 8, 3) │ 30 │")
     wrapped = table("│ conv │ (None, 8, │ 30 │", "│ │ 3) │ │")
-    assert alike(whole, wrapped, writer=Writer.PACKAGE)
-    assert not alike(whole, table("│ conv │ (None, 3, 8) │ 30 │"), writer=Writer.PACKAGE)
+    assert print_alike(whole, wrapped, writer=Writer.PACKAGE)
+    assert not print_alike(whole, table("│ conv │ (None, 3, 8) │ 30 │"), writer=Writer.PACKAGE)
 
 
 @pytest.mark.parametrize(
@@ -118,13 +120,13 @@ def test_the_order_of_a_tables_numbers_counts_and_its_wrapping_does_not():
 )
 def test_only_what_is_worked_out_from_a_clock_is_a_timing(code, is_noise):
     script = Script("bug.py", code.replace("; ", "\n").encode())
-    one, other = (Behaviour.of(runs(n, line=code.count(";") + 1), script) for n in "56")
-    assert one.is_like(other) is is_noise
+    one, other = (Fingerprint.of(runs(n, line=code.count(";") + 1), script) for n in "56")
+    assert alike(one, other, Level.SAME_BEHAVIOUR) is is_noise
 
 
 def test_a_packages_log_line_is_noise_and_the_scripts_own_is_not():
-    assert alike(["ERROR: a\nok"], ["ok"], writer=Writer.PACKAGE)
-    assert not alike(["ERROR: a\nok"], ["ok"])
+    assert print_alike(["ERROR: a\nok"], ["ok"], writer=Writer.PACKAGE)
+    assert not print_alike(["ERROR: a\nok"], ["ok"])
 
 
 def test_only_the_lines_that_differ_are_learnt_and_a_third_output_is_different():
@@ -157,12 +159,12 @@ TEXTS = st.text("01.e-+[](), 'ab\n<>{}", max_size=30)
 
 @given(TEXTS, TEXTS)
 def test_what_is_learnt_tells_the_two_apart(bad, good):
-    assert alike([bad], [bad]) and alike([bad], [good]) == alike([good], [bad])
+    assert print_alike([bad], [bad]) and print_alike([bad], [good]) == print_alike([good], [bad])
     try:
         symptom = learn_output((runs(bad), SCRIPT), (runs(good), SCRIPT))
     except NothingToLearn:
         return
-    assert not alike([bad], [good])
+    assert not print_alike([bad], [good])
     assert [symptom.judge(runs(t), SCRIPT).verdict for t in (bad, good)] == ["reproduced", "passed"]
 
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from bugrepro.symptoms.fingerprint import Fingerprint
 from bugrepro.symptoms.outcome import Outcome
-from bugrepro.symptoms.output.behaviour import Behaviour, SeenLine
+from bugrepro.symptoms.output.lines import SeenLine, unlike_lines
 from bugrepro.symptoms.output.tokens import as_pattern
 from bugrepro.symptoms.prints import Prints
 from bugrepro.symptoms.script import Script
@@ -17,15 +18,15 @@ Side = tuple[Sequence[Outcome], Script]
 
 
 def learn_output(bad: Side, good: Side | None) -> Prints:
-    wrong = Behaviour.of(*bad)
+    wrong = Fingerprint.of(*bad)
     if good is None:
         if not any(line.always for line in wrong.lines):
             raise NothingToLearn(_nothing_printed(wrong))
         return Prints(prints=_text([line for line in wrong.lines if line.always]), extent="all")
-    right = Behaviour.of(*good)
+    right = Fingerprint.of(*good)
     if not all(ending.finished for ending in right.endings):
         return _instead_of_raising(wrong, right)
-    if not (differences := wrong.differences(right)):
+    if not (differences := unlike_lines(wrong.lines, right.lines)):
         raise NothingToLearn(_no_difference(wrong, right))
     for symptom in _readings(wrong, right, differences):
         on_good = symptom.judge(*good)
@@ -35,8 +36,8 @@ def learn_output(bad: Side, good: Side | None) -> Prints:
 
 
 def _readings(
-    wrong: Behaviour,
-    right: Behaviour,
+    wrong: Fingerprint,
+    right: Fingerprint,
     differences: Sequence[tuple[SeenLine | None, SeenLine | None]],
 ) -> Iterator[Prints]:
     """From the least text to the most. The first that tells the two apart is taken."""
@@ -46,7 +47,7 @@ def _readings(
     statements = [numbered_statement(source, number) for number in numbers]
     named = tuple(dict.fromkeys(filter(None, statements))) if all(statements) else ()
 
-    def printed_there(behaviour: Behaviour) -> list[SeenLine]:
+    def printed_there(behaviour: Fingerprint) -> list[SeenLine]:
         return [
             line
             for line in behaviour.lines
@@ -77,7 +78,7 @@ def _text(lines: Sequence[SeenLine], strict: bool = True) -> str:
     )
 
 
-def _instead_of_raising(wrong: Behaviour, right: Behaviour) -> Prints:
+def _instead_of_raising(wrong: Fingerprint, right: Fingerprint) -> Prints:
     """The bug is that the script goes on, where a good release refuses."""
     ending = right.script.causes(right.endings[0])[0]
     is_refusal = ending.exception and not ending.importing and right.script.package_frames(ending)
@@ -89,13 +90,13 @@ def _instead_of_raising(wrong: Behaviour, right: Behaviour) -> Prints:
     return Prints(prints=text, instead_raises=raises, extent="all")
 
 
-def _nothing_printed(behaviour: Behaviour) -> str:
+def _nothing_printed(behaviour: Fingerprint) -> str:
     if behaviour.output:
         return "all that it prints is noise, such as logs, timings and progress bars"
     return "it prints nothing. Print the value that is wrong, or give --good"
 
 
-def _no_difference(wrong: Behaviour, right: Behaviour) -> str:
+def _no_difference(wrong: Fingerprint, right: Fingerprint) -> str:
     if wrong.output == right.output:
         return "it prints the same on both" if wrong.output else "it prints nothing on either"
     return (

@@ -16,7 +16,7 @@ from bugrepro.results.model import Change
 from bugrepro.search.blame import PYTHON, Blame, Units, blame
 from bugrepro.support.errors import TransientError, Untestable
 from bugrepro.support.scheduling import run_grouped
-from bugrepro.symptoms.output.behaviour import Behaviour
+from bugrepro.symptoms.fingerprint import Fingerprint, Level, alike
 from bugrepro.symptoms.verdict import Verdict
 
 RUNS_FOR_A_PASS = 3
@@ -55,7 +55,9 @@ def find_culprits(
             return False
         if not (found.observed and other.observed):
             return False
-        return not Behaviour.of(*found.observed).is_like(Behaviour.of(*other.observed))
+        return not alike(
+            Fingerprint.of(*found.observed), Fingerprint.of(*other.observed), Level.SAME_BEHAVIOUR
+        )
 
     def flips(units: Units) -> bool | None:
         try:

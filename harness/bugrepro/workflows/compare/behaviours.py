@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from bugrepro.execution.worker_client import SHOWN_OUTPUT_BYTES
 from bugrepro.results.model import BehaviourInfo
-from bugrepro.symptoms.output.behaviour import Behaviour
+from bugrepro.symptoms.fingerprint import Fingerprint, Level, alike, end_alike
+from bugrepro.symptoms.output.lines import unlike_lines
 from bugrepro.workflows.compare.comparison import Comparison
 
 _LONGEST_LINE = 500
@@ -16,11 +17,12 @@ _SHOWN_WARNINGS = 5
 def behaviours_of(comparisons: Sequence[Comparison]) -> list[BehaviourInfo]:
     """There is one comparison for each variant."""
     groups = [(each, group) for each in comparisons for group in each.groups()]
-    labelled: dict[str, Behaviour] = {}
+    labelled: dict[str, Fingerprint] = {}
     found = []
     for comparison, group in groups:
         own = comparison.behaviours[group[0]]
-        label = next((name for name, other in labelled.items() if own.is_like(other)), None)
+        same = (name for name, other in labelled.items() if alike(own, other, Level.SAME_BEHAVIOUR))
+        label = next(same, None)
         label = label or next(name for name in _labels() if name not in labelled)
         labelled.setdefault(label, own)
         others = [(c, g) for c, g in groups if g is not group]
@@ -31,7 +33,7 @@ def behaviours_of(comparisons: Sequence[Comparison]) -> list[BehaviourInfo]:
 
 
 def _info(
-    comparison: Comparison, group: list[int], label: str, rivals: Sequence[Behaviour]
+    comparison: Comparison, group: list[int], label: str, rivals: Sequence[Fingerprint]
 ) -> BehaviourInfo:
     axis, own = comparison.axis, comparison.behaviours[group[0]]
     between = range(group[0], group[-1] + 1)
@@ -41,16 +43,16 @@ def _info(
         if at in group or at not in comparison.results
     }
     # Where a script stops before it prints anything, all lines differ, which tells nothing.
-    telling = [each for each in rivals if each.lines or each.ends_like(own)]
+    telling = [each for each in rivals if each.lines or end_alike(each, own)]
     differing = {
         text
         for rival in telling
-        for line, _ in own.differences(rival)
+        for line, _ in unlike_lines(own.lines, rival.lines)
         for text in (line.text.split("\n") if line else ())
     }
     lines = _excerpt(own.output.split("\n"), differing)
     first = own.endings[0]
-    warnings = [str(w) for w in first.observed.warnings if not w.hidden] if first.observed else []
+    warnings = [str(each) for each in own.warnings if not each.hidden]
     return BehaviourInfo(
         case=axis.case.name,
         package=axis.history.package,

@@ -7,9 +7,10 @@ from dataclasses import replace
 from bugrepro.execution.engine import TrialResult
 from bugrepro.results.model import Boundary
 from bugrepro.search.changes import first_positions, next_positions, unlike_neighbours
+from bugrepro.symptoms.fingerprint import Fingerprint, Level, alike, end_alike
 from bugrepro.symptoms.observed import PRINTS_TOO_MUCH
 from bugrepro.symptoms.outcome import Ending, Outcome
-from bugrepro.symptoms.output.behaviour import Behaviour
+from bugrepro.symptoms.output.lines import unlike_lines
 from bugrepro.symptoms.prints import RUNS_TO_SHOW_STEADY
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.releases import ReleaseAxis
@@ -25,7 +26,7 @@ class Comparison:
     def __init__(self, axis: ReleaseAxis) -> None:
         self.axis, self.session = axis, axis.session
         self.results: dict[int, TrialResult] = {}
-        self.behaviours: dict[int, Behaviour] = {}
+        self.behaviours: dict[int, Fingerprint] = {}
         self._runs: dict[int, int] = {}
         self._finished = False
 
@@ -42,7 +43,7 @@ class Comparison:
         self._finished = True
 
     def alike(self, one: int, other: int) -> bool:
-        return self.behaviours[one].is_like(self.behaviours[other])
+        return alike(self.behaviours[one], self.behaviours[other], Level.SAME_BEHAVIOUR)
 
     def groups(self) -> list[list[int]]:
         """The positions that were run, split at each change."""
@@ -82,7 +83,7 @@ class Comparison:
             self.results[at], self._runs[at] = (result := _comparable(result)), runs[at]
             self.behaviours.pop(at, None)
             if result.observed and result.cell.verdict is not Verdict.UNTESTABLE:
-                self.behaviours[at] = Behaviour.of(*result.observed)
+                self.behaviours[at] = Fingerprint.of(*result.observed)
             self.session.record(result)
 
         tasks = [self.session.cell_task(trial.expecting(None)) for trial in trials.values()]
@@ -108,8 +109,8 @@ class Comparison:
         wanted: dict[int, int] = {}
         for pair in unlike_neighbours(self.behaviours, self.alike):
             one, other = (self.behaviours[at] for at in pair)
-            lines = {x.line for lines in one.differences(other) for x in lines if x}
-            is_sure = not (lines <= noisy if one.ends_like(other) else ends_vary)
+            lines = {x.line for lines in unlike_lines(one.lines, other.lines) for x in lines if x}
+            is_sure = not (lines <= noisy if end_alike(one, other) else ends_vary)
             runs = RUNS_TO_SHOW_STEADY if is_sure else RUNS_FOR_A_NOISY_LINE
             for at in pair:
                 if self._runs[at] < runs and not _hangs(self.behaviours[at].endings):

@@ -9,9 +9,8 @@ from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.job import Overlay
 from bugrepro.execution.session import Session
 from bugrepro.search.narrowing import Way
+from bugrepro.symptoms.fingerprint import Fingerprint, Level, alike
 from bugrepro.symptoms.outcome import Call, Raised
-from bugrepro.symptoms.output.behaviour import Behaviour
-from bugrepro.symptoms.sameness import SeenFailure
 from bugrepro.symptoms.verdict import Verdict
 
 # It changes nothing, but a script that gets it runs from a copy of site-packages, as any swap does.
@@ -34,7 +33,7 @@ class Swaps:
         bad = trials[Way.CURES]
         assert bad.lock
         self.script = script_of(session.engine.job(bad, bad.lock))
-        self._failure: SeenFailure | None = None
+        self._failure: Fingerprint | None = None
 
     def record_calls(self, tops: tuple[str, ...]) -> dict[Way, Collection[Call]] | None:
         """None if merely being watched, or run from a copy, changes a side's verdict."""
@@ -47,7 +46,7 @@ class Swaps:
             if result.cell.verdict is not expected:
                 return None
         bad = (by_way[Way.CURES].outcome, self._results[Way.CURES].outcome)
-        self._failure = SeenFailure.of(list(filter(None, bad)), self.script)
+        self._failure = Fingerprint.of(list(filter(None, bad)), self.script)
         return {way: each.outcome.calls if each.outcome else () for way, each in by_way.items()}
 
     def calls_with(self, way: Way, overlay: Overlay, tops: tuple[str, ...]) -> Collection[Call]:
@@ -69,14 +68,15 @@ class Swaps:
         if result.cell.verdict is not own.cell.verdict or not (result.outcome and own.outcome):
             return False
         if side is Way.CURES:
-            return not self._failure or (
-                self._failure.is_repeated_by(result.outcome, self.script, word_for_word=False)
-            )
+            seen = Fingerprint.of([result.outcome], self.script)
+            return not self._failure or alike(self._failure, seen, Level.SAME_FAILURE)
         if len(result.cell.other_failures) > len(own.cell.other_failures):
             return False  # the failure may only have moved to a thread
         if self._trials[side].case.knows_right or not (result.observed and own.observed):
             return True
-        return Behaviour.of(*result.observed).is_like(Behaviour.of(*own.observed))
+        return alike(
+            Fingerprint.of(*result.observed), Fingerprint.of(*own.observed), Level.SAME_BEHAVIOUR
+        )
 
     def _overlay_trial(self, way: Way, overlay: Overlay) -> Trial:
         return replace(own := self._trials[way], overlay=own.overlay | overlay)

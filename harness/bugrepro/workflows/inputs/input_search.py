@@ -19,7 +19,7 @@ from bugrepro.support.files import digest
 from bugrepro.support.records import RecordCache
 from bugrepro.support.steps import ReportStep
 from bugrepro.symptoms.failures import Failure
-from bugrepro.symptoms.learning import fails_alike
+from bugrepro.symptoms.fingerprint import Fingerprint, Level, alike
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.inputs.input_runner import InputResult, InputRunner
 from bugrepro.workflows.inputs.maps import draw_map
@@ -185,9 +185,17 @@ class _Run:
         if tried.failure.finished:
             return True  # the right output is known only for the reported input
         there = self._reference(tried.keywords).failure
-        scripts = self._try.script, self._reference.script
-        return there is not None and fails_alike(
-            tried.failure, there, *scripts, one_release=self._asked.verifying
+        if there is None:
+            return False
+        script, reference = self._try.script, self._reference.script
+        if there.kind == "AssertionError":
+            level = Level.SAME_FAILURE  # any wrong number is an AssertionError
+        elif self._asked.verifying or script.source != reference.source:
+            level = Level.SIMILAR_FAILURE
+        else:
+            level = Level.SAME_STATEMENT  # releases reword their errors
+        return alike(
+            Fingerprint.of([tried.failure], script), Fingerprint.of([there], reference), level
         )
 
     def _no_answer(self, tried: list[InputResult]) -> str | None:

@@ -14,8 +14,8 @@ from bugrepro.execution.worker_client import WorkerClient
 from bugrepro.support.errors import TransientError
 from bugrepro.support.scheduling import together
 from bugrepro.support.steps import ReportStep
+from bugrepro.symptoms.fingerprint import Fingerprint, Level, alike
 from bugrepro.symptoms.outcome import Ending, Frame, Outcome
-from bugrepro.symptoms.sameness import SeenFailure
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.verdict import Verdict
 
@@ -42,7 +42,7 @@ class Checker:
         assert failure
         self.script = self._script(trials[0].case.code)
         self._stack = _stack(failure, self.script)
-        self._failure = SeenFailure.of([failure], self.script)
+        self._failure = Fingerprint.of([failure], self.script)
         self._limit = max(_LEAST_SECONDS, _TIMES_AS_LONG * self.seconds)
         self._waits_in_full = failure.ending is Ending.TIMEOUT or bool(trials[0].reference)
 
@@ -55,7 +55,7 @@ class Checker:
         self._caught = [set(each.outcome.caught if each.outcome else ()) for each in again]
         first, other = self._first[0].outcome, again[0].outcome
         if first and other and again[0].cell.sightings:
-            self._failure = SeenFailure.of([first, other], self._script(source))
+            self._failure = Fingerprint.of([first, other], self._script(source))
 
     def run_fresh(self, source: bytes, runs: int | None = None) -> list[TrialResult]:
         trials = []
@@ -101,9 +101,7 @@ class Checker:
         script, is_alone = self._script(source), len(self._trials) == 1
         if is_alone and bad.outcome.exception and _stack(bad.outcome, script) != self._stack:
             return False
-        return not self._failure or (
-            self._failure.is_repeated_by(bad.outcome, script, word_for_word=is_alone)
-        )
+        return alike(self._failure, Fingerprint.of([bad.outcome], script), Level.SAME_FAILURE)
 
     @contextlib.contextmanager
     def forking(self, imports: bytes, say: ReportStep) -> Iterator[None]:

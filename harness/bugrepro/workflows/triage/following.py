@@ -13,7 +13,7 @@ from bugrepro.results.ranges import spans
 from bugrepro.support.cancellation import time_limit
 from bugrepro.support.errors import NoAnswer, OutOfTime, TransientError, Untestable
 from bugrepro.support.scheduling import together
-from bugrepro.symptoms.output.behaviour import Behaviour
+from bugrepro.symptoms.fingerprint import Fingerprint
 from bugrepro.symptoms.symptom import Observation
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.chosen_releases import ChosenReleases
@@ -160,7 +160,7 @@ class Following:
         if expected := [each for each in quotes if each.side is Side.GOOD]:
             trial = replace(self.axis.trial(self.newest), observes=True, runs=2)
             if observed := self.session.run_trials([trial], record=False)[0].observed:
-                unlike = QuotedOutput(expected, Behaviour.of(*observed)).right.unlike
+                unlike = QuotedOutput(expected, Fingerprint.of(*observed)).right.unlike
                 self.unexpected = unlike[0][1].text if unlike else ""
 
     def _nightly(self) -> None:

@@ -7,22 +7,22 @@ from enum import IntEnum
 from bugrepro.cases.model import Case
 from bugrepro.environments.planning.releases import Release
 from bugrepro.execution.engine import Trial, TrialResult
-from bugrepro.issues.complaint import Complaint, complaints_of, tells_the_same
+from bugrepro.issues.complaint import Complaint, complaints_of
 from bugrepro.issues.cues import Concern, Side, is_about_a_progress_bar
 from bugrepro.issues.exceptions import Pasted
 from bugrepro.issues.quoted_output import QuotedOutput
 from bugrepro.issues.quotes import Quote
 from bugrepro.issues.reading import Reading
 from bugrepro.support.errors import NoAnswer
+from bugrepro.symptoms.fingerprint import Fingerprint
 from bugrepro.symptoms.mistakes import own_mistake
-from bugrepro.symptoms.output.behaviour import Behaviour
 from bugrepro.symptoms.output.tokens import as_pattern
 from bugrepro.symptoms.prints import Prints
 from bugrepro.symptoms.raises import Raises
 from bugrepro.symptoms.symptom import NoDifference, NothingToLearn, Symptom
 from bugrepro.symptoms.verdict import Reason, Verdict
 from bugrepro.symptoms.warns import Warns
-from bugrepro.symptoms.wording import gist
+from bugrepro.symptoms.wording import gist, is_quote_of
 from bugrepro.workflows.axes.releases import ReleaseAxis
 from bugrepro.workflows.triage.attempts import Attempt
 from bugrepro.workflows.watching import Watch
@@ -127,7 +127,7 @@ class Matcher:
             return self._ends(
                 Fit.UNCLEAR, result, f"its runs end in several ways: {result.cell.detail}"
             )
-        reading, behaviour = self.reading, Behaviour.of(*result.observed)
+        reading, behaviour = self.reading, Fingerprint.of(*result.observed)
         concerns = reading.main_concerns & {Concern.TIME, Concern.MEMORY, Concern.WARNING}
         if not (concerns or reading.main_concerns - {Concern.REGRESSION} or reading.exceptions):
             concerns = reading.concerns & {Concern.TIME, Concern.MEMORY, Concern.WARNING}
@@ -193,14 +193,14 @@ class Matcher:
         )
         for pasted in self.reading.warnings if is_meant else ():
             for warned in seen:
-                if pasted.name in warned.categories and tells_the_same(pasted, warned.message):
+                if pasted.name in warned.categories and is_quote_of(pasted.message, warned.message):
                     caught = result.outcome.caught if result.outcome else ()
                     return self._declared(
                         Warns(warns=pasted.name, like=gist(warned.message), catches=caught)
                     )
         return None
 
-    def _caught(self, behaviour: Behaviour) -> list[Quote]:
+    def _caught(self, behaviour: Fingerprint) -> list[Quote]:
         """The lines in which the script prints a pasted error, having caught it."""
         words = [pasted.message[:80] for pasted in self._complaints if len(pasted.message) > 8]
         lines = [line.text for line in behaviour.lines if any(each in line.text for each in words)]
@@ -221,7 +221,7 @@ class Matcher:
         if raised := symptom.instead_raises:
             name, _, words = raised.partition(": ")
             is_pasted = any(
-                e.name == name and tells_the_same(e, words) for e in self.reading.exceptions
+                e.name == name and is_quote_of(e.message, words) for e in self.reading.exceptions
             )
             is_meant = is_pasted or Concern.MISSING_ERROR in self.reading.concerns
         else:
@@ -231,7 +231,7 @@ class Matcher:
         is_shown = is_meant and learnt.cell.verdict is Verdict.REPRODUCED
         return self._shown(learnt, watch) if is_shown else None
 
-    def _accepts(self, behaviour: Behaviour) -> Prints | None:
+    def _accepts(self, behaviour: Fingerprint) -> Prints | None:
         """For a report that the script goes on where it should raise a certain exception."""
         pasted = (each for each in self.reading.exceptions if each not in self._complaints)
         wanted = {each.name for each in pasted} | self.reading.wanted_errors

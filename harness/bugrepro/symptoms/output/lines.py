@@ -1,6 +1,5 @@
-"""What a script does in one environment, over several runs, and how two such behaviours differ."""
+"""The lines that a script prints over several runs, and how two such outputs differ."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
@@ -8,7 +7,6 @@ from itertools import combinations, groupby
 from typing import Self
 
 from bugrepro.symptoms.observed import Observed
-from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.output.noise import Line, lines_that_count
 from bugrepro.symptoms.output.tokens import (
     ANY_NUMBER,
@@ -20,7 +18,6 @@ from bugrepro.symptoms.output.tokens import (
     say_the_same,
 )
 from bugrepro.symptoms.script import Script
-from bugrepro.symptoms.wording import Likeness, gist, likeness
 
 _LONGEST_ALIGNED = 2000  # lines or tokens; aligning takes the square of it
 
@@ -98,50 +95,27 @@ class SeenLine:
         )
 
 
-@dataclass(frozen=True)
-class Behaviour:
-    lines: tuple[SeenLine, ...]
-    endings: tuple[Outcome, ...]  # one for each way in which its runs ended
-    runs: int
-    output: str  # all that its first run printed
-    script: Script
-    has_steady_message: bool
-
-    @classmethod
-    def of(cls, outcomes: Sequence[Outcome], script: Script) -> Self:
-        observed = [outcome.observed or Observed() for outcome in outcomes]
-        first, *others = ([*map(_seen, lines_that_count(each, script))] for each in observed)
-        for other in others:
-            first = [_merged(*pair) for pair in aligned(first, other)]
-        # A message may hold a value that varies. Its numbers then tell nothing.
-        endings = {outcome.kind: outcome for outcome in reversed(outcomes)}
-        steady = all(_end_alike(each, endings[each.kind], script) for each in outcomes)
-        output = "\n".join(line.text for line in observed[0].lines)
-        return cls(
-            tuple(first), tuple(reversed(endings.values())), len(outcomes), output, script, steady
-        )
-
-    def differences(self, other: Self) -> list[tuple[SeenLine | None, SeenLine | None]]:
-        """Pairs of unlike lines. None stands for a line that this side does not print."""
-        return [
-            (mine, theirs)
-            for mine, theirs in aligned(self.lines, other.lines)
-            if (not mine.is_like(theirs) if mine and theirs else _is_telling(mine, theirs))
-        ]
-
-    def ends_like(self, other: Self) -> bool:
-        exactly = self.has_steady_message and other.has_steady_message
-        return all(
-            any(_end_alike(one, each, self.script, exactly) for each in others.endings)
-            for own, others in ((self, other), (other, self))
-            for one in own.endings
-        )
-
-    def is_like(self, other: Self) -> bool:
-        return self.ends_like(other) and not self.differences(other)
+def lines_of_runs(runs: Sequence[Observed], script: Script) -> tuple[SeenLine, ...]:
+    """The lines that count, each with its versions from all the runs."""
+    each_run = [[*map(_seen, lines_that_count(run, script))] for run in runs]
+    found = each_run[0] if each_run else []
+    for other in each_run[1:]:
+        found = [_merged(*pair) for pair in _aligned(found, other)]
+    return tuple(found)
 
 
-def aligned(
+def unlike_lines(
+    left: Sequence[SeenLine], right: Sequence[SeenLine]
+) -> list[tuple[SeenLine | None, SeenLine | None]]:
+    """Pairs of lines that differ. None stands for a line that one side does not print."""
+    return [
+        (mine, theirs)
+        for mine, theirs in _aligned(left, right)
+        if (not mine.is_like(theirs) if mine and theirs else _is_telling(mine, theirs))
+    ]
+
+
+def _aligned(
     left: Sequence[SeenLine], right: Sequence[SeenLine]
 ) -> Iterator[tuple[SeenLine | None, SeenLine | None]]:
     """Pairs the lines that one statement of the script printed on both sides."""
@@ -227,17 +201,3 @@ def _has_numbers(line: SeenLine) -> bool:
 
 def _loose(tokens: Tokens) -> Tokens:
     return tuple(replace(t, kind=Kind.ANYTHING) if t.kind is Kind.VARIES else t for t in tokens)
-
-
-def _end_alike(one: Outcome, other: Outcome, script: Script, exactly: bool = True) -> bool:
-    one, other = script.causes(one)[0], script.causes(other)[0]
-    if one.kind != other.kind or not (one.exception and other.exception):
-        return (one.kind, one.code) == (other.kind, other.code)
-    if not (one.importing and other.importing) and script.path(one) != script.path(other):
-        return False
-    words = [gist(each.message) for each in (one.exception, other.exception)]
-    # Not the numbers of lines, versions and generated names.
-    sizes = [re.findall(r"(?<![\w:.#/])(?<!line )\d+(?![\w.]\d|\w)", text) for text in words]
-    return likeness(*words) in (Likeness.SAME, Likeness.VARIED) and (
-        not exactly or sizes[0] == sizes[1]
-    )
