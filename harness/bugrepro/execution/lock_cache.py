@@ -12,7 +12,6 @@ from bugrepro.environments.planning.locks import Lock
 from bugrepro.environments.planning.planner import Plan, Planner
 from bugrepro.environments.planning.profiles import Profiles
 from bugrepro.environments.planning.releases import Listing, Release
-from bugrepro.environments.store.model import split_file_counts
 from bugrepro.execution.runner import Runner
 from bugrepro.support.errors import TransientError, Unresolvable
 from bugrepro.support.files import digest
@@ -120,11 +119,10 @@ class LockCache:
                     while (mended := mend(plan, chosen)) != plan:
                         chosen = store.resolve(plan := mended)
                 except Unresolvable as conflict:
-                    reason, seen = split_file_counts(conflict)
-                    conflicts.append(f"on Python {plan.python}: {reason}")
+                    conflicts.append(f"on Python {plan.python}: {conflict}")
                     # Without counts it was the interpreter that is missing, and that may come.
-                    lasting = lasting and seen is not None
-                    counts = _fewest(counts, seen or {})
+                    lasting = lasting and conflict.file_counts is not None
+                    counts = _fewest(counts, conflict.file_counts or {})
                 else:
                     counts = _fewest(counts, chosen.file_counts)
                     lock, day = replace(chosen, file_counts={}), plan.date

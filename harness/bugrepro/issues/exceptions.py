@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from bugrepro.issues.cues import Side, side_of_output
 from bugrepro.issues.lines import CJK, Line, lead_of
 from bugrepro.issues.syntax import comment_of
-from bugrepro.issues.tracebacks import HEADER, is_frame
+from bugrepro.issues.tracebacks import is_frame
+from bugrepro.support.tracebacks import HEADER
 
 _NAME = r"(?P<module>(?:[A-Za-z_]\w{0,60}\.){0,10})(?P<name>_?[A-Za-z]\w{0,80})"
 _OWN_LINE = re.compile(

@@ -6,9 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from bugrepro.support.colours import uncoloured
+from bugrepro.support.tracebacks import FRAME, HEADER
+
 CJK = "\u3000-\u9fff\uff00-\uffef"
 
-_COLOUR = re.compile(r"[\x1b\u241b]\[[0-9;]{0,20}m")
 _INVISIBLE = str.maketrans({"\xa0": " ", "\u200b": None, "\ufeff": None, "\0": None})
 _QUOTE = re.compile(r" {0,3}(?:> ){0,5}>(?: |$)")
 _FENCE = re.compile(r"\s{0,12}(?:[-*] )?(`{3,20}|~{3,20})([^`]*)$")
@@ -20,7 +22,7 @@ _BOLD_STEP = re.compile(
 )
 _ENTITY = re.compile(r"&(?:lt|gt|quot|amp|#39);")
 _FOLD = re.compile(
-    r'Traceback \(most recent call last\):|File "[^"\n]{0,400}", line \d'
+    rf"{HEADER.pattern}:|{FRAME.pattern}"
     r"|During handling of the above exception|The above exception was the direct cause"
 )
 
@@ -36,7 +38,8 @@ class Line:
 
 def split_lines(text: str) -> list[Line]:
     found: list[Line] = []
-    plain = _BOLD_STEP.sub(r"\1\2", _COLOUR.sub("", text).translate(_INVISIBLE))
+    text = uncoloured(text.replace("\u241b[", "\x1b["))  # GitHub shows an escape as this symbol
+    plain = _BOLD_STEP.sub(r"\1\2", text.translate(_INVISIBLE))
     for line in _unfenced(plain):
         cuts = [cut.start() for cut in _FOLD.finditer(line.text)]
         if cuts and not line.text[: cuts[0]].strip():

@@ -9,6 +9,7 @@ from packaging.version import InvalidVersion, Version
 from bugrepro.issues.claims import DESCRIBED, VERSION, Claim, Trust
 from bugrepro.issues.cues import Concern, Side, clauses, side_of
 from bugrepro.issues.names import Names, is_no_package
+from bugrepro.issues.versions import versions_agree
 from bugrepro.issues.vocabulary import Vocabulary
 
 _WORD_BEFORE = re.compile(
@@ -66,9 +67,9 @@ class Mentions:
         text = re.split(r"\. +(?=[A-Z])|。(?=.)", text)[-1]
         for found in list(self.in_text(text))[-1:]:
             named, is_bound = str(_normal(found[0])), _BELOW.search(text[: found.start()])
-            if any(_agree(named, each) for each in releases.bad):
+            if any(versions_agree(named, each) for each in releases.bad):
                 return Side.GOOD if is_bound else Side.BAD
-            if any(_agree(named, each) for each in releases.good) and not is_bound:
+            if any(versions_agree(named, each) for each in releases.good) and not is_bound:
                 return Side.GOOD
         return None
 
@@ -90,11 +91,13 @@ def find_releases(
     good = good or [v for v in said[Side.GOOD] if v not in said[Side.BAD] and said[Side.BAD]]
     rest = [*said[None], *filter(None, (_normal(claim.value) for claim in ranked))]
     bad = [v for v in (*stated, *said[Side.BAD]) if v not in good]
-    rest = [v for v in rest if v not in good and not any(_agree(v, each) for each in bad)]
+    rest = [v for v in rest if v not in good and not any(versions_agree(v, each) for each in bad)]
     if not bad and rest:
         bad = [max(rest, key=Version) if Concern.REGRESSION in concerns else rest[0]]
     if not good and bad and Concern.REGRESSION in concerns:
-        good = [v for v in rest if Version(v) < Version(bad[0]) and not _agree(v, bad[0])][:1]
+        good = [v for v in rest if Version(v) < Version(bad[0]) and not versions_agree(v, bad[0])][
+            :1
+        ]
     # A list's 2.4.1 says more than the template's 2.4.
     every = [*bad, *filter(None, (_normal(claim.value) for claim in ranked))]
     bad = [
@@ -176,7 +179,3 @@ def _normal(text: str) -> str | None:
         return Version(text).public
     except InvalidVersion:
         return None
-
-
-def _agree(one: str, other: str) -> bool:
-    return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 
 from bugrepro.issues.lines import Line
+from bugrepro.support.tracebacks import FRAME, HEADER
 
-HEADER = re.compile(r"Traceback \(most recent call last\)")
+# Python's own form, and those of IPython and of TensorFlow's graphs.
 _FRAME = re.compile(
-    r'\s{0,40}(?:File "[^"]{0,400}", line \d'
+    rf"\s{{0,40}}(?:{FRAME.pattern}"
     r"|File \S.{0,400}?:\d+(?:, in |$)"  # IPython 8
     r"|(?:Cell|Input) In ?\[\d*\],"
     r"|(?:<ipython-input-[\w-]{1,60}>|(?:[/~.]|[A-Za-z]:\\).{0,400}?\.(?:py[cx]?|ipynb)) in \S"

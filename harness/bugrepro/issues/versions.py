@@ -31,7 +31,7 @@ def settle(claims: Iterable[Claim], known: Collection[str]) -> tuple[dict[str, F
         exact = (c for c in own if c.trust <= Trust.PATH and c.value.startswith(f"{best.value}."))
         best = next(exact, best)
         found[name] = Found(best.value, best.source, best.trust is Trust.LIST)
-        others = {c.value: c for c in reversed(own) if not _agree(c.value, best.value)}
+        others = {c.value: c for c in reversed(own) if not versions_agree(c.value, best.value)}
         said = f"{name} {best.value} ({best.source})"
         if others:
             rest = ", ".join(f"{c.value} ({c.source})" for c in list(others.values())[::-1][:4])
@@ -56,5 +56,6 @@ def _normal(claim: Claim) -> str | None:
         return None
 
 
-def _agree(one: str, other: str) -> bool:
+def versions_agree(one: str, other: str) -> bool:
+    """Whether one is the other, or a shorter form of it, as "2.1" is of "2.1.3"."""
     return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")

@@ -42,6 +42,9 @@ class Untestable(ReproError):
 class Unresolvable(Untestable):
     """The requirements have no solution. This is cached, since another try would find none."""
 
+    # How many files the index listed of each package, if the resolver got that far.
+    file_counts: dict[str, int] | None = None
+
 
 class TransientError(Untestable):
     """The network, the disk or Docker failed. This is not cached: the next run tries again."""

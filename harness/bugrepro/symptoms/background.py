@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from bugrepro.symptoms.messages import uncoloured
+from bugrepro.support.colours import uncoloured
+from bugrepro.support.tracebacks import FRAME, HEADER, frames_in
 from bugrepro.symptoms.outcome import CHILD, Ending, Frame, Outcome, Raised
 
 MAX_FAILURES = 10
@@ -17,18 +18,13 @@ _THREAD = re.compile(
     r"|exception was never retrieved\nfuture: .*)\n$"
 )
 _PROCESS = re.compile(r"Process [^\n]+:\n$")
-_START_OF_CHILD = re.compile(r'  File "[^"\n]*/process\.py", line \d+, in _bootstrap\n')
-_TRACEBACK_LINE = re.compile(r'  File "[^"\n]*", line \d+, in |Traceback \(most recent')
 _AT_EXIT = re.compile(r"(ignored in atexit callback.*|Error in (atexit\.\w+|sys\.exitfunc):)\n$")
 _FAILED_TESTS = {
     "doctest": re.compile(rb"(?m)^\*\*\*Test Failed\*\*\* \d"),
     "pytest": re.compile(rb"(?m)^=* ?\d+ (failed|errors?)\b.* in [\d.]+ ?s"),
 }
 _CHAINED = re.compile(r"(another exception occurred|cause of the following exception):\n\n$")
-_TRACEBACK = re.compile(
-    r"Traceback \(most recent call last\):\n((?:[ ].*\n)+)(?:[\w.<>]*\.)?(\w+)(?::[ \n]*(.*))?"
-)
-_FRAME = re.compile(r'File "(.*)", line (\d+),? in (.*)(?:\n    (.*))?')
+_TRACEBACK = re.compile(rf"{HEADER.pattern}:\n((?:[ ].*\n)+)(?:[\w.<>]*\.)?(\w+)(?::[ \n]*(.*))?")
 _CRASH = re.compile(r"Fatal Python error: (Segm|Abor|Floa|Bus |Ille)")
 _SIGNALS = {
     "Segm": "SIGSEGV",
@@ -55,11 +51,23 @@ def background_failures(output: bytes, script: str) -> tuple[Outcome, ...]:
 
 def _is_torn_apart(text: str) -> bool:
     """A child writes its traceback line by line, so other output can land in the middle of it."""
-    start = _START_OF_CHILD.search(text)
-    if not start:
+    starts = (
+        each for each in FRAME.finditer(text) if _starts_a_child(*each.group("file", "function"))
+    )
+    if not (start := next(starts, None)):
         return False
-    begins = max(text.rfind("Traceback (most", 0, start.start()), 0)
-    return bool(_TRACEBACK_LINE.search(_TRACEBACK.sub("", text[begins:])))
+    begins = max((each.start() for each in HEADER.finditer(text, 0, start.start())), default=0)
+    rest = _TRACEBACK.sub("", text[begins:])
+    return bool(HEADER.search(rest) or FRAME.search(rest))
+
+
+def _starts_a_child(file: str, function: str) -> bool:
+    return file.endswith("/process.py") and function == "_bootstrap"
+
+
+def _stack(text: str) -> tuple[Frame, ...]:
+    frames = frames_in(text.split("\n"))
+    return tuple(Frame(each.file, each.line, each.function, each.code) for each in frames)
 
 
 def _uncaught(text: str, script: str) -> Iterator[Outcome]:
@@ -67,14 +75,14 @@ def _uncaught(text: str, script: str) -> Iterator[Outcome]:
     where, seen = "", set()
     for found in _TRACEBACK.finditer(text):
         before = text[max(found.start() - 1000, 0) : found.start()]
-        stack = tuple(Frame(f, int(n), *rest) for f, n, *rest in _FRAME.findall(found[1]))
+        stack = _stack(found[1])
         if _THREAD.search(before):
             where = "a thread"
         elif _AT_EXIT.search(before):
             where = "a handler at exit"
         elif (
             _PROCESS.search(before)
-            or _START_OF_CHILD.match(found[1])
+            or any(_starts_a_child(first.file, first.function) for first in stack[:1])
             or _is_another_program(stack, script)
         ):
             where = CHILD

@@ -2,9 +2,10 @@
 
 import re
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+from bugrepro.support.colours import uncoloured
+from bugrepro.support.tracebacks import frames_in
+
 _NOISE = re.compile(r'File "|\d+\s{2,}\S|[^A-Za-z]*$|.*(Stacks?|Summary|Traceback|Hint)\b.*:\s*$')
-_QUOTED_FRAME = re.compile(r'(?m)^([ \t]*)File "[^\n]*", line \d+.*(?:\n\1[ \t]+\S.*)*')
 CPP_SIGNATURE = re.compile(
     r"(?:(?<![\w:])(?:virtual|static|const|void|bool|int|[\w:<>]+[*&]|\w+(?:::[\w<>]+)+) ){0,3}"
     r"(?<![\w:])\w+(?:::[~\w]+(?:<[^()\n]{0,200}?>)?)+\((?:[^()\n]|\([^()\n]*\))*\)"
@@ -12,17 +13,13 @@ CPP_SIGNATURE = re.compile(
 )
 
 
-def uncoloured(message: str) -> str:
-    return _COLOUR.sub("", message)
-
-
 def telling_lines(message: str) -> list[str]:
     """The lines of a message that say what went wrong, without banners and stack traces."""
-    plain = uncoloured(message)
-    lines = [line.strip() for line in plain.splitlines()]
+    rows = uncoloured(message).splitlines()
+    lines = [row.strip() for row in rows]
     # A message with a traceback in it has its heading before that, and its cause after.
-    parts = _QUOTED_FRAME.split(plain)
-    cause = [line.strip() for line in parts[-1].splitlines()] if len(parts) > 1 else []
+    frames = list(frames_in(rows))
+    cause = lines[frames[-1].rows.stop :] if frames else []
     wrapped = [line for line in lines[1:] if re.match(r"\w*Error: \S", line)]
     telling = ([line for line in some if not _NOISE.match(line)] for some in (cause, lines))
     return wrapped[-1:] or next(filter(None, telling), lines[:1])

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from bugrepro.support import values
+from bugrepro.support.colours import uncoloured
 from bugrepro.symptoms.failures import Failure
-from bugrepro.symptoms.messages import uncoloured
 from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.signature import Signature

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Self
 
+from bugrepro.support.colours import uncoloured
 from bugrepro.symptoms.dependence import keeps_caught_errors
-from bugrepro.symptoms.messages import uncoloured
 from bugrepro.symptoms.outcome import Ending, Outcome, Raised
 from bugrepro.symptoms.output.tokens import Kind, Tokens, say_the_same, tokens_of
 from bugrepro.symptoms.script import Script

@@ -1,6 +1,7 @@
 """The trials of a case's pins, which several commands and the pytest plugin start from."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bugrepro.cases.model import Case, Pin, Spec
 from bugrepro.cases.variants import flags_for
@@ -41,7 +42,7 @@ def reported_lock(session: Session, case: Case, spec: Spec) -> Lock:
 def passing_pin(session: Session, trial: Trial) -> Pin:
     """A pin for the environment of a trial on some axis."""
     spec, release = trial.spec, trial.release
-    name = trial.blank.place.split(" with ")[0].replace(" ", "-")
+    name = replace(trial.blank, variant={}).place.replace(" ", "-")
     return Pin(
         name, session.engine.planner.walking(spec, release) if release else spec, Verdict.PASSED
     )

@@ -34,12 +34,16 @@ class Reply:
     slow: bool = False
     result: Any = None
     error: tuple[str, str] | None = None
+    file_counts: dict[str, int] | None = None  # of an Unresolvable
     # The store cannot start containers. The harness runs this, and sends a Reply of its own.
     to_run: tuple[Command, int, float] | None = None
 
     def unpacked(self, kind: type[T]) -> T:
         if self.error:
-            raise getattr(errors, self.error[0])(self.error[1])
+            error = getattr(errors, self.error[0])(self.error[1])
+            if isinstance(error, errors.Unresolvable):
+                error.file_counts = self.file_counts
+            raise error
         return msgspec.convert(self.result, kind)
 
 
@@ -49,4 +53,4 @@ def reply_of(call: Callable[[], object]) -> Reply:
         return Reply(result=call())
     except errors.ReproError as error:
         name = next(c.__name__ for c in type(error).__mro__ if c.__module__ == errors.__name__)
-        return Reply(error=(name, str(error)))
+        return Reply(error=(name, str(error)), file_counts=getattr(error, "file_counts", None))

@@ -1,14 +1,10 @@
 """What a store is asked for, and what it gives."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from bugrepro.environments.planning.locks import Lock
-from bugrepro.support.errors import Unresolvable
 from bugrepro.support.files import digest
-
-_COUNTS = "\nFiles listed: "
 
 
 @dataclass(frozen=True)
@@ -80,14 +76,3 @@ class Host:
     gpu: bool
     glibc: str
     memory: int
-
-
-def with_file_counts(conflict: Unresolvable, counts: dict[str, int]) -> Unresolvable:
-    """In the message, because that is all of an error that comes back from a container."""
-    return Unresolvable(f"{conflict}{_COUNTS}{json.dumps(counts)}")
-
-
-def split_file_counts(conflict: Unresolvable) -> tuple[str, dict[str, int] | None]:
-    """The reason, and the counts if the resolver got as far as the index."""
-    reason, found, counts = str(conflict).partition(_COUNTS)
-    return reason, json.loads(counts) if found else None

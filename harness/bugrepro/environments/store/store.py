@@ -29,7 +29,6 @@ from bugrepro.environments.store.model import (
     Recipe,
     RunIsolated,
     Wheel,
-    with_file_counts,
 )
 from bugrepro.environments.store.uv import Uv, check, tool_variables
 from bugrepro.environments.store.wheels import (
@@ -97,7 +96,8 @@ class Store:
             try:
                 lock = resolver.resolve(plan, interpreter)
             except Unresolvable as conflict:
-                raise with_file_counts(conflict, index.file_counts()) from None
+                conflict.file_counts = index.file_counts()
+                raise
         return replace(lock, file_counts=index.file_counts())
 
     def borrow(self, recipe: Recipe) -> Environment:

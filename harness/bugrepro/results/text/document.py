@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from bugrepro.support.colours import uncoloured
+
 MAX_COMMENT_BYTES = 60_000  # GitHub takes 65,536 characters
 _TOO_LONG = "(A part is left out here, being too long.)"
 # Where GitHub would make a link of an address, an issue's number, a commit or an emoji.
@@ -13,7 +15,7 @@ _LINKS = re.compile(
     r"|(?<=\b[0-9a-f]{4})(?=\d*[a-f][0-9a-f]{2,35}\b)"
 )
 _FOLDERS = re.compile(r"(?<![\w/])/\S{1,300}?/lib/python[\d.]+/(?:site-packages/)?")
-_CONTROL = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class Document:
 
 def printable(text: str) -> str:
     """Without what could drive a terminal or break XML."""
-    return _CONTROL.sub(lambda found: "" if len(found[0]) > 1 else ascii(found[0])[1:-1], text)
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], uncoloured(text))
 
 
 def without_folders(text: str) -> str:

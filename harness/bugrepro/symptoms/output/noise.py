@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, zip_longest
 
+from bugrepro.support.tracebacks import frames_in
 from bugrepro.symptoms.observed import Observed, PrintedLine, Writer
 from bugrepro.symptoms.output.tokens import (
     ANYTHING_MARK,
@@ -27,7 +28,6 @@ _PROGRESS_BAR = re.compile(
     r"\d%\|.*\||\d/(\d+|Unknown) +(\[[=>.]+\]|[\u2500-\u259f]{5})|\[[=#>. -]{10,}\] +\d+ ?%"
 )
 _RULE = re.compile(r"([_=-])\1{29}|[\u2500-\u257f]{30}")
-_FRAME = re.compile(r'\s+File ".*", line \d+')
 _TIME_UNIT = r"(?: ?(?:[mµμun]s|s|secs?|seconds?|min|minutes?|it/s|s/it)\b)"
 _LONGEST_ARRAY = 2000  # lines
 # Each of these changes how a value is written, or stands for something that is never the same.
@@ -108,12 +108,9 @@ def _is_noise(line: PrintedLine, script: Script) -> bool:
 
 def _without_frames(lines: Sequence[PrintedLine]) -> list[PrintedLine]:
     """Of a printed traceback, only the exceptions count. The code above them moves."""
-    kept, in_frame = [], False
-    for line in lines:
-        in_frame = bool(_FRAME.match(line.text)) or (in_frame and line.text.startswith("    "))
-        if not in_frame:
-            kept.append(line)
-    return kept
+    frames = frames_in([line.text for line in lines])
+    rows = {row for frame in frames for row in frame.rows}
+    return [line for row, line in enumerate(lines) if row not in rows]
 
 
 def _whole(lines: Sequence[PrintedLine]) -> Iterator[PrintedLine]:

@@ -5,9 +5,9 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from bugrepro.support.colours import uncoloured
 from bugrepro.symptoms.observed import PrintedLine, Writer
 
-_ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # A framework's own print function may write to standard error, from compiled code.
 _CALLS_ANOTHER_PRINT = re.compile(rb"\w\.[pP]rint\(")
 _SENTENCE = re.compile(r"[A-Z][a-z]+( \S+){3,}\.+$")
@@ -44,7 +44,7 @@ def _attributed(stream: bytes, writes: Sequence[Write]) -> Iterator[PrintedLine]
         known[line.text].append(line)
     for text in stream.decode("utf-8", "replace").split("\n"):
         line = known[text].popleft() if known[text] else PrintedLine(text, Writer.UNKNOWN)
-        drawn = _ESCAPE.sub("", text).rstrip("\r")
+        drawn = uncoloured(text).rstrip("\r")
         last = re.split(r"[\r\b]", drawn)[-1]
         yield replace(line, text=last.rstrip(), redrawn=last != drawn)
 

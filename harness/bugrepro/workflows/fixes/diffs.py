@@ -9,11 +9,11 @@ from unidiff.constants import RE_HUNK_HEADER, RE_PATCH_FILE_PREFIX
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import Hunk, PatchedFile, PatchSet
 
+from bugrepro.support.colours import ESCAPE_CODE, uncoloured
 from bugrepro.support.errors import UsageError
 from bugrepro.support.files import read_text
 
 REMEDY = "Write it with git diff or git format-patch."
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 # The first lines of a file's diff. The group is their indentation, or a quotation's "> ".
 _FILE_HEADER = re.compile(r"(?m)^([ \t>\xa0]*)(?:diff --git .*|--- .*\n\1\+\+\+ .*)")
 _COMMIT_HEADER = re.compile(r"(From|commit) [0-9a-f]{7,}\b|Subject: ")
@@ -66,8 +66,8 @@ def _as_written(path: Path) -> str:
     text = read_text(path)
     if "\0" in text[:2]:
         raise UsageError(f"{path}: not UTF-8; it may be UTF-16. Save it as UTF-8.")
-    if re.search(r"(?m)^[ \t>]*(\x1b\[[\d;]*m)+(diff |--- |@@ )", text):
-        text = _COLOUR.sub("", text)
+    if re.search(rf"(?m)^[ \t>]*({ESCAPE_CODE.pattern})+(diff |--- |@@ )", text):
+        text = uncoloured(text)
     if not (headers := list(_FILE_HEADER.finditer(text))):
         return text
     header = min(headers, key=lambda found: len(found[1]))

@@ -8,11 +8,12 @@ import subprocess
 import sys
 import threading
 
+import msgspec
 import psutil
 import pytest
 
 import toy
-from bugrepro.environments.store.messages import reply_of
+from bugrepro.environments.store.messages import Reply, reply_of
 from bugrepro.environments.store.store import _SharedFileModified
 from bugrepro.support import errors
 from watching import alive, until
@@ -262,3 +263,15 @@ def test_a_private_error_leaves_a_container_as_its_shared_class():
 
     with pytest.raises(errors.TransientError, match="changed"):
         reply_of(fail).unpacked(object)
+
+
+def test_a_conflict_leaves_a_container_with_its_counts_of_files():
+    def fail():
+        conflict = errors.Unresolvable("no solution")
+        conflict.file_counts = {"toy": 2}
+        raise conflict
+
+    reply = msgspec.json.decode(msgspec.json.encode(reply_of(fail)), type=Reply)
+    with pytest.raises(errors.Unresolvable, match=r"^no solution$") as caught:
+        reply.unpacked(object)
+    assert caught.value.file_counts == {"toy": 2}
