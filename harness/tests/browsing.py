@@ -11,7 +11,8 @@ from bugrepro.results.model import Cell
 
 def cell(case, release, verdict, **more):
     packages = {"toy": release, "steady": "1.0"}
-    walk = Cell(case, "repro.py", verdict, release=release, package="toy", packages=packages)
+    walk = Cell(case, "repro.py", verdict, package="toy", packages=packages)
+    walk = walk.at(release=release, history="toy")
     return replace(walk, package_release=release, python="3.9.1", **more)
 
 

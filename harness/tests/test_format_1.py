@@ -1,4 +1,4 @@
-"""Files as the first release wrote them. They must always open, so never regenerate them."""
+"""Files as a7b6270 and fffe547 wrote them. They must always open, so never regenerate them."""
 
 import json
 from pathlib import Path
@@ -9,7 +9,8 @@ import toy
 from bugrepro.results.formats import read_results, to_json
 
 STORED = Path(__file__).parent / "fixtures" / "format-1"
-RESULTS = [STORED / "results.json", *sorted(STORED.glob("results/*.json"))]
+LATER = STORED / "fffe547"
+RESULTS = [STORED / "results.json", *sorted(STORED.rglob("results/*.json"))]
 FAILS_FOR_ODD = (
     "def double(n):\n    if n % 2:\n        raise ValueError('cannot double %d' % n)\n"
     "    return 2 * n\n"
@@ -49,12 +50,12 @@ def releases(repro, index, monkeypatch):
     index.publish("front", "1.1", "from dep import double", requires=["dep"])
 
 
-@pytest.mark.parametrize("path", RESULTS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", RESULTS, ids=lambda path: str(path.relative_to(STORED)))
 def test_results_open_whole(path):
     assert_holds(json.loads(to_json(read_results(path))), json.loads(path.read_text()))
 
 
-@pytest.mark.parametrize("path", RESULTS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", RESULTS, ids=lambda path: str(path.relative_to(STORED)))
 def test_results_are_reported(repro, path, tmp_path):
     ran = repro("report", path, "--html=page.html", "--junit=out.xml", "--markdown=out.md")
     stored, page = json.loads(path.read_text()), (tmp_path / "page.html").read_text()
@@ -67,6 +68,37 @@ def test_results_are_reported(repro, path, tmp_path):
         )
         assert_holds(new, old, key)
     assert all(cell["case"] in page for cell in stored["cells"])
+
+
+@pytest.mark.parametrize(
+    ("name", "command", "coordinates", "axes"),
+    [
+        ("run", "run", {"pin"}, []),
+        ("matrix", "matrix", {"release", "history"}, ["release"]),
+        ("bisect", "bisect", {"release", "history"}, ["release"]),
+        ("dates", "bisect", {"date"}, ["date"]),
+        ("verify", "verify", {"pin", "candidate"}, []),
+        ("shapes", "shapes", set(), []),
+        ("cache", "cache", set(), []),
+    ],
+)
+def test_keys_that_were_added_later_are_filled_in(name, command, coordinates, axes):
+    found = read_results(STORED / "results" / f"{name}.json")
+    assert found.command == command
+    assert {key for cell in found.cells for key in cell.coordinates} >= coordinates
+    assert all(cell.point for cell in found.cells)
+    assert [axis.kind for axis in found.axes or ()] == axes
+
+
+def test_cases_with_learnt_symptoms_still_hold(repro, index):
+    for version, code in {"0.9": toy.WORKING, "1.0": toy.BROKEN, "1.1": toy.WORKING}.items():
+        index.publish("toy", version, code)
+    ran = repro("run", LATER / "made", LATER / "triaged")
+    assert ran.code == 0 and "no lock" not in ran.err
+    assert ran.verdicts == ["reproduced", "reproduced", "passed"]
+    assert repro("run", LATER / "small.py").verdicts == ["reproduced"]
+    ran = repro("matrix", LATER / "made", "--releases", ">=0.9")
+    assert (ran.code, ran.verdicts) == (0, ["passed", "reproduced", "passed"])
 
 
 def test_a_case_runs_from_its_lock_and_gives_the_stored_results(repro, index):

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import msgspec
 
+from bugrepro.results.migration import migrated
 from bugrepro.results.model import FORMAT, Batch, Cell, Results
 from bugrepro.results.text.boundaries import details, headline
 from bugrepro.results.text.cells import counts, explain
@@ -45,7 +46,7 @@ def read_results(path: Path) -> Results:
             raise UsageError(f"{path}: format: missing. {remedy}")
         if found > FORMAT:
             raise UsageError(f"{path}: format: {found} needs a newer bugrepro. Upgrade it.")
-        return msgspec.json.decode(data, type=Results)
+        return migrated(msgspec.json.decode(data, type=Results))
     except (OSError, ValueError, RecursionError, msgspec.MsgspecError) as error:
         raise UsageError(f"{path}: {getattr(error, 'strerror', error)}. {remedy}") from None
 

@@ -61,14 +61,14 @@ def _lists_of(results: Results) -> dict[str, list[Any]]:
 
 def _parts(sources: Sequence[Source]) -> list[Results]:
     """The results that each get a summary."""
-    by_command: dict[str, list[Source]] = {}
+    by_command: dict[str | None, list[Source]] = {}
     for source in sources:
-        by_command.setdefault(_command_of(source.results), []).append(source)
+        by_command.setdefault(source.results.command, []).append(source)
     parts = []
     for command, own in by_command.items():
         # Each of these has its own conclusion.
         if len(own) == 1 or command in ("verify", "triage", "reduce", "new", "cache", "report"):
-            parts += [replace(source.results, command=command) for source in own]
+            parts += [source.results for source in own]
         else:
             parts.append(_merge(own)[0])
     return parts + [_one_triage(part, each) for part in parts for each in part.triages or ()]
@@ -110,25 +110,13 @@ def _named_after_file(source: Source) -> Source:
     return Source(source.name, replace(results, reduction=renamed(results.reduction), **found))
 
 
-def _command_of(results: Results) -> str:
-    """Older files do not name it."""
-    signs = {
-        "verify": results.checks,
-        "bisect": results.boundaries,
-        "shapes": results.batches and not any(cell.pin for cell in results.cells),
-        "matrix": any(cell.release for cell in results.cells),
-        "cache": results.cache,
-    }
-    return results.command or next((name for name in signs if signs[name]), "run")
-
-
 def _merge(sources: Sequence[Source]) -> tuple[Results, list[str], list[str]]:
     """Also returns why the results are incomplete, and where the files conflict."""
     parts = [source.results for source in sources]
     cells, conflicts = _cells(sources)
     gaps = [*_unfinished(sources), *_missing_shards(sources)] or _lost_between_shards(parts)
     errors = [f"{each.name}: {each.results.error}" for each in sources if each.results.error]
-    commands = set(map(_command_of, parts))
+    commands = {part.command for part in parts}
     triages = [each for part in parts for each in _triages_of(part)]
     results = Results(
         complete=not gaps,

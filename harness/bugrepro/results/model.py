@@ -57,19 +57,6 @@ class Cell:
     # Where it is: first on its axis, like {"release": "1.0"}, then in any other respect.
     coordinates: dict[str, str] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        """Older files have only the keys that `at` fills."""
-        if not self.coordinates:
-            found = {
-                "commit": self.commit,
-                "release": self.release,
-                "pin": self.pin,
-                "date": None if self.commit or self.release or self.pin else self.date,
-                "history": (self.commit or self.release) and (self.history or self.package),
-                "candidate": "yes" if self.candidate else None,
-            }
-            object.__setattr__(self, "coordinates", {k: v for k, v in found.items() if v})
-
     def at(self, **coordinates: str) -> Self:
         return replace(
             self,

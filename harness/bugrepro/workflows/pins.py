@@ -63,9 +63,8 @@ def pin_trial(
         case=case.name,
         script=script,
         verdict=Verdict.UNTESTABLE,
-        pin=pin.name,
         expected=None if pin.spec.variant else expected,
         package=subject_of(case, pin, session.engine.profiles),
         replay=session.replay("run", case, "--pin", pin.name, *flags_for(pin.spec.variant)),
-    )
+    ).at(pin=pin.name)
     return Trial(case, pin.spec, blank, case.symptoms_on(pin), lock, keywords=pin.inputs)

@@ -19,8 +19,9 @@ HOSTILE = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
 
 
 def cell(text):
-    texts = dict.fromkeys(("case", "detail", "pin", "output", "traceback"), text)
-    return Cell(script="repro.py", verdict=Verdict.DIFFERENT, expected=Verdict.PASSED, **texts)
+    texts = dict.fromkeys(("case", "detail", "output", "traceback"), text)
+    found = Cell(script="repro.py", verdict=Verdict.DIFFERENT, expected=Verdict.PASSED, **texts)
+    return found.at(pin=text)
 
 
 def document_of(text):
@@ -34,7 +35,7 @@ def document_of(text):
 @given(text=HOSTILE)
 def test_json_gives_back_any_text(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "hostile.json"
-    path.write_bytes(to_json(results := Results(cells=[cell(text)])))
+    path.write_bytes(to_json(results := Results(command="run", cells=[cell(text)])))
     assert read_results(path) == results
 
 

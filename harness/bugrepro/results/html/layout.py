@@ -59,11 +59,9 @@ def lay_out(results: Results) -> list[Table]:
     abouts = {about.case: about for about in results.cases}
     cells: dict[str | None, dict[str, list[Cell]]] = {}
     homes: dict[str, str | None] = {}
-    walked = {b.case: b.package for b in reversed(results.boundaries or ()) if _own_package(b)}
     for cell in results.cells:
-        package = _package_of(cell, walked.get(cell.case))
-        cells.setdefault(package, {}).setdefault(cell.case, []).append(cell)
-        homes.setdefault(cell.case, package)
+        cells.setdefault(cell.package, {}).setdefault(cell.case, []).append(cell)
+        homes.setdefault(cell.case, cell.package)
     boundaries: dict[tuple[str | None, str], list[Boundary]] = {}
     for boundary in results.boundaries or ():
         package = _own_package(boundary) or homes.get(boundary.case)
@@ -100,17 +98,6 @@ _Order = tuple[bool, Version, str]
 
 def _own_package(boundary: Boundary) -> str | None:
     return None if boundary.axis == "python" else boundary.package
-
-
-def _package_of(cell: Cell, walked: str | None) -> str | None:
-    if cell.package:
-        return cell.package
-    matching = [name for name, version in cell.packages.items() if version == cell.release]
-    if walked and (cell.release or walked in cell.packages):
-        return walked
-    if len(matching) == 1:
-        return matching[0]
-    return next(iter(cell.packages)) if len(cell.packages) == 1 else None
 
 
 def _column_of(cell: Cell, package: str | None) -> str:

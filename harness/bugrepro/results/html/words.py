@@ -64,7 +64,7 @@ def findings_of(row: Row) -> list[str]:
 
 
 def shareable(replay: str, here: PurePath) -> Command:
-    """Without absolute paths. It is quoted anew, since older files were not quoted for zsh."""
+    """The command without absolute paths, which would tell readers of the user's folders."""
     try:
         words = shlex.split(replay)
     except ValueError:

@@ -73,14 +73,8 @@ def _place_of(boundary: Boundary, axis: AxisInfo) -> int:
 
 
 def _axes(results: Results) -> list[AxisInfo]:
-    """Older files do not list them, so their sizes are unknown."""
-    axes = [AxisInfo(s.case, "release", s.package, s.history) for s in results.ranges or ()]
-    axes += [
-        AxisInfo(b.case, b.axis, b.package, b.history)
-        for b in results.boundaries or ()
-        if b.axis not in ("commit", "nightly")
-    ]
-    return list({(a.case, a.history): a for a in (*axes, *(results.axes or ()))}.values())
+    """One for each history of each case. Its variants share it."""
+    return list({(axis.case, axis.history): axis for axis in results.axes or ()}.values())
 
 
 def _cells_on(axis: AxisInfo, cells: Sequence[Cell]) -> list[Cell]:
