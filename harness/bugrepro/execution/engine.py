@@ -37,6 +37,7 @@ from bugrepro.support.files import digest
 from bugrepro.support.settings import Settings
 from bugrepro.support.steps import ReportStep
 from bugrepro.symptoms.failures import Failure
+from bugrepro.symptoms.fingerprint import Fingerprint
 from bugrepro.symptoms.mistakes import missing_modules
 from bugrepro.symptoms.outcome import Ending, Outcome
 from bugrepro.symptoms.script import Script
@@ -101,6 +102,7 @@ class TrialResult:
     observed: tuple[Sequence[Outcome], Script] | None = None  # all its runs, if they were observed
     when_held: Cell | None = None  # what it did first, beside another release's dependencies
     reason: Reason | None = None  # why it is untestable, if it is
+    fingerprint: Fingerprint | None = None  # of all its runs
 
 
 class Engine:
@@ -216,6 +218,7 @@ class Engine:
             python=made.python,
             verdict=judged.verdict,
             detail=judged.detail,
+            seen=judged.seen,
             symptoms=tuple(map(str, found.learnt or trial.symptoms)),
             runs=len(made.outcomes),
             sightings=judged.sightings,
@@ -230,9 +233,17 @@ class Engine:
             near_match=judged.near_match,
             other_failures=judged.other_failures,
         )
+        fingerprint = Fingerprint.of(made.outcomes, script_of(job))
         observed = (made.outcomes, script_of(job)) if job.observes else None
         return TrialResult(
-            cell, lock, judged.outcome, found.learnt, found.doubt, observed, reason=judged.reason
+            cell,
+            lock,
+            judged.outcome,
+            found.learnt,
+            found.doubt,
+            observed,
+            reason=judged.reason,
+            fingerprint=fingerprint,
         )
 
     def with_missing_module(

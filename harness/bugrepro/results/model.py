@@ -48,6 +48,8 @@ class Cell:
     cores: int | None = None
     cpu: str | None = None
     variables: dict[str, str] = field(default_factory=dict)
+    seen: str = ""  # what the script did: `detail` without its counts and remarks
+    behaves_like: str | None = None  # the first point of its stretch of one behaviour
     near_match: str = ""  # how what was counted as the symptom differs from it
     other_failures: tuple[str, ...] = ()  # in other runs, or in a thread or a child
     variant: dict[str, str] = field(default_factory=dict)

@@ -1,12 +1,14 @@
 """Verdicts on single releases, summed up as ranges."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from packaging.version import Version
 
 from bugrepro.cases.model import History
-from bugrepro.results.model import Span
+from bugrepro.results.model import Cell, Span
+from bugrepro.symptoms.fingerprint import Fingerprint, Level, alike
 from bugrepro.symptoms.verdict import JUDGED, Verdict
 
 
@@ -24,6 +26,23 @@ def spans(
             Span(case, history.name, history.package, verdict, names[0], names[-1], names, inferred)
         )
     return found
+
+
+def in_stretches(runs: Iterable[tuple[Cell, Fingerprint | None]]) -> list[Cell]:
+    """The cells of one axis, in its order, each told where its stretch of one behaviour begins."""
+    cells: list[Cell] = []
+    first: Cell | None = None
+    known: Fingerprint | None = None
+    for cell, seen in runs:
+        is_alike = known and seen and alike(known, seen, Level.SAME_BEHAVIOUR)
+        if not (first and is_alike and _are_judged_alike(first, cell)):
+            first, known = cell, seen
+        cells.append(replace(cell, behaves_like=first.point))
+    return cells
+
+
+def _are_judged_alike(one: Cell, other: Cell) -> bool:
+    return one.verdict is other.verdict and one.near_match == other.near_match
 
 
 def version_order(name: str) -> tuple[bool, Version, str]:

@@ -28,6 +28,7 @@ class Judgement:
     runs_wanted: int = 0
     measure: Measure | None = None
     reason: Reason | None = None  # why it is untestable, if it is
+    seen: str = ""  # what the run that decided did, without counts or remarks
 
 
 def untestable(reason: Reason, detail: str, outcome: Outcome) -> Judgement:
@@ -75,8 +76,10 @@ def judge(
     kinds = {_failure(outcome, script).kind for outcome in failed}
     steady = len(kinds) == 1 and len(failed) == len(outcomes)
     verdict = Verdict.DIFFERENT if steady else Verdict.FLAKY
-    detail = "; also ".join([first + _where(failed[0], failures, script), *others])
-    return Judgement(verdict, detail, failed[0], other_failures=tuple(others))
+    where = _where(failed[0], failures, script)
+    detail = "; also ".join([first + where, *others])
+    seen = _failure(failed[0], script).describe() + where
+    return Judgement(verdict, detail, failed[0], other_failures=tuple(others), seen=seen)
 
 
 def _observed(
@@ -86,7 +89,8 @@ def _observed(
     failures += (each for o in outcomes if o not in failed for each in o.background[:1])
     others, runs = _counted(failures, len(outcomes)), len(outcomes)
     counts = found.sightings and not found.measure
-    detail = _with_count(found.detail, found.sightings, runs) if counts else found.detail
+    detail = found.seen + found.remark
+    detail = _with_count(detail, found.sightings, runs) if counts else detail
     judged = Judgement(found.verdict, "; also ".join([detail, *others]), found.outcome)
     return replace(
         judged,
@@ -95,6 +99,7 @@ def _observed(
         other_failures=tuple(others),
         transient=found.reason is Reason.TOO_NOISY,
         reason=found.reason,
+        seen=found.seen,
         runs_wanted=found.runs_wanted,
         measure=found.measure,
     )
@@ -129,7 +134,15 @@ def _reproduced(
     detail = "; also ".join([_with_count(best.description, alike, len(outcomes)), *others])
     if best.near:
         detail += f"; counted as a near match: {best.near}"
-    return Judgement(Verdict.REPRODUCED, detail, outcome, len(shown), best.near, tuple(others))
+    return Judgement(
+        Verdict.REPRODUCED,
+        detail,
+        outcome,
+        len(shown),
+        best.near,
+        tuple(others),
+        seen=best.description,
+    )
 
 
 def _finished(
@@ -151,7 +164,9 @@ def _finished(
     if first.tests_skipped:
         others.append(f"it skipped {len(first.tests_skipped)} of the tests")
     detail = "; but ".join([_with_count(first.describe(), len(outcomes), len(outcomes)), *others])
-    return Judgement(Verdict.PASSED, detail, first, other_failures=tuple(others))
+    return Judgement(
+        Verdict.PASSED, detail, first, other_failures=tuple(others), seen=first.describe()
+    )
 
 
 def _may_be_the_bugs(test: str, symptoms: Sequence[Symptom], script: Script) -> bool:

@@ -8,6 +8,7 @@ from bugrepro.symptoms.messages import in_one_line
 from bugrepro.symptoms.observed import Observed, Usage
 
 CHILD = "a child process"
+RAN_TO_ITS_END = "ran to its end"
 
 
 class Ending(StrEnum):
@@ -132,7 +133,7 @@ class Outcome:
             line = line.removeprefix(f"{self.exception.name}: ")  # a wrapped error repeats it
             return f"{self.exception.name}: {line}" if line else f"{self.exception.name}{place}"
         return {
-            Ending.FINISHED: "ran to its end",
+            Ending.FINISHED: RAN_TO_ITS_END,
             Ending.SIGNAL: f"{self.signal}{phase or place}",
             Ending.TIMEOUT: f"timeout: still running after {self.waited:g} s{phase or place}",
             Ending.EXITED: f"exited early with code {self.code}{phase}",

@@ -115,14 +115,14 @@ class Prints(Observation):
         if wrong is not None and (self.extent != "all" or all(o.finished for o in outcomes)):
             return Finding(Verdict.REPRODUCED, self._shown(wrong), first, sightings=1)
         if all(self._raises_rightly(outcome, script) for outcome in outcomes):
-            detail = f"raises what is right, {first.describe()}"
+            detail = f"raises {first.describe()}, as it should"
             return Finding(Verdict.PASSED, detail, first, explains_ending=True)
         if right is not None:
             return Finding(Verdict.PASSED, self._shown(right), first)
         seen = self._shown(self._nearest(lines or Fingerprint.of(outcomes, script).lines, script))
         if self.knows_right:
             return Finding(Verdict.DIFFERENT, f"{seen}, neither the wrong nor the right", first)
-        return Finding(Verdict.PASSED, f"{seen}, which nothing says is right", first)
+        return Finding(Verdict.PASSED, seen, first, remark=", which nothing says is right")
 
     def _lines(self, outcomes: Sequence[Outcome], script: Script) -> list[SeenLine]:
         lines = list(Fingerprint.of(outcomes, script).lines)

@@ -43,10 +43,11 @@ class Finding:
     """What an Observation makes of all the runs in one environment."""
 
     verdict: Verdict
-    detail: str
+    seen: str  # what the script did, in words
     outcome: Outcome
     sightings: int = 0
     near: str = ""
+    remark: str = ""  # on what was seen, to go after it
     runs_wanted: int = 0  # if that is more than were made, the verdict is not yet final
     explains_ending: bool = False  # the script failed, and that is the right behaviour
     measure: Measure | None = None

@@ -8,7 +8,7 @@ from bugrepro.cases.variants import with_variant
 from bugrepro.results.model import BehaviourInfo, Results
 from bugrepro.results.text.boundaries import few, from_to
 from bugrepro.results.text.document import Document
-from bugrepro.symptoms.outcome import Ending
+from bugrepro.symptoms.outcome import RAN_TO_ITS_END
 from bugrepro.symptoms.verdict import Verdict
 
 
@@ -65,7 +65,7 @@ def describe_each(document: Document, behaviours: Sequence[BehaviourInfo]) -> No
 
 def _describe(document: Document, behaviour: BehaviourInfo) -> None:
     document.code(marked_output(behaviour))
-    if behaviour.ending != Ending.FINISHED or "; or " in behaviour.detail:
+    if behaviour.detail != RAN_TO_ITS_END:
         document.say(f"It ends with {behaviour.detail}")
     elif not behaviour.output:
         document.say("It prints nothing, and runs to its end.")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from bugrepro.results.model import Batch, Cell, Results, place_of
 from bugrepro.results.text.document import Document, Styled
 from bugrepro.support.errors import Exit
+from bugrepro.symptoms.outcome import RAN_TO_ITS_END
 from bugrepro.symptoms.verdict import Verdict
 
 STATUS = {Exit.OK: "ok", Exit.SURPRISE: "SURPRISE", Exit.NO_ANSWER: "NO ANSWER"}
@@ -46,7 +47,7 @@ def table_of(document: Document, results: Sequence[Cell | Batch]) -> None:
     rows: list[Sequence[str | Styled]] = [("", "case", "pin", "script", "verdict", "detail")]
     for found in results:
         if isinstance(found, Cell):
-            plain = found.verdict is Verdict.PASSED and found.detail == "ran to its end"
+            plain = found.verdict is Verdict.PASSED and found.detail == RAN_TO_ITS_END
             detail = "" if plain else found.detail
             rest = (place_of(found), found.script, found.verdict.value, detail)
         else:

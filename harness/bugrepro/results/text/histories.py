@@ -1,8 +1,7 @@
 """Grids, ranges and boundaries, in words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
-from textwrap import shorten
 
 from packaging.version import Version
 
@@ -13,10 +12,12 @@ from bugrepro.results.text.boundaries import details, few, from_to, headline, wh
 from bugrepro.results.text.cells import STATUS, explain, tally
 from bugrepro.results.text.code import code_headline, show_diffs
 from bugrepro.results.text.document import Document
+from bugrepro.results.text.rows import in_short, stretches
 from bugrepro.support.errors import Exit
 from bugrepro.symptoms.verdict import JUDGED, Verdict
 
 _WIDEST_GRID = 4
+_FAILING = (Verdict.REPRODUCED, Verdict.DIFFERENT)
 
 
 def _grids(document: Document, cells: Sequence[Cell]) -> None:
@@ -147,10 +148,7 @@ def _describe_search(
         if boundary.code:
             document.say(code_headline(boundary.code))
             show_diffs(document, boundary.code)
-    rows = [("verdict", "tested")]
-    for verdict, group in groupby(cells, key=lambda cell: cell.verdict):
-        rows.append((verdict.value, ", ".join(_release(cell) + _counts(cell) for cell in group)))
-    document.table(rows, wrap=True)
+    _table_of_verdicts(document, cells)
     _table_of_measures(document, cells)
     document.items(_remarks(cells))
     if axis.size:
@@ -161,6 +159,23 @@ def _describe_search(
         untested = f"Not tested: the other {rest} of {axis.size} {unit}. " if rest > 0 else ""
         document.say(f"{untested}To run this again:")
         document.code(axis.replay)
+
+
+def _table_of_verdicts(document: Document, cells: Sequence[Cell]) -> None:
+    """Where one verdict stands for several failures, each gets a row that says what it is."""
+    found = stretches(cells)
+    failures = {(each.verdict, each.seen) for each in found if each.verdict in _FAILING}
+    if len(failures) > len({verdict for verdict, _ in failures}):
+        rows: list[tuple[str, ...]] = [("verdict", "tested", "what happens")]
+        rows += [(each.verdict.value, _tested(each.cells), in_short(each.seen)) for each in found]
+    else:
+        groups = groupby(cells, key=lambda cell: cell.verdict)
+        rows = [("verdict", "tested"), *((verdict.value, _tested(own)) for verdict, own in groups)]
+    document.table(rows, wrap=True)
+
+
+def _tested(cells: Iterable[Cell]) -> str:
+    return ", ".join(_release(cell) + _counts(cell) for cell in cells)
 
 
 def _table_of_measures(document: Document, cells: Sequence[Cell]) -> None:
@@ -174,12 +189,11 @@ def _table_of_measures(document: Document, cells: Sequence[Cell]) -> None:
 
 def _remarks(cells: Sequence[Cell]) -> list[str]:
     """What a table of verdicts would hide."""
-    near = [cell for cell in cells if cell.near_match]
     lines = []
-    for why, group in groupby(near, key=lambda cell: cell.near_match):
-        alike = list(group)
-        example = shorten(alike[0].detail.partition("; counted as")[0], 200)
-        lines.append(f"Near match on {few(list(map(_release, alike)))}, as {why}: {example}")
+    for stretch in stretches([cell for cell in cells if cell.near_match]):
+        first, releases = stretch.cells[0], few(list(map(_release, stretch.cells)))
+        example = in_short(first.seen or first.detail)
+        lines.append(f"Near match on {releases}, as {first.near_match}: {example}")
     lines += [
         f"Also seen on {_release(cell)}: {'; '.join(cell.other_failures)}"
         for cell in cells

@@ -6,15 +6,16 @@ from itertools import accumulate
 from textwrap import shorten
 
 from bugrepro.results.model import Cell, CodeStatus, Explanation, Results, Stop, TriageInfo
+from bugrepro.results.ranges import version_order
 from bugrepro.results.text.behaviours import describe_each, title_of
 from bugrepro.results.text.boundaries import details, from_to, headline, what_was_held
 from bugrepro.results.text.code import code_headline, show_diffs
 from bugrepro.results.text.document import Document
 from bugrepro.results.text.reduction import reduction_headline
+from bugrepro.results.text.rows import in_short, stretches
 from bugrepro.symptoms.verdict import Verdict
 
 _LONGEST_SCRIPT = 30_000
-_LONGEST_DETAIL = 160
 _MOST_ROWS = 8
 _LINES_ON_A_SCREEN = 30
 _WORDS = {
@@ -24,6 +25,7 @@ _WORDS = {
     Verdict.FLAKY: "fails now and then in another way",
     Verdict.UNTESTABLE: "could not be judged",
 }
+_LEADS = {Verdict.REPRODUCED: "as reported: ", Verdict.UNTESTABLE: "could not be judged: "}
 _WHY_UNDONE = {
     None: "",
     Stop.BUDGET: ", for lack of time",
@@ -116,22 +118,26 @@ def _describe_reading(document: Document, info: TriageInfo) -> None:
 
 def _table(document: Document, results: Results, info: TriageInfo) -> None:
     cells = {cell.point: cell for cell in results.cells if not cell.variant}
-    rows = []
+    rows: list[tuple[str, str]] = []
+    reported = None
     for span in results.ranges or ():
-        cell = cells.get(info.bad if info.bad in span.run else span.last)
-        if cell and (span.verdict is not Verdict.UNTESTABLE or info.newest in span.run):
-            releases = from_to(span.first, span.last)
-            if span.inferred:
-                releases += f" ({len(span.run)} of {len(span.run) + len(span.inferred)} run)"
-            remark = "as reported: " if span.verdict is Verdict.REPRODUCED else ""
-            rows.append((releases, remark + _what_happens(cell)))
-    document.table([(str(info.package), "what happens"), *rows[-_MOST_ROWS:]], wrap=True)
+        for stretch in stretches([cells[name] for name in span.run if name in cells], info.bad):
+            run = [cell.point for cell in stretch.cells]
+            if stretch.verdict is Verdict.UNTESTABLE and info.newest not in run:
+                continue
+            what = _LEADS.get(stretch.verdict, "") + in_short(stretch.seen)
+            rows.append((_releases(run, span.inferred), what))
+            if info.bad in run:
+                reported = rows[-1]
+    kept = [row for row in rows if row == reported or row in rows[-_MOST_ROWS:]]
+    document.table([(str(info.package), "what happens"), *kept], wrap=True)
 
 
-def _what_happens(cell: Cell) -> str:
-    detail = re.sub(r" \((\d+) of \1 runs\)|, which nothing says is right", "", cell.detail)
-    lead = "could not be judged: " if cell.verdict is Verdict.UNTESTABLE else ""
-    return shorten(lead + detail, _LONGEST_DETAIL, placeholder=" ...") or detail[:_LONGEST_DETAIL]
+def _releases(run: Sequence[str], inferred: Sequence[str]) -> str:
+    low, high = version_order(run[0]), version_order(run[-1])
+    between = sum(low < version_order(name) < high for name in inferred)
+    counts = f" ({len(run)} of {len(run) + between} run)" if between else ""
+    return from_to(run[0], run[-1]) + counts
 
 
 def _further(cells: Sequence[Cell]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from bugrepro.cases.histories import measured
 from bugrepro.cases.model import Case, History
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Cell, Results
-from bugrepro.results.ranges import spans
+from bugrepro.results.ranges import in_stretches, spans
 from bugrepro.support.cancellation import time_limit
 from bugrepro.support.errors import Exit, NoAnswer, OutOfTime, UsageError
 from bugrepro.symptoms.verdict import Verdict
@@ -103,7 +103,8 @@ def _search(search: Search[Any], found: Boundaries, options: BisectOptions) -> N
     finally:
         results, tried = session.results, sorted(bisection.results)
         further = [cell for cell in results.cells if cell.axis != axis.info().kind]
-        results.cells = [*(bisection.results[at].cell for at in tried), *further]
+        runs = ((bisection.results[at].cell, bisection.results[at].fingerprint) for at in tried)
+        results.cells = [*in_stretches(runs), *further]
         again = session.replay("bisect", axis.case, *search.arguments, *axis.flags)
         results.axes = [replace(axis.info(), replay=again, open_ends=found.open_ends)]
         if found.edges and isinstance(axis, SearchedReleases) and not axis.is_of_nightlies:

@@ -6,11 +6,11 @@ from bugrepro.cases.model import Case
 from bugrepro.cases.script_block import script_block
 from bugrepro.issues.cues import Concern
 from bugrepro.issues.questions import about_versions, gaps
-from bugrepro.results.model import Boundary, Cell, Status, TriageInfo
+from bugrepro.results.model import Boundary, Results, Status, TriageInfo
 from bugrepro.results.text.boundaries import TRUSTED_MISS_CHANCE
 from bugrepro.support.shell_words import command_line
+from bugrepro.symptoms.signature import Difference, differences
 from bugrepro.symptoms.verdict import Verdict
-from bugrepro.symptoms.wording import Likeness
 from bugrepro.workflows.triage.attempts import SCRIPT, Attempts
 from bugrepro.workflows.triage.following import Following
 from bugrepro.workflows.triage.matching import Fit, Match
@@ -101,49 +101,13 @@ def unclear(info: TriageInfo, attempts: Attempts, match: Match) -> TriageInfo:
 
 def shown(info: TriageInfo, reproduction: Reproduction, following: Following) -> TriageInfo:
     newest, good, match = following.on_newest, following.on_good, following.match
-    case, results = match.axis.case, following.session.results
-    status, name = Status.OBSERVED, following.newest.version
     attempts, reading = following.attempts, following.attempts.reading
-    if not newest:
-        rest = "but the check of the newest release was not finished"
-    elif newest.near_match and (Concern.WORDING in reading.concerns or _is_a_check(newest)):
-        rest = f"and {name}, the newest release, fails with another message"
-    elif following.unexpected:
-        rest = (
-            f"and {name}, the newest release, does not fail, but prints other values than expected"
-        )
-    elif newest.verdict is Verdict.REPRODUCED:
-        status = Status.CONFIRMED
-        is_same = newest.point == info.bad
-        rest = (
-            "which is the newest release"
-            if is_same
-            else f"and still there in {name}, the newest release"
-        )
-    elif newest.verdict is Verdict.PASSED and case.knows_right and not _may_be_luck(following):
-        status = Status.FIXED
-        fix = next(filter(_is_exact_fix, reversed(results.boundaries or ())), None)
-        later = [c for c in results.cells if c.axis == "release" and c.sightings and not c.variant]
-        is_last = fix and fix.before == later[-1].point
-        rest = (
-            f"and fixed since {fix.after}"
-            if fix and is_last
-            else f"and gone in {name}, the newest release"
-        )
-    elif newest.verdict is Verdict.UNTESTABLE:
-        rest = f"but the newest release, {name}, could not be judged"
-    elif newest.verdict is Verdict.PASSED and case.knows_right:
-        rest = f"but it is too rare to tell whether {name}, the newest release, has it"
-    else:
-        ending = following.newest_ending
-        does = f"ends with {ending} instead" if ending else "does something else"
-        rest = f"and {name}, the newest release, {does}, which may or may not be right"
-    if match.attempt.release not in attempts.published:
-        rest = rest.replace("newest release", "newest nightly")
-    elif any(r.version > name and not r.version.is_prerelease for r in attempts.published):
-        rest = rest.replace("newest release", "newest release that can be installed here")
-    remarks = [following.doubt] * bool(following.doubt) + following.faults
-    remarks += [f"{name} is yanked."] * following.newest.yanked
+    name = following.newest.version
+    status, rest = _on_the_newest(info, following)
+    remarks = [following.doubt] if following.doubt else []
+    remarks += following.faults
+    if following.newest.yanked:
+        remarks.append(f"{name} is yanked.")
     if following.unexpected:
         remarks.append(f"On {name} it prints: {following.unexpected[:200]}")
     if newest and newest.near_match:
@@ -172,9 +136,59 @@ def shown(info: TriageInfo, reproduction: Reproduction, following: Following) ->
     )
 
 
-def _is_a_check(cell: Cell) -> bool:
+def _on_the_newest(info: TriageInfo, following: Following) -> tuple[Status, str]:
+    """The status, and the end of the sentence that says it."""
+    cell, name, newest = following.on_newest, following.newest.version, _newest(following)
+    if not cell:
+        return Status.OBSERVED, f"but the check of {newest} was not finished"
+    is_about_wording = Concern.WORDING in following.attempts.reading.concerns
+    if cell.near_match and (is_about_wording or _check_fails_otherwise(following)):
+        return Status.OBSERVED, f"and {name}, {newest}, fails with another message"
+    if following.unexpected:
+        does = "does not fail, but prints other values than expected"
+        return Status.OBSERVED, f"and {name}, {newest}, {does}"
+    if cell.verdict is Verdict.REPRODUCED:
+        if cell.point == info.bad:
+            return Status.CONFIRMED, f"which is {newest}"
+        return Status.CONFIRMED, f"and still there in {name}, {newest}"
+    if cell.verdict is Verdict.UNTESTABLE:
+        return Status.OBSERVED, f"but {newest}, {name}, could not be judged"
+    if cell.verdict is Verdict.PASSED and following.match.axis.case.knows_right:
+        if _may_be_luck(following):
+            return Status.OBSERVED, f"but it is too rare to tell whether {name}, {newest}, has it"
+        if fixed := _fixed_since(following.session.results):
+            return Status.FIXED, f"and fixed since {fixed}"
+        return Status.FIXED, f"and gone in {name}, {newest}"
+    ending = following.newest_ending
+    does = f"ends with {ending} instead" if ending else "does something else"
+    return Status.OBSERVED, f"and {name}, {newest}, {does}, which may or may not be right"
+
+
+def _newest(following: Following) -> str:
+    published, name = following.attempts.published, following.newest.version
+    if following.match.attempt.release not in published:
+        return "the newest nightly"
+    if any(each.version > name and not each.version.is_prerelease for each in published):
+        return "the newest release that can be installed here"
+    return "the newest release"
+
+
+def _fixed_since(results: Results) -> str | None:
+    """The release just after the last that showed the bug, if the package itself fixed it there."""
+    fix = next(filter(_is_exact_fix, reversed(results.boundaries or ())), None)
+    bad = [c.point for c in results.cells if c.axis == "release" and c.sightings and not c.variant]
+    return fix.after if fix and bad and fix.before == bad[-1] else None
+
+
+def _check_fails_otherwise(following: Following) -> bool:
     """An assertion can fail for a new reason, such as rounding, once the bug is gone."""
-    return cell.detail.startswith("AssertionError") and cell.near_match == Likeness.REWORDED.value
+    newest = following.bisection.results[following.axis.points.index(following.newest)]
+    before, now = following.match.result.fingerprint, newest.fingerprint
+    return any(
+        old.kind == "AssertionError" and Difference.WORDING in differences(old, new)
+        for old in (before.failures if before else ())
+        for new in (now.failures if now else ())
+    )
 
 
 def _may_be_luck(following: Following) -> bool:
@@ -194,8 +208,10 @@ def _where(info: TriageInfo) -> str:
 def _setting(match: Match) -> str:
     attempt = match.attempt
     parts = [*attempt.held, *map("=".join, attempt.variables)]
-    parts += [f"Python {attempt.python}"] * bool(attempt.python)
-    parts += [f"the dependencies of {attempt.date}"] * (attempt.date != "release")
+    if attempt.python:
+        parts.append(f"Python {attempt.python}")
+    if attempt.date != "release":
+        parts.append(f"the dependencies of {attempt.date}")
     return match.result.cell.place + (f" with {', '.join(parts)}" if parts else "")
 
 

@@ -9,7 +9,7 @@ from bugrepro.environments.planning.releases import Release
 from bugrepro.issues.cues import Side
 from bugrepro.issues.quoted_output import QuotedOutput
 from bugrepro.results.model import Cell, Reduction
-from bugrepro.results.ranges import spans
+from bugrepro.results.ranges import in_stretches, spans
 from bugrepro.support.cancellation import time_limit
 from bugrepro.support.errors import NoAnswer, OutOfTime, TransientError, Untestable
 from bugrepro.support.scheduling import together
@@ -126,7 +126,8 @@ class Following:
     def keep(self) -> None:
         results, axis, found = self.session.results, self.axis, self.bisection.results
         further = [*filter(None, [self.nightly]), *self.backends]
-        results.cells = [*(found[at].cell for at in sorted(found)), *further]
+        runs = ((found[at].cell, found[at].fingerprint) for at in sorted(found))
+        results.cells = [*in_stretches(runs), *further]
         results.axes = [replace(axis.info(), open_ends=self.boundaries.open_ends)]
         if not isinstance(axis, NightlyAxis):
             verdicts = {axis.points[at].version: each.cell.verdict for at, each in found.items()}

@@ -191,6 +191,15 @@ def test_a_bare_assert_must_find_the_same_value(reduce):
     assert "fast=True" in reduce(bad, "--good", "1.1", good=good, text=text).found["script"]
 
 
+@pytest.mark.parametrize(
+    "error", ["KeyError(n)", "ValueError('the size is too ' + ('large' if n else 'small'))"]
+)
+def test_it_does_not_slip_to_another_error_of_the_same_class(reduce, error):
+    bad, good = f"def f(n=0):\n    raise {error}\n", "def f(n=0):\n    pass\n"
+    ran = reduce(bad, "--good", "1.1", good=good, text="import toy\nprint(1)\ntoy.f(n=7)\n")
+    assert ran.found["script"] == "import toy\n\ntoy.f(n=7)\n"
+
+
 def test_the_good_release_must_not_pass_by_swallowing_another_error(reduce):
     good = "def check(n, *, low):\n    raise ValueError(n)\n"
     text = """\
