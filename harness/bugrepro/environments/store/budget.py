@@ -42,16 +42,15 @@ class Budget:
         """
         self.note_use()
         releases = [release(*each) for each in (packages or {}).items()]
-        parts = self._sizes.recorded()
-        with reserve(self._root, _likely_size(releases, parts or {}), releases) as own:
-            self._make_room(parts, own)
+        with reserve(self._root, releases) as own:
+            self._make_room(own)
             wait_while_choosing(self._root)
             try:
                 with self._stopping_if_disk_fills():
                     yield
             finally:
-                parts = self._sizes.update()
-        self._make_room(parts)
+                self._sizes.update()
+        self._make_room()
 
     def note_use(self) -> None:
         """A command that only looks at the cache evicts nothing."""
@@ -68,7 +67,8 @@ class Budget:
             leases.close()
             # A disk that fails now must not cost the command's results.
             with contextlib.suppress(OSError, ReproError):
-                self._make_room(self._sizes.update())
+                self._sizes.update()
+                self._make_room()
 
     def size(self) -> int:
         return total(self._sizes.update(exact=True))
@@ -77,18 +77,20 @@ class Budget:
         with self._turn_to_evict(wait=True):
             Eviction(self._root, self._settings.budget).shrink(limit)
 
-    def _make_room(self, parts: Parts | None, own: Reservation | None = None) -> None:
+    def _make_room(self, own: Reservation | None = None) -> None:
+        # In this order, work that ends meanwhile is counted in one or the other.
         running, killed = reservations(self._root)
+        parts = self._sizes.recorded()
         size, limit = total(parts or {}), self._limit(parts or {})
-        size += sum(each.size for each in running)
+        size += _still_to_come(running, parts or {})
         if parts is not None and size <= _FULL * limit and not killed:
             return
         # While another evicts, work that still fits goes on.
         with self._turn_to_evict(wait=size > limit) as is_ours:
             if is_ours:
-                parts = self._sizes.update()
                 running, killed = reservations(self._root)
-                reserved, limit = sum(each.size for each in running), self._limit(parts)
+                parts = self._sizes.update()
+                reserved, limit = _still_to_come(running, parts), self._limit(parts)
                 if killed or total(parts) + reserved > _FULL * limit:
                     self._say("making room in the cache")
                     target = max(int(_AFTER_EVICTION * limit) - reserved, 0)
@@ -126,7 +128,8 @@ class Budget:
             work.cancel()
 
         def evict() -> None:
-            Budget(self._settings, unreported)._make_room(self._sizes.update())
+            self._sizes.update()
+            Budget(self._settings, unreported)._make_room()
 
         def watch(floors: int, act: Callable[[], None]) -> None:
             with contextlib.suppress(OSError, ReproError):
@@ -149,7 +152,7 @@ class Budget:
             done.set()
 
 
-def _likely_size(releases: list[str], parts: Parts) -> int:
+def _still_to_come(running: list[Reservation], parts: Parts) -> int:
     """What is not downloaded yet is taken to be as large as its package's largest download."""
     present, largest = set[str](), dict[str, int]()
     for name, part in parts.items():
@@ -157,9 +160,12 @@ def _likely_size(releases: list[str], parts: Parts) -> int:
             present.add(each)
             package = each.split()[0]
             largest[package] = max(largest.get(package, 0), part.size)
-    missing = {each.split()[0] for each in releases if each not in present}
-    size = sum(largest.get(package, 0) for package in missing)
-    if missing - largest.keys():
-        # The packages that were never seen count, together, as the largest of all.
-        size += max(largest.values(), default=0)
+    size = 0
+    for work in running:
+        missing = {each.split()[0] for each in work.releases if each not in present}
+        present.update(work.releases)
+        size += sum(largest.get(package, 0) for package in missing)
+        if missing - largest.keys():
+            # The packages that were never seen count, together, as the largest of all.
+            size += max(largest.values(), default=0)
     return size

@@ -17,21 +17,20 @@ import msgspec
 
 @dataclass(frozen=True)
 class Reservation:
-    size: int
     releases: list[str]  # whose downloads it needs
     path: str = ""
     started: float = 0  # by the disk's clock
 
 
 @contextlib.contextmanager
-def reserve(root: Path, size: int, releases: list[str]) -> Iterator[Reservation]:
+def reserve(root: Path, releases: list[str]) -> Iterator[Reservation]:
     path = root / "leases" / "reservations" / uuid.uuid4().hex
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}")
     try:
         with draft.open("wb", buffering=0) as file:
             fcntl.flock(file, fcntl.LOCK_EX)
-            own = Reservation(size, releases, str(path), os.fstat(file.fileno()).st_mtime)
+            own = Reservation(releases, str(path), os.fstat(file.fileno()).st_mtime)
             file.write(msgspec.json.encode(own))
             draft.rename(path)
             try:

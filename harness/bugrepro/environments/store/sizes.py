@@ -62,6 +62,10 @@ class Sizes:
         for name, part in old.items():
             if name.startswith(DOWNLOADS) and not linked.isdisjoint(part.wheels):
                 parts[name] = part
+        # Another build may have ended during the walk, and recorded what it added.
+        for name, part in (self.recorded() or {}).items():
+            if name not in parts and os.path.lexists(self._root / name):
+                parts[name] = part
         self._record.put("sizes", parts)
         return parts
 

@@ -63,12 +63,14 @@ def stall(index):
 
 def test_a_run_larger_than_the_budget_stays_within_it(repro, index, make_case, cache, monkeypatch):
     monkeypatch.setenv("REPRO_CACHE_BUDGET", "11MB")
-    # du prints nothing if the folder that it is in gets evicted.
-    until_a_size = f"until du -sB1 {cache} | grep . >> {cache}.sizes; do :; done"
-    measure = f"import os\nos.system({until_a_size!r})\n"
-    publish(index, make_case, 7, measure + toy.SCRIPT)
+    # du would count a file twice if it were linked or moved during the walk.
+    listing = f"find {cache} -printf '%i %b\\n' > $(mktemp {cache}.files-XXXXXX) 2> /dev/null"
+    publish(index, make_case, 7, f"import os\nos.system({listing!r})\n" + toy.SCRIPT)
     assert repro("run", ".", "--jobs", "2").verdicts == ["reproduced"] * 7
-    sizes = [int(line.split()[0]) for line in cache.with_suffix(".sizes").read_text().splitlines()]
+    sizes = []
+    for path in cache.parent.glob(f"{cache.name}.files-*"):
+        blocks = dict(line.split() for line in path.read_text().splitlines())
+        sizes.append(512 * sum(map(int, blocks.values())))
     assert len(sizes) == 7 and 3 * MEGABYTE < max(sizes) <= 11 * MEGABYTE
 
 
