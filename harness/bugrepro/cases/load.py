@@ -7,12 +7,11 @@ from pathlib import Path
 from bugrepro.cases.assignments import assignments_in
 from bugrepro.cases.keywords import to_wire
 from bugrepro.cases.main_function import check_takes
-from bugrepro.cases.misnamed_files import check_names
 from bugrepro.cases.model import INPUTS, REMEDY, REPORTED, Case, History, Needs, Pin, Spec
 from bugrepro.cases.pytest_files import project_root, with_absolute_imports
 from bugrepro.support import values
 from bugrepro.support.errors import UsageError, suggest
-from bugrepro.support.files import check_size, check_whole_name, read_text
+from bugrepro.support.files import check_name, check_size, check_whole_name, read_text
 from bugrepro.support.table import Table
 from bugrepro.symptoms.idle_scripts import leaves_tests_to_a_runner
 from bugrepro.symptoms.kinds import parse_symptom
@@ -61,7 +60,8 @@ def under_pytest(case: Case, test: str | None) -> Case:
 
 
 def _directory(path: Path) -> Case:
-    file, notes = path / "case.toml", check_names(path)
+    _refuse_misnamed_files(path)
+    file = path / "case.toml"
     table = Table.parse(file, read_text(file))
     _check_keys(table, _CASE_KEYS)
     table.need("format", values.count, str(FORMAT))
@@ -71,6 +71,13 @@ def _directory(path: Path) -> Case:
         table.fail("symptoms", 'missing. Add [[symptoms]] with, say, raises = "ValueError".')
     names = (name for name in ("repro.py", REMEDY, INPUTS) if (path / name).is_file())
     files = {name: _read_script(path / name) for name in names}
+    code = b"\n".join(files.values())
+    notes = [
+        f"{script} may have no effect: the case's scripts do not name it"
+        for script in sorted(path.glob("*.py"))
+        if script.name not in (*files, "conftest.py", "__init__.py")
+        if script.stem.encode() not in code
+    ]
     for name, source in files.items():
         if BLOCK_START.search(source.decode("utf-8-sig", "replace")):
             notes.append(
@@ -83,6 +90,19 @@ def _directory(path: Path) -> Case:
     unused = sorted({file.name for file in path.glob("locks/*.txt")} - locks)
     notes += [f"{path / 'locks' / name} has no effect: no pin has that name" for name in unused]
     return replace(case, notes=tuple(notes))
+
+
+def _refuse_misnamed_files(folder: Path) -> None:
+    """A file such as Fixed.py or fixed.py.txt would otherwise be ignored."""
+    for path in (*folder.iterdir(), *folder.glob("locks/*")):
+        check_name(path)
+    present = {path.name for path in folder.iterdir()}
+    for meant in {"case.toml", "repro.py", REMEDY, INPUTS, "locks"} - present:
+        for name in present:
+            if name.lower().strip() in (meant, f"{meant}.txt", f"{meant}.py", f"{meant}.toml"):
+                raise UsageError(
+                    f"{folder / name}: is read only under the name {meant}. Rename it."
+                )
 
 
 def _read_script(script: Path) -> bytes:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bugrepro.cases.load import BLOCK_START, load_case
-from bugrepro.cases.misnamed_files import is_case_folder
 from bugrepro.cases.model import REPORTED, Case, Spec, name_of
 from bugrepro.support.errors import UsageError, suggest
 from bugrepro.support.files import MAX_TEXT_BYTES, bundled, readable_name
@@ -138,7 +137,7 @@ def _paths(target: str) -> list[Path]:
 
 
 def _below(folder: Path) -> list[Path]:
-    if is_case_folder(folder):
+    if _is_case_folder(folder):
         return [folder]
     found = []
     for path in sorted(folder.iterdir()):
@@ -149,6 +148,12 @@ def _below(folder: Path) -> list[Path]:
         elif is_lone_case(path):
             found.append(path)
     return found
+
+
+def _is_case_folder(folder: Path) -> bool:
+    """Also true if its case.toml is lost or misnamed: that must be an error, not one case fewer."""
+    names = (path.name.lower() for path in folder.iterdir())
+    return any(name == "repro.py" or name.startswith("case.toml") for name in names)
 
 
 def is_lone_case(path: Path) -> bool:

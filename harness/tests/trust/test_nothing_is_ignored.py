@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import toy
+from bugrepro.cases.load import load_case
 from toy import BROKEN, WORKING
 
 pytestmark = pytest.mark.slow
@@ -93,6 +94,12 @@ def test_a_misnamed_file_is_refused(repro, make_case, name):
     (make_case() / name).touch()
     ran = repro("run", "bug")
     assert ran.code == 2 and f"{name}: is read only under the name" in ran.err
+
+
+def test_a_script_that_nothing_names_gets_a_note(make_case):
+    folder = make_case(script="import helper", helper="", fixd="", workaround="")
+    named = [Path(note.split()[0]).name for note in load_case(folder).notes]
+    assert named == ["fixd.py", "workaround.py"]
 
 
 @pytest.mark.parametrize(

@@ -23,8 +23,6 @@ from bugrepro.support.python_versions import minor_of
 from bugrepro.support.settings import FROM_UV
 from bugrepro.support.table import Table
 
-_MISNAMED = re.compile(r"(?i)\.(toml\.txt|tml|tom|tmol)$|\.toml\s+$")
-
 
 class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """It holds for some releases, and perhaps only where variables have certain values."""
@@ -297,14 +295,22 @@ def _profile_files(folder: Path) -> list[Path]:
             f"REPRO_PROFILES: {folder} is not a folder that can be read. Name one with profiles."
         ) from None
     profiles = [path for path in paths if path.suffix.lower() == ".toml"]
-    # Beside real profiles, other files are notes. With none, they were meant to be profiles.
+    read = {path.name.partition(".")[0] for path in profiles}
     for path in paths:
-        if _MISNAMED.search(path.name) or not profiles:
+        # Beside real profiles, other files are notes or backups, unless they hold another profile.
+        if not profiles or (path.name.partition(".")[0] not in read and _holds_profile(path)):
             raise UsageError(
                 f"REPRO_PROFILES: {path} is not read as a profile. "
                 f"If it is one, rename it to {path.name.partition('.')[0]}.toml."
             )
     return profiles
+
+
+def _holds_profile(path: Path) -> bool:
+    try:
+        return "name" in Table.parse(path, read_text(path)).data
+    except UsageError:
+        return False
 
 
 def _normalize_names(struct: msgspec.Struct, *keys: str) -> None:

@@ -9,19 +9,19 @@ from unidiff.constants import RE_HUNK_HEADER, RE_PATCH_FILE_PREFIX
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import Hunk, PatchedFile, PatchSet
 
-from bugrepro.support.colours import ESCAPE_CODE, uncoloured
 from bugrepro.support.errors import UsageError
 from bugrepro.support.files import read_text
 
-REMEDY = "Write it with git diff or git format-patch."
-# The first lines of a file's diff. The group is their indentation, or a quotation's "> ".
-_FILE_HEADER = re.compile(r"(?m)^([ \t>\xa0]*)(?:diff --git .*|--- .*\n\1\+\+\+ .*)")
+REMEDY = "Write it with git diff --no-color --output=FILE, or with git format-patch."
 _COMMIT_HEADER = re.compile(r"(From|commit) [0-9a-f]{7,}\b|Subject: ")
 # How `diff -N` dates a file that does not exist, in any time zone.
 _NO_FILE_DATES = ("1970-01-01 ", "1969-12-31 ")
+# The start of a line outside any hunk -> why a patch that has it cannot be trusted.
 _UNREADABLE = {
+    r".?\0": "is not UTF-8; it may be UTF-16",
+    r"[\s>]*\x1b\[": "has a terminal's colours",
     r"[\s>]*@@@|diff --(cc|combined) ": "is from the combined diff of a merge",
-    r"[\s>]*(@@|diff --git )": "is a damaged header, or is indented unlike the others",
+    r"[\s>]*(@@|diff --git )": "is a damaged header, or is indented or quoted",
     r"\*{15}( |$)|\d+(,\d+)?[acd]\d+(,\d+)?$": "is not in the unified format of diff -u",
     r"Only in .+: |Files .+ differ$|Submodule \S+ (\w+\.\.|contains)": (
         "names a change without its content"
@@ -51,7 +51,7 @@ class Edit:
 
 def read_edits(path: Path) -> list[Edit]:
     # Not splitlines(), which also splits at a form feed.
-    lines = [line + "\n" for line in _as_written(path).removesuffix("\n").split("\n")]
+    lines = [line + "\n" for line in read_text(path).removesuffix("\n").split("\n")]
     files = _parse(path, lines)
     _check_nothing_is_left(path, lines, files)
     commits = [number for number, line in enumerate(lines, 1) if _COMMIT_HEADER.match(line)]
@@ -59,36 +59,6 @@ def read_edits(path: Path) -> list[Edit]:
         _edit(path, file, sum(start < (file.diff_line_no or 0) for start in commits))
         for file in files
     ]
-
-
-def _as_written(path: Path) -> str:
-    """The text without what a terminal or a comment added: colours, a margin, trailing spaces."""
-    text = read_text(path)
-    if "\0" in text[:2]:
-        raise UsageError(f"{path}: not UTF-8; it may be UTF-16. Save it as UTF-8.")
-    if re.search(rf"(?m)^[ \t>]*({ESCAPE_CODE.pattern})+(diff |--- |@@ )", text):
-        text = uncoloured(text)
-    if not (headers := list(_FILE_HEADER.finditer(text))):
-        return text
-    header = min(headers, key=lambda found: len(found[1]))
-    margin = header[1]
-    lines = [
-        "" if line == margin.rstrip() else line.removeprefix(margin) for line in text.split("\n")
-    ]
-    padding = _padding(header[0])
-    if padding and not header[0].endswith("+++ "):
-        same = all(_padding(line) == padding for line in lines if line.startswith("@@"))
-        if not (same and all(line.endswith(padding) for line in lines if line[:1] in ("+", "-"))):
-            raise UsageError(
-                f"{path}: its lines end in spaces, as when copied from a terminal, and those "
-                "cannot be told from the code's own. Write it with git diff --output=FILE."
-            )
-        lines = [line.removesuffix(padding) for line in lines]
-    return "\n".join(lines)
-
-
-def _padding(line: str) -> str:
-    return line[len(line.rstrip(" ")) :]
 
 
 def _parse(path: Path, lines: list[str]) -> PatchSet:
@@ -115,7 +85,7 @@ def _parse(path: Path, lines: list[str]) -> PatchSet:
 
 
 def _check_nothing_is_left(path: Path, lines: list[str], files: PatchSet) -> None:
-    """unidiff, like git, takes whatever it does not understand for a comment."""
+    """Refuses a change outside the parsed hunks. unidiff, like git, takes that for a comment."""
     in_hunks = {line.diff_line_no for file in files for hunk in file for line in hunk}
     file_starts = {file.diff_line_no for file in files}
     in_prose = True  # where a line that starts with + or - is an item of a list
@@ -134,7 +104,7 @@ def _check_nothing_is_left(path: Path, lines: list[str], files: PatchSet) -> Non
         else:
             problem = next((why for form, why in _UNREADABLE.items() if re.match(form, line)), None)
         if problem:
-            raise UsageError(f"{path}: line {number} ({line.strip()[:60]}) {problem}. {REMEDY}")
+            raise UsageError(f"{path}: line {number} ({line.strip()[:60]!r}) {problem}. {REMEDY}")
 
 
 def _edit(path: Path, file: PatchedFile, commit: int) -> Edit:
@@ -166,6 +136,9 @@ def _edit(path: Path, file: PatchedFile, commit: int) -> Edit:
 
 
 def _name(patch: Path, name: str, date: str | None, is_empty: bool) -> str | None:
+    """The path in a --- or +++ line, without a/ or b/. None for a file that does not exist."""
+    if name.endswith(" "):
+        raise UsageError(f"{patch}: a header ends in spaces, as when it is pasted. {REMEDY}")
     if name == "/dev/null" or (is_empty and (date or "").startswith(_NO_FILE_DATES)):
         return None
     if name.startswith('"'):  # git writes unusual bytes as octal escapes

@@ -46,6 +46,16 @@ def test_a_profile_that_would_have_no_effect_is_refused(folder, name, text, comp
         load_profiles()
 
 
+@pytest.mark.parametrize("name", ["other.tml", "other.toml.txt", "other.cfg", "other"])
+def test_a_misnamed_profile_is_known_by_its_content(folder, name):
+    for right in ("toy.toml", "toy.toml.bak"):
+        (folder / right).write_text('name = "toy"')
+    load_profiles()
+    (folder / name).write_text('name = "other"')
+    with pytest.raises(UsageError, match="rename it to other.toml"):
+        load_profiles()
+
+
 def test_the_bundled_gpu_probes_are_python():
     for name in ("tensorflow", "keras", "paddlepaddle"):
         compile(load_profiles().of(name).gpu_probe, name, "exec")

@@ -1,4 +1,3 @@
-import re
 import subprocess
 import textwrap
 
@@ -55,7 +54,6 @@ def applied(*arguments):
     [
         ("diff",),
         ("diff", "--no-prefix"),
-        ("diff", "--color"),
         ("diff", "-U0"),
         ("-c", "diff.mnemonicPrefix=true", "diff"),
         ("diff", "--find-copies-harder"),
@@ -240,10 +238,7 @@ def test_what_diff_writes_is_applied(tmp_path, names):
 
 
 PASTED = {
-    "indented": lambda text: "Try this:\n\n" + textwrap.indent(text, "    ") + "\nThanks!\n",
-    "quoted": lambda text: re.sub(r"(?m) +$", "", textwrap.indent(text, "> ", lambda _: True)),
     "fenced": lambda text: f"- a list\n```diff\n{text}```\n- and more\n",
-    "trailing spaces": lambda text: text.replace("\n", "  \n"),
     "bare blank lines": lambda text: text.replace("\n \n", "\n\n"),
     "byte order mark": lambda text: "\ufeff" + text,
     "no last line end": lambda text: text.rstrip("\n"),
@@ -269,13 +264,17 @@ WHOLE = HEAD + HUNK
     [
         (WHOLE.replace("toy/core", "../core"), "leaves the package"),
         (WHOLE.replace("     return total\n", ""), "line 5: not a whole patch"),
-        (WHOLE + "+more = 1\n", r"line 7 \(\+more = 1\) is a change outside any hunk"),
+        (WHOLE + "+more = 1\n", r"line 7 \('\+more = 1'\) is a change outside any hunk"),
         (WHOLE + "...\n-old\n", "line 8 .* outside any hunk"),
         (f"```\n{WHOLE}```\nand\n```diff\n-old\n+new\n```\n", "outside any hunk"),
         (WHOLE + "and then\n" + HUNK, "follows neither"),
         (WHOLE + "@@ ... @@\n-old\n+new\n", "damaged header"),
-        (WHOLE + textwrap.indent(WHOLE, "  "), "indented unlike"),
+        (WHOLE + textwrap.indent(WHOLE, "  "), "indented"),
         ("--- docs/a\n+++ docs/a\n@@ -1,2 +1,2 @@\n-a\n+b\n" + WHOLE, "starts another file"),
+        (textwrap.indent(WHOLE, "    "), "indented"),
+        (textwrap.indent(WHOLE, "> "), "quoted"),
+        (textwrap.indent(WHOLE, "\x1b[1m"), "colours"),
+        (f"diff --git a/toy/core.py b/toy/core.py\n{WHOLE}".replace("\n", " \n"), "in spaces"),
         (WHOLE + "Only in new/toy: a.py\n", "without its content"),
         (WHOLE + "diff --cc toy/long.py\n", "of a merge"),
         ("3c3\n< old\n---\n> new\n", "unified format"),
@@ -283,7 +282,7 @@ WHOLE = HEAD + HUNK
         (WHOLE + "diff --git a/x b/x\nnew file mode 100644\nindex 0000000..1234567\n", "no hunk"),
         (HEAD + "@@ -3 +3 @@\n    total += [-1-]{+n+}\n", "--word-diff"),
         ("--- \n+++ \n" + HUNK, "names no file"),
-        ("".join(f"{line:80}\n" for line in WHOLE.splitlines()), "end in spaces"),
+        ("".join(f"{line:80}\n" for line in WHOLE.splitlines()), "ends in spaces"),
         (WHOLE.encode("utf-16-le").decode(), "UTF-16"),
     ],
     ids=lambda value: value[-20:].replace("\0", ""),
