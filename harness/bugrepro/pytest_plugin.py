@@ -42,7 +42,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_ignore_collect(collection_path: Path) -> bool | None:
-    """Of a case only case.toml is collected, and asking about the rest slows a large suite."""
+    """Skips a case's scripts and locks: only case.toml is collected, and the rest slows pytest."""
     if collection_path.name == "locks" or collection_path.suffix == ".py":
         return collection_path.with_name("case.toml").exists() or None
     return None
@@ -63,7 +63,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> pytest.File | None:
-    """A script that is named on the command line must not be imported by pytest."""
+    """Keeps pytest from importing a case's script that is named on the command line."""
     if module_path.with_name("case.toml").exists() or _is_lone(module_path, parent.config):
         return _Nothing.from_parent(parent, path=module_path)
     return None
@@ -139,7 +139,7 @@ class _CellItem(pytest.Item):
 
 
 def _is_lone(path: Path, config: pytest.Config) -> bool:
-    """Not every PEP 723 script of a project is a bug, so they count only in folders of cases."""
+    """Whether the file is a lone case. A PEP 723 script counts only in a folder of cases."""
     if path.suffix != ".py" or not _among_cases(path, config):
         return False
     return not path.with_name("case.toml").exists() and is_lone_case(path)

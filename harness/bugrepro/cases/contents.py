@@ -63,7 +63,11 @@ def _read_folder(
     case: Case, packages: Collection[str]
 ) -> tuple[dict[str, bytes], dict[str, int], list[str]]:
     try:
-        paths, too_large = _used_by(case, packages) if case.lone else (_of_directory(case), [])
+        paths, too_large = (
+            _files_used_by_script(case, packages)
+            if case.lone
+            else (_files_of_directory_case(case), [])
+        )
         for path in paths:
             check_name(path)
         names = {path.relative_to(case.folder).as_posix(): path for path in sorted(paths)}
@@ -78,7 +82,7 @@ def _read_folder(
 
 
 def stamps(texts: Collection[str]) -> tuple[tuple[str, int, int], ...]:
-    """For the texts that are full paths: what tells that the files there have changed."""
+    """The name, size and time of change of each file whose full path is among the texts."""
     found = []
     tops = [text for text in texts if re.fullmatch(r"/[\w.-]+/?", text)]
     joined = [os.path.join(top, text) for top in tops for text in texts if text[:1].isalnum()]
@@ -87,19 +91,19 @@ def stamps(texts: Collection[str]) -> tuple[tuple[str, int, int], ...]:
         if re.fullmatch(r"/(?!(proc|sys|dev|run)/)[^/\0*]+/[^\0\n]{1,1000}", text):
             with contextlib.suppress(OSError, ValueError):
                 named = Path("/").glob(_PLACEHOLDER.sub("*", text[1:]))
-                below = (file for path in named for file in _below(path))
+                below = (file for path in named for file in _files_below(path))
                 for _, path in zip(range(MAX_CASE_FILES), below, strict=False):
                     status = path.stat()
                     found.append((readable_name(path), status.st_size, status.st_mtime_ns))
     return tuple(sorted(found))
 
 
-def _of_directory(case: Case) -> set[Path]:
+def _files_of_directory_case(case: Case) -> set[Path]:
     unnamed = [name for name in _TOOL_FOLDERS if name.encode() not in case.code]
     locks = case.path / "locks"
     found = _Selection().add(
         path
-        for path in _below(case.path, unnamed)
+        for path in _files_below(case.path, unnamed)
         if path != locks and not (path.parent == locks and path.suffix == ".txt")
     )
     if found is None:
@@ -107,8 +111,8 @@ def _of_directory(case: Case) -> set[Path]:
     return found
 
 
-def _below(top: Path, left_out: Collection[str] = _TOOL_FOLDERS) -> Iterator[Path]:
-    """The files and the empty folders. Links are followed, but not round in a circle."""
+def _files_below(top: Path, left_out: Collection[str] = _TOOL_FOLDERS) -> Iterator[Path]:
+    """The files and empty folders below `top`. Links are followed, unless they make a loop."""
     if top.is_file():
         yield top
     for folder, subfolders, names in os.walk(top, followlinks=True):
@@ -146,8 +150,11 @@ class _Selection:
         return new
 
 
-def _used_by(case: Case, packages: Collection[str]) -> tuple[set[Path], list[str]]:
-    """What the script names or imports, and so on from those files. Also what was too large."""
+def _files_used_by_script(case: Case, packages: Collection[str]) -> tuple[set[Path], list[str]]:
+    """The files that a lone script names or imports, directly or through other files.
+
+    Also returns the names of those that were left out for their size.
+    """
     folder, selection, too_large = case.folder, _Selection(), []
     installed = {name.replace("-", "_") for name in packages}
     script = folder / case.script
@@ -162,7 +169,7 @@ def _used_by(case: Case, packages: Collection[str]) -> tuple[set[Path], list[str
         texts, modules, lists = _references(current := unread.pop())
         named = []
         for base in dict.fromkeys([folder, current.parent] if case.root else [folder]):
-            named += [path for text in texts if (path := _beside(base, text))]
+            named += [path for text in texts if (path := _path_named_by(base, text))]
             for module in sorted(modules - installed):
                 named += [base / module, base / f"{module}.py", *base.glob(f"{module}.*so")]
         groups = {
@@ -171,11 +178,11 @@ def _used_by(case: Case, packages: Collection[str]) -> tuple[set[Path], list[str
             if path.relative_to(folder).parts[0].lower() not in installed
             or (case.root and path.is_file() and path.suffix not in CODE_ENDINGS)
         }
-        for pattern in _patterns(texts, lists):
+        for pattern in _glob_patterns(texts, lists):
             with contextlib.suppress(ValueError, OSError):
                 groups[pattern] = sorted(folder.glob(pattern))
         for name, paths in groups.items():
-            new = selection.add(file for path in paths for file in _below(path))
+            new = selection.add(file for path in paths for file in _files_below(path))
             # A folder's name may be in the script by chance, and a pattern may match too much.
             if new is None and (folder / name).is_file():
                 raise _too_large(folder / name)
@@ -217,15 +224,19 @@ def _references(path: Path) -> tuple[list[str], set[str], bool]:
     return texts, modules, bool(_LISTS_ITS_FOLDER.search(source))
 
 
-def _beside(folder: Path, text: str) -> Path | None:
-    """It may follow a variable that holds the script's folder, so a leading "/" is dropped."""
+def _path_named_by(folder: Path, text: str) -> Path | None:
+    """The existing path that the text names within the folder.
+
+    A leading "/" is dropped, since the script may append the text to its own folder's name.
+    """
     name = os.path.normpath(text.removeprefix("*").lstrip("/") or ".")
     if name == "." or name.startswith("..") or "\0" in name:
         return None
     return folder / name if os.path.exists(folder / name) else None
 
 
-def _patterns(texts: list[str], lists: bool) -> Iterator[str]:
+def _glob_patterns(texts: list[str], lists: bool) -> Iterator[str]:
+    """Patterns for the files whose names the script puts together, as in f"data_{n}.csv"."""
     for text in texts:
         pattern = _PLACEHOLDER.sub("*", text).removeprefix("./")
         if re.fullmatch(r"[\w-]*\.[A-Za-z]\w{0,9}", pattern) and pattern[0] in "._-":

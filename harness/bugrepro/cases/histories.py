@@ -15,6 +15,7 @@ _FIRST = Version("0")
 
 
 def branch(version: Version) -> tuple[int, ...]:
+    """The minor series of a release: 2.4.0 and 2.4.1 are on one branch."""
     return (version.epoch, version.major, version.minor)
 
 
@@ -23,12 +24,14 @@ def newest_patches(versions: Sequence[Version]) -> set[Version]:
 
 
 def boundary_sides(history: History, versions: Sequence[Version]) -> set[Version]:
+    """The releases on both sides of each place where the history's claim changes."""
     claimed = [version for version in versions if history.expects(version)]
     pairs = (p for p in pairwise(claimed) if history.expects(p[0]) != history.expects(p[1]))
     return {version for pair in pairs for version in pair}
 
 
 def claim_of(history: History, version: Version) -> Verdict | None:
+    """The verdict that the history claims for a release. None outside its `releases`."""
     return history.expects(version) if within(version, [history.releases]) else None
 
 
@@ -54,7 +57,7 @@ def measured(
     inferable = {*(published if searched is None else searched), *gone}
     finals = {version for version in published if not version.is_prerelease}
     versions = sorted({*finals, *inferable, *named, *verdicts})
-    claims = {v: _claim(history, v, verdicts, v in inferable) for v in versions}
+    claims = {v: _updated_claim(history, v, verdicts, v in inferable) for v in versions}
     if history.affected is not None and all(claims[v] is claim_of(history, v) for v in versions):
         return history
     claimed = [version for version in versions if claims[version]]
@@ -62,10 +65,10 @@ def measured(
     if history.affected is None or not all(within(version, [releases]) for version in claimed):
         # A history that was open at the top stays so, and checks the releases to come.
         is_open = claimed[-1] >= max(finals, default=_FIRST) and not re.search("<|[=~]=", releases)
-        releases = _range(claimed[0], "" if is_open else f"<={claimed[-1].public}")
+        releases = _specifier_from(claimed[0], "" if is_open else f"<={claimed[-1].public}")
     groups = [list(group) for _, group in groupby(claimed, key=claims.__getitem__)]
     affected = [
-        _range(group[0], f"<{following[0].public}" if following else "")
+        _specifier_from(group[0], f"<{following[0].public}" if following else "")
         for group, following in zip(groups, [*groups[1:], []], strict=True)
         if claims[group[0]] is Verdict.REPRODUCED
     ]
@@ -78,15 +81,18 @@ def measured(
         text
         for gap in gaps
         for text in (
-            [_range(gap[0], f"<={gap[-1].public}")] if len(gap) > 3 else [f"=={v}" for v in gap]
+            [_specifier_from(gap[0], f"<={gap[-1].public}")]
+            if len(gap) > 3
+            else [f"=={v}" for v in gap]
         )
     ]
     return replace(history, releases=releases, affected=tuple(affected), unjudged=tuple(unjudged))
 
 
-def _claim(
+def _updated_claim(
     history: History, version: Version, verdicts: Mapping[Version, Verdict], inferable: bool
 ) -> Verdict | None:
+    """The claim for one release: its own verdict, or its neighbours', or else the old claim."""
     verdict, old = verdicts.get(version), claim_of(history, version)
     if verdict is not None and verdict is not Verdict.UNTESTABLE:
         return verdict if verdict in JUDGED else None
@@ -100,7 +106,7 @@ def _claim(
     return verdicts[below] if verdicts[below] is verdicts[above] else old
 
 
-def _range(first: Version, upper: str) -> str:
+def _specifier_from(first: Version, upper: str) -> str:
     return (
         upper if first == _FIRST and upper else ",".join(filter(None, (f">={first.public}", upper)))
     )

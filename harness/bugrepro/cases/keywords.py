@@ -8,8 +8,8 @@ from bugrepro.cases.model import Keywords
 
 
 def to_wire(value: object) -> object:
-    """JSON alone would turn tuples into lists, and has no bytes, NaN or infinity."""
-    value = _plain(value)
+    """The value as JSON data that keeps its types. Plain JSON has no tuples, bytes or NaN."""
+    value = _without_numpy(value)
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, int):
@@ -60,7 +60,8 @@ def as_call(keywords: Keywords) -> str:
 
 
 def literal(value: object) -> str:
-    value = _plain(value)
+    """Python source for the value."""
+    value = _without_numpy(value)
     if isinstance(value, float) and not math.isfinite(value):
         return f"float('{value}')"
     if isinstance(value, complex):
@@ -74,7 +75,7 @@ def literal(value: object) -> str:
     return repr(value)
 
 
-def _plain(value: object) -> object:
-    """NumPy's scalars, as Python's own."""
+def _without_numpy(value: object) -> object:
+    """A NumPy scalar as the Python value that it holds. Anything else is returned as it is."""
     is_scalar = type(value).__module__ == "numpy" and getattr(value, "shape", None) == ()
     return value.item() if is_scalar and hasattr(value, "item") else value

@@ -35,9 +35,9 @@ BLOCK_START = re.compile(r"(?mi)^[^\S\n]*#[^\S\n]*///[^\S\n]*script[^\S\n]*$")
 
 
 def load_case(path: Path, test: str | None = None) -> Case:
-    """`test` is a name as pytest takes it, like "Class::test"."""
+    """Reads and checks a case. `test` names one test as pytest does, like "Class::test"."""
     check_whole_name(path)
-    case = _directory(path) if path.is_dir() else _lone_script(path)
+    case = _load_directory(path) if path.is_dir() else _load_lone_script(path)
     if test or case.tests is not None or leaves_tests_to_a_runner(case.code):
         case = under_pytest(case, test)
     for pin in case.pins.values():
@@ -49,6 +49,7 @@ def load_case(path: Path, test: str | None = None) -> Case:
 
 
 def under_pytest(case: Case, test: str | None) -> Case:
+    """The case with its script run by pytest: all its tests, or only `test`."""
     name = f"{case.name}::{test}" if test else case.name
     title = name if case.title == case.name else case.title
     case = replace(case, name=name, title=title, tests=(test,) if test else case.tests or ())
@@ -59,7 +60,7 @@ def under_pytest(case: Case, test: str | None) -> Case:
     return replace(case, files={case.script: source})
 
 
-def _directory(path: Path) -> Case:
+def _load_directory(path: Path) -> Case:
     _refuse_misnamed_files(path)
     file = path / "case.toml"
     table = Table.parse(file, read_text(file))
@@ -106,7 +107,7 @@ def _refuse_misnamed_files(folder: Path) -> None:
 
 
 def _read_script(script: Path) -> bytes:
-    """A script may name another encoding than UTF-8, but Python reads none with zero bytes."""
+    """A script's bytes. It may declare another encoding than UTF-8, but not UTF-16."""
     check_size(script)
     try:
         source = script.read_bytes()
@@ -117,7 +118,7 @@ def _read_script(script: Path) -> bytes:
     return source
 
 
-def _lone_script(path: Path) -> Case:
+def _load_lone_script(path: Path) -> Case:
     blank = Case(path.stem, path, {}, lone=True, files={path.name: _read_script(path)})
     source = read_text(path)
     blocks = SCRIPT_BLOCK.findall(source)
@@ -153,7 +154,7 @@ def _lone_script(path: Path) -> Case:
 
 
 def _uv_settings(table: Table) -> dict[str, object]:
-    """Those of [tool.uv] that a pin has too. Any other would change what uv installs."""
+    """The settings of [tool.uv], as keys of a pin. One that a pin cannot express is refused."""
     remedies = {
         "constraint-dependencies": "Put its requirements in 'dependencies'.",
         "find-links": "Pass --find-links.",

@@ -58,7 +58,7 @@ def main_defaults(source: bytes) -> Keywords:
 
 
 def inferable_defaults(source: bytes) -> Keywords:
-    """Those for which other values can be made up: booleans, integers and shapes."""
+    """The defaults of main() that other inputs can be made up from: booleans, integers, shapes."""
 
     def is_shape(value: object) -> bool:
         return isinstance(value, tuple | list) and all(type(n) is int and n >= 0 for n in value)

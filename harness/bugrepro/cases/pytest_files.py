@@ -24,7 +24,7 @@ _RELATIVE_IMPORT = re.compile(rb"(?m)^([ \t]*from +)(\.+)([\w.]*)(?= +import\b)"
 
 
 def project_root(test: Path) -> Path:
-    """The top of its project. Outside of one, the top of its package or of its conftests."""
+    """The top folder of a test's project, or else that of its package or of its conftest files."""
     folders = list(_absolute(test).parents)
     for folder in folders[:-1]:
         marks = (*_SECTIONS, "setup.py", ".git")
@@ -37,13 +37,16 @@ def project_root(test: Path) -> Path:
 
 
 def files_above(test: Path, root: Path, name: str) -> list[Path]:
-    """Those of that name, from the test's folder up to the root."""
+    """The files called `name` in the test's folder, and in each folder above it up to `root`."""
     folders = (each for each in _absolute(test).parents if each.is_relative_to(root))
     return [folder / name for folder in folders if (folder / name).is_file()]
 
 
 def with_absolute_imports(source: bytes, path: Path) -> bytes:
-    """A test within a package must import the installed release, and not the checkout around it."""
+    """The source with its relative imports made absolute.
+
+    A test within a package must import the installed release, and not the checkout around it.
+    """
     package: list[bytes] = []
     for folder in _absolute(path).parents:
         if not _is_package(folder):
@@ -62,7 +65,10 @@ def with_absolute_imports(source: bytes, path: Path) -> bytes:
 
 
 def settings_for(root: Path) -> bytes:
-    """Only those that decide whether a test passes. The others ask for plugins and reports."""
+    """A pytest.ini with those of the project's settings that decide whether a test passes.
+
+    The others would ask for plugins and reports.
+    """
     own = _settings(root)
     kept = {
         key: "\n".join(value) if isinstance(value, list) else str(value)

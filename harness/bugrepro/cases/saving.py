@@ -19,7 +19,7 @@ def case_document(case: Case) -> tomlkit.TOMLDocument:
         key: value for key, value in asdict(case.needs).items() if value != getattr(Needs(), key)
     }
     rest = {"tags": case.tags, "repeat": case.repeat > 1 and case.repeat, "timeout": case.timeout}
-    document.update(_present({**head, **rest, "needs": needs}))
+    document.update(_without_empty_values({**head, **rest, "needs": needs}))
     if case.isolated:
         remark = "a stranger's code: read it before you remove this line"
         document["isolated"] = tomlkit.item(True).comment(remark)
@@ -32,7 +32,7 @@ def case_document(case: Case) -> tomlkit.TOMLDocument:
     pins = tomlkit.table(is_super_table=True)
     for pin in case.pins.values():
         own = {"inputs": pin.inputs, "symptom": pin.symptom, "expect": pin.expect.value}
-        pins[pin.name] = _present({**_spec(pin.spec), **own})
+        pins[pin.name] = _without_empty_values({**_spec(pin.spec), **own})
     document["pins"] = pins
     if case.histories:
         document["histories"] = [_history(history, case) for history in case.histories]
@@ -72,7 +72,7 @@ def save_history(case: Case, history: History, repeat: int = 1) -> None:
 
 def symptom_keys(symptom: Symptom) -> dict[str, Any]:
     own = asdict(symptom)
-    keys = _present({symptom.main_key: own[symptom.main_key], **own})
+    keys = _without_empty_values({symptom.main_key: own[symptom.main_key], **own})
     keys |= {name: "" for name, value in own.items() if value == ""}
     for name in ("prints", "instead"):
         if "\n" in keys.get(name, ""):
@@ -94,19 +94,19 @@ def _spec(spec: Spec) -> dict[str, Any]:
 
 
 def _history(history: History, case: Case) -> dict[str, Any]:
-    """What a history would take over from the reported pin anyway is left out."""
+    """A history's keys in case.toml, without those that it inherits from the reported pin."""
     inherited = {**_spec(case.pin().spec), "python": None, "date": None}
     own = {key: value for key, value in _spec(history.spec).items() if value != inherited[key]}
     name = history.name != history.package and history.name
     keys = {"name": name, "package": history.package, **own, "releases": history.releases}
     return {
-        **_present(keys),
+        **_without_empty_values(keys),
         "affected": list(history.affected or ()),
-        **_present({"unjudged": history.unjudged}),
+        **_without_empty_values({"unjudged": history.unjudged}),
     }
 
 
-def _present(keys: dict[str, Any]) -> dict[str, Any]:
+def _without_empty_values(keys: dict[str, Any]) -> dict[str, Any]:
     def item(value: Any) -> Any:
         if not isinstance(value, dict):
             return list(value) if isinstance(value, tuple) else value

@@ -41,7 +41,7 @@ class CaseFlags:
         )
 
     def apply_to_pins(self, case: Case) -> Case:
-        """A directory's pins are held to their locks, so they take only the variables."""
+        """The case with these flags applied. Pins that have locks take only the variables."""
         variables = CaseFlags(variables=self.variables)
         pins = {
             name: replace(
@@ -53,14 +53,16 @@ class CaseFlags:
 
 
 def find_cases(targets: Sequence[str], tags: Sequence[str] = ()) -> list[Case]:
-    """With no target: the working directory's cases if it has any, or else the bundled ones."""
+    """The cases that the targets name. With none: the working folder's, or the bundled ones."""
     if not targets:
-        targets = [next(str(p) for p in (Path("cases"), Path(), bundled("cases")) if _near(p))]
+        targets = [
+            next(str(p) for p in (Path("cases"), Path(), bundled("cases")) if _holds_cases(p))
+        ]
     try:
         found = {
             (path.resolve(), test): path
             for name, test in map(split_test, targets)
-            for path in _paths(name)
+            for path in _case_paths(name)
         }
         cases = [load_case(path, test) for (_, test), path in found.items()]
     except OSError as error:
@@ -97,7 +99,7 @@ def find_case(target: str) -> Case:
 
 
 def split_test(target: str) -> tuple[str, str | None]:
-    """A path, and the name of a test if it is like "file.py::Class::test"."""
+    """Splits "file.py::Class::test" into the path and the test's name, which may be None."""
     path, _, test = (target, "", "") if os.path.exists(target) else target.partition("::")
     return path, test or None
 
@@ -111,12 +113,13 @@ def target_of(case: Case) -> str:
     return case.name if is_bundled and not Path(case.name).exists() else str(case.path)
 
 
-def _near(folder: Path) -> bool:
+def _holds_cases(folder: Path) -> bool:
+    """Whether there is a case.toml, even a misnamed one, in the folder or one level below."""
     name = "[cC][aA][sS][eE].[tT][oO][mM][lL]*"
     return any(folder.glob(name)) or any(folder.glob(f"*/{name}"))
 
 
-def _paths(target: str) -> list[Path]:
+def _case_paths(target: str) -> list[Path]:
     path = Path(target)
     if not os.path.exists(path):
         names = [file.parent.name for file in bundled("cases").glob("*/case.toml")]
@@ -125,7 +128,7 @@ def _paths(target: str) -> list[Path]:
         remedy = "Check the path." if path.suffix or len(path.parts) > 1 else suggest(target, names)
         raise UsageError(f"{target}: no such file, folder or bundled case. {remedy}")
     if path.is_dir():
-        if found := _below(path):
+        if found := _cases_below(path):
             return found
         raise UsageError(f"{path}: holds no case.toml. Name a case, a folder of them or a script.")
     beside = (each.name.lower() for each in path.parent.iterdir())
@@ -136,7 +139,7 @@ def _paths(target: str) -> list[Path]:
     return [path]
 
 
-def _below(folder: Path) -> list[Path]:
+def _cases_below(folder: Path) -> list[Path]:
     if _is_case_folder(folder):
         return [folder]
     found = []
@@ -144,20 +147,20 @@ def _below(folder: Path) -> list[Path]:
         if path.name.startswith(".") or (path / "pyvenv.cfg").exists():
             continue
         if path.is_dir() and (not path.is_symlink() or (path / "case.toml").exists()):
-            found += _below(path)
+            found += _cases_below(path)
         elif is_lone_case(path):
             found.append(path)
     return found
 
 
 def _is_case_folder(folder: Path) -> bool:
-    """Also true if its case.toml is lost or misnamed: that must be an error, not one case fewer."""
+    """Whether the folder is meant as a case. A lost case.toml is an error, not one case fewer."""
     names = (path.name.lower() for path in folder.iterdir())
     return any(name == "repro.py" or name.startswith("case.toml") for name in names)
 
 
 def is_lone_case(path: Path) -> bool:
-    """In a folder, a script counts as a case if it has a PEP 723 block."""
+    """Whether the file is a script with a PEP 723 block, which makes it a case in a folder."""
     if path.suffix.lower() != ".py" or not path.is_file():
         return False
     with path.open("rb") as file:

@@ -13,7 +13,7 @@ _PYTHON = "python"
 
 
 def variants_of(choices: Sequence[tuple[str, tuple[str, ...]]]) -> list[Variant]:
-    """Every combination. With no choices, there is one variant that changes nothing."""
+    """Every combination of the values. With no choices: one variant that changes nothing."""
     merged: dict[str, dict[str, None]] = {}
     for name, values in choices:
         merged.setdefault(name, {}).update(dict.fromkeys(values))
@@ -40,13 +40,14 @@ def varied_spec(spec: Spec, variant: Variant) -> Spec:
 
 
 def own_first(case: Case, variants: Sequence[Variant]) -> list[Variant]:
-    """The variant that the case would have by itself is the likeliest to show its bug."""
+    """The variants, those nearest to the case's own setup first: they are likeliest to fail."""
     spec = case.pin().spec
     own = {_PYTHON: spec.python, **spec.variables, **{a.name: a.value for a in spec.assignments}}
     return sorted(variants, key=lambda each: sum(own.get(k) != v for k, v in each.items()))
 
 
 def with_variant(text: str, variant: Variant) -> str:
+    """The text, followed by words such as "with Python 3.12, A=b"."""
     words = (f"Python {v}" if k == _PYTHON else f"{k}={v}" for k, v in variant.items())
     return f"{text} with {', '.join(words)}" if variant else text
 

@@ -50,7 +50,7 @@ def invoke(arguments: Namespace) -> int:
 
 
 def _drop_unwritten_output() -> None:
-    """Or Python would try again on its way out, fail, and change the exit code."""
+    """Discards output that cannot be written, on which Python would fail as it exits."""
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()

@@ -31,18 +31,18 @@ class Merged(Results):
 
 
 def merge(sources: Sequence[Source]) -> Merged:
-    """Where two files speak of the same thing, the later one wins, and the other is set aside."""
-    sources = _with_triages_apart(sources)
+    """Merges results files. Of two entries for one thing, the earlier is set aside."""
+    sources = _with_unique_triage_names(sources)
     results, gaps, conflicts = _merge(sources)
     if len(sources) == 1:
         results = replace(sources[0].results, complete=not gaps, exit_code=Exit.OK)
-    results.sources = _left_over(sources, results)
-    parts = _parts(sources)
+    results.sources = _sources_without_merged_items(sources, results)
+    parts = _results_by_command(sources)
     return Merged(**vars(results), files=len(sources), parts=parts, gaps=gaps, conflicts=conflicts)
 
 
-def _left_over(sources: Sequence[Source], merged: Results) -> list[Source]:
-    """Each file without the items that the merged lists took, so that no rule can lose anything."""
+def _sources_without_merged_items(sources: Sequence[Source], merged: Results) -> list[Source]:
+    """Each file without the items that the merged lists hold, so that nothing is lost."""
     taken = {key: set(map(id, items)) for key, items in _lists_of(merged).items()}
     left = []
     for source in sources:
@@ -59,8 +59,8 @@ def _lists_of(results: Results) -> dict[str, list[Any]]:
     return {key: value for key, value in vars(results).items() if isinstance(value, list)}
 
 
-def _parts(sources: Sequence[Source]) -> list[Results]:
-    """The results that each get a summary."""
+def _results_by_command(sources: Sequence[Source]) -> list[Results]:
+    """The results that each get a summary: one for each command, or for each conclusion."""
     by_command: dict[str | None, list[Source]] = {}
     for source in sources:
         by_command.setdefault(source.results.command, []).append(source)
@@ -86,8 +86,8 @@ def _triages_of(results: Results) -> list[TriageInfo]:
     return [*filter(None, [results.triage]), *(results.triages or ())]
 
 
-def _with_triages_apart(sources: Sequence[Source]) -> list[Source]:
-    """Every triage gives its case the same name, so where there are several it takes its file's."""
+def _with_unique_triage_names(sources: Sequence[Source]) -> list[Source]:
+    """Names each triage's case after its file if there are several, since all have one name."""
     if sum(bool(_triages_of(source.results)) for source in sources) < 2:
         return list(sources)
     return list(map(_named_after_file, sources))
@@ -111,7 +111,7 @@ def _named_after_file(source: Source) -> Source:
 
 
 def _merge(sources: Sequence[Source]) -> tuple[Results, list[str], list[str]]:
-    """Also returns why the results are incomplete, and where the files conflict."""
+    """The merged results, the reasons why they are incomplete, and the conflicts between files."""
     parts = [source.results for source in sources]
     cells, conflicts = _cells(sources)
     gaps = [*_unfinished(sources), *_missing_shards(sources)] or _lost_between_shards(parts)
@@ -171,7 +171,7 @@ def _cells(sources: Sequence[Source]) -> tuple[list[Cell], list[str]]:
 
 
 def _is_rerun(one: Cell, other: Cell) -> bool:
-    """Python and the packages are unknown where no environment could be planned."""
+    """Whether two cells had the same Python and packages, as far as those are known."""
     minors = {minor_of(cell.python) for cell in (one, other) if cell.python}
     same_packages = one.packages == other.packages or not (one.packages and other.packages)
     return len(minors) <= 1 and same_packages
@@ -194,13 +194,13 @@ def _latest(lists: Iterable[list[T] | None], key: Callable[[T], Hashable]) -> li
 
 
 def _only(found: Iterable[T | None]) -> T | None:
-    """None if several files have one. Each is then found among the sources."""
+    """The one value that is not None. None if there are several: each then stays in its source."""
     present = [each for each in found if each is not None]
     return present[0] if len(present) == 1 else None
 
 
 def _ranges(lists: Sequence[list[Span]], cells: Sequence[Cell]) -> list[Span] | None:
-    """Worked out again from the merged cells, since a later file may have changed a verdict."""
+    """The ranges, made anew from the merged cells: a later file may have changed a verdict."""
     walks: dict[tuple[str, str, str], list[Span]] = {}
     for span in (span for each in lists for span in each):
         walks.setdefault((span.case, span.history, span.package), []).append(span)

@@ -1,4 +1,7 @@
-"""What commands find. These classes are the JSON format: keys may be added, never changed."""
+"""What commands find. These classes are the JSON format: keys may be added, never changed.
+
+migration.py fills in those that an earlier file lacks.
+"""
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum

@@ -29,7 +29,7 @@ class Private:
 
 
 def without_private(results: Results, private: Private) -> Results:
-    """What the reporter wrote is public already, and stays as it is."""
+    """The results without private words, except those that the report itself has made public."""
     pattern, triage = _pattern(private), results.triage or TriageInfo()
     written = "\n".join([triage.script, triage.title or "", *triage.edits, *triage.reading])
     public = {found[0] for found in pattern.finditer(written)}
@@ -37,7 +37,7 @@ def without_private(results: Results, private: Private) -> Results:
     def hidden(found: re.Match[str]) -> str:
         if found[0] in public:
             return found[0]
-        return _end_of(found[0]) if found["path"] else f"<{found.lastgroup}>"
+        return _public_end_of(found[0]) if found["path"] else f"<{found.lastgroup}>"
 
     def cleaned(value: Any) -> Any:
         if type(value) is str:
@@ -55,8 +55,8 @@ def without_private(results: Results, private: Private) -> Results:
     return found
 
 
-def _end_of(path: str) -> str:
-    """As much as a reader needs: a module's place in its package, or a file's name."""
+def _public_end_of(path: str) -> str:
+    """What a reader needs of a path: a module's place in its package, or a file's name."""
     if in_library := _LIBRARY.fullmatch(path):
         return in_library[1]
     name = PurePosixPath(path).name
@@ -100,6 +100,6 @@ def _secrets_in(address: SplitResult) -> Iterator[str]:
 
 
 def _any_of(texts: Iterable[str]) -> str:
-    """A regular expression, which prefers the longest. With no texts, it matches nothing."""
+    """A regular expression for any of the texts, longest first. With none, it matches nothing."""
     longest_first = sorted(set(filter(None, texts)), key=len, reverse=True)
     return f"(?:{'|'.join(map(re.escape, longest_first)) or '(?!)'})"

@@ -16,7 +16,10 @@ def trim_records(root: Path, budget: int) -> None:
 
 
 def keep_newest(folders: Iterable[Path], limit: int) -> int:
-    """Returns the size of what is left. Hard-linked files stay, as deleting them frees nothing."""
+    """Deletes the oldest files until the rest fit the limit, and returns the size of the rest.
+
+    Hard-linked files stay, since deleting them frees nothing.
+    """
     files, kept = [], 0
     for parent, _, names in (each for folder in folders for each in os.walk(folder)):
         for path in (os.path.join(parent, name) for name in names):

@@ -22,7 +22,7 @@ def memory_limit(root: Path = Path("/")) -> int | None:
 
 
 def _folders(root: Path, controller: str) -> list[Path]:
-    """This process's group and all above it, since each one's limit holds."""
+    """The folders of this process's cgroup and of all above it, since each one's limit holds."""
     folders = []
     for line in _read(root / "proc/self/cgroup").splitlines():
         _, controllers, path = line.split(":", 2)
@@ -35,7 +35,7 @@ def _folders(root: Path, controller: str) -> list[Path]:
 
 
 def _numbers(path: Path) -> list[int]:
-    """Leaves out "max" and -1, which mean that there is no limit."""
+    """The positive numbers in a file. "max" and -1 mean no limit, and are left out."""
     return [int(word) for word in _read(path).split() if word.isdecimal() and int(word)]
 
 

@@ -27,14 +27,14 @@ def readable_name(name: str | Path) -> str:
 
 
 def check_name(path: Path) -> None:
-    """Names go into JSON, TOML and reports, which hold only text."""
+    """Refuses a path that is not UTF-8: names go into JSON, TOML and reports, which hold text."""
     if readable_name(path) != str(path):
         check_name(path.parent)
         raise UsageError(f"{readable_name(path)}: its name is not UTF-8. Rename it.")
 
 
 def check_whole_name(path: Path) -> None:
-    """Also the names of the working folder and of what links lead to."""
+    """As check_name, and also for the absolute path with its links resolved."""
     check_name(path)
     with contextlib.suppress(OSError):  # the working folder may be gone
         check_name(Path(os.path.realpath(path)))
@@ -74,7 +74,7 @@ def file_sha256(path: Path) -> str:
 
 @functools.cache
 def bundled(name: str) -> Path:
-    """`cases` or `envs`: beside the package in a checkout, inside it in a wheel."""
+    """The folder `cases` or `envs`: beside the package in a checkout, and inside it in a wheel."""
     package = Path(__file__).parent.parent
     checkout = package.parent.parent
     in_checkout = package.parent.name == "harness" and (checkout / "pyproject.toml").exists()
@@ -82,7 +82,7 @@ def bundled(name: str) -> Path:
 
 
 def save(path: Path, data: bytes) -> None:
-    """For a file that the user asked for."""
+    """Writes a file that the user asked for. A failure is a UsageError."""
     try:
         if path.exists() and not path.is_file():
             path.write_bytes(data)  # a pipe or a device must not be replaced
@@ -97,7 +97,7 @@ def save(path: Path, data: bytes) -> None:
 def write_tree(
     folder: Path, files: Mapping[str, bytes], modes: Mapping[str, int] | None = None
 ) -> None:
-    """A name that has a mode and no content is an empty folder."""
+    """Writes files into a folder. A name that has a mode and no content is an empty folder."""
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
@@ -115,7 +115,7 @@ def check_vacant(folder: Path) -> None:
 def create_folder(
     folder: Path, files: Mapping[str, bytes], modes: Mapping[str, int] | None = None
 ) -> None:
-    """If it fails or is interrupted, all that it has made is removed."""
+    """Makes a new folder of files. If that fails or is interrupted, none of it is left."""
     check_vacant(folder)
     whole = folder.absolute()
     made = [path for path in (whole, *whole.parents) if not os.path.lexists(path)][-1:]

@@ -18,7 +18,7 @@ _REMEDY = "Mend it, or pass --index-url."
 
 
 def configured_index() -> tuple[str, str] | None:
-    """Its address, and the variable or the file that gives it."""
+    """The address of the index that is set up, and the variable or the file that gives it."""
     return next(((address, source) for address, source in _candidates() if address), None)
 
 
@@ -33,7 +33,7 @@ def _candidates() -> Iterator[tuple[str | None, str]]:
 
 
 def _uv_files() -> list[Path]:
-    """The most specific first."""
+    """The files of settings that uv would read, the most specific first."""
     if named := os.environ.get("UV_CONFIG_FILE"):
         if not os.path.exists(named):
             raise UsageError(f"UV_CONFIG_FILE: {named} does not exist. {_REMEDY}")
@@ -87,7 +87,7 @@ def _uv_index(path: Path) -> str | None:
 
 
 def _pip_indexes() -> Iterator[tuple[str | None, str]]:
-    """[install] in any file comes before [global] in any."""
+    """Each index in pip's files, with its file. [install] in any file comes before [global]."""
     parsers = {}
     for path in _pip_files():
         parsers[path] = configparser.RawConfigParser(strict=False)
@@ -102,7 +102,7 @@ def _pip_indexes() -> Iterator[tuple[str | None, str]]:
 
 
 def _pip_files() -> list[Path]:
-    """The most specific first."""
+    """The files of settings that pip would read, the most specific first."""
     named = os.environ.get("PIP_CONFIG_FILE")
     if named == os.devnull:
         return []

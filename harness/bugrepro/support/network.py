@@ -30,7 +30,7 @@ def check_variables() -> None:
 
 
 def certificates() -> bytes:
-    """All that the variables name, as PEM. With none set, the system's and Mozilla's."""
+    """The trusted certificates, as PEM: the variables', or else the system's and Mozilla's."""
     return _certificates(_certificate_variables())
 
 

@@ -32,7 +32,7 @@ def run_tool(
     timeout: float = 1800,
     answer_to: IO[bytes] | None = None,
 ) -> Finished:
-    """With `answer_to`, standard output goes there as it is, and the result has only the rest."""
+    """Runs a program to its end. With `answer_to`, standard output goes to that file instead."""
     try:
         child = subprocess.Popen(
             command,

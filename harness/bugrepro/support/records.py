@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 class RecordCache(Generic[T]):
     def __init__(self, folder: Path, kind: type[T], *, fresh: bool = False) -> None:
-        """With `fresh`, only what was put through this object is found again."""
+        """With `fresh`, earlier records are ignored: only this object's own are found."""
         self._folder = folder
         self._kind = kind
         self._renewed: set[str] | None = set() if fresh else None

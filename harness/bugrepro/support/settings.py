@@ -59,7 +59,7 @@ class Settings:
 
     @property
     def tasks_at_once(self) -> int:
-        """One more than the scripts, so that the next environment is downloaded meanwhile."""
+        """How many tasks run at once: one more than the scripts, to download meanwhile."""
         return self.jobs + 1 if self.jobs > 1 else 1
 
     @property
@@ -72,14 +72,14 @@ class Settings:
 
     @property
     def index_name(self) -> str:
-        """For messages. An index that was not given on the command line may be a surprise."""
+        """The index as messages name it: with its source, unless the command line gave it."""
         if not self.index_url or self.index_source in (None, "--index-url"):
             return "the index"
         return f"the index {redact(self.index_url)} (from {self.index_source})"
 
     @property
     def index_addresses(self) -> list[str]:
-        """Without credentials, for the keys of caches."""
+        """The addresses of all indexes without credentials, for the keys of caches."""
         return [redact(address) for address in (self.index_url or "", *self.extra_indexes)]
 
     def image_for(self, asked: str | None) -> str:
@@ -161,7 +161,7 @@ def package_of_file(name: str) -> str | None:
 
 
 def parse_size(text: str, source: str) -> int:
-    """Only 0 may lack a unit: as bytes, a budget of "20" would empty the cache."""
+    """The bytes in a size like "20GB". Only 0 may lack a unit: 20 bytes would empty the cache."""
     if text.strip() == "0":
         return 0
     found = re.fullmatch(r"(\d{1,18}(?:\.\d+)?)\s*(?:([kmgt])(i?)b?|b)", text.strip().lower())
@@ -172,7 +172,7 @@ def parse_size(text: str, source: str) -> int:
 
 
 def redact_channel(text: str) -> str:
-    """A conda channel may also have a token in its path."""
+    """The text without a conda channel's credentials, which may also be a token in its path."""
     return re.sub(r"(://[^/\s]+)/t/[^/\s]+", r"\1", redact(text))
 
 
@@ -181,7 +181,7 @@ def _size_variable(name: str) -> int | None:
 
 
 def _check_variable_names() -> Iterator[str]:
-    """A near miss is a typo. Any other name may be another program's, so it only gets a notice."""
+    """Refuses a misspelt REPRO_ variable. Yields a notice for one that may be another program's."""
     for name in sorted(os.environ):
         prefix, _, rest = name.upper().partition("_")
         if prefix != "REPRO" or not rest or rest.startswith("TEST_"):
@@ -198,6 +198,7 @@ def _check_variable_names() -> Iterator[str]:
 
 
 def _check_links(folder: str) -> Iterator[str]:
+    """Refuses an unusable --find-links folder, and yields a notice for each unused file."""
     try:
         names = sorted(os.listdir(folder))
     except OSError:

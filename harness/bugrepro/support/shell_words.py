@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 
 def command_line(words: Iterable[str]) -> str:
-    """It means the same in sh, bash and zsh."""
+    """The words as one command, quoted so that sh, bash and zsh all read it alike."""
     return " ".join(map(_quoted, words))
 
 

@@ -5,7 +5,7 @@ from typing import Protocol
 
 class ReportStep(Protocol):
     def __call__(self, text: str, *, slow: bool = False) -> None:
-        """Only a slow step is worth a line of its own in a log."""
+        """Tells of the current step. In a log, only a `slow` one gets a line."""
 
 
 def unreported(text: str, *, slow: bool = False) -> None:

@@ -80,7 +80,7 @@ class Table:
 
 
 def _remedy(text: str) -> str:
-    """The parser's own message does not name what a copy from a web page brings along."""
+    """Advice for TOML that does not parse, and for what a copy from a web page brings along."""
     if text.lstrip().startswith("```"):
         return "Delete the Markdown fence (```) around it."
     usual = "Text needs straight quotes, and text with a backslash needs 'single' ones."

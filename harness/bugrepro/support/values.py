@@ -105,7 +105,7 @@ def day(value: object) -> datetime.date:
 
 
 def last_day_before(value: object) -> datetime.date:
-    """For uv's exclude-newer. A pin's date is a whole day, so midnight ends the one before."""
+    """The last day that uv's exclude-newer lets in. A time of midnight ends the day before."""
     found = day(value)
     at_midnight = re.search(r"[T ]00:00(:00)?(\.0+)?(Z|\+00:00)$", str(value).strip())
     return found - datetime.timedelta(days=1) if at_midnight else found
@@ -117,12 +117,12 @@ def when(value: object) -> When:
 
 
 def requirement(value: object) -> str:
-    """In one spelling, so that `H5py == 3.1.0` and `h5py==3.1.0` share a lock."""
-    return _respelt(text(value))
+    """A requirement in its normal spelling, so that `H5py == 3.1` and `h5py==3.1` share a lock."""
+    return _normalized_requirement(text(value))
 
 
 @functools.lru_cache(maxsize=4096)
-def _respelt(value: str) -> str:
+def _normalized_requirement(value: str) -> str:
     from packaging.requirements import InvalidRequirement, Requirement
     from packaging.utils import canonicalize_name
 
@@ -155,7 +155,7 @@ def version(value: object) -> "Version":
 
 
 def version_or_day(value: object) -> str:
-    """Not a number, as which 2.10 would be 2.1."""
+    """A version or a date, as text. A number is refused, since 2.10 would be read as 2.1."""
     from packaging.version import Version
 
     return str(value) if isinstance(value, Version | datetime.date) else text(value)

@@ -11,7 +11,7 @@ from bugrepro.workflows.options import CacheOptions
 
 
 def cache(session: Session, options: CacheOptions) -> Results:
-    """Pruning keeps interpreters, stored results and whatever is in use."""
+    """Shows or prunes the cache. Pruning keeps interpreters, stored results and what is in use."""
     if options.action == "info" and options.keep is not None:
         raise UsageError("--keep goes with `repro cache prune`. Leave it out.")
     keep, profiles = parse_size(options.keep or "0", "--keep"), session.engine.profiles

@@ -95,7 +95,10 @@ def _run_in_session(options: Command, reporter: Reporter) -> Results:
 
 
 def describe_unexpected(error: Exception) -> str:
-    """Never raised: Python's own exit code, 1, would tell `git bisect run` that a commit is bad."""
+    """A message for an unexpected error.
+
+    Such an error is never raised: Python's exit code 1 would tell `git bisect run` "bad".
+    """
     if isinstance(error, OSError):
         return redact(f"could not go on: {error}")
     frames = traceback.extract_tb(error.__traceback__)[-3:]

@@ -68,7 +68,7 @@ def export(session: Session, options: ExportOptions) -> Results:
 
 
 def _other_indexes(settings: Settings, lock: Lock) -> list[str]:
-    """The lock's hashes keep these from shadowing the main index."""
+    """The other indexes that the lock needs. Its hashes keep them from shadowing the main one."""
     for_cpus = (
         address_of(settings.cpu_indexes[name], name)
         for name, version in lock.versions.items()

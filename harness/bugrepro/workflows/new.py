@@ -86,7 +86,7 @@ def _good_trial(session: Session, case: Case, options: NewOptions) -> Trial | No
 
 
 def _from_report(session: Session, options: NewOptions, report: Path) -> NewCase:
-    """Nothing is run or installed: the code is a stranger's."""
+    """Drafts a case from a report. Nothing is run or installed: the code is a stranger's."""
     folder = options.folder
     reading = read(str(report), session.engine, options, options.url)
     draft = draft_of(reading, vocabulary_of(session.engine.profiles))

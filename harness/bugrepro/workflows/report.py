@@ -13,7 +13,7 @@ from bugrepro.workflows.options import ReportOptions
 
 
 def report(options: ReportOptions) -> Results:
-    """Surprises do not set the exit code: the commands that found them already did."""
+    """Merges the files. Their surprises do not set the exit code: their own commands did that."""
     files, html = list(map(Path, options.targets)), options.html
     sources = [
         Source(name, read_results(path)) for name, path in zip(_names(files), files, strict=True)
@@ -31,7 +31,7 @@ def report(options: ReportOptions) -> Results:
 
 
 def _names(files: Sequence[Path]) -> list[str]:
-    """Just enough of each path to tell them apart, because the page is passed around."""
+    """The shortest ends of the paths that tell them apart. The page is passed around."""
     for depth in range(1, max(len(path.parts) for path in files) + 1):
         names = ["/".join(path.parts[-depth:]) for path in files]
         if len(set(names)) == len(set(files)):

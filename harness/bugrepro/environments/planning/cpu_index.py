@@ -22,7 +22,7 @@ _RETRY_SECONDS = 600
 
 
 def cpu_indexes(settings: Settings, profiles: Profiles) -> dict[str, str]:
-    """Each distribution's. Whoever has chosen a mirror does not want it bypassed by default."""
+    """Each distribution's index of CPU builds. The default is not used beside a chosen mirror."""
     found: dict[str, str] = {}
     for profile in profiles.known:
         address = profile.cpu_index and (settings.cpu_index or profile.cpu_index)
@@ -41,7 +41,10 @@ class CpuIndex:
         self._failed = RecordCache(settings.root / "index", str, fresh=settings.fresh)
 
     def builds(self, package: str, main: list[File], *, needed: bool = False) -> list[File]:
-        """Only of releases that are in `main`, and with their dates. None if it does not answer."""
+        """The CPU builds of the releases in `main`, with those releases' dates.
+
+        If the index does not answer there are none, unless they are `needed`: that raises.
+        """
         if not (named := self.addresses.get(package)):
             return []
         key = f"failed-{digest(named)}"
@@ -69,7 +72,10 @@ class CpuIndex:
 
 @functools.cache
 def address_of(named: str, package: str) -> str:
-    """uv knows some indexes by a flag, and logs the address that it would ask if it were online."""
+    """The address of a profile's cpu_index. For a flag of uv's, it is read from uv's log.
+
+    uv has no other way to tell it, and with --offline it asks nobody.
+    """
     if not named.startswith(FROM_UV):
         return named
     from uv import find_uv_bin

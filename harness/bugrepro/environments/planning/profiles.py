@@ -25,7 +25,7 @@ from bugrepro.support.table import Table
 
 
 class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """It holds for some releases, and perhaps only where variables have certain values."""
+    """A rule that holds for some releases, and perhaps only where variables have certain values."""
 
     releases: str = ""
     when: dict[str, str | tuple[str, ...]] = {}
@@ -153,7 +153,7 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def deciding_variables(self) -> list[str]:
-        """Those that change what is installed."""
+        """The environment variables whose values change what is installed."""
         rules = (*self.companions, *self.repairs, *self.unsupported)
         return sorted({name for rule in rules for name in rule.when})
 
@@ -164,7 +164,7 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return sorted(names, key=lambda name: name != asked or is_general)
 
     def variables(self, spec: Spec) -> dict[str, str]:
-        """What the package finds when the script imports it."""
+        """The environment variables that the package finds when the script imports it."""
         found = dict(spec.variables)
         for each in spec.assignments:
             if self.sees(each) and not (each.only_if_unset and each.name in found):
@@ -172,9 +172,11 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return found
 
     def sees(self, assignment: Assignment) -> bool:
+        """Whether the script makes this assignment before it imports the package."""
         return set(self.modules).isdisjoint(assignment.imported)
 
     def plain(self, distribution: str, version: Version) -> Version:
+        """The version without a suffix that only names a build, such as +cpu or .post97."""
         if self.cpu_index:
             version = Version(version.public)
         if distribution not in self.post_is_build:
@@ -209,7 +211,7 @@ class Profiles:
 
     @property
     def frameworks(self) -> list[Profile]:
-        """Without the profiles that only offer a module on demand."""
+        """The profiles of frameworks: all but those that only offer a module on demand."""
         return [profile for profile in self.known if not profile.on_demand]
 
     @property
@@ -218,7 +220,7 @@ class Profiles:
         return {name for profile in self.known for name in profile.deciding_variables}
 
     def of(self, distribution: str) -> Profile:
-        """A package that has no profile gets an empty one."""
+        """A distribution's profile, or an empty one if it has none."""
         return self._by_name.get(distribution) or _empty_profile(distribution)
 
     def family(self, requirement: str) -> str:
@@ -276,7 +278,7 @@ class Profiles:
 
 
 def load_profiles() -> Profiles:
-    """The user's own, from REPRO_PROFILES, come before the bundled ones."""
+    """All profiles. The user's own, from REPRO_PROFILES, come before the bundled ones."""
     folders = [Path(p) for p in os.environ.get("REPRO_PROFILES", "").split(os.pathsep) if p]
     own = [path for folder in folders for path in _profile_files(folder)]
     return Profiles(tuple(map(_load, [*own, *sorted(bundled("envs").glob("*.toml"))])))
@@ -314,7 +316,7 @@ def _holds_profile(path: Path) -> bool:
 
 
 def _normalize_names(struct: msgspec.Struct, *keys: str) -> None:
-    """Or a profile for "Toy_GPU" would never apply to toy-gpu."""
+    """Normalizes the package names in these fields, so that "Toy_GPU" applies to toy-gpu."""
     for key in keys:
         value = getattr(struct, key)
         if isinstance(value, tuple):
@@ -331,5 +333,5 @@ def _load(path: Path) -> Profile:
 
 
 def _covers(releases: str, version: Version) -> bool:
-    """A pre-release or a nightly build counts as the release that it leads to."""
+    """Whether the specifier covers a version. A pre-release counts as its final release."""
     return within(Version(version.base_version) if version.is_prerelease else version, [releases])

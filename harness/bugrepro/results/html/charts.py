@@ -45,7 +45,7 @@ def _chart(case: str, of: str, reference: str, pairs: Sequence[tuple[Cell, Measu
     most = max(1.5, *(measure.high * 1.1 for _, measure in pairs))
 
     def place(ratio: float) -> float:
-        """On a logarithmic scale, twice as much is as far from 1 as half as much."""
+        """A ratio's position in percent, on a logarithmic scale: 2 is as far from 1 as 1/2 is."""
         return round(100 * math.log(max(ratio, least) / least, most / least), 1)
 
     bars = (

@@ -55,7 +55,7 @@ class Table:
 
 
 def lay_out(results: Results) -> list[Table]:
-    """The table with the most cases comes first."""
+    """One table for each package, the one with the most cases first."""
     abouts = {about.case: about for about in results.cases}
     cells: dict[str | None, dict[str, list[Cell]]] = {}
     homes: dict[str, str | None] = {}
@@ -157,7 +157,7 @@ def _row(
 
 
 def _entries(lane: Sequence[Cell]) -> list[Entry]:
-    """The neighbour is the nearest with an environment: on the left, or else on the right."""
+    """Each cell with its changes from a neighbour that has an environment, the left one first."""
     built = [cell for cell in lane if cell.packages]
     reported = next((c for c in built if c.pin == REPORTED and not c.candidate), None)
     baselines = {(c.pin, c.release): c for c in built if not c.candidate}

@@ -25,7 +25,7 @@ from bugrepro.support.errors import Exit
 
 
 def render_page(merged: Merged, here: PurePath) -> str:
-    """Paths in commands are given as seen from `here`."""
+    """The page's HTML. Paths in commands are given as seen from `here`."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("bugrepro.results.html"),
         autoescape=True,
@@ -61,7 +61,7 @@ def render_page(merged: Merged, here: PurePath) -> str:
 
 
 def _answers(merged: Merged) -> list[tuple[str, Document]]:
-    """Of the commands that end in a conclusion, each with its heading."""
+    """The heading and the summary of each command that ends in a conclusion."""
     found = []
     for part in merged.parts:
         if part.triage:

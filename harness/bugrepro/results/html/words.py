@@ -54,13 +54,13 @@ def what_happened(cell: Cell) -> str:
 
 
 def findings_of(row: Row) -> list[str]:
-    """On a narrow screen the squares that matter may be out of view."""
+    """Sentences that name a row's notable releases, whose squares a narrow screen may hide."""
     wanted = {
         "Reproduced": [s.release for s in row.squares if s.shows(Verdict.REPRODUCED)],
         "Flaky": [s.release for s in row.squares if s.shows(Verdict.FLAKY)],
         "A surprise": [s.release for s in row.squares if any(m.surprise for m in s.marks)],
     }
-    return [f"{what} on {_some(releases)}." for what, releases in wanted.items() if releases]
+    return [f"{what} on {_few_named(releases)}." for what, releases in wanted.items() if releases]
 
 
 def shareable(replay: str, here: PurePath) -> Command:
@@ -82,7 +82,7 @@ def shareable(replay: str, here: PurePath) -> Command:
     return Command(command_line(words), tuple(needs))
 
 
-def _some(releases: list[str]) -> str:
+def _few_named(releases: list[str]) -> str:
     if len(releases) <= _MOST_NAMED:
         return ", ".join(releases)
     return f"{len(releases)} of those run, from {releases[0]} to {releases[-1]}"

@@ -92,7 +92,10 @@ def check_out(repository: Path, clone: Path, commit: str) -> None:
 
 
 def copy_checkout(source: Path, into: Path) -> str:
-    """With its uncommitted changes, and without what git ignores, such as an earlier build."""
+    """Copies a checkout with its uncommitted changes, and without what git ignores.
+
+    Returns where `source` lies within the copy.
+    """
     in_git = shutil.which("git") and _is_repository(source, "--source")
     with _disk_errors():
         if not (in_git and output_of(source, "ls-files", ".")):
@@ -160,12 +163,12 @@ def _is_repository(folder: Path, flag: str) -> bool:
 
 
 def _is_submodule(folder: Path) -> bool:
-    """Whether it was checked out, and git will read it."""
+    """Whether the folder is a submodule that is checked out, and that git will read."""
     return (folder / ".git").exists() and git(folder, "rev-parse", "--show-prefix").output == "\n"
 
 
 def _submodules(clone: Path) -> dict[str, str]:
-    """The path and the commit of each that is in the index."""
+    """The path and the commit of each submodule in the index."""
     entries = output_of(clone, "ls-files", "-z", "--stage").split("\0")
     found = (re.fullmatch(r"160000 (\w+) \d\t(.*)", entry) for entry in entries)
     return {entry[2]: entry[1] for entry in found if entry}
@@ -202,7 +205,7 @@ def commit_named(repository: Path, text: str, flag: str) -> str:
 
 
 def pull_request_of(clone: Path, commit: str, tip: str) -> int | None:
-    """From the subject of the merge that brought it to the line of `tip`, or else from its own."""
+    """The number of a commit's pull request, from the subject of its merge or from its own."""
     line = output_of(clone, "rev-list", "--first-parent", f"{commit}..{tip}").split()
     having = set(output_of(clone, "rev-list", "--ancestry-path", f"{commit}..{tip}").split())
     brought = [each for each in line if each in having][-1:]
@@ -214,7 +217,7 @@ def pull_request_of(clone: Path, commit: str, tip: str) -> int | None:
 
 
 def commit_of_release(clone: Path, package: str, release: str) -> str | None:
-    """Tags are written v1.2.0, 1.2, release-1.2.0 or package/1.2.0."""
+    """The commit of a release's tag, which may be like v1.2.0, 1.2, release-1.2 or package/1.2."""
     found = []
     for tag in output_of(clone, "tag", "--list").split():
         named = re.fullmatch(r"(?:(.*?)[-_/@])??v?(\d.*)", tag)

@@ -42,7 +42,7 @@ def apply_hunks(content: bytes, hunks: Sequence[Hunk], old_hash: str = "") -> by
 
 
 def _locate(texts: list[bytes], hunk: Hunk, stated: int, same_file: bool) -> int:
-    """The index of the hunk's first line."""
+    """The index of the line where the hunk starts in the file. Raises if that is in doubt."""
     old, new = _texts(hunk.source_lines()), _texts(hunk.target_lines())
     found = _matches(texts, old, hunk)
     if stated in found and (same_file or len(found) == 1):
@@ -85,7 +85,10 @@ def _matches(
 
 
 def _is_under_heading(texts: list[bytes], start: int, hunk: Hunk) -> bool:
-    """Git's @@ line names the last definition above the hunk: of any depth, or the outermost."""
+    """Whether the place is in the function that the hunk's @@ line names.
+
+    Git names the last definition above the hunk: of any depth, or the outermost.
+    """
     if not (heading := _DEFINITION.match(hunk.section_header.encode())):
         return True
     above = [found for text in texts[:start] if (found := _DEFINITION.match(text))]

@@ -18,7 +18,7 @@ _LIBRARY = re.compile(r"\.(so|a|o|dylib|pyd|bc|cubin)(\.[\d.]+)?$|(^|/)bin/[^./]
 
 
 def is_library(name: str) -> bool:
-    """Of an installed file: whether it is machine code."""
+    """Whether an installed file is machine code."""
     return bool(_LIBRARY.search(name))
 
 
@@ -41,17 +41,21 @@ class Layout:
 
     def find(self, name: str) -> str | None:
         """The installed file for a path in the repository."""
-        return next((place for _, place in self._options(name) if place in self.files), None)
+        return next(
+            (place for _, place in self._possible_places(name) if place in self.files), None
+        )
 
     def prefix_of(self, name: str) -> str | None:
         """The leading folders that `find` drops, such as src/."""
-        return next((prefix for prefix, place in self._options(name) if place in self.files), None)
+        return next(
+            (prefix for prefix, place in self._possible_places(name) if place in self.files), None
+        )
 
     def place_new(self, name: str, prefixes: Collection[str | None] = ()) -> str | None:
         """Where a new file would be installed. `prefixes` are those of the patch's other files."""
         options = [
             (prefix not in prefixes, missing, place)
-            for prefix, place in self._options(name)
+            for prefix, place in self._possible_places(name)
             if place.split("/")[0] in self._folders and "/" in place
             if not (missing := self._missing_folders(place)) or not self._is_left_out(place)
         ]
@@ -64,7 +68,8 @@ class Layout:
         # In a package with nothing compiled, an installed file can only be read as data.
         return looks_compiled(place) and (bool(self._built) or place not in self.files)
 
-    def _options(self, name: str) -> Iterator[tuple[str, str]]:
+    def _possible_places(self, name: str) -> Iterator[tuple[str, str]]:
+        """Each way to drop leading folders: those folders, and the installed path that results."""
         parts = name.split("/")
         for start in range(len(parts)):
             tail = "/".join(parts[start:])
@@ -80,5 +85,5 @@ class Layout:
         return sum(str(up) not in self._folders for up in PurePosixPath(place).parents[:-1])
 
     def _is_left_out(self, place: str) -> bool:
-        """A test in a folder of tests that the release does not install."""
+        """Whether the file is a test in a folder of tests, which releases do not install."""
         return bool(_TEST_OR_DOC_FOLDER.search(place) and _TEST_FILE.search(place))

@@ -31,11 +31,13 @@ class Patch:
         read: Callable[[list[str]], dict[str, bytes]],
         among: Collection[str] = (),
     ) -> Applied:
-        """To the installed package that it fits best, `among` those named or else among all."""
+        """Applies it to the installed package that it fits best, of `among` or else of all."""
         if not packages:
             raise self._not_installed(self.edits[0].names[0])
         claims = {name: self._places(layout) for name, layout in packages.items()}
-        package = max(sorted(among or packages), key=lambda name: _fit(claims[name], claims))
+        package = max(
+            sorted(among or packages), key=lambda name: _share_of_patch(claims[name], claims)
+        )
         layout, places = packages[package], claims[package]
         self._check_one_package(package, claims, packages)
         self._check_one_path_each(places)
@@ -91,7 +93,7 @@ class Patch:
                     raise self._not_installed(name)
 
     def _check_one_path_each(self, places: Places) -> None:
-        """A repository may hold a second copy of the package, such as old/toy beside src/toy."""
+        """Refuses two paths for one installed file, as when a clone has old/toy beside src/toy."""
         seen: dict[str, list[str]] = {}
         for edit in self.edits:
             for name in filter(places.__contains__, edit.names):
@@ -168,8 +170,8 @@ def read_patch(path: Path) -> Patch:
     return Patch(path, edits)
 
 
-def _fit(places: Places, claims: Mapping[str, Places]) -> tuple[int, int]:
-    """How much of the patch is a package's. Of two packages, the longer path has the file."""
+def _share_of_patch(places: Places, claims: Mapping[str, Places]) -> tuple[int, int]:
+    """How much of the patch belongs to a package. If two claim a file, the longer path wins."""
     own = [
         place
         for name, place in places.items()

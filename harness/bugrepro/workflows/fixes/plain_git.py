@@ -81,7 +81,7 @@ def output_of(folder: Path, *arguments: str | Path) -> str:
 
 
 def settings_in(folder: Path) -> list[Setting]:
-    """All that the user's own git would go by in that folder."""
+    """The settings that the user's own git would use in that folder."""
     listed = _run(folder, ["config", "--list", "--show-scope", "-z"], _users_variables())
     words = listed.output.split("\0")
     found = []
@@ -92,7 +92,7 @@ def settings_in(folder: Path) -> list[Setting]:
 
 
 def add_settings(path: Path, settings: Iterable[Setting]) -> None:
-    """Not through `git config`, whose arguments would show a password in the list of processes."""
+    """Appends settings to a file. `git config` would show a password in the list of processes."""
     with path.open("a", encoding="utf-8") as file:
         for setting in settings:
             whole_section, _, name = setting.key.rpartition(".")
