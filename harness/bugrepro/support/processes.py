@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import subprocess
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +33,24 @@ def run_tool(
     timeout: float = 1800,
     answer_to: IO[bytes] | None = None,
 ) -> Finished:
-    """Runs a program to its end. With `answer_to`, standard output goes to that file instead."""
+    """Runs a program to its end. With `answer_to`, standard output goes to that file instead.
+
+    Without `folder` it starts in an empty one, so paths must be absolute. Tools take modules,
+    settings and packages from where they start, and the user may stand in a stranger's case.
+    """
+    with contextlib.ExitStack() as stack:
+        folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="repro-")))
+        return _run(command, variables, folder, on_line, timeout, answer_to)
+
+
+def _run(
+    command: Sequence[str | Path],
+    variables: Mapping[str, str] | None,
+    folder: Path,
+    on_line: Callable[[str], None] | None,
+    timeout: float,
+    answer_to: IO[bytes] | None,
+) -> Finished:
     try:
         child = subprocess.Popen(
             command,

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 import tomllib
 from pathlib import Path
 
@@ -156,3 +157,25 @@ def test_a_failed_download_changes_no_backend(repro, index, tmp_path, monkeypatc
     Path("report.md").write_text(REPORT.format(""))
     ran = repro("triage", "report.md")
     assert ran.code == 125 and "bubblewrap" in ran.results["error"] and not ran.cells
+
+
+@pytest.mark.parametrize("python", ["2.7", "3.11"])
+def test_no_tool_starts_in_a_strangers_folder(repro, index, make_case, marks, monkeypatch, python):
+    index.publish("toy", "1.0", toy.BROKEN, tag="py2.py3-none-any")
+    monkeypatch.chdir(make_case(ISOLATED.replace("3.11", python), pip=marks))
+    Path("links").mkdir()
+    name, data = toy.make_wheel("helper", "1.0", tag="py2.py3-none-any")
+    Path("links", name).write_bytes(data)
+    Path("case.toml").write_text(Path("case.toml").read_text().replace('"toy=', '"helper", "toy='))
+    [cell] = repro("run", ".", "--find-links=links").cells
+    assert cell["verdict"] == "reproduced" and "helper" in cell["packages"]
+
+
+def test_a_requirement_is_never_a_file_that_lies_around(
+    repro, index, make_case, wheel, tmp_path, monkeypatch
+):
+    index.publish("toy", "1.0", toy.BROKEN)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    name = wheel("", name="secret").name
+    [cell] = repro("run", make_case(ISOLATED.replace('"toy=', f'"{name}", "toy='))).cells
+    assert cell["verdict"] == "untestable" and "secret" not in cell.get("packages", {})

@@ -2,10 +2,11 @@
 
 import functools
 import re
-import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from packaging.version import Version
 
@@ -14,6 +15,7 @@ from bugrepro.environments.planning.profiles import Profiles
 from bugrepro.environments.planning.releases import Listing, version_of
 from bugrepro.support.errors import TransientError
 from bugrepro.support.files import digest
+from bugrepro.support.processes import run_tool
 from bugrepro.support.records import RecordCache
 from bugrepro.support.settings import FROM_UV, NO_INDEX, Settings
 
@@ -81,8 +83,10 @@ def address_of(named: str, package: str) -> str:
     from uv import find_uv_bin
 
     flags = ["--offline", "--no-cache", "--no-config", "--verbose", f"--python={sys.executable}"]
-    command = [find_uv_bin(), "pip", "compile", "-", *flags, named.removeprefix(FROM_UV)]
-    said = subprocess.run(command, input=package, env={}, capture_output=True, text=True).stderr
+    with tempfile.TemporaryDirectory() as folder:
+        (wanted := Path(folder, "requirements.in")).write_text(package, encoding="utf-8")
+        command = [find_uv_bin(), "pip", "compile", str(wanted), *flags]
+        said = run_tool([*command, named.removeprefix(FROM_UV)], variables={}).output
     if not (found := re.search(rf"(https://\S+/){re.escape(package)}/", said)):
         raise TransientError(f"uv names no index for `{named}`. Set REPRO_CPU_INDEX")
     return found[1]

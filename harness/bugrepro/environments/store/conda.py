@@ -23,16 +23,17 @@ _TIMEOUTS_PER_DOWNLOAD = 20
 def install_prefix(specs: Sequence[str], prefix: Path, seen_as: str, channel: str) -> None:
     """`seen_as` is the path under which the prefix will be used."""
     prefix.parent.mkdir(parents=True, exist_ok=True)
+    search_path = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     with tempfile.TemporaryDirectory(dir=prefix.parent, prefix=prefix.name) as downloads:
         (trusted := Path(downloads, "trusted.pem")).write_bytes(network.certificates())
         own = {
             "SSL_CERT_FILE": str(trusted),
             # Not an argument, which would show its credentials in the list of processes.
-            "REPRO_CONDA_CHANNEL": channel,
+            "REPRO_CONDA_CHANNEL": os.path.abspath(channel) if channel[0] == "." else channel,
+            "PYTHONPATH": os.pathsep.join(os.path.abspath(each) for each in search_path if each),
         }
-        # -P: a script in the working directory must not stand in for a module.
         done = run_tool(
-            [sys.executable, "-P", "-m", __name__, prefix, seen_as, downloads, *specs],
+            [sys.executable, "-m", __name__, prefix, seen_as, downloads, *specs],
             variables={**os.environ, **own},
         )
     if done.code:

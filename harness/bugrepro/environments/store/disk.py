@@ -23,7 +23,8 @@ class Trash:
 
     def empty(self) -> None:
         found = list(self.root.glob("trash/*"))
-        run = functools.partial(run_tool, variables={"PATH": os.defpath})
+        # On a full disk, no empty folder could be made to start in.
+        run = functools.partial(run_tool, variables={"PATH": os.defpath}, folder=self.root)
         if found and run(["rm", "-rf", "--", *found]).code:
             # A source build may leave folders that cannot be written to.
             run(["find", *found, "-type", "d", "-exec", "chmod", "u+rwx", "{}", ";"])

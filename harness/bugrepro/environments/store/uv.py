@@ -64,7 +64,6 @@ class Uv:
         return run_tool(
             [_UV, *arguments],
             variables={**tool_variables(), **own, **(variables or {})},
-            folder=Path(tempfile.gettempdir()),
             on_line=self._progress,
         )
 
@@ -232,9 +231,9 @@ def check(done: Finished, lasting: type[Untestable] = Unresolvable) -> None:
 
 
 def tool_variables() -> dict[str, str]:
-    kept = ("PATH", "HOME", "TMPDIR", "SYSTEMROOT")
+    kept = ("PATH", "HOME", "SYSTEMROOT")
     passed = {k: v for k, v in os.environ.items() if k in kept or NETWORK_VARIABLES.fullmatch(k)}
-    return {**passed, "LANG": "C.UTF-8", "PYTHONNOUSERSITE": "1"}
+    return {**passed, "TMPDIR": tempfile.gettempdir(), "LANG": "C.UTF-8", "PYTHONNOUSERSITE": "1"}
 
 
 def date_flags(

@@ -3,7 +3,6 @@
 import functools
 import os
 import shutil
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from bugrepro.environments.store.model import Command
 from bugrepro.execution.backends.base import MAX_PROCESSES, NOBODY, WORKER
 from bugrepro.support.errors import NoAnswer
 from bugrepro.support.files import write_atomically
+from bugrepro.support.processes import run_tool
 
 # The only places that can be written to. Their files are held in memory.
 TEMPORARY_FOLDERS = ("/tmp", "/dev/shm")
@@ -50,7 +50,9 @@ class Bubblewrap:
                 path.chmod(0o644)
         for path in (folder, folder / "etc"):  # a sandbox that root starts runs as another user
             path.chmod(path.stat().st_mode | 0o055)
-        if (own := shutil.which("bwrap")) and not _refusal(found := cls(own, folder)):
+        if (own := shutil.which("bwrap")) and not _refusal(
+            found := cls(os.path.abspath(own), folder)
+        ):
             return found
         found = cls(str(interpreters.program("bubblewrap", "bwrap").resolve()), folder)
         if refusal := _refusal(found):
@@ -128,5 +130,5 @@ def _refusal(bubblewrap: Bubblewrap) -> str:
     """Why it cannot start a process that reads the worker. Empty if it can."""
     reads = ("/bin/sh", "-c", '(head -c 0 "$0")', str(WORKER))
     words = bubblewrap.words(Command(reads, {}, (str(WORKER.parent),)), memory=10**6)
-    done = subprocess.run(words, env={}, capture_output=True, text=True, errors="replace")
-    return (done.stderr.strip() or f"exit code {done.returncode}") if done.returncode else ""
+    done = run_tool(words, variables={})
+    return (done.output.strip() or f"exit code {done.code}") if done.code else ""
