@@ -27,8 +27,8 @@ from bugrepro.symptoms.observed import Observed, PrintedLine, Writer
 from bugrepro.symptoms.output.lines import SeenLine
 from bugrepro.symptoms.output.noise import lines_that_count
 from bugrepro.symptoms.output.tokens import (
-    Kind,
     Token,
+    TokenKind,
     Tokens,
     as_pattern,
     differ_within_tolerance,
@@ -37,7 +37,7 @@ from bugrepro.symptoms.output.tokens import (
 from bugrepro.symptoms.prints import Prints
 from bugrepro.symptoms.source import numbered_statement
 
-_ANYTHING = (Token(Kind.ANYTHING, "..."),)
+_ANYTHING = (Token(TokenKind.ANYTHING, "..."),)
 _DRAWS = re.compile(rb"(?i)\brand\w*[.(]|\brng\b|\.normal\(|\.uniform\(")
 _EXPECTED = re.compile(r"(?i)\W*(?:expected|期望|预期)")
 _ACTUAL = re.compile(r"(?i)\W*(?:actual|got|实际)")
@@ -178,7 +178,7 @@ class QuotedOutput:
             line
             for line in self.behaviour.lines[:_MOST_LINES]
             if line.always and len(line.versions[0]) <= _LONGEST_LINE
-            if all(token.kind is not Kind.VERSION for token in line.versions[0])
+            if all(token.kind is not TokenKind.VERSION for token in line.versions[0])
         ]
 
     def _quoted(self, side: Side) -> Iterator[tuple[Quote, list[Tokens]]]:
@@ -247,7 +247,7 @@ class QuotedOutput:
 
 
 def _may_be_output(tokens: Tokens, text: str, inline: bool) -> bool:
-    is_a_version = any(token.kind is Kind.VERSION for token in tokens)
+    is_a_version = any(token.kind is TokenKind.VERSION for token in tokens)
     if len(tokens) > _LONGEST_LINE or is_a_version or re.search(r"(?<![\d.])\d+\.\d+\.\d", text):
         return False
     if inline:

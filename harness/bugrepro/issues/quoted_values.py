@@ -5,21 +5,21 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bugrepro.symptoms.output.tokens import Kind, Token, Tokens, are_equal, fits
+from bugrepro.symptoms.output.tokens import Token, TokenKind, Tokens, are_equal, fits
 
 WORDS_OF_VALUE = ("True", "False", "nan", "NaN", "inf", "None")
 _TYPE = re.compile(r"(?:b?float|u?int|complex)\d{1,3}")
 
 
 def values_in(tokens: Tokens) -> list[Token]:
-    found = [t for t in tokens if t.kind is Kind.NUMBER or t.text in WORDS_OF_VALUE]
+    found = [t for t in tokens if t.kind is TokenKind.NUMBER or t.text in WORDS_OF_VALUE]
     return found or [t for t in tokens if _TYPE.fullmatch(t.text)]
 
 
 def says(quoted: Tokens, line: Tokens) -> bool:
     """A reporter may leave out a label, or quote an array in another spelling."""
     wanted, own = values_in(quoted), values_in(line)
-    if fits((Token(Kind.ANYTHING, "..."), *quoted), line):
+    if fits((Token(TokenKind.ANYTHING, "..."), *quoted), line):
         return not any(map(_loses_digits, reversed(wanted), reversed(own)))
     return (
         is_bare(quoted)
@@ -60,7 +60,7 @@ def differ(seen: Sequence[Token], wanted: Sequence[Token]) -> bool:
     """By more than their types and the rounding of a short float can explain."""
     return any(
         not math.isclose(float(a.text), float(b.text), rel_tol=0.01, abs_tol=1e-4)
-        if a.kind is b.kind is Kind.NUMBER
+        if a.kind is b.kind is TokenKind.NUMBER
         else a.text.lower() != b.text.lower()
         for a, b in zip(seen, wanted, strict=True)
     )
@@ -69,7 +69,9 @@ def differ(seen: Sequence[Token], wanted: Sequence[Token]) -> bool:
 def is_bare(tokens: Tokens) -> bool:
     """Whether it has no label."""
     values = values_in(tokens)
-    words = [t for t in tokens if t.kind is Kind.WORD and t.text[0].isalpha() and t not in values]
+    words = [
+        t for t in tokens if t.kind is TokenKind.WORD and t.text[0].isalpha() and t not in values
+    ]
     return all(word.text.lower() in ("array", "tensor") for word in words)
 
 
@@ -95,7 +97,7 @@ def substituted(line: Tokens, wrong: Sequence[Token], right: Sequence[Token]) ->
 
 def _loses_digits(quoted: Token, printed: Token) -> bool:
     """Whoever quotes 0.30000000000000004 does not mean 0.3, although the two are close."""
-    if not (quoted.kind is printed.kind is Kind.NUMBER):
+    if not (quoted.kind is printed.kind is TokenKind.NUMBER):
         return False
     mine, theirs = (re.sub(r"(?i)e.*|\D", "", each.text).strip("0") for each in (quoted, printed))
     return len(mine) > len(theirs) + 3

@@ -10,7 +10,7 @@ from bugrepro.support import values
 from bugrepro.symptoms.outcome import Ending, Outcome
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.signature import Difference, Signature, differences, is_same_path
-from bugrepro.symptoms.symptom import Capture, Match, Symptom, key
+from bugrepro.symptoms.symptom import Capture, Sighting, Symptom, key
 from bugrepro.symptoms.transient import transient_cause
 from bugrepro.symptoms.wording import Likeness
 
@@ -46,7 +46,7 @@ class Failure(Symptom):
     def function(self) -> str:
         return (self.raised_in or "").rpartition(":")[2]
 
-    def matches(self, outcome: Outcome, script: Script) -> Iterator[Match]:
+    def matches(self, outcome: Outcome, script: Script) -> Iterator[Sighting]:
         if transient_cause(outcome) and (outcome.disk_full or not self._names_its_cause()):
             return
         for failure in self._failures(outcome, script):
@@ -55,7 +55,7 @@ class Failure(Symptom):
             if wanted._shows_in(failure) and wanted._is_at_its_line(failure, script):
                 near = wanted._difference(failure, script) if wanted.recorded else ""
                 if near is not None:
-                    yield Match(failure, self._describe(failure), near)
+                    yield Sighting(failure, self._describe(failure), near)
 
     def is_related(self, failure: Outcome) -> bool:
         """Of a failure in a thread or a child: whether it could be the bug in another form."""
@@ -72,12 +72,11 @@ class Failure(Symptom):
         """The words of its description that come before the place."""
 
     @staticmethod
-    def _place_of(failure: Outcome, script: Script) -> dict[str, Any]:
-        place = script.place(failure)
+    def _place_of(failure: Outcome, seen: Signature, script: Script) -> dict[str, Any]:
+        place = script.place(failure) if seen.functions else None
         return {
             "during": "import" if failure.importing else None,
-            # Which of the script's imports loads the broken module is chance.
-            "statements": () if failure.importing else script.path(failure),
+            "statements": seen.statements or (),
             "raised_in": place and f"{place.installed_as or place.file}:{place.function}",
             "test": failure.test or None,
             "raised_by": (place.code or None) if place else None,
@@ -139,19 +138,10 @@ class Crashes(Failure):
     signal: str = key(values.signal_name)
 
     @classmethod
-    def learn(cls, failure: Outcome, script: Script) -> Self | None:
-        return (
-            cls(signal=failure.signal, **cls._place_of(failure, script)) if failure.signal else None
-        )
-
-    def merged_with(self, other: Symptom) -> Self | None:
-        if not isinstance(other, Crashes) or (self.signal, self.during) != (
-            other.signal,
-            other.during,
-        ):
+    def learn(cls, failure: Outcome, seen: Signature, script: Script) -> Self | None:
+        if not failure.signal:
             return None
-        shared = self.statements if self.statements == other.statements else ()
-        return replace(self, statements=shared, raised_in=None)
+        return cls(signal=failure.signal, **cls._place_of(failure, seen, script))
 
     def is_of_its_kind(self, failure: Outcome) -> bool:
         return failure.signal == self.signal
@@ -169,7 +159,7 @@ class Hangs(Failure):
     hangs: float = key(values.seconds)
 
     @classmethod
-    def learn(cls, failure: Outcome, script: Script) -> Self | None:
+    def learn(cls, failure: Outcome, seen: Signature, script: Script) -> Self | None:
         if failure.ending is not Ending.TIMEOUT or failure.importing:
             return None
         around = next((each for each in reversed(script.statements(failure)) if each), [])

@@ -8,7 +8,8 @@ from typing import Self
 
 from bugrepro.symptoms.observed import Observed, Warned
 from bugrepro.symptoms.outcome import Ending, Outcome
-from bugrepro.symptoms.output.lines import SeenLine, lines_of_runs, unlike_lines
+from bugrepro.symptoms.output.lines import SeenLine, merged_lines, unlike_lines
+from bugrepro.symptoms.output.noise import lines_that_count
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.signature import Difference, Signature, differences
 
@@ -77,7 +78,7 @@ class Fingerprint:
     @cached_property
     def lines(self) -> tuple[SeenLine, ...]:
         """What it printed, without noise."""
-        return lines_of_runs(self._observed, self.script)
+        return merged_lines([lines_that_count(run, self.script) for run in self._observed])
 
     @property
     def output(self) -> str:

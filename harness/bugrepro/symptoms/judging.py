@@ -9,7 +9,7 @@ from bugrepro.symptoms.kinds import find_match
 from bugrepro.symptoms.measure import Measure
 from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.script import Script
-from bugrepro.symptoms.symptom import Finding, Match, Observation, Symptom
+from bugrepro.symptoms.symptom import Finding, Observation, Sighting, Symptom
 from bugrepro.symptoms.transient import transient_cause
 from bugrepro.symptoms.verdict import Reason, Verdict
 
@@ -117,7 +117,7 @@ def _where(outcome: Outcome, symptoms: Sequence[Failure], script: Script) -> str
 
 
 def _reproduced(
-    outcomes: Sequence[Outcome], matches: Sequence[Match | None], script: Script
+    outcomes: Sequence[Outcome], matches: Sequence[Sighting | None], script: Script
 ) -> Judgement:
     shown = [(outcome, match) for outcome, match in zip(outcomes, matches, strict=True) if match]
     outcome, best = min(shown, key=lambda pair: bool(pair[1].near))

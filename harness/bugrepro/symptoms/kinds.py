@@ -9,7 +9,7 @@ from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.prints import Prints
 from bugrepro.symptoms.raises import Raises
 from bugrepro.symptoms.script import Script
-from bugrepro.symptoms.symptom import Match, Symptom
+from bugrepro.symptoms.symptom import Sighting, Symptom
 from bugrepro.symptoms.usage import MoreMemory, Slower
 from bugrepro.symptoms.warns import Warns
 
@@ -30,7 +30,7 @@ def parse_symptom(table: Table) -> Symptom:
     return fitting[0].parse(table)
 
 
-def find_match(outcome: Outcome, symptoms: Sequence[Symptom], script: Script) -> Match | None:
+def find_match(outcome: Outcome, symptoms: Sequence[Symptom], script: Script) -> Sighting | None:
     """An exact match comes before a near one."""
     found = [match for symptom in symptoms for match in symptom.matches(outcome, script)]
     return min(found, key=lambda match: bool(match.near), default=None)

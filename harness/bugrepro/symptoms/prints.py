@@ -11,12 +11,12 @@ from bugrepro.symptoms.fingerprint import Fingerprint
 from bugrepro.symptoms.observed import PRINTS_TOO_MUCH, Observed
 from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.output.lines import SeenLine
-from bugrepro.symptoms.output.noise import Line, all_lines, lines_that_count, respelt, unwrapped
+from bugrepro.symptoms.output.noise import all_lines, respelt, unwrapped
 from bugrepro.symptoms.output.tokens import (
     ANYTHING,
     VARIES,
-    Kind,
     Token,
+    TokenKind,
     Tokens,
     differ_within_tolerance,
     exactly,
@@ -32,7 +32,7 @@ from bugrepro.symptoms.wording import gist, likeness
 
 # A value that is random may be the same twice, and only so many runs show that it is steady.
 RUNS_TO_SHOW_STEADY = 5
-_ANYTHING = (Token(Kind.ANYTHING, ANYTHING),)
+_ANYTHING = (Token(TokenKind.ANYTHING, ANYTHING),)
 
 
 def _text_or_nothing(value: object) -> str:
@@ -128,12 +128,8 @@ class Prints(Observation):
         lines = list(Fingerprint.of(outcomes, script).lines)
         if self.extent in (None, "part") and len(outcomes) == 1:
             observed = outcomes[0].observed or Observed()
-            whole: list[Line] = all_lines(observed, script)
-            counted = {line.text for line in lines_that_count(observed, script)}
-            lines = [
-                SeenLine(each.text, each.line, (each.tokens,), always=each.text in counted)
-                for each in whole
-            ]
+            counted = {line.text for line in lines}
+            lines = [replace(x, always=x.text in counted) for x in all_lines(observed, script)]
         # A remedy may print by other statements.
         is_own = any(
             has_statement(script.source, text.split("  # ")[0]) for text in self.statements
@@ -186,7 +182,7 @@ def _patterns(text: str, script: Script) -> list[Tokens]:
 
 
 def _size(text: str) -> int:
-    loose = (Kind.ANYTHING, Kind.VARIES, Kind.ANY_NUMBER)
+    loose = (TokenKind.ANYTHING, TokenKind.VARIES, TokenKind.ANY_NUMBER)
     return sum(token.kind not in loose for token in tokens_of(text, pattern=True))
 
 

@@ -10,9 +10,9 @@ from bugrepro.symptoms.failures import Failure
 from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.signature import Signature
-from bugrepro.symptoms.symptom import Symptom, key
+from bugrepro.symptoms.symptom import key
 from bugrepro.symptoms.transient import NETWORK_ERRORS
-from bugrepro.symptoms.wording import common_part, gist, likeness
+from bugrepro.symptoms.wording import gist, likeness
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,21 +26,15 @@ class Raises(Failure):
     caused_by: str | None = key(values.text)  # "Class: message"
 
     @classmethod
-    def learn(cls, failure: Outcome, script: Script) -> Self | None:
+    def learn(cls, failure: Outcome, seen: Signature, script: Script) -> Self | None:
         if not (raised := failure.exception):
             return None
-        seen = Signature.of(failure, script)
         return cls(
             raises=raised.name,
             like=seen.message,
             caused_by=seen.cause or None,
-            **cls._place_of(failure, script),
+            **cls._place_of(failure, seen, script),
         )
-
-    def merged_with(self, other: Symptom) -> Self | None:
-        if not isinstance(other, Raises) or replace(self, like=other.like) != other:
-            return None
-        return replace(self, like=common_part(self.like or "", other.like or ""))
 
     @property
     def recorded(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Self
 from bugrepro.support.colours import uncoloured
 from bugrepro.symptoms.dependence import keeps_caught_errors
 from bugrepro.symptoms.outcome import Ending, Outcome, Raised
-from bugrepro.symptoms.output.tokens import Kind, Tokens, say_the_same, tokens_of
+from bugrepro.symptoms.output.tokens import TokenKind, Tokens, say_the_same, tokens_of
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.wording import (
     Likeness,
@@ -77,8 +77,10 @@ class Signature:
 
     def merged_with(self, other: Self) -> Self | None:
         """One signature for two runs of a script, or None if they failed in different ways."""
-        has_one_statement = self.statements == other.statements
-        if self.kind != other.kind or (self.message is not None and not has_one_statement):
+        if self.kind != other.kind:
+            return None
+        # A crash may come anywhere once memory is corrupt. An exception has its place.
+        if self.message is not None and self._origin != other._origin:
             return None
         message = self.message and common_part(self.message, other.message or "")
         if message is not None and not likeness(message, other.message or ""):
@@ -88,14 +90,17 @@ class Signature:
             message=message,
             has_gaps=self.has_gaps or message != self.message,
             numbers=_if_steady(self.numbers, other.numbers),
-            cause=self.cause if self.cause == other.cause else "",
-            statements=self.statements if has_one_statement else None,
-            functions=self.functions and self.functions | (other.functions or frozenset()),
+            statements=self.statements if self.statements == other.statements else None,
+            functions=(self.functions or frozenset()) & (other.functions or frozenset()) or None,
             values={
                 name: _if_steady(self.values.get(name), other.values.get(name))
                 for name in self.values | other.values
             },
         )
+
+    @property
+    def _origin(self) -> tuple[object, ...]:
+        return self.statements, self.functions, self.raising_line, self.cause
 
 
 def differences(one: Signature, other: Signature, *, same_script: bool = True) -> set[Difference]:
@@ -210,7 +215,7 @@ def _checked_values(check: Outcome) -> dict[str, Tokens | None]:
     # NumPy's checks give the values far down, after lines that are the same for any.
     text = uncoloured(check.exception.message if check.exception else "")[:5000]
     shown = " ".join(word for word in text.split() if word.strip("[](),-")[:1].isdigit())
-    if any(token.kind is Kind.NUMBER for token in tokens_of(shown)):
+    if any(token.kind is TokenKind.NUMBER for token in tokens_of(shown)):
         return {"its message": tokens_of(shown)}
     return {name: tokens_of(value) for name, value in check.values.items()}
 

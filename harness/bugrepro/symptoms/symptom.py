@@ -10,6 +10,7 @@ from bugrepro.support.table import Table
 from bugrepro.symptoms.measure import Measure
 from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.script import Script
+from bugrepro.symptoms.signature import Signature
 from bugrepro.symptoms.verdict import Reason, Verdict
 
 
@@ -32,7 +33,9 @@ class Capture:
 
 
 @dataclass(frozen=True)
-class Match:
+class Sighting:
+    """A failure that shows a symptom."""
+
     failure: Outcome  # the run's own ending, or a failure behind it
     description: str
     near: str = ""  # how it differs from the failure that the symptom was learnt from
@@ -78,7 +81,7 @@ class Symptom(ABC):
     def __str__(self) -> str: ...
 
     @abstractmethod
-    def matches(self, outcome: Outcome, script: Script) -> Iterator[Match]:
+    def matches(self, outcome: Outcome, script: Script) -> Iterator[Sighting]:
         """Every run is offered, also one that finished."""
 
     def capture(self) -> Capture:
@@ -95,12 +98,8 @@ class Symptom(ABC):
         return 3
 
     @classmethod
-    def learn(cls, failure: Outcome, script: Script) -> Self | None:
-        """The symptom of this kind that the failure has, if any."""
-        return None
-
-    def merged_with(self, other: "Symptom") -> Self | None:
-        """One symptom for two runs that failed in one way, without what differs between them."""
+    def learn(cls, failure: Outcome, seen: Signature, script: Script) -> Self | None:
+        """The symptom of this kind that the failure has, if any. `seen` leaves out what varies."""
         return None
 
 
@@ -111,7 +110,7 @@ class Observation(Symptom):
     @abstractmethod
     def judge(self, outcomes: Sequence[Outcome], script: Script) -> Finding: ...
 
-    def matches(self, outcome: Outcome, script: Script) -> Iterator[Match]:
+    def matches(self, outcome: Outcome, script: Script) -> Iterator[Sighting]:
         return iter(())
 
     def capture(self) -> Capture:

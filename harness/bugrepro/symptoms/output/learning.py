@@ -14,10 +14,10 @@ from bugrepro.symptoms.symptom import NothingToLearn
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.symptoms.wording import gist
 
-Side = tuple[Sequence[Outcome], Script]
+RunsOfScript = tuple[Sequence[Outcome], Script]
 
 
-def learn_output(bad: Side, good: Side | None) -> Prints:
+def learn_output(bad: RunsOfScript, good: RunsOfScript | None) -> Prints:
     wrong = Fingerprint.of(*bad)
     if good is None:
         if not any(line.always for line in wrong.lines):

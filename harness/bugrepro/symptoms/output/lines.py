@@ -6,28 +6,25 @@ from difflib import SequenceMatcher
 from itertools import combinations, groupby
 from typing import Self
 
-from bugrepro.symptoms.observed import Observed
-from bugrepro.symptoms.output.noise import Line, lines_that_count
 from bugrepro.symptoms.output.tokens import (
     ANY_NUMBER,
     VARIES,
-    Kind,
     Token,
+    TokenKind,
     Tokens,
     are_equal,
     say_the_same,
 )
-from bugrepro.symptoms.script import Script
 
 _LONGEST_ALIGNED = 2000  # lines or tokens; aligning takes the square of it
 
 
 @dataclass(frozen=True)
 class SeenLine:
-    """One line, in each run that printed it."""
+    """One printed value or sentence, in each run that printed it. An array or a table is one."""
 
     text: str  # the real one, from the first run
-    line: int
+    line: int  # of the script
     versions: tuple[Tokens, ...]
     always: bool = True
 
@@ -38,7 +35,7 @@ class SeenLine:
         found: list[Token] = []
         for varies, group in groupby(range(len(first) + 1), key=unsteady.__contains__):
             own = [first[at] for at in group if at < len(first)]
-            found += [Token(Kind.VARIES, VARIES, not own or own[0].spaced)] if varies else own
+            found += [Token(TokenKind.VARIES, VARIES, not own or own[0].spaced)] if varies else own
         return tuple(found)
 
     @property
@@ -46,12 +43,12 @@ class SeenLine:
         """What any one run fits. A random number stands for a number, and not for "nan"."""
         first, unsteady = self.versions[0], self._unsteady
         numbers = self._has_one_length and all(
-            tokens[at].kind is Kind.NUMBER for tokens in self.versions for at in unsteady
+            tokens[at].kind is TokenKind.NUMBER for tokens in self.versions for at in unsteady
         )
         if not numbers:
             return _loose(self.tokens)
         return tuple(
-            Token(Kind.ANY_NUMBER, ANY_NUMBER, token.spaced) if at in unsteady else token
+            Token(TokenKind.ANY_NUMBER, ANY_NUMBER, token.spaced) if at in unsteady else token
             for at, token in enumerate(first)
         )
 
@@ -95,11 +92,10 @@ class SeenLine:
         )
 
 
-def lines_of_runs(runs: Sequence[Observed], script: Script) -> tuple[SeenLine, ...]:
-    """The lines that count, each with its versions from all the runs."""
-    each_run = [[*map(_seen, lines_that_count(run, script))] for run in runs]
-    found = each_run[0] if each_run else []
-    for other in each_run[1:]:
+def merged_lines(runs: Sequence[Sequence[SeenLine]]) -> tuple[SeenLine, ...]:
+    """Each line with its versions from all the runs."""
+    found = runs[0] if runs else ()
+    for other in runs[1:]:
         found = [_merged(*pair) for pair in _aligned(found, other)]
     return tuple(found)
 
@@ -134,10 +130,6 @@ def _aligned(
         yield from ((None, each) for each in reversed(theirs))
 
 
-def _seen(line: Line) -> SeenLine:
-    return SeenLine(line.text, line.line, (line.tokens,))
-
-
 def _merged(one: SeenLine | None, other: SeenLine | None) -> SeenLine:
     if one and other:
         return replace(one, versions=(*one.versions, *other.versions))
@@ -151,7 +143,7 @@ def _is_telling(one: SeenLine | None, other: SeenLine | None) -> bool:
 
 
 def _shape(line: SeenLine) -> tuple[int, tuple[str, ...]]:
-    return line.line, tuple(t.text for t in line.versions[0][:20] if t.kind is Kind.WORD)
+    return line.line, tuple(t.text for t in line.versions[0][:20] if t.kind is TokenKind.WORD)
 
 
 def _differing(first: Tokens, other: Tokens) -> Iterator[int]:
@@ -178,7 +170,7 @@ def _rest_of_arrays(tokens: Tokens, unsteady: set[int]) -> set[int]:
         elif token.text == "]" and depth and (depth := depth - 1) == 0:
             inside = range(start, at)
             if not unsteady.isdisjoint(inside):
-                found |= {each for each in inside if tokens[each].kind is Kind.NUMBER}
+                found |= {each for each in inside if tokens[each].kind is TokenKind.NUMBER}
     return found
 
 
@@ -196,8 +188,10 @@ def _differ_by_chance(one: SeenLine, other: SeenLine) -> bool:
 
 
 def _has_numbers(line: SeenLine) -> bool:
-    return any(token.kind is Kind.ANY_NUMBER for token in line.pattern)
+    return any(token.kind is TokenKind.ANY_NUMBER for token in line.pattern)
 
 
 def _loose(tokens: Tokens) -> Tokens:
-    return tuple(replace(t, kind=Kind.ANYTHING) if t.kind is Kind.VARIES else t for t in tokens)
+    return tuple(
+        replace(t, kind=TokenKind.ANYTHING) if t.kind is TokenKind.VARIES else t for t in tokens
+    )

@@ -4,16 +4,16 @@ import datetime
 import functools
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby, zip_longest
 
 from bugrepro.support.tracebacks import frames_in
 from bugrepro.symptoms.observed import Observed, PrintedLine, Writer
+from bugrepro.symptoms.output.lines import SeenLine
 from bugrepro.symptoms.output.tokens import (
     ANYTHING_MARK,
     VERSION_MARK,
-    Kind,
-    Tokens,
+    TokenKind,
     tokens_of,
 )
 from bugrepro.symptoms.script import Script
@@ -53,18 +53,9 @@ _SUBSTITUTIONS = [
 ]
 
 
-@dataclass(frozen=True)
-class Line:
-    """One printed value or sentence. An array or a table that takes many lines is one."""
-
-    text: str  # the real one
-    tokens: Tokens
-    line: int = 0  # of the script
-
-
 @functools.lru_cache(maxsize=64)
-def lines_that_count(observed: Observed, script: Script) -> tuple[Line, ...]:
-    found: list[Line] = []
+def lines_that_count(observed: Observed, script: Script) -> tuple[SeenLine, ...]:
+    found: list[SeenLine] = []
     kept = (line for line in observed.lines if not _is_noise(line, script))
     for _, group in groupby(kept, key=lambda line: (line.writer, line.line)):
         block = list(group)
@@ -72,13 +63,15 @@ def lines_that_count(observed: Observed, script: Script) -> tuple[Line, ...]:
             found.append(_table(block))
         else:
             found += (_masked(line, observed, script) for line in _whole(_without_frames(block)))
-    return tuple(line for line in found if any(t.kind is not Kind.ANYTHING for t in line.tokens))
+    return tuple(
+        line for line in found if any(t.kind is not TokenKind.ANYTHING for t in line.versions[0])
+    )
 
 
-def all_lines(observed: Observed, script: Script) -> list[Line]:
+def all_lines(observed: Observed, script: Script) -> list[SeenLine]:
     """With tables, progress bars and logs as they are, since a case may quote from those."""
     return [
-        Line(line.text, tokens_of(respelt(line.text, script)), line.line)
+        SeenLine(line.text, line.line, (tokens_of(respelt(line.text, script)),))
         for line in _whole(observed.lines)
     ]
 
@@ -131,13 +124,13 @@ def _depth(text: str) -> int:
     return text.count("[") + text.count("(") - text.count("]") - text.count(")")
 
 
-def _table(block: Sequence[PrintedLine]) -> Line:
+def _table(block: Sequence[PrintedLine]) -> SeenLine:
     """A package draws its tables anew from release to release, so only their numbers count."""
     text = "\n".join(line.text for line in block)
     values = re.sub(r'\([\d.]+ \w?B(yte)?\)|\[\d*\]|\[\d*…|"[^"\n]*"', " ", _cell_by_cell(block))
     numbers = re.findall(r"(?<![\w.])(?:None|-?\d+(?:,\d{3})*(?:\.\d+)?)(?![\w…])", values)
     listed = " ".join(number.replace(",", "") for number in numbers)
-    return Line(text, tokens_of(f"a table of {listed}"), block[0].line)
+    return SeenLine(text, block[0].line, (tokens_of(f"a table of {listed}"),))
 
 
 def _cell_by_cell(block: Sequence[PrintedLine]) -> str:
@@ -150,7 +143,7 @@ def _cell_by_cell(block: Sequence[PrintedLine]) -> str:
     return "\n".join(found)
 
 
-def _masked(line: PrintedLine, observed: Observed, script: Script) -> Line:
+def _masked(line: PrintedLine, observed: Observed, script: Script) -> SeenLine:
     text = _without_today(respelt(line.text, script), observed.started)
     tells_version = line.line in lines_that_use(script.source, "(?i)version")
     tells_version = tells_version or "version" in text.lower()
@@ -162,7 +155,7 @@ def _masked(line: PrintedLine, observed: Observed, script: Script) -> Line:
     if line.line in lines_that_use(script.source, _CLOCK):
         alone = line.line in lines_that_use(script.source, _CLOCK, alone=True)
         text = _without_timings(text, alone=alone)
-    return Line(line.text, tokens_of(text), line.line)
+    return SeenLine(line.text, line.line, (tokens_of(text),))
 
 
 def _is_version(word: str, script: Script, tells_version: bool) -> bool:

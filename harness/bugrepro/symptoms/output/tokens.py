@@ -24,7 +24,7 @@ _TOKEN = re.compile(
 _DOTTED = re.compile(r"v?\d+\.\d")
 
 
-class Kind(Enum):
+class TokenKind(Enum):
     WORD = "word"
     NUMBER = "number"
     ANYTHING = "anything"  # noise, which stands for any number of tokens
@@ -35,7 +35,7 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Token:
-    kind: Kind
+    kind: TokenKind
     text: str
     spaced: bool = False  # a space comes before it
     dtype: str = ""  # of a scalar that was printed with it
@@ -47,10 +47,18 @@ Tokens = tuple[Token, ...]
 
 def tokens_of(text: str, *, pattern: bool = False) -> Tokens:
     """In a `pattern`, "...", "<number>", "<varies>" and "<version>" stand for what they name."""
-    kinds = {"anything": Kind.ANYTHING, "version": Kind.VERSION, "number": Kind.NUMBER}
+    kinds = {
+        "anything": TokenKind.ANYTHING,
+        "version": TokenKind.VERSION,
+        "number": TokenKind.NUMBER,
+    }
     if pattern:
-        kinds |= {"dots": Kind.ANYTHING, "varies": Kind.VARIES, "named_version": Kind.VERSION}
-        kinds["any_number"] = Kind.ANY_NUMBER
+        kinds |= {
+            "dots": TokenKind.ANYTHING,
+            "varies": TokenKind.VARIES,
+            "named_version": TokenKind.VERSION,
+        }
+        kinds["any_number"] = TokenKind.ANY_NUMBER
     found: list[Token] = []
     for match in _TOKEN.finditer(text):
         spaced = text[match.start() - 1 : match.start()].isspace()
@@ -61,21 +69,21 @@ def tokens_of(text: str, *, pattern: bool = False) -> Tokens:
                 for at, each in enumerate(inner)
             )
         else:
-            found.append(Token(kinds.get(str(match.lastgroup), Kind.WORD), match[0], spaced))
+            found.append(Token(kinds.get(str(match.lastgroup), TokenKind.WORD), match[0], spaced))
     return tuple(found)
 
 
 def as_pattern(tokens: Tokens) -> str:
     """The text that `tokens_of(pattern=True)` reads back."""
-    names = {Kind.ANYTHING: ANYTHING, Kind.VARIES: VARIES, Kind.VERSION: VERSION}
+    names = {TokenKind.ANYTHING: ANYTHING, TokenKind.VARIES: VARIES, TokenKind.VERSION: VERSION}
     words = []
     for before, token in zip((None, *tokens), tokens, strict=False):
         word = names.get(token.kind, token.text)
-        if token.dtype and token.kind is Kind.NUMBER and not token.dtype.startswith("complex"):
+        if token.dtype and token.kind is TokenKind.NUMBER and not token.dtype.startswith("complex"):
             word = f"np.{token.dtype}({word})"
         # "1" and then "..." would be read as "1." and "..".
         meeting = before.text[-1] + word[0] if before else ""
-        clash = re.search(r"[\d.]\.|\.[\d.]", meeting) and Kind.ANYTHING in (
+        clash = re.search(r"[\d.]\.|\.[\d.]", meeting) and TokenKind.ANYTHING in (
             token.kind,
             before and before.kind,
         )
@@ -84,17 +92,19 @@ def as_pattern(tokens: Tokens) -> str:
 
 
 def are_equal(one: Token, other: Token) -> bool:
-    if Kind.VERSION in (one.kind, other.kind):
-        return all(each.kind is Kind.VERSION or _DOTTED.match(each.text) for each in (one, other))
-    if Kind.ANY_NUMBER in (one.kind, other.kind):
-        return {one.kind, other.kind} <= {Kind.ANY_NUMBER, Kind.NUMBER}
+    if TokenKind.VERSION in (one.kind, other.kind):
+        return all(
+            each.kind is TokenKind.VERSION or _DOTTED.match(each.text) for each in (one, other)
+        )
+    if TokenKind.ANY_NUMBER in (one.kind, other.kind):
+        return {one.kind, other.kind} <= {TokenKind.ANY_NUMBER, TokenKind.NUMBER}
     if one.kind is not other.kind or len({one.dtype, other.dtype} - {""}) > 1:
         return False
-    if one.kind is Kind.NUMBER and (one.exact or other.exact):
+    if one.kind is TokenKind.NUMBER and (one.exact or other.exact):
         return _are_equal_numbers(one.text, other.text) and float(one.text) == float(other.text)
-    if one.kind is Kind.NUMBER:
+    if one.kind is TokenKind.NUMBER:
         return _are_equal_numbers(one.text, other.text)
-    return one.kind is not Kind.WORD or one.text == other.text
+    return one.kind is not TokenKind.WORD or one.text == other.text
 
 
 def exactly(tokens: Tokens) -> Tokens:
@@ -114,7 +124,7 @@ def fits(pattern: Sequence[Token], line: Sequence[Token]) -> bool:
     at = taken = 0
     retry: tuple[int, int] | None = None
     while taken < len(line):
-        if at < len(pattern) and pattern[at].kind is Kind.ANYTHING:
+        if at < len(pattern) and pattern[at].kind is TokenKind.ANYTHING:
             at += 1
             retry = (at, taken)
         elif at < len(pattern) and are_equal(pattern[at], line[taken]):
@@ -123,7 +133,7 @@ def fits(pattern: Sequence[Token], line: Sequence[Token]) -> bool:
             at, taken = retry = (retry[0], retry[1] + 1)
         else:
             return False
-    return all(token.kind is Kind.ANYTHING for token in pattern[at:])
+    return all(token.kind is TokenKind.ANYTHING for token in pattern[at:])
 
 
 def _are_equal_numbers(one: str, other: str) -> bool:

@@ -13,13 +13,13 @@ from bugrepro.symptoms.signature import Difference, differences
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.triage.attempts import SCRIPT, Attempts
 from bugrepro.workflows.triage.following import Following
-from bugrepro.workflows.triage.matching import Fit, Match
+from bugrepro.workflows.triage.matching import Fit, JudgedAttempt
 from bugrepro.workflows.triage.reproducing import Reproduction
 
 _OWN_SETUP = "Can you post the exact script that you ran, all that it printed, and `pip freeze`?"
 
 
-def about_attempt(info: TriageInfo, attempts: Attempts, match: Match) -> TriageInfo:
+def about_attempt(info: TriageInfo, attempts: Attempts, match: JudgedAttempt) -> TriageInfo:
     attempt, spec = match.attempt, match.axis.history.spec
     seen = attempts.profile.variables(spec)
     deciding = {name: seen[name] for name in attempts.profile.deciding_variables if name in seen}
@@ -40,7 +40,7 @@ def about_attempt(info: TriageInfo, attempts: Attempts, match: Match) -> TriageI
     )
 
 
-def not_shown(info: TriageInfo, reproduction: Reproduction, match: Match) -> TriageInfo:
+def not_shown(info: TriageInfo, reproduction: Reproduction, match: JudgedAttempt) -> TriageInfo:
     attempts, reason = reproduction.attempts, match.reason.rstrip(".")
     reading, where = attempts.reading, _where(info)
     tried = [f"{_setting(each)}: {each.reason}" for each in reproduction.matches.values()]
@@ -90,7 +90,7 @@ def not_shown(info: TriageInfo, reproduction: Reproduction, match: Match) -> Tri
     return replace(info, status=Status.NOT_REPRODUCED, verdict=verdict, questions=questions)
 
 
-def unclear(info: TriageInfo, attempts: Attempts, match: Match) -> TriageInfo:
+def unclear(info: TriageInfo, attempts: Attempts, match: JudgedAttempt) -> TriageInfo:
     verdict = f"The script runs on {_where(info)}, but {match.reason.rstrip('.')}."
     asked = ["What exactly does it print for you, and what should it print instead?"]
     if not (attempts.reading.releases.good or attempts.options.good):
@@ -205,7 +205,7 @@ def _where(info: TriageInfo) -> str:
     return f"{info.package} {info.bad}" + "".join(f" ({v})" for v in info.variables.values())
 
 
-def _setting(match: Match) -> str:
+def _setting(match: JudgedAttempt) -> str:
     attempt = match.attempt
     parts = [*attempt.held, *map("=".join, attempt.variables)]
     if attempt.python:
@@ -215,20 +215,20 @@ def _setting(match: Match) -> str:
     return match.result.cell.place + (f" with {', '.join(parts)}" if parts else "")
 
 
-def _header(match: Match) -> str:
+def _header(match: JudgedAttempt) -> str:
     """The PEP 723 block."""
     case, lock, spec = match.axis.case, match.result.lock, match.axis.history.spec
     symptoms = case.symptoms if _is_declared(case, match) else ()
     return script_block(spec, lock.date if lock else None, symptoms, isolated=True)
 
 
-def _is_declared(case: Case, match: Match) -> bool:
+def _is_declared(case: Case, match: JudgedAttempt) -> bool:
     """Whether a replay could not learn its symptom again."""
     is_failure = match.result.outcome and not match.result.outcome.finished
     return not (match.watch or is_failure) and bool(case.symptoms)
 
 
-def _replay(attempts: Attempts, match: Match) -> str:
+def _replay(attempts: Attempts, match: JudgedAttempt) -> str:
     spec, case = match.axis.history.spec, match.axis.case
     verb = {Fit.SHOWN: "bisect", Fit.UNCLEAR: "compare"}.get(match.fit, "run")
     words = ["repro", verb, SCRIPT]

@@ -27,7 +27,7 @@ from bugrepro.workflows.reduce.draft import lines_of_code
 from bugrepro.workflows.reduce.reducer import Reducer
 from bugrepro.workflows.reduce.workflow import unplaced
 from bugrepro.workflows.triage.attempts import Attempts
-from bugrepro.workflows.triage.matching import Match
+from bugrepro.workflows.triage.matching import JudgedAttempt
 
 NEWEST = "finish checking the newest release"
 NIGHTLY = "run the newest nightly"
@@ -44,7 +44,7 @@ _SHORT_SCRIPT_LINES = 3
 class Following:
     """Each step takes itself off `undone`, so that a stop or a fault loses nothing."""
 
-    def __init__(self, attempts: Attempts, match: Match) -> None:
+    def __init__(self, attempts: Attempts, match: JudgedAttempt) -> None:
         self.attempts, self.match = attempts, match
         self.session, self.good = attempts.session, attempts.good_release()
         own, axis = match.attempt.release, match.axis
@@ -231,7 +231,7 @@ class Following:
         self.session.run_tasks(tasks, lambda result: self.backends.append(result.cell))
 
 
-def compare_releases(attempts: Attempts, match: Match) -> None:
+def compare_releases(attempts: Attempts, match: JudgedAttempt) -> None:
     """Where nothing says what is wrong: what the script does from the reported release on."""
     named = [match.attempt.release, *filter(None, [attempts.good_release()])]
     start = min(each.version for each in named)

@@ -49,7 +49,7 @@ class Fit(IntEnum):
 
 
 @dataclass(frozen=True)
-class Match:
+class JudgedAttempt:
     attempt: Attempt
     fit: Fit
     axis: ReleaseAxis  # its case has the symptom, if the bug showed
@@ -67,7 +67,7 @@ class Matcher:
     good: tuple[ReleaseAxis, Release] | None
     lacks_packages: bool = False  # some were withheld, and any failure may come from that
 
-    def match(self) -> Match:
+    def match(self) -> JudgedAttempt:
         first = self._run(runs=1)
         outcome, cell = first.outcome, first.cell
         if not (outcome and first.observed) or cell.transient:
@@ -110,7 +110,7 @@ class Matcher:
     def _complaints(self) -> list[Pasted]:
         return complaints_of(self.reading)
 
-    def _failure(self, *, is_pasted: bool) -> Match:
+    def _failure(self, *, is_pasted: bool) -> JudgedAttempt:
         result = self._run(runs=_RUNS, learn=True)
         if result.cell.verdict is not Verdict.REPRODUCED:
             return self._ends(Fit.INCOMPLETE, result, result.cell.detail)
@@ -120,9 +120,9 @@ class Matcher:
         case = self.axis.session.learnt(self.axis.case, replace(result, doubt=""))
         # Where an error is wanted, a script that runs to its end may be as wrong.
         case = replace(case, finishing_is_right=Concern.MISSING_ERROR not in self.reading.concerns)
-        return Match(self.attempt, Fit.SHOWN, replace(self.axis, case=case), result)
+        return JudgedAttempt(self.attempt, Fit.SHOWN, replace(self.axis, case=case), result)
 
-    def _finished(self, result: TrialResult) -> Match:
+    def _finished(self, result: TrialResult) -> JudgedAttempt:
         if result.cell.verdict is not Verdict.PASSED or not result.observed:
             return self._ends(
                 Fit.UNCLEAR, result, f"its runs end in several ways: {result.cell.detail}"
@@ -149,7 +149,8 @@ class Matcher:
         )
         fails = bool(self._complaints or reading.signal) and not self._caught(behaviour)
         stops = {Concern.HANG, Concern.CRASH} & (reading.main_concerns or reading.concerns)
-        fails |= bool(stops) and Concern.WRONG_RESULT not in reading.concerns and not quoted.wrong
+        if stops and Concern.WRONG_RESULT not in reading.concerns and not quoted.wrong:
+            fails = True  # the report is of a hang or a crash, and of no wrong value
         if not fails and is_about_a_progress_bar(reading.title or ""):
             # The quote's other lines, which may be right, would be taken for the bug.
             return self._ends(Fit.UNCLEAR, result, "progress bars are not compared")
@@ -171,7 +172,7 @@ class Matcher:
             Fit.UNCLEAR, result, "nothing in the report tells whether that is the bug"
         )
 
-    def _cost(self, concern: Concern, result: TrialResult) -> Match:
+    def _cost(self, concern: Concern, result: TrialResult) -> JudgedAttempt:
         if not (watch := self._watch(concern.value)):
             return self._ends(
                 Fit.UNCLEAR, result, f"no good release is named to compare its {concern} with"
@@ -183,7 +184,7 @@ class Matcher:
         except NothingToLearn as reason:
             return self._ends(Fit.UNCLEAR, result, str(reason))
 
-    def _warning(self, result: TrialResult) -> Match | None:
+    def _warning(self, result: TrialResult) -> JudgedAttempt | None:
         seen = (
             result.outcome.observed.warnings if result.outcome and result.outcome.observed else ()
         )
@@ -208,7 +209,7 @@ class Matcher:
 
     def _difference(
         self, result: TrialResult, quoted: QuotedOutput, *, fails: bool
-    ) -> Match | None:
+    ) -> JudgedAttempt | None:
         """What differs from the reporter's good release, if that is what the report is about."""
         if not (watch := self._watch("output")):
             return None
@@ -241,20 +242,22 @@ class Matcher:
         text = "\n".join(as_pattern(line.pattern) for line in behaviour.lines if line.always)
         return Prints(prints=text, instead_raises=wanted.pop(), extent="all")
 
-    def _declared(self, symptom: Symptom) -> Match | None:
+    def _declared(self, symptom: Symptom) -> JudgedAttempt | None:
         result = self._run(runs=_RUNS, symptoms=(symptom,))
         is_shown = result.cell.verdict is Verdict.REPRODUCED
         return self._shown(replace(result, learnt=(symptom,)), None) if is_shown else None
 
-    def _shown(self, result: TrialResult, watch: Watch | None) -> Match:
+    def _shown(self, result: TrialResult, watch: Watch | None) -> JudgedAttempt:
         session = self.axis.session
         case = session.learnt(
             watch.on(session, self.axis.case) if watch else self.axis.case, result
         )
-        return Match(self.attempt, Fit.SHOWN, replace(self.axis, case=case), result, watch=watch)
+        return JudgedAttempt(
+            self.attempt, Fit.SHOWN, replace(self.axis, case=case), result, watch=watch
+        )
 
-    def _ends(self, fit: Fit, result: TrialResult, reason: str) -> Match:
-        return Match(self.attempt, fit, self.axis, result, reason)
+    def _ends(self, fit: Fit, result: TrialResult, reason: str) -> JudgedAttempt:
+        return JudgedAttempt(self.attempt, fit, self.axis, result, reason)
 
     def _watch(self, what: str) -> Watch | None:
         if not self.good:

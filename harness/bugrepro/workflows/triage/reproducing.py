@@ -13,7 +13,7 @@ from bugrepro.symptoms.mistakes import missing_modules
 from bugrepro.symptoms.outcome import Outcome
 from bugrepro.workflows.allowed_packages import why_withheld
 from bugrepro.workflows.triage.attempts import Attempt, Attempts
-from bugrepro.workflows.triage.matching import Fit, Match, Matcher
+from bugrepro.workflows.triage.matching import Fit, JudgedAttempt, Matcher
 
 MAX_ATTEMPTS = 12
 MAX_ADDED = 3
@@ -28,12 +28,12 @@ class Reproduction:
     def __init__(self, attempts: Attempts, releases: list[Release], deadline: float) -> None:
         """No further attempt is begun after the deadline, which is by time.monotonic()."""
         self.attempts, self.releases, self.deadline = attempts, releases, deadline
-        self.matches: dict[Attempt, Match] = {}
+        self.matches: dict[Attempt, JudgedAttempt] = {}
         self.withheld: list[str] = []  # what any attempt asked of a private index in vain
         self.has_readings_left = True
 
     @property
-    def best(self) -> Match | None:
+    def best(self) -> JudgedAttempt | None:
         """Of those that came equally near, the likeliest reading."""
         matches = list(self.matches.values())
         first = next((each for each in matches if each.fit > Fit.INCOMPLETE), None)
@@ -95,7 +95,7 @@ class Reproduction:
     def _fit(self) -> Fit | None:
         return self.best.fit if self.best else None
 
-    def _try(self, attempt: Attempt) -> Match:
+    def _try(self, attempt: Attempt) -> JudgedAttempt:
         attempts, good = self.attempts, self.attempts.good_release()
         against = (attempts.axis(replace(attempt, release=good)), good) if good else None
         withheld = attempts.requirements(attempt).withheld
@@ -118,7 +118,7 @@ class Reproduction:
             self.withheld += new
             self.attempts.session.note(why_withheld(self.attempts.package, new))
 
-    def _missing(self, match: Match) -> str | None:
+    def _missing(self, match: JudgedAttempt) -> str | None:
         """A package that is needed along the way, and that the script does not import itself."""
         attempts, outcome, added = self.attempts, match.result.outcome, match.attempt.added
         for module in _asked_for(outcome) if outcome and len(added) < MAX_ADDED else ():

@@ -21,7 +21,7 @@ from bugrepro.workflows.reports import read
 from bugrepro.workflows.triage import answer
 from bugrepro.workflows.triage.attempts import Attempts
 from bugrepro.workflows.triage.following import BOUNDARIES, Following, compare_releases
-from bugrepro.workflows.triage.matching import Fit, Match
+from bugrepro.workflows.triage.matching import Fit, JudgedAttempt
 from bugrepro.workflows.triage.reproducing import Reproduction
 
 DEFAULT_BUDGET = 600
@@ -191,7 +191,7 @@ class _Triage:
                 compare_releases(attempts, match)
                 self.undone = ()
 
-    def _reproduce(self, reproduction: Reproduction) -> Match:
+    def _reproduce(self, reproduction: Reproduction) -> JudgedAttempt:
         with meanwhile(reproduction.look_ahead) as look_ahead:
             try:
                 reproduction.find()
