@@ -14,19 +14,23 @@ from bugrepro.support.files import write_atomically
 from bugrepro.support.processes import run_tool
 
 # The only places that can be written to. Their files are held in memory.
-TEMPORARY_FOLDERS = ("/tmp", "/dev/shm")
+TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
 # Exists only inside, and so tells a sandbox that is set up from one that is still starting.
 MARK = "/.sandbox"
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
-# What programs need to find libraries, fonts and the processor's kind.
+# What programs look up on any system. None of it tells of the user or the network.
 _DESCRIPTIONS = (
-    *("/etc/ld.so.cache", "/etc/alternatives", "/etc/fonts", "/etc/os-release"),
-    *("/sys/devices/system/cpu", "/sys/devices/system/node"),
+    *("/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/alternatives"),
+    *("/etc/protocols", "/etc/services", "/etc/rpc", "/etc/mime.types", "/etc/magic"),
+    *("/etc/localtime", "/etc/timezone", "/etc/locale.alias", "/etc/fonts", "/etc/terminfo"),
+    *("/etc/os-release", "/etc/lsb-release", "/etc/debian_version", "/etc/redhat-release"),
+    *("/sys/devices/system/cpu", "/sys/devices/system/node", "/sys/kernel/mm/transparent_hugepage"),
 )
 _FOR_THE_NETWORK = ("/etc/resolv.conf", "/etc/hosts", "/etc/ssl/certs", "/etc/pki/tls/certs")
 _OWN_FILES = {
     "passwd": f"nobody:x:{NOBODY}:{NOBODY}::/tmp:/bin/sh\n",
     "group": f"nogroup:x:{NOBODY}:\n",
+    "hostname": "sandbox\n",
     "hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
 }
 

@@ -103,7 +103,7 @@ class DockerBackend:
             "binds": [f"{self._settings.volume}:{MOUNT}:ro"],
             "network_mode": self._network() if command.network else "none",
             "read_only": True,
-            "tmpfs": {"/tmp": "exec,mode=1777"},
+            "tmpfs": dict.fromkeys(("/tmp", "/var/tmp"), "exec,mode=1777"),
             "cap_drop": ["ALL"],
             "security_opt": ["no-new-privileges"],
             "mem_limit": memory,

@@ -1,6 +1,7 @@
 """The sandbox's guards, tried on files and servers that these tests make."""
 
 import io
+import os
 import re
 import shutil
 import socket
@@ -158,6 +159,30 @@ def test_the_limits_hold(repro, index, make_case, monkeypatch, code, seen):
 
 
 FILL = "for _ in range(130): file.write(b'x' * 10**6)\n"
+SEGMENTS = """
+libc = ctypes.CDLL(None)
+libc.shmat.restype = ctypes.c_void_p
+for _ in range({count}):
+    address = libc.shmat(libc.shmget(0, 20_000_000, 0o1600), None, 0)
+    ctypes.memset(address, 1, 20_000_000)
+    {then}
+"""
+DETACHED = SEGMENTS.format(count=20, then="libc.shmdt(ctypes.c_void_p(address))")
+DROPPED = """
+block = mmap.mmap(-1, 400_000_000)
+for _ in range(100):
+    block.write(b'x' * 4_000_000)
+    block.madvise(mmap.MADV_DONTNEED)
+"""
+WITHOUT_MAIN_THREAD = """
+def hold():
+    time.sleep(0.3)
+    held = b'x' * 400_000_000
+    time.sleep(20)
+if not os.fork():
+    threading.Thread(target=hold).start()
+    ctypes.CDLL(None).syscall(60, 0)  # exit, of this thread only
+"""
 
 
 @pytest.mark.parametrize(
@@ -166,15 +191,60 @@ FILL = "for _ in range(130): file.write(b'x' * 10**6)\n"
         f"file = open('/tmp/a', 'wb')\n{FILL}file = open('/dev/shm/b', 'wb')\n{FILL}",
         f"file = open(ctypes.CDLL(None).memfd_create(b'a', 0), 'wb')\n{FILL}{FILL}",
         "os.kill(os.getppid(), 19)\nheld = b'x' * 400_000_000\n",
+        f"file = open('/var/tmp/a', 'wb')\n{FILL}held = b'x' * 130_000_000\n",
+        *(DETACHED, DROPPED, WITHOUT_MAIN_THREAD),
     ],
-    ids=["temporary folders", "a file in no folder", "with the worker stopped"],
+    ids=[
+        *("temporary folders", "a file in no folder", "with the worker stopped", "/var/tmp"),
+        *("detached segments", "dropped pages", "without a main thread"),
+    ],
 )
 def test_all_that_a_script_holds_counts_as_memory(repro, index, make_case, monkeypatch, code):
     monkeypatch.setenv("REPRO_MEMORY", "200MB")
     index.publish("toy", "1.0")
-    case = make_case(script=f"import ctypes, os, time\n{code}time.sleep(20)")
+    case = make_case(script=f"import ctypes, mmap, os, threading, time\n{code}time.sleep(20)")
     [cell] = repro("run", case, "--backend=sandbox").cells
     assert cell["verdict"] == "different" and "out of memory" in cell["detail"]
+
+
+TOUCH = "for at in range(0, 120_000_000, 4096): block[at] = 1\n"
+PASSES = toy.CASE.replace('"reproduced"', '"passed"')
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        f"own = shared_memory.SharedMemory(None, True, 120_000_000)\nblock = own.buf\n{TOUCH}",
+        f"block = mmap.mmap(-1, 120_000_000)\nos.fork()\n{TOUCH}",
+        "file = ctypes.CDLL(None).memfd_create(b'a', 0)\nos.ftruncate(file, 120_000_000)\n"
+        f"block = mmap.mmap(file, 0)\n{TOUCH}",
+        SEGMENTS.format(count=6, then=""),
+        "held = b'x' * 120_000_000\nos.fork()\n",
+        "held = b'x' * 120_000_000\nos.fork()\nunused = mmap.mmap(-1, 10**9)\n",
+    ],
+    ids=["named", "mapped twice", "a file in no folder", "segments", "forked", "never filled"],
+)
+def test_memory_counts_once(repro, index, make_case, monkeypatch, code):
+    monkeypatch.setenv("REPRO_MEMORY", "200MB")
+    index.publish("toy", "1.0")
+    start = "import ctypes, mmap, os, time\nfrom multiprocessing import shared_memory\n"
+    case = make_case(PASSES, f"{start}{code}time.sleep(1.5)")
+    [cell] = repro("run", case, "--backend=sandbox").cells
+    assert cell["verdict"] == "passed", cell["detail"]
+
+
+def test_the_usual_places_of_a_system_are_there(repro, index, make_case):
+    index.publish("toy", "1.0")
+    usual = ("protocols", "services", "mime.types", "localtime", "os-release")
+    paths = [path for name in usual if os.path.exists(path := f"/etc/{name}")]
+    script = f"""
+        import tempfile
+        tempfile.TemporaryFile(dir="/var/tmp")
+        for path in {paths}:
+            open(path)
+    """
+    [cell] = repro("run", make_case(PASSES, script), "--backend=sandbox").cells
+    assert cell["verdict"] == "passed", cell["detail"]
 
 
 def test_processes_are_limited_and_nothing_of_the_kernel_is_writable(repro, index, make_case):
@@ -193,7 +263,7 @@ def test_processes_are_limited_and_nothing_of_the_kernel_is_writable(repro, inde
         else:
             raise AssertionError("no cap on processes")
     """
-    case = make_case(toy.CASE.replace('"reproduced"', '"passed"'), script)
+    case = make_case(PASSES, script)
     [cell] = repro("run", case, "--backend=sandbox").cells
     assert cell["verdict"] == "passed", cell["detail"]
 
