@@ -13,6 +13,7 @@ from bugrepro.cases.contents import without_folder
 from bugrepro.environments.planning.profiles import Profiles
 from bugrepro.execution.engine import Engine, Trial
 from bugrepro.support.cancellation import check_cancelled
+from bugrepro.support.credentials import may_be_private
 from bugrepro.support.errors import NoAnswer, UsageError
 from bugrepro.support.scheduling import run_grouped
 from bugrepro.support.settings import Settings, load_settings
@@ -30,6 +31,7 @@ class _Command:
     settings: Settings
     profiles: Profiles
     token: str
+    is_index_private: bool  # as the client found it
 
 
 class Cluster:
@@ -76,7 +78,8 @@ class Cluster:
     def _do(self, work: Work[R], trial: Trial, settings: Settings) -> R:
         """Dask itself repeats a lost task, unless it was tied to the worker that was lost."""
         parcel = pickle.dumps((work, replace(trial, case=without_folder(trial.case))))
-        command = pickle.dumps(_Command(settings, self._profiles, self._token))
+        shared = _Command(settings, self._profiles, self._token, may_be_private(settings))
+        command = pickle.dumps(shared)
         home = self._homes.get(trial.group)
         home = home if home in self._workers() else None
         future = self._client.submit(_on_worker, command, parcel, workers=home, pure=False)
@@ -109,8 +112,15 @@ def _engine(pickled: bytes) -> Engine:
     """The command's settings, but this machine's cache and limits."""
     command, own = pickle.loads(pickled), load_settings()
     kept = {"cache": own.cache, "budget": own.budget, "memory": own.memory, "jobs": own.jobs}
-    index = command.settings.index_url or own.index_url
-    settings = replace(command.settings, **kept, index_url=index, scheduler=None)
+    settings = replace(command.settings, **kept, scheduler=None)
+    # What a stranger's code may install was decided by the index as the client sees it.
+    if not settings.isolates:
+        settings = replace(settings, index_url=settings.index_url or own.index_url)
+    elif may_be_private(settings) and not command.is_index_private:
+        raise NoAnswer(
+            "a Dask worker has credentials for the index in its .netrc, and this machine has none. "
+            "Isolated code must get no more there than here. Give both the same."
+        )
     return Engine(settings, profiles=command.profiles)
 
 

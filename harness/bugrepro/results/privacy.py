@@ -1,20 +1,19 @@
 """Takes a machine's addresses, credentials and paths out of results that will be published."""
 
-import base64
 import dataclasses
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Any
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from bugrepro.results.model import Cell, Results, TriageInfo
+from bugrepro.support.credentials import secrets_for
 
 # These are for whoever ran the command, and no comment shows them.
 _FOR_THE_USER = {(Cell, "log"), (Cell, "replay"), (Results, "new_case"), (TriageInfo, "report")}
 # A shorter one cannot be told from other words. Within an address, it goes with the rest.
 _SHORTEST_SECRET = 6
-_SHORTEST_TOKEN = 16
 # Up to the end of a path or an address, and without the punctuation after it.
 _REST = r"""(?:[^\s'"`<>()\[\]{},;\\]*[^\s'"`<>()\[\]{},;\\.:])?"""
 _WORD_START = r"(?:(?<![\w.-])|(?<=\\[nt]))"
@@ -67,7 +66,7 @@ def _pattern(private: Private) -> re.Pattern[str]:
     addresses = list(_parsed(private.addresses))
     hosts = _any_of(each.hostname or "" for each in addresses)
     routes = _any_of(each.path.rstrip("/") for each in addresses)
-    secrets = [*private.secrets, *(word for each in addresses for word in _secrets_in(each))]
+    secrets = [*private.secrets, *(word for each in addresses for word in secrets_for(each))]
     paths = [PurePosixPath(each).parts for each in private.paths]
     # All of /home goes with /home/me, which covers a parent folder, and a path that was cut short.
     tops = _any_of(f"/{parts[1]}" for parts in paths if len(parts) > 1)
@@ -88,15 +87,6 @@ def _parsed(addresses: Iterable[str]) -> Iterator[SplitResult]:
             yield urlsplit(address if "://" in address else f"//{address}")
         except ValueError:
             continue  # nothing can connect to it
-
-
-def _secrets_in(address: SplitResult) -> Iterator[str]:
-    user, password = address.username or "", address.password or ""
-    yield from (password or user, unquote(password or user), address.query)
-    if user or password:
-        yield base64.b64encode(unquote(f"{user}:{password}").encode()).decode()
-    # A token may also stand in the place of a user's name, or of a folder.
-    yield from (each for each in (user, *address.path.split("/")) if len(each) >= _SHORTEST_TOKEN)
 
 
 def _any_of(texts: Iterable[str]) -> str:

@@ -10,6 +10,7 @@ from packaging.requirements import Requirement
 
 from bugrepro.cases.model import name_of
 from bugrepro.execution.engine import Engine
+from bugrepro.support.credentials import may_be_private
 from bugrepro.support.settings import package_of_file
 from bugrepro.workflows.options import ReadsReport
 
@@ -21,7 +22,7 @@ class Rationed:
 
 
 def limits_reports(engine: Engine, options: ReadsReport) -> bool:
-    return not options.any_package and engine.index.may_be_private
+    return not options.any_package and may_be_private(engine.settings)
 
 
 def ration(engine: Engine, wanted: Sequence[str], installed: Iterable[str]) -> Rationed:

@@ -15,7 +15,8 @@ from bugrepro.execution.job import Job
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Results
 from bugrepro.results.text.document import Document
-from bugrepro.support.errors import Exit, UsageError, redact
+from bugrepro.support.credentials import without_secrets
+from bugrepro.support.errors import Exit, UsageError
 from bugrepro.support.files import bundled, check_vacant, create_folder, file_sha256
 from bugrepro.support.python_versions import minor_of
 from bugrepro.support.settings import DEFAULT_IMAGE, Settings, redact_channel
@@ -40,7 +41,7 @@ def export(session: Session, options: ExportOptions) -> Results:
         "python": lock.python,
         "date_flags": date_flags(lock.date),
         "libraries": job.setup.recipe.libraries,
-        "index_url": engine.settings.index_url and redact(engine.settings.index_url),
+        "index_url": engine.settings.index_url and without_secrets(engine.settings.index_url),
         "other_indexes": _other_indexes(engine.settings, lock),
         "channel": redact_channel(engine.settings.channel),
     }
@@ -74,7 +75,7 @@ def _other_indexes(settings: Settings, lock: Lock) -> list[str]:
         for name, version in lock.versions.items()
         if name in settings.cpu_indexes and "+" in version
     )
-    return list(dict.fromkeys(map(redact, (*settings.extra_indexes, *for_cpus))))
+    return list(dict.fromkeys(map(without_secrets, (*settings.extra_indexes, *for_cpus))))
 
 
 def _dockerfile(settings: Settings, image: str | None) -> bytes:

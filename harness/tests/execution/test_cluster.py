@@ -108,3 +108,31 @@ def test_cells_follow_their_environment_and_outlive_a_worker(
 def test_what_workers_cannot_see_is_refused(repro, make_case):
     ran = repro("run", make_case(), "--scheduler", "tcp://127.0.0.1:1", "--find-links", ".")
     assert ran.code == 2 and "--find-links" in ran.err
+
+
+@pytest.mark.slow
+def test_isolated_code_gets_only_the_index_that_the_client_checked(
+    request, repro, index, make_case, tmp_path, monkeypatch
+):
+    """The workers have an index of their own, and credentials for it. The client has neither."""
+    (netrc := tmp_path / "netrc").write_text("machine 127.0.0.1 login user password word")
+    with monkeypatch.context() as of_workers:
+        of_workers.setenv("NETRC", str(netrc))
+        # So that the default index is never reached.
+        of_workers.setenv("https_proxy", index.url)
+        for name in ("no_proxy", "NO_PROXY"):
+            of_workers.setenv(name, "127.0.0.1")
+        there = ("--scheduler", request.getfixturevalue("cluster").address)
+    isolated = make_case("isolated = true\n" + toy.CASE, name="isolated")
+    assert repro("lock", isolated).code == repro("lock", own := make_case()).code == 0
+
+    ran = repro("run", isolated, *there)
+    assert ran.code == 125 and ".netrc" in ran.results["error"]
+
+    for name in ("REPRO_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("UV_NO_CONFIG", "1")
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    index.requests.clear()
+    assert repro("run", isolated, *there).code == 125 and not index.requests
+    assert repro("run", own, *there).verdicts == ["reproduced"]

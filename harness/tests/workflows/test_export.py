@@ -50,3 +50,11 @@ def test_it_builds_from_the_chosen_channel(repro, index, make_case, monkeypatch)
     monkeypatch.delenv("REPRO_CONDA_CHANNEL")
     subprocess.run([sys.executable, "out/build_environment.py"], capture_output=True)
     assert any(path.startswith("/mirror/") for path in index.requests)
+
+
+def test_a_token_in_the_indexs_path_is_left_out(repro, index, make_case):
+    index.publish("toy", "1.0", toy.BROKEN)
+    assert repro("lock", case := make_case()).code == 0
+    address = index.url.replace("/simple", "/0123456789abcdef/simple")
+    assert repro("export", case, "out", "--index-url", address).code == 0
+    assert not any("0123456789abcdef" in path.read_text() for path in Path("out").iterdir())

@@ -66,13 +66,6 @@ class Index:
         return self._settings.index_name
 
     @property
-    def may_be_private(self) -> bool:
-        """Whether there is an extra index, or an index that is asked with credentials."""
-        settings = self._settings
-        addresses = filter(None, (settings.index_url, *settings.cpu_indexes.values()))
-        return bool(settings.extra_indexes) or any(map(_has_credentials, addresses))
-
-    @property
     def client(self) -> "Client":
         # Imported here because a warm run never needs it, and it is slow to load.
         from bugrepro.environments.planning.client import Client
@@ -271,12 +264,6 @@ class Index:
 def _pages_of(command_id: str, cache: str) -> dict[str, _Copy]:
     """Each resolution and each build has an Index of its own, and decoding a page is slow."""
     return {}
-
-
-def _has_credentials(address: str) -> bool:
-    from requests.utils import get_netrc_auth  # slow to load
-
-    return redact(address) != address or bool(get_netrc_auth(address))
 
 
 def _lost(before: Page, after: Page) -> set[str]:

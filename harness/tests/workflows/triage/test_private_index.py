@@ -85,13 +85,17 @@ def test_a_bug_that_shows_anyway_is_confirmed_until_any_package_gives_the_rest(
     assert "secret" in found.cells[0].packages
 
 
-@pytest.mark.parametrize("way", ["address", "netrc", "extra", "netrc of another host"])
+@pytest.mark.parametrize(
+    "way", ["address", "path", "query", "netrc", "extra", "netrc of another host"]
+)
 def test_what_makes_an_index_private(repro, index, other_index, monkeypatch, tmp_path, way):
     host = "127.0.0.1" if way == "netrc" else "elsewhere.invalid"
     (tmp_path / "netrc").write_text(f"machine {host} login user password word")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     flags = {
         "address": [f"--index-url={index.url.replace('//', '//token@')}"],
+        "path": [f"--index-url={index.url.replace('/simple', '/0123456789abcdef/simple')}"],
+        "query": [f"--index-url={index.url}?key=word"],
         "extra": [f"--extra-index-url={other_index.url}"],
     }
     (tmp_path / "report.md").write_text(report())
