@@ -3,21 +3,25 @@
 Each cell is one test, and so is each batch of generated inputs.
 """
 
-from collections.abc import Iterator
+import os
+from collections.abc import Generator, Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pytest
 
+from bugrepro.cases.isolation import isolated_by
 from bugrepro.cases.load import load_case
 from bugrepro.cases.model import Case, Pin
-from bugrepro.cases.targets import is_lone_case
+from bugrepro.cases.script_table import is_lone_case
 from bugrepro.environments.planning.profiles import Profiles, load_profiles
-from bugrepro.execution.reporter import SilentReporter
+from bugrepro.execution.reporter import WarningReporter
 from bugrepro.execution.session import Session
 from bugrepro.execution.stored_locks import stored_lock
 from bugrepro.results.formats import explanation
 from bugrepro.results.model import Batch, Cell
+from bugrepro.results.text.document import one_line
 from bugrepro.support.errors import ReproError
 from bugrepro.workflows.batches import RUN_EXAMPLES, batch_task, batched_scripts
 from bugrepro.workflows.known_bad import with_symptom
@@ -32,7 +36,8 @@ _SESSION = pytest.StashKey[Session]()
 _PROFILES = pytest.StashKey[Profiles]()
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+    _pass_over_isolated_conftests(pluginmanager)  # no other hook is called this early
     add = parser.getgroup("bugrepro").addoption
     for name in _FLAGS:
         flag = RunOptions.flags[name]
@@ -48,25 +53,30 @@ def pytest_ignore_collect(collection_path: Path) -> bool | None:
     return None
 
 
-def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if file_path.name == "case.toml" or _is_lone(file_path, parent.config):
-        return _CaseFile.from_parent(parent, path=file_path)
-    # A case whose case.toml is lost must be an error, not one case fewer.
-    lost = (
-        file_path.name.lower() in ("repro.py", "case.toml")
-        and not file_path.with_name("case.toml").exists()
-    )
-    if lost and _among_cases(file_path, parent.config):
-        return _CaseFile.from_parent(parent, path=file_path)
-    return None
-
-
 @pytest.hookimpl(tryfirst=True)
-def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> pytest.File | None:
-    """Keeps pytest from importing a case's script that is named on the command line."""
-    if module_path.with_name("case.toml").exists() or _is_lone(module_path, parent.config):
-        return _Nothing.from_parent(parent, path=module_path)
+def pytest_collect_directory(path: Path, parent: pytest.Collector) -> pytest.Dir | None:
+    """Makes a plain folder of an isolated package, whose __init__.py pytest would import."""
+    if os.path.isfile(first := path / "__init__.py") and isolated_by(first):
+        return pytest.Dir.from_parent(parent, path=path)
     return None
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_collect_file(
+    file_path: Path, parent: pytest.Collector
+) -> Generator[None, list[pytest.Collector], list[pytest.Collector]]:
+    """Takes a case's files away from all other collectors, since those would import them."""
+    others = yield
+    declares_case = _declares_case(file_path, parent.config)
+    if not (others or declares_case):
+        return []
+    if source := isolated_by(file_path):
+        declares_case = source.samefile(file_path)
+    if declares_case:
+        return [_CaseFile.from_parent(parent, path=file_path)]
+    if source or (file_path.suffix == ".py" and file_path.with_name("case.toml").exists()):
+        return [_Nothing.from_parent(parent, path=file_path)]
+    return others
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -75,6 +85,13 @@ def pytest_configure(config: pytest.Config) -> None:
         config.stash[_OPTIONS] = RunOptions(**given)
     except ReproError as error:
         raise pytest.UsageError(str(error).replace("--", "--repro-", 1)) from None
+
+
+def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    if (session := config.stash.get(_SESSION, None)) and session.results.notes:
+        terminalreporter.section("bugrepro notes")
+        for note in session.results.notes:
+            terminalreporter.line(one_line(note))
 
 
 def pytest_unconfigure(config: pytest.Config) -> None:
@@ -138,6 +155,26 @@ class _CellItem(pytest.Item):
         return session.run_tasks([batch_task(session, trial, examples=examples, seed=0)])[0]
 
 
+def _pass_over_isolated_conftests(manager: pytest.PytestPluginManager) -> None:
+    """pytest imports a folder's conftest.py before it asks any plugin, and has no hook for that."""
+    import_conftest = manager._importconftest
+
+    def import_unless_isolated(path: Path, *arguments: Any, **keywords: Any) -> ModuleType:
+        if isolated_by(path):
+            return ModuleType("conftest")
+        return import_conftest(path, *arguments, **keywords)
+
+    manager._importconftest = import_unless_isolated  # type: ignore[method-assign,assignment]
+
+
+def _declares_case(path: Path, config: pytest.Config) -> bool:
+    if path.name == "case.toml" or _is_lone(path, config):
+        return True
+    # A case whose case.toml is lost must be an error, not one case fewer.
+    is_of_a_case = path.name.lower() in ("repro.py", "case.toml")
+    return is_of_a_case and not path.with_name("case.toml").exists() and _among_cases(path, config)
+
+
 def _is_lone(path: Path, config: pytest.Config) -> bool:
     """Whether the file is a lone case. A PEP 723 script counts only in a folder of cases."""
     if path.suffix != ".py" or not _among_cases(path, config):
@@ -158,5 +195,5 @@ def _examples(config: pytest.Config) -> int:
 def _session(config: pytest.Config) -> Session:
     if _SESSION not in config.stash:
         options = config.stash[_OPTIONS]
-        config.stash[_SESSION] = Session(options.settings(), SilentReporter(), options.as_flags())
+        config.stash[_SESSION] = Session(options.settings(), WarningReporter(), options.as_flags())
     return config.stash[_SESSION]

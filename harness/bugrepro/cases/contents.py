@@ -42,12 +42,13 @@ def contents_of(case: Case, packages: Collection[str] = ()) -> Contents:
 
     `packages` are the installed ones. A lone script beside a checkout of one does not get that.
     """
-    files, modes, too_large = _read_folder(case, packages) if case.on_disk else ({}, {}, [])
+    has_folder = case.on_disk and case.gets_neighbours
+    files, modes, too_large = _read_folder(case, packages) if has_folder else ({}, {}, [])
     for name in files if case.root else ():
         if name.endswith("conftest.py"):
             files[name] = with_absolute_imports(files[name], case.folder / name)
     if case.tests is not None:
-        files[SETTINGS] = settings_for(case.folder) if case.on_disk else b"[pytest]\n"
+        files[SETTINGS] = settings_for(case.folder) if has_folder else b"[pytest]\n"
     files |= case.files
     texts = [t for name in files if name.endswith(".py") for t in text_literals(files[name])]
     return Contents(files, modes | case.modes, tuple(texts), tuple(too_large))
@@ -70,6 +71,8 @@ def _read_folder(
         )
         for path in paths:
             check_name(path)
+            if case.isolated and not case.lone:
+                _check_within(case.folder, path)
         names = {path.relative_to(case.folder).as_posix(): path for path in sorted(paths)}
         files = {name: path.read_bytes() for name, path in names.items() if path.is_file()}
         modes = {name: path.stat().st_mode for name, path in names.items()}
@@ -79,6 +82,14 @@ def _read_folder(
         ) from None
     special = {name: mode | stat.S_IRUSR for name, mode in modes.items() if mode & stat.S_IXUSR}
     return files, special, too_large
+
+
+def _check_within(folder: Path, path: Path) -> None:
+    """Refuses a link by which a stranger's case would get one of the user's files."""
+    if not path.resolve().is_relative_to(folder.resolve()):
+        raise UsageError(
+            f"{path}: a link leads from there out of an isolated case. Put a copy in its place."
+        )
 
 
 def stamps(texts: Collection[str]) -> tuple[tuple[str, int, int], ...]:

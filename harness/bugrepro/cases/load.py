@@ -1,14 +1,15 @@
 """Reads a case directory or a lone script."""
 
-import re
 from dataclasses import fields, replace
 from pathlib import Path
 
 from bugrepro.cases.assignments import assignments_in
+from bugrepro.cases.isolation import isolated_by
 from bugrepro.cases.keywords import to_wire
 from bugrepro.cases.main_function import check_takes
 from bugrepro.cases.model import INPUTS, REMEDY, REPORTED, Case, History, Needs, Pin, Spec
 from bugrepro.cases.pytest_files import project_root, with_absolute_imports
+from bugrepro.cases.script_table import BLOCK_START, script_table
 from bugrepro.support import values
 from bugrepro.support.errors import UsageError, suggest
 from bugrepro.support.files import check_name, check_size, check_whole_name, read_text
@@ -29,15 +30,17 @@ _SPEC_KEYS = ("python", "date", *_INHERITED_KEYS)
 _PIN_KEYS = (*_SPEC_KEYS, "expect", "symptom", "inputs")
 _HISTORY_KEYS = (*_SPEC_KEYS, "package", "name", "releases", "affected", "unjudged")
 _EXPECTABLE = (Verdict.REPRODUCED, Verdict.PASSED, Verdict.DIFFERENT)
-SCRIPT_BLOCK = re.compile(r"(?m)^# /// script[ \t]*\n((?:#(?:[ \t].*)?\n)*?)# ///[ \t]*$")
-# Also as it is mistyped, so that such a block is refused and not passed over.
-BLOCK_START = re.compile(r"(?mi)^[^\S\n]*#[^\S\n]*///[^\S\n]*script[^\S\n]*$")
 
 
 def load_case(path: Path, test: str | None = None) -> Case:
     """Reads and checks a case. `test` names one test as pytest does, like "Class::test"."""
     check_whole_name(path)
     case = _load_directory(path) if path.is_dir() else _load_lone_script(path)
+    if not case.isolated and (outer := isolated_by(path)):
+        note = f"{path} counts as isolated, since {outer} says so"
+        case = replace(case, isolated=True, notes=(*case.notes, note))
+    if case.lone and case.isolated:
+        case = replace(case, gets_neighbours=False)
     if test or case.tests is not None or leaves_tests_to_a_runner(case.code):
         case = under_pytest(case, test)
     for pin in case.pins.values():
@@ -120,13 +123,7 @@ def _read_script(script: Path) -> bytes:
 
 def _load_lone_script(path: Path) -> Case:
     blank = Case(path.stem, path, {}, lone=True, files={path.name: _read_script(path)})
-    source = read_text(path)
-    blocks = SCRIPT_BLOCK.findall(source)
-    if len(blocks) != len(BLOCK_START.findall(source)) or len(blocks) > 1:
-        raise UsageError(
-            f"{path}: needs one block from '# /// script' to '# ///', each line starting with '# '."
-        )
-    block = Table.parse(path, re.sub(r"(?m)^#[ \t]?", "", "".join(blocks)))
+    block = script_table(path)
     block.allow(("dependencies", "requires-python", "tool"))
     tools = block.table("tool")
     for name in tools.data:

@@ -100,6 +100,7 @@ class Case:
     needs: Needs = Needs()
     probe: bool = True  # False where the bug itself makes the health probe fail
     isolated: bool = False  # its code is a stranger's, and never runs as the user
+    gets_neighbours: bool = True  # False for a lone script in which a stranger names the files
     notes: tuple[str, ...] = ()  # of what is there and has no effect
     learnt_on: str | None = None  # the release on which an undeclared symptom was seen
     learnt_with: tuple[str, ...] = ()  # the flags that said what to watch there

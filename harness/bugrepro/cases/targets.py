@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bugrepro.cases.load import BLOCK_START, load_case
+from bugrepro.cases.load import load_case
 from bugrepro.cases.model import REPORTED, Case, Spec, name_of
+from bugrepro.cases.script_table import is_lone_case
 from bugrepro.support.errors import UsageError, suggest
-from bugrepro.support.files import MAX_TEXT_BYTES, bundled, readable_name
+from bugrepro.support.files import bundled, readable_name
 from bugrepro.support.values import When
 
 
@@ -157,13 +158,3 @@ def _is_case_folder(folder: Path) -> bool:
     """Whether the folder is meant as a case. A lost case.toml is an error, not one case fewer."""
     names = (path.name.lower() for path in folder.iterdir())
     return any(name == "repro.py" or name.startswith("case.toml") for name in names)
-
-
-def is_lone_case(path: Path) -> bool:
-    """Whether the file is a script with a PEP 723 block, which makes it a case in a folder."""
-    if path.suffix.lower() != ".py" or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        # Without its zero bytes a script in UTF-16 is found too, and can be refused by name.
-        start = file.read(MAX_TEXT_BYTES).replace(b"\0", b"")
-    return bool(BLOCK_START.search(start.decode("ascii", "ignore").replace("\r", "\n")))

@@ -67,6 +67,9 @@ class Progress:
             self._noted.add(text)
             self._print(f"note: {text}")
 
+    def warn(self, text: str) -> None:
+        self.note(text)
+
     def finished(self, result: Cell | Batch) -> None:
         line = f"{result.case} {result.place} {result.script}: "
         if isinstance(result, Cell):

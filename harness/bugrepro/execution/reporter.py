@@ -1,6 +1,7 @@
 """How a session tells a front what it is doing."""
 
 import contextlib
+import warnings
 from typing import Protocol
 
 from bugrepro.results.model import Batch, Cell
@@ -15,6 +16,9 @@ class Reporter(Protocol):
 
     def note(self, text: str) -> None: ...
 
+    def warn(self, text: str) -> None:
+        """A note that a setting is not followed, which must be seen even without progress."""
+
     def finished(self, result: Cell | Batch) -> None: ...
 
     def stop(self) -> None:
@@ -27,6 +31,15 @@ class SilentReporter:
 
     def note(self, text: str) -> None: ...
 
+    def warn(self, text: str) -> None: ...
+
     def finished(self, result: Cell | Batch) -> None: ...
 
     def stop(self) -> None: ...
+
+
+class WarningReporter(SilentReporter):
+    """For the Python API and for pytest, which show no progress."""
+
+    def warn(self, text: str) -> None:
+        warnings.warn(f"bugrepro: {text}", RuntimeWarning, stacklevel=1)

@@ -51,7 +51,7 @@ class Session:
         self.run_trial = run_trial
         self.engine = self._asked_engine = engine = Engine(settings, self.note)
         for notice in settings.notices:
-            self.note(notice)
+            self.note(notice, is_warning=True)
         self._flags = flags
         self._not_isolated: set[Path] = set()
         self._slots = Slots(engine.settings.tasks_at_once)
@@ -76,11 +76,12 @@ class Session:
     def finish(self, exit_code: int, **found: Any) -> Results:
         return replace(self.results, **{"complete": True, "exit_code": exit_code, **found})
 
-    def note(self, text: str) -> None:
+    def note(self, text: str, *, is_warning: bool = False) -> None:
         """Tells the user at once, and keeps it for a caller that shows no progress."""
         if text not in (notes := self.results.notes or []):
             self.results.notes = [*notes, text]
-            self.reporter.note(text)
+            tell = self.reporter.warn if is_warning else self.reporter.note
+            tell(text)
 
     def remark(self, text: str) -> None:
         """Adds a sentence to the summary."""
@@ -116,7 +117,7 @@ class Session:
             settings = isolating(asked.settings, reason, remedy)
             self.engine = Engine(settings, self.note, asked.profiles)
             for notice in settings.notices:
-                self.note(notice)
+                self.note(notice, is_warning=True)
         self.note(f"{case.name} runs with --backend {self.engine.settings.backend}: {reason}")
 
     def learnt(self, case: Case, result: TrialResult) -> Case:

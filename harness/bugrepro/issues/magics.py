@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator
 
-from bugrepro.cases.load import SCRIPT_BLOCK
+from bugrepro.cases.script_table import SCRIPT_BLOCK
 from bugrepro.support import values
 
 _INSTALL = re.compile(

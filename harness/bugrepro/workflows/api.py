@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any, ParamSpec, Protocol, cast, overload
 
-from bugrepro.execution.reporter import SilentReporter
+from bugrepro.execution.reporter import WarningReporter
 from bugrepro.results import model
 from bugrepro.results.formats import to_json
 from bugrepro.results.text.summary import to_markdown
@@ -118,7 +118,7 @@ def _call(
     outputs = given.to(options.Outputs).outputs
     if STANDARD_OUTPUT in outputs.values():
         raise UsageError(f"{name}() prints nothing, so '-' is no file. Use what it returns.")
-    found = run_workflow(given, SilentReporter())
+    found = run_workflow(given, WarningReporter())
     save_outputs(found, outputs)
     if found.exit_code == Exit.INTERRUPTED:
         raise KeyboardInterrupt

@@ -8,9 +8,11 @@ from pathlib import Path
 import tomlkit
 
 from bugrepro.cases.contents import contents_of
-from bugrepro.cases.load import SCRIPT_BLOCK, load_case
+from bugrepro.cases.load import load_case
 from bugrepro.cases.model import INPUTS, REMEDY, REPORTED, Case, Spec
+from bugrepro.cases.pytest_files import SETTINGS
 from bugrepro.cases.saving import case_document
+from bugrepro.cases.script_table import SCRIPT_BLOCK
 from bugrepro.environments.planning.locks import Lock, render_lock
 from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
@@ -54,6 +56,9 @@ def write_case(
     }
     beside = contents_of(lone, first.lock.versions)
     used = {name: data for name, data in beside.files.items() if name != lone.script}
+    if lone.isolated:
+        # pytest would take the case for a project of its own, and import it without the plugin.
+        used.pop(SETTINGS, None)
     if clash := sorted(used.keys() & {*files, REMEDY, INPUTS} - {"README.md"}):
         raise UsageError(
             f"{lone.folder / clash[0]}: the script uses it, and a case has its own file of that "

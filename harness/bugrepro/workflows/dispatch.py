@@ -82,7 +82,7 @@ def _run_in_session(options: Command, reporter: Reporter) -> Results:
                 session.note("--base-image has no effect without --backend docker")
             results: Results = workflow(session, options)
             return results
-    except UsageError:
+    except (UsageError, Warning):  # the caller has asked for warnings to be raised
         raise
     except ReproError as error:
         # "No answer" can be the whole finding of a search. A triage has statuses for that.

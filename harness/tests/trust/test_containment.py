@@ -11,7 +11,8 @@ import pytest
 
 import toy
 from bugrepro.environments.store.containment import FOLDERS
-from bugrepro.support.files import file_sha256
+from bugrepro.environments.store.steps import compile_files
+from bugrepro.support.files import file_sha256, write_tree
 
 pytestmark = pytest.mark.slow
 
@@ -179,3 +180,103 @@ def test_a_requirement_is_never_a_file_that_lies_around(
     name = wheel("", name="secret").name
     [cell] = repro("run", make_case(ISOLATED.replace('"toy=', f'"{name}", "toy='))).cells
     assert cell["verdict"] == "untestable" and "secret" not in cell.get("packages", {})
+
+
+def test_nothing_is_written_through_a_link_to_an_equal_file(repro, index, profiles, make_case):
+    """uv links equal files of any two wheels. This one has toy's code wherever something writes."""
+    repair = 'name = "z"\nreason = "a test"\nlibraries = { "libz.so.1" = "libzlib" }'
+    profiles(helper=f"[[repairs]]\n{repair}")
+    index.publish("toy", "1.0", toy.BROKEN)
+    places = ["data/data/libraries/libz.so.1", "data/data/requirements.txt", "data/scripts/tool"]
+    places += [f"dist-info/{name}" for name in ("INSTALLER", "REQUESTED", "uv_cache.json")]
+    files = dict.fromkeys((f"helper-1.0.{place}" for place in places), toy.BROKEN)
+    index.publish("helper", "1.0", files={**files, "helper.py": toy.BROKEN})
+    assert repro("run", make_case()).verdicts == ["reproduced"]
+    [own] = Path(os.environ["REPRO_CACHE_DIR"]).glob("envs/*/*/lib/*/*/toy/__init__.py")
+    mode = own.stat().st_mode
+    report = make_case(ISOLATED.replace('"toy==', '"helper==1.0", "toy=='), name="report")
+    ran = repro("run", report)
+    assert (own.read_bytes(), own.stat().st_mode) == (toy.BROKEN.encode(), mode)
+    assert ran.verdicts == ["reproduced"] and ran.cells[0]["repairs"]
+
+
+def test_bytecode_is_not_written_through_a_link(tmp_path):
+    """A wheel can hold a file under each name that a draft may get."""
+    (shared := tmp_path / "shared.py").write_text(toy.BROKEN)
+    os.link(shared, tmp_path / f"module.pyc.{os.getpid()}")
+    compile_files.write(str(tmp_path / "module.pyc"), b"bytecode")
+    assert shared.read_text() == toy.BROKEN
+
+
+LONE = '# /// script\n# dependencies = ["toy==1.0"]\n# [tool.repro]\n# isolated = true\n# ///\n'
+PLUGIN = "pytest_plugins = ['bugrepro.pytest_plugin']\n"
+
+
+def pytest_run(*arguments):
+    command = [sys.executable, "-m", "pytest", "--doctest-modules", "--doctest-glob=*.md"]
+    variables = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    return subprocess.run([*command, *arguments], env=variables, capture_output=True, text=True)
+
+
+@pytest.fixture
+def project(cache, index):
+    """A project that loads the plugin as the docs say."""
+    index.publish("toy", "1.0", toy.BROKEN, python="==3.11.*")
+    write_tree(Path(), {"pytest.ini": b"", "conftest.py": PLUGIN.encode()}, {})
+
+
+@pytest.mark.parametrize("name", ["bug.py", "test_bug.py", "cases/bug.py", "a/conftest.py"])
+def test_pytest_imports_no_isolated_script(project, marks, name):
+    write_tree(Path(), {name: (LONE + marks + toy.SCRIPT).encode()}, {})
+    for arguments in ([], [name]):
+        assert "1 passed" in pytest_run(*arguments).stdout
+    Path(name).write_text(LONE + LONE + marks)
+    assert pytest_run().returncode == pytest.ExitCode.INTERRUPTED
+
+
+def test_pytest_imports_nothing_of_an_isolated_case(project, make_case, marks):
+    case = make_case(ISOLATED, marks + toy.SCRIPT, name="cases/bug")
+    names = ["conftest.py", "__init__.py", "tests/conftest.py", "tests/test_own.py", "in/repro.py"]
+    files = {**dict.fromkeys(names, marks), "README.md": f">>> {marks}", "in/case.toml": toy.CASE}
+    write_tree(case, {name: text.encode() for name, text in files.items()}, {})
+    Path("test_link.py").symlink_to(case / "repro.py")
+    for target in (".", "cases", case):
+        assert "1 passed" in pytest_run(target).stdout
+    for name in ("repro.py", "README.md", "tests/test_own.py", "in"):
+        assert pytest_run(case / name).returncode == pytest.ExitCode.NO_TESTS_COLLECTED
+
+
+def test_a_reports_test_is_no_project_of_its_own(project, repro, with_pytest, marks):
+    """With a pytest.ini in the case, pytest would not read the conftest.py with the plugin."""
+    code = f"{marks}import toy\ndef test_it():\n    toy.double(3)\n"
+    Path("bug.py").write_text(LONE + code)
+    assert repro("new", "cases/bug", "--script=bug.py::test_it").code == 0
+    assert pytest_run("cases/bug/repro.py").returncode == pytest.ExitCode.NO_TESTS_COLLECTED
+
+
+def test_any_script_of_an_isolated_case_is_isolated(repro, index, make_case, marks):
+    index.publish("toy", "1.0", toy.BROKEN)
+    case = make_case(ISOLATED, other=marks + toy.SCRIPT)
+    assert repro("run", case / "other.py", "--requires=toy==1.0").cells[0]["backend"] == "sandbox"
+
+
+def test_a_stranger_chooses_none_of_the_users_files(repro, index, make_case):
+    index.publish("toy", "1.0", "def double(n):\n    raise ValueError(n)")
+    for name in (".env", "toyrc", "settings.py"):
+        Path(name).touch()
+    code = """if 0:
+    import settings
+import os, toy
+toy.double(list(filter(os.path.exists, ['.env', 'toyrc', 'settings.py', 'data'])))
+"""
+    Path("bug.py").write_text(LONE.replace("true", "false") + code)
+    assert "'.env'" in repro("run", "bug.py", "--backend=sandbox").cells[0]["detail"]
+    Path("bug.py").write_text(LONE + code)
+    assert "ValueError: []" in repro("run", "bug.py").cells[0]["detail"]
+    assert repro("new", "made", "--script=bug.py").code == 0 and not Path("made/.env").exists()
+
+    case = make_case(ISOLATED, code)
+    (case / "data").touch()
+    assert "'data'" in repro("run", case).cells[0]["detail"]
+    (case / "link").symlink_to("../.env")
+    assert repro("run", case).code == 2

@@ -6,6 +6,11 @@ Nothing that a report chose runs outside the sandbox or a sealed container, ever
 2. Outside, no program starts an environment's Python once a package is in that environment.
 3. A file reaches a second environment only under the hash of what it was made from, and only if
    the program that made it ran no package's code.
+4. No file of an environment is written in place, under any name: it is unlinked, or replaced by a
+   rename. uv stores each file under the BLAKE3 hash of its bytes, and hard-links it into every
+   wheel that has those bytes. So a stranger's wheel can put a link to another package's file
+   wherever we write, just by holding a copy of it.
+5. No program starts in the user's working folder, which may be a stranger's case.
 
 A new folder of the cache needs a row here, and a test checks that it has one.
 """
@@ -16,7 +21,7 @@ from pathlib import Path
 FOLDERS = {
     "pythons": "interpreters and libraries, which come from conda-forge and not from a report",
     "envs": "an isolated environment has a key of its own, so no other backend ever starts it",
-    "downloads": "uv only unpacks wheels here, and an environment gets those that its lock names",
+    "downloads": "uv only unpacks wheels here, and two wheels share a file only if its bytes agree",
     "trimmed": "wheels without their headers, under the hash that was checked",
     "wheels": "the user's own candidates, under their hashes",
     "built": "wheels from isolated builds, which only isolated environments get",

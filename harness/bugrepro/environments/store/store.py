@@ -250,11 +250,12 @@ class Store:
         with self._budget.room_for(recipe.lock.versions), self._directory.draft(recipe.key) as path:
             self._install(recipe, path)
             site_packages = next(path.glob("lib/python*/site-packages")).resolve()
+            # Each file is unlinked first: writing through a hard link would change other wheels.
             for name, package in recipe.libraries.items():
                 (path / "libraries").mkdir(exist_ok=True)
+                (path / "libraries" / name).unlink(missing_ok=True)
                 shutil.copy(self._interpreters.library(name, package), path / "libraries")
             for name, content in recipe.patched.items():
-                # Unlinked first: writing through a hard link would change the cache too.
                 (site_packages / name).unlink(missing_ok=True)
                 if content is not None:
                     (site_packages / name).parent.mkdir(parents=True, exist_ok=True)

@@ -10,9 +10,10 @@ from pathlib import Path
 from packaging.version import Version
 
 from bugrepro.cases.contents import contents_of
-from bugrepro.cases.load import SCRIPT_BLOCK, load_case
+from bugrepro.cases.load import load_case
 from bugrepro.cases.model import Case
 from bugrepro.cases.script_block import script_block
+from bugrepro.cases.script_table import SCRIPT_BLOCK
 from bugrepro.environments.planning.releases import Release
 from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
@@ -56,7 +57,11 @@ def reduce(session: Session, options: ReduceOptions) -> Results:
         if not (session.results.reduction and session.results.reduction.confirmed):
             raise OutOfTime(f"{stop} before a smaller script was confirmed") from None
         return session.finish(Exit.OK, complete=False)
-    if (beside := sorted(_beside(case))) and output.resolve().parent != case.folder.resolve():
+    if (beside := sorted(_beside(case))) and case.isolated:
+        session.remark(
+            f"It ran beside {', '.join(beside[:5])}. To get that, it needs a case folder."
+        )
+    elif beside and output.resolve().parent != case.folder.resolve():
         session.remark(f"It ran beside {', '.join(beside[:5])}, and may need that copied.")
     cells = [each.cell for each in reducer.results]
     return session.finish(Exit.OK, cells=cells, complete=reducer.best.finished)

@@ -1,14 +1,17 @@
 import contextlib
 import json
 import os
+import platform
 import pty
 import re
 import shutil
 import signal
 import ssl
 import subprocess
+import sys
 import time
 import uuid
+import warnings
 from pathlib import Path
 
 import certifi
@@ -16,6 +19,7 @@ import docker
 import filelock
 import pytest
 
+import bugrepro
 import toy
 
 # Read now: the `cache` fixture drops every REPRO_ variable.
@@ -348,3 +352,21 @@ def test_an_exported_dockerfile_shows_the_bug(engine, repro, index, make_case):
         steps = "".join(line.get("stream", "") for line in log)
         for stage in (image.id, re.search(r"(\w+)\nStep \S+ : FROM \S+\n", steps)[1]):
             engine.client.api.remove_image(stage, force=True)
+
+
+def test_docker_takes_the_sandboxs_place_with_a_warning(in_docker, index, make_case, monkeypatch):
+    monkeypatch.delenv("REPRO_BACKEND")
+    index.publish("toy", "1.0", toy.BROKEN)
+    script = f"open('/var/tmp/file', 'w')\n{toy.SCRIPT}"
+    case = make_case("isolated = true\n" + toy.CASE, script, name="cases/bug")
+    Path("conftest.py").write_text("import platform\nplatform.system = lambda: 'Darwin'\n")
+    command = [sys.executable, "-m", "pytest", "-p", "bugrepro.pytest_plugin", "cases"]
+    said = subprocess.run(command, capture_output=True, text=True).stdout
+    assert "1 passed" in said and re.search("RuntimeWarning: .*Docker", said)
+    assert "--backend docker" in said.partition("bugrepro notes")[2]
+
+    monkeypatch.setattr(platform, "system", lambda: "Darwin")
+    with pytest.warns(RuntimeWarning, match="Docker"):
+        assert bugrepro.run(case).cells[0].backend == "docker"
+    with warnings.catch_warnings(action="error"), pytest.raises(RuntimeWarning):
+        bugrepro.run(case)

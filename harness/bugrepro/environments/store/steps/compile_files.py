@@ -35,8 +35,10 @@ def read(path):
 
 def write(path, data):
     # type: (str, bytes) -> None
-    """Through a new file, since the old one may be a link to a shared file."""
+    """Through a new file, since a wheel may have put a link to a shared file under any name."""
     draft = "%s.%d" % (path, os.getpid())
+    if os.path.lexists(draft):
+        os.unlink(draft)
     try:
         with open(draft, "wb") as file:
             file.write(data)
