@@ -186,17 +186,18 @@ def test_nothing_is_written_through_a_link_to_an_equal_file(repro, index, profil
     """uv links equal files of any two wheels. This one has toy's code wherever something writes."""
     repair = 'name = "z"\nreason = "a test"\nlibraries = { "libz.so.1" = "libzlib" }'
     profiles(helper=f"[[repairs]]\n{repair}")
-    index.publish("toy", "1.0", toy.BROKEN)
+    code = toy.BROKEN + "#" * 100_000  # small files are not shared
+    index.publish("toy", "1.0", code)
     places = ["data/data/libraries/libz.so.1", "data/data/requirements.txt", "data/scripts/tool"]
     places += [f"dist-info/{name}" for name in ("INSTALLER", "REQUESTED", "uv_cache.json")]
-    files = dict.fromkeys((f"helper-1.0.{place}" for place in places), toy.BROKEN)
-    index.publish("helper", "1.0", files={**files, "helper.py": toy.BROKEN})
+    files = dict.fromkeys((f"helper-1.0.{place}" for place in places), code)
+    index.publish("helper", "1.0", files={**files, "helper.py": code})
     assert repro("run", make_case()).verdicts == ["reproduced"]
     [own] = Path(os.environ["REPRO_CACHE_DIR"]).glob("envs/*/*/lib/*/*/toy/__init__.py")
     mode = own.stat().st_mode
     report = make_case(ISOLATED.replace('"toy==', '"helper==1.0", "toy=='), name="report")
     ran = repro("run", report)
-    assert (own.read_bytes(), own.stat().st_mode) == (toy.BROKEN.encode(), mode)
+    assert (own.read_bytes(), own.stat().st_mode) == (code.encode(), mode)
     assert ran.verdicts == ["reproduced"] and ran.cells[0]["repairs"]
 
 

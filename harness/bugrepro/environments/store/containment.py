@@ -7,9 +7,9 @@ Nothing that a report chose runs outside the sandbox or a sealed container, ever
 3. A file reaches a second environment only under the hash of what it was made from, and only if
    the program that made it ran no package's code.
 4. No file of an environment is written in place, under any name: it is unlinked, or replaced by a
-   rename. uv stores each file under the BLAKE3 hash of its bytes, and hard-links it into every
-   wheel that has those bytes. So a stranger's wheel can put a link to another package's file
-   wherever we write, just by holding a copy of it.
+   rename. uv 0.14 stores each file of 1 KiB or more under the hash of its bytes, and hard-links
+   it into every wheel that has those bytes. So a stranger's wheel can put a link to another
+   package's file wherever we write, just by holding a copy of it.
 5. No program starts in the user's working folder, which may be a stranger's case.
 
 A new folder of the cache needs a row here, and a test checks that it has one.
