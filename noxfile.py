@@ -52,7 +52,7 @@ def types(session: nox.Session) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """The harness's own tests, on a toy framework."""
-    run_tests(session, "not slow")
+    run_tests(session, "not (slow or frameworks)")
 
 
 @nox.session
@@ -69,6 +69,13 @@ def repro(session: nox.Session) -> None:
     if arguments != session.posargs:
         total = len(list(Path("cases").glob("*/case.toml")))
         session.log(f"These were the core cases. To run all {total}: nox -s repro -- cases")
+
+
+@nox.session
+def forks(session: nox.Session) -> None:
+    """Check that forks give the verdicts of fresh processes. `-- -m frameworks` takes all cases."""
+    session.install("--editable", ".[test]")
+    session.run("pytest", "-rs", "-m", "frameworks and core", *session.posargs)
 
 
 @nox.session

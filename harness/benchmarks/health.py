@@ -68,8 +68,8 @@ def failure_of(engine: Engine, row: Row, release: Release) -> str | None:
     try:
         lock = engine.locks.of_spec(spec, unreported, release)
         setup = setup_for(spec, lock, engine.profiles, engine.backend.suits, package)
-        with engine.runner.activate(Job(setup, {}, ""), unreported) as active:
-            outcome = engine.runner.probe(active, unreported)
+        with engine.runner.fresh_processes(Job(setup, {}, ""), unreported) as bench:
+            outcome = engine.runner.probe(bench, unreported)
         failure = outcome.describe() if outcome else None
     except Untestable as error:
         failure = str(error)

@@ -6,10 +6,11 @@ import time
 from bugrepro.cases.targets import find_case, find_cases
 from bugrepro.execution.reporter import SilentReporter
 from bugrepro.execution.session import Session
+from bugrepro.execution.trial import Forking
 from bugrepro.support.settings import load_settings
 from bugrepro.support.steps import unreported
 from bugrepro.symptoms.verdict import Verdict
-from bugrepro.workflows.inputs.input_runner import InputRunner
+from bugrepro.workflows.inputs.tries import Tries
 from bugrepro.workflows.pins import pin_trial
 from measuring import REPRO, ROOT, compare, timed
 
@@ -29,11 +30,10 @@ def run() -> None:
             for script in case.scripts_on(case.pin()):
                 trial = pin_trial(session, case, case.pin(), script)
                 assert trial.lock
-                with session.engine.runner.activate(
-                    session.engine.job(trial, trial.lock), unreported
-                ) as active:
+                job = session.engine.job(trial, trial.lock)
+                with session.engine.runner.borrow(job.setup.recipe, unreported) as loan:
                     code = 0 if trial.blank.expected is Verdict.PASSED else 1
-                    direct = [active.environment.python, str(case.path / script)]
+                    direct = [loan.environment.python, str(case.path / script)]
                     seconds += timed(direct, codes=[code]).seconds
         return seconds
 
@@ -53,18 +53,13 @@ def shapes() -> None:
     trial = pin_trial(session, case, case.pin())
     assert trial.lock
     inputs = [{"shape": (8 + n, 16, 3)[: 2 + n % 2]} for n in range(100)]
-    with session.engine.runner.activate(
-        session.engine.job(trial, trial.lock), unreported
-    ) as active:
-        active.run(None)
-        rates = {}
-        for forking, some in ((True, inputs), (False, inputs[:8])):
-            runner = InputRunner(active, trial.symptoms, 1, warms_up=True)
-            runner.forking, started = forking, time.perf_counter()
-            verdicts = {runner(keywords).verdict for keywords in some}
-            rates[forking] = len(some) / (time.perf_counter() - started)
-            runner.close()
-            assert verdicts == {Verdict.REPRODUCED, Verdict.PASSED}
+    rates = {}
+    for forking, some in ((Forking(), inputs), (None, inputs[:8])):
+        tries = Tries(session.engine, trial, forking, unreported)
+        started = time.perf_counter()
+        verdicts = {each.verdict for each in tries.side_by_side(some)}
+        rates[bool(forking)] = len(some) / (time.perf_counter() - started)
+        assert verdicts == {Verdict.REPRODUCED, Verdict.PASSED}
     print(
         f"examples a second, the import included: {rates[True]:.1f} forked, {rates[False]:.2f} "
         f"fresh, {rates[True] / rates[False]:.1f} times as many"

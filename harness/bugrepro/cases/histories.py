@@ -43,7 +43,8 @@ def measured(
 ) -> History:
     """The history with what these verdicts show. It keeps each claim that they do not contradict.
 
-    Only releases that were `searched` are inferred from their neighbours.
+    A release that was not run is never newly called good. One that was `searched`, and lies between
+    two with the bug, is taken to have it.
     """
     texts = (history.releases, *(history.affected or ()), *history.unjudged)
     named = {
@@ -103,7 +104,9 @@ def _updated_claim(
     above = min((each for each in judged if each > version), default=None)
     if below is None or above is None:
         return old
-    return verdicts[below] if verdicts[below] is verdicts[above] else old
+    if verdicts[below] is not verdicts[above] or verdicts[below] is old:
+        return old
+    return Verdict.REPRODUCED if verdicts[below] is Verdict.REPRODUCED else None
 
 
 def _specifier_from(first: Version, upper: str) -> str:

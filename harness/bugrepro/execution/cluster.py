@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 
 from bugrepro.cases.contents import without_folder
 from bugrepro.environments.planning.profiles import Profiles
-from bugrepro.execution.engine import Engine, Trial
+from bugrepro.execution.engine import Engine
+from bugrepro.execution.trial import Trial
 from bugrepro.support.cancellation import check_cancelled
 from bugrepro.support.credentials import may_be_private
 from bugrepro.support.errors import NoAnswer, UsageError
@@ -132,7 +133,7 @@ def _on_worker(command: bytes, parcel: bytes) -> tuple[str, Any]:
     try:
         result = work(engine, trial, unreported)
     finally:
-        engine.runner.close()
+        engine.backend.close()  # its parents serve the next tasks, and end once they are idle
     _mark(trial.group).parent.mkdir(parents=True, exist_ok=True)
     _mark(trial.group).touch()
     return get_worker().address, result

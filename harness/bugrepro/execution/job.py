@@ -54,6 +54,17 @@ class RunSetup:
 
 
 @dataclass(frozen=True)
+class Fork:
+    """What the parent is like, whose forks make a job's runs."""
+
+    layer: tuple[str, ...]  # the packages that it lacks, and that each fork is given
+    variables: dict[str, str]  # with those that the script sets before its imports
+    imports: tuple[str, ...]
+    lazy_imports: bool  # it also imports whatever an earlier run of the script did
+    seconds: float  # after which a fork counts as stuck
+
+
+@dataclass(frozen=True)
 class Job:
     setup: RunSetup
     files: dict[str, bytes]
@@ -73,6 +84,12 @@ class Job:
     subject: str | None = None  # the distribution that the verdict will be about
     same_output: tuple[tuple[str, str], ...] = ()  # from the profiles of what is installed
     log_lines: tuple[str, ...] = ()
+    seed: int | None = None  # of the random numbers, for a generated input
+    fork: Fork | None = None  # None for fresh processes
+    imports_key: str = ""  # under which the modules that it imports are noted, for parents
+
+    def repeated(self, number: int) -> "Job":
+        return self if self.seed is None else replace(self, seed=(self.seed + number) % 2**32)
 
 
 @dataclass(frozen=True)
@@ -81,7 +98,18 @@ class Runs:
     python: str
     unhealthy: Outcome | None = None  # how the health probe failed, if it did
     modules: dict[str, list[str]] = field(default_factory=dict)  # each package's import names
+    forked: bool = False
     probed_anew: bool = False  # the health probe has run in a process of its own
+    stored: bool = False  # an earlier command made them all
+
+    def followed_by(self, new: "Runs") -> "Runs":
+        return replace(
+            self,
+            outcomes=[*self.outcomes, *new.outcomes],
+            unhealthy=new.unhealthy or self.unhealthy,
+            forked=self.forked or new.forked,
+            stored=False,
+        )
 
 
 def may_read_headers(files: Mapping[str, bytes]) -> bool:
@@ -103,7 +131,6 @@ def setup_for(
     profiles: Profiles,
     suits: Callable[[Repair], bool],
     subject: str | None = None,
-    patched: dict[str, bytes | None] | None = None,
     *,
     with_headers: bool = False,
     isolated: bool = False,
@@ -119,7 +146,7 @@ def setup_for(
     loader = next((r.loader for r in repairs if r.loader and not suits(r)), None)
     headers = {name: profiles.of(name).headers for name in lock.versions if not with_headers}
     left_out = {name: folders for name, folders in headers.items() if folders}
-    recipe = Recipe(lock, libraries, patched or {}, loader, left_out, isolated)
+    recipe = Recipe(lock, libraries, loader, left_out, isolated)
     gpu_probes = [profiles.of(name).gpu_probe for name in probes] if spec.gpu else []
     gpu_probe = "\n".join(filter(None, gpu_probes))
     seen = {k: v for name in reversed(probes) for k, v in profiles.of(name).variables(spec).items()}

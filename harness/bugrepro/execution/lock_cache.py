@@ -7,13 +7,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from bugrepro.cases.model import Spec
+from bugrepro.environments.planning.dependencies import requirements_of
 from bugrepro.environments.planning.index import PAGE_SECONDS, File, Index
-from bugrepro.environments.planning.locks import Lock
+from bugrepro.environments.planning.layering import fits, plan_for_the_rest
+from bugrepro.environments.planning.locks import Lock, Locked
 from bugrepro.environments.planning.planner import Plan, Planner
 from bugrepro.environments.planning.profiles import Profiles
 from bugrepro.environments.planning.releases import Listing, Release
 from bugrepro.execution.runner import Runner
-from bugrepro.support.errors import TransientError, Unresolvable
+from bugrepro.support.errors import TransientError, Unresolvable, Untestable
 from bugrepro.support.files import digest
 from bugrepro.support.records import RecordCache
 from bugrepro.support.settings import Settings
@@ -46,6 +48,8 @@ class LockCache:
     ) -> None:
         self._index, self._profiles, self._runner, self._today = index, profiles, runner, today
         self._stored = RecordCache(settings.root / "resolutions", _Resolution, fresh=settings.fresh)
+        self._layered = RecordCache(settings.root / "resolutions", list[Lock], fresh=settings.fresh)
+        self._about = digest(profiles.known, index.identity(), settings.isolates)
         self._has_extra_index = bool(settings.extra_indexes)
         self._is_isolated = settings.isolates
         self._known: dict[str, _Resolution] = {}
@@ -55,16 +59,8 @@ class LockCache:
         def planner(listing: Listing) -> Planner:
             return Planner(listing, self._profiles, self._today, self._index.name)
 
-        # Of the script, only what the packages see may be in the key.
-        seen = [profile.variables(spec) for profile in self._profiles.known]
-        asked = (
-            replace(spec, assignments=()),
-            seen,
-            release and release.requirement,
-            self._profiles.known,
-        )
         return self._remembered(
-            asked,
+            self._asked(spec, release),
             lambda listing: planner(listing).plans(spec, release),
             say,
             lambda plan, lock: planner(self._index.files).in_step(spec, plan, lock.versions),
@@ -72,6 +68,42 @@ class LockCache:
 
     def of_plan(self, plan: Plan, say: ReportStep) -> Lock:
         return self._remembered(plan, lambda _: [plan], say)
+
+    def beside(self, base: Lock, spec: Spec, release: Release, say: ReportStep) -> Lock | None:
+        """The base with this pure-Python release in it. None if another package would move."""
+        key = digest(_FORMAT, base, self._asked(spec, release), release.files)
+        if (known := self._layered.get(key)) is None:
+            try:
+                known = list(filter(None, [self._beside(base, spec, release, say)]))
+            except TransientError:
+                return None  # it is then tried in its own environment, which reports any fault
+            except Untestable:
+                known = []
+            self._layered.put(key, known)
+        return known[0] if known else None
+
+    def _beside(self, base: Lock, spec: Spec, release: Release, say: ReportStep) -> Lock | None:
+        planner = Planner(self._index.files, self._profiles, self._today, self._index.name)
+        spec = replace(spec, python=base.python, date=base.date or "today")
+        wheels = [file for file in release.files_for(base.python) if file.name.endswith(".whl")]
+        own = self._profiles.of(release.distribution).all_names
+        held = {name: version for name, version in base.versions.items() if name not in own}
+        if not (wheels and fits(plan := planner.plans(spec, release)[0], own, held)):
+            return None
+        rest = plan_for_the_rest(plan, own, held, requirements_of(self._index, wheels[0]))
+        if not rest:
+            return None
+        resolved = self.of_plan(rest, say).packages if rest.requires else ()
+        packages = [each for each in base.packages if each.name in held]
+        packages += [each for each in resolved if each.name not in held]
+        hashes = tuple(sorted(map(self._index.sha256_of, wheels)))
+        packages.append(Locked(release.distribution, str(release.exact), hashes))
+        return replace(base, packages=tuple(sorted(packages)), repairs=plan.repairs)
+
+    def _asked(self, spec: Spec, release: Release | None) -> object:
+        # Of the script, only what the packages see may be in the key.
+        seen = [profile.variables(spec) for profile in self._profiles.known]
+        return replace(spec, assignments=()), seen, release and release.requirement, self._about
 
     def _remembered(
         self, asked: object, plans: _Plans, say: ReportStep, mend: _Mend = lambda plan, _: plan

@@ -1,6 +1,7 @@
 """Caches the outcomes of runs. Verdicts are not cached, so a changed symptom is judged anew."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import replace
 
 from bugrepro.cases.keywords import to_wire
@@ -11,7 +12,7 @@ from bugrepro.support.files import digest
 from bugrepro.support.records import RecordCache
 from bugrepro.support.settings import Settings
 from bugrepro.support.steps import ReportStep
-from bugrepro.symptoms.transient import may_not_recur
+from bugrepro.symptoms.transient import may_not_recur, transient_cause
 
 
 class OutcomeCache:
@@ -22,34 +23,40 @@ class OutcomeCache:
         self._runner = runner
         self._stored = RecordCache(settings.root / "results", Runs, fresh=settings.fresh)
         self._made_here: set[str] = set()
+        # What a quieter machine might not repeat. Later passes must not undo it in this command.
+        self._unstored: dict[str, Runs] = {}
 
-    def gather(self, job: Job, runs: int, say: ReportStep) -> tuple[Runs, bool]:
-        """Makes only the runs that are lacking. Also says whether an earlier command made all."""
-        known = self._stored.get(self._key(job))
-        if known and len(known.outcomes) >= runs:
-            return known, self._key(job) not in self._made_here
-        return self.add_to(known, job, runs, say, store=True), False
+    def runs_of(self, job: Job, say: ReportStep, *, reuse: bool) -> Callable[[int], Runs]:
+        """Returns a function that gives at least so many runs, and makes only those that lack."""
+        key = self._key(job) if reuse else None
+        made = key and (self._unstored.get(key) or self._stored.get(key))
+        if made:
+            made = replace(made, stored=key not in self._made_here)
 
-    def add_to(
-        self, known: Runs | None, job: Job, runs: int, say: ReportStep, *, store: bool
-    ) -> Runs:
-        """Runs the job until there are `runs` outcomes in all."""
-        earlier = known.outcomes if known else []
-        seconds = earlier[-1].seconds if earlier else 0
-        new = self._runner.execute(job, runs - len(earlier), say, seconds)
-        unhealthy = new.unhealthy or (known.unhealthy if known else None)
-        made = replace(known or new, outcomes=[*earlier, *new.outcomes], unhealthy=unhealthy)
-        return self._kept(made, job, store)
+        def at_least(count: int) -> Runs:
+            nonlocal made
+            earlier = made.outcomes if made else []
+            if not made or len(earlier) < count:
+                new = self._runner.run(job, count - len(earlier), say, earlier)
+                made = self._keep(key, made.followed_by(new) if made else new)
+            return made
 
-    def probed_anew(self, known: Runs, job: Job, say: ReportStep, *, store: bool) -> Runs:
-        with self._runner.activate(job, say) as active:
-            unhealthy = self._runner.probe(active, say)
-        return self._kept(replace(known, unhealthy=unhealthy, probed_anew=True), job, store)
+        return at_least
 
-    def _kept(self, made: Runs, job: Job, store: bool) -> Runs:
-        if store and not any(map(may_not_recur, filter(None, (*made.outcomes, made.unhealthy)))):
-            self._stored.put(self._key(job), made)
-            self._made_here.add(self._key(job))
+    def probed_anew(self, known: Runs, job: Job, say: ReportStep, *, reuse: bool) -> Runs:
+        with self._runner.fresh_processes(replace(job, fork=None), say) as bench:
+            unhealthy = self._runner.probe(bench, say)
+        key = self._key(job) if reuse else None
+        return self._keep(key, replace(known, unhealthy=unhealthy, probed_anew=True))
+
+    def _keep(self, key: str | None, made: Runs) -> Runs:
+        ended = list(filter(None, (*made.outcomes, made.unhealthy)))
+        if key and not any(map(may_not_recur, ended)):
+            self._stored.put(key, made)
+            self._made_here.add(key)
+        elif key and not any(map(transient_cause, ended)):
+            self._unstored[key] = made
+            self._made_here.add(key)
         return made
 
     def _key(self, job: Job) -> str:
@@ -58,7 +65,7 @@ class OutcomeCache:
         return digest(
             (read, job.script, to_wire(job.keywords), job.limits, job.needs, job.traced),
             (job.tests, job.observes, setup.held_variables, job.calls_in, job.overlay),
-            (job.modes, job.outside, job.lone, job.subject),
+            (job.modes, job.outside, job.lone, job.subject, job.seed, job.fork),
             (setup.recipe.key, setup.variables, setup.repairs, setup.probes),
             (self._backend_name, backend.system(setup.image), dict(backend.passed_on)),
             (self._runner.host, self._runner.memory, _worker_digest()),

@@ -10,8 +10,9 @@ from bugrepro.cases.model import Case
 from bugrepro.cases.targets import target_of
 from bugrepro.environments.planning.locks import Lock
 from bugrepro.execution.backends.choice import isolating
-from bugrepro.execution.engine import Engine, Trial, TrialResult
+from bugrepro.execution.engine import Engine
 from bugrepro.execution.reporter import Reporter
+from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.execution.variables import variable_notes
 from bugrepro.results.model import Batch, CaseInfo, Cell, Results
 from bugrepro.support.errors import TransientError
@@ -34,6 +35,7 @@ class Task(Generic[R]):
     label: str
     work: Callable[[Engine, Trial, ReportStep], R]
     trial: Trial
+    is_local: bool = False  # it needs this machine, even where there is a cluster
 
 
 class Session:
@@ -172,7 +174,7 @@ class Session:
 
         if any(task.trial.reference for task in tasks):
             self.leave_cluster("time and memory are measured on a machine that runs nothing else")
-        if self._cluster:
+        if self._cluster and not any(task.is_local for task in tasks):
             sent = [(t.work, t.trial, self.engine_for(t.trial.case).settings) for t in tasks]
             return self._cluster.run_tasks(sent, finish)
         threads = self.engine.settings.tasks_at_once

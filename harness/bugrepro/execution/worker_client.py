@@ -1,18 +1,18 @@
-"""Sends a job to one worker process, and reads the outcomes of its runs."""
+"""Sends jobs to one worker process, and reads the outcomes of their runs."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import msgspec
 
 from bugrepro.cases.keywords import to_wire
-from bugrepro.cases.model import Keywords
-from bugrepro.environments.store.model import Environment
+from bugrepro.execution.active import ActiveEnvironment
 from bugrepro.execution.backends.base import Channel, ask
-from bugrepro.execution.job import Job, Limits
-from bugrepro.execution.logs import Logs
+from bugrepro.execution.job import Job
 from bugrepro.support.errors import OutOfMemory, TransientError
+from bugrepro.support.settings import Settings
 from bugrepro.symptoms.background import background_failures
 from bugrepro.symptoms.observed import MAX_PRINTED_BYTES, Observed, Warned, Writer
 from bugrepro.symptoms.outcome import Ending, Outcome
@@ -30,96 +30,78 @@ class _Answer:
     journal: list[list[Any]]
 
 
+class WorkerLost(TransientError):
+    """It was killed, or the script has damaged its answer."""
+
+
 class WorkerClient:
-    """With `preload`, the script is imported once and each run is a fork."""
+    """A worker makes one fresh run, or as a parent any number of forked ones."""
 
-    def __init__(
-        self,
-        channel: Channel,
-        job: Job,
-        memory: int,
-        environment: Environment,
-        *,
-        preload: bool = False,
-    ) -> None:
-        self._channel = channel
-        self._modules = environment.modules.get(job.subject or "", [])
-        self._job = job
-        self._setup = {
-            "files": job.files,
-            "modes": job.modes,
-            "own_variables": list(job.setup.variables),
-            "held_variables": job.setup.held_variables,
-            "script": job.script,
-            "memory": memory,
-            "preload": preload,
-            "overlay": job.overlay,
-            "site_packages": environment.site_packages,
-        }
+    def __init__(self, channel: Channel, settings: Settings, memory: int) -> None:
+        self.is_alive = True
+        self._channel, self._is_isolated, self._memory = channel, settings.isolates, memory
+        self._asked_for: set[str] = set()
+        self._to_import: list[str] = []
+        self._files: dict[str, bytes] = {}  # as it has them from the last run
 
-    def __enter__(self) -> Self:
-        return self.set_up()
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def set_up(self) -> Self:
-        try:
-            self._ask(self._setup, self._job.limits.import_seconds + 60)
-        except BaseException:
-            self.close()
-            raise
-        return self
+    def preload(self, modules: Iterable[str]) -> None:
+        """It imports these before its next fork, and keeps them."""
+        self._to_import += (name for name in modules if name not in self._asked_for)
+        self._asked_for.update(self._to_import)
 
     def run(
-        self,
-        keywords: Keywords | None,
-        limits: Limits,
-        *,
-        seed: int | None = None,
-        logs: Logs | None = None,
-        source: bytes | None = None,
-        probe: str = "",
-        keeps_imports: bool = False,
-    ) -> Outcome:
-        """`source` runs in the place of the script, which has then only done the imports.
-
-        With `keeps_imports`, later forks start with what this one imports.
-        """
-        code = self._job.files[self._job.script] if source is None else source
+        self, active: ActiveEnvironment, job: Job, *, probe: str, lists_imports: bool
+    ) -> tuple[Outcome, bytes]:
+        """With all that it printed. `probe` runs in its process, if it fails."""
+        job, limits = active.without_hiding_files(job), job.limits
+        code = job.files[job.script]
         request = {
-            "source": source,
-            "probe": probe,
-            "keeps_imports": keeps_imports,
-            "calls_in": self._job.calls_in,
-            "keywords": None if keywords is None else to_wire(keywords),
+            "forked": bool(job.fork),
+            "preload": self._to_import,
+            "files": {n: None if self._files.get(n) == v else v for n, v in job.files.items()},
+            "modes": job.modes,
+            "script": job.script,
+            "overlay": job.overlay,
+            "site_packages": active.environment.site_packages,
+            "layer": active.layer and active.layer.site_packages,
+            "own_variables": list(job.fork.variables if job.fork else job.setup.variables),
+            "held_variables": job.setup.held_variables,
+            "owns_temporary_folders": self._is_isolated,
+            "memory": self._memory,
             "seconds": limits.seconds,
             "import_seconds": limits.import_seconds,
-            "seed": seed,
-            "traced": self._job.traced,
-            "tests": self._job.tests,
-            "observes": self._job.observes,
-            "measures": self._job.measures,
-            "own_draws": random_functions(code) if self._job.observes else [],
-            "modules": self._modules,
+            "probe": probe,
+            "lists_imports": lists_imports,
+            "calls_in": job.calls_in,
+            "keywords": None if job.keywords is None else to_wire(job.keywords),
+            "seed": job.seed,
+            "traced": job.traced,
+            "tests": job.tests,
+            "observes": job.observes,
+            "measures": job.measures,
+            "own_draws": random_functions(code) if job.observes else [],
+            "modules": active.modules.get(job.subject or "", []),
         }
-        started = time.time()
+        self._to_import, self._files, started = [], job.files, time.time()
         # The worker keeps the time. This limit is for a worker that is itself stuck.
+        seconds = 10 * (limits.seconds + limits.import_seconds) + 60
         try:
-            line = self._ask(request, 10 * (limits.seconds + limits.import_seconds) + 60)
+            line = ask(self._channel, msgspec.json.encode(request), seconds, "the worker")
             answer = msgspec.json.decode(line, type=_Answer)
         except OutOfMemory:
-            return Outcome(Ending.MEMORY, time.time() - started)
+            self.is_alive = False
+            return Outcome(Ending.MEMORY, time.time() - started), b""
+        except TransientError as fault:
+            raise WorkerLost(str(fault)) from None
         except msgspec.DecodeError:
-            raise TransientError("the script has damaged the worker's answer") from None
-        outcome, output = answer.outcome, answer.output
-        return replace(
-            outcome,
-            background=background_failures(output, self._job.script),
-            observed=self._observed(answer, code, started) if self._job.observes else None,
-            output=output[-SHOWN_OUTPUT_BYTES:].decode("utf-8", "replace"),
-            log=logs.write(output) if logs and output else None,
+            raise WorkerLost("the script has damaged the worker's answer") from None
+        outcome = replace(
+            answer.outcome,
+            background=background_failures(answer.output, job.script),
+            observed=self._observed(answer, code, started) if job.observes else None,
+            output=answer.output[-SHOWN_OUTPUT_BYTES:].decode("utf-8", "replace"),
         )
+        return outcome, answer.output
 
     def _observed(self, answer: _Answer, source: bytes, started: float) -> Observed:
         entries = {
@@ -133,9 +115,6 @@ class WorkerClient:
         writes = [Write(n, Writer(writer), *rest) for n, writer, *rest in entries["write"]]
         lines = printed_lines(stdout, stderr, writes, source)
         return Observed(lines, False, warnings, started)
-
-    def _ask(self, message: object, seconds: float) -> bytes:
-        return ask(self._channel, msgspec.json.encode(message), seconds, "the worker")
 
     def close(self) -> None:
         self._channel.close()

@@ -58,6 +58,7 @@ class Cell:
     variant: dict[str, str] = field(default_factory=dict)
     measure: Measure | None = None
     held_from: str | None = None  # the release whose Python and dependencies it was given
+    forked: bool = False  # it ran in a fork of a process that had imported the dependencies
     without_headers: bool = False  # a framework's C and C++ headers were not installed
     # Where it is: first on its axis, like {"release": "1.0"}, then in any other respect.
     coordinates: dict[str, str] = field(default_factory=dict)
@@ -354,6 +355,7 @@ class Stop(StrEnum):
     BUDGET = "budget"
     INTERRUPTION = "interruption"
     FAULT = "fault"  # of the network, the disk or Docker, or a run that was lost
+    LIMIT = "limit"  # of a script's time or memory
     ERROR = "error"
 
 

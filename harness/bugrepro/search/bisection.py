@@ -4,10 +4,12 @@ Positions count the releases in version order. An unknown release is never taken
 """
 
 import datetime
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import pairwise
+
+from bugrepro.search.flips import next_between
 
 # Past the last bad release, where all is unknown: every release is tried if there are this few,
 FEW = 12
@@ -81,15 +83,19 @@ def edges(known: Known) -> list[Edge]:
 
 
 def next_positions(
-    known: Known, size: int, start: int, limit: SearchLimit | None = None
+    known: Known,
+    size: int,
+    start: int,
+    limit: SearchLimit | None = None,
+    likely: Collection[int] = (),
 ) -> list[int]:
     """Positions that can be tried at once; none when every edge is as narrow as it gets."""
     found = edges(known)
     wanted = []
     for number, edge in enumerate(found):
         untried = [position for position in edge.between(size) if position not in known]
-        if edge.closed:
-            wanted += untried[len(untried) // 2 :][:1]
+        if edge.before is not None and edge.after is not None:
+            wanted += next_between(edge.before, edge.after, known, likely)
         elif edge.after is not None:
             inner = found[number + 1].before
             assert inner is not None

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
+from bugrepro.search.smallest import smallest
+
 MAX_SWAPS = 32
 PYTHON = "python"
 
@@ -57,6 +59,9 @@ def blame(
     def confirm(culprits: Units, flips: Flips) -> Blame:
         without = {unit: flips(culprits - {unit}) for unit in sorted(culprits)}
         unproven = [unit for unit, answer in without.items() if answer is not False]
+        for rest in (culprits - tied(unit) - {unit} for unit in unproven):
+            if flips(rest):  # those that cannot run apart are innocent together
+                return confirm(rest, flips)
         as_one = bool(unproven) and all(
             without[unit] is None and not swaps.ran_out and tied(unit) & culprits
             for unit in unproven
@@ -112,19 +117,7 @@ class _Swaps:
 
 
 def _minimise(units: Units, flips: Flips) -> Units:
-    """Delta debugging (Zeller and Hildebrandt, 2002)."""
-    parts = 2
-    while len(units) > 1:
-        ordered = sorted(units)
-        chunks = [
-            frozenset(ordered[len(units) * n // parts : len(units) * (n + 1) // parts])
-            for n in range(parts)
-        ]
-        smaller = next((s for s in (*chunks, *(units - c for c in chunks)) if flips(s)), None)
-        if smaller:
-            units, parts = smaller, 2 if smaller in chunks else max(parts - 1, 2)
-        elif parts >= len(units):
-            break
-        else:
-            parts = min(parts * 2, len(units))
-    return units
+    def ask(selections: list[list[str]]) -> list[bool | None]:
+        return [flips(frozenset(each)) for each in selections]
+
+    return frozenset(smallest(sorted(units), ask))

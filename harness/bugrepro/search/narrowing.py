@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from itertools import groupby
 
+from bugrepro.search.smallest import smallest
+
 MAX_SWAPS = 120
 # For finding a part that flips the verdict, in a set that does not run as a whole.
 SIFTING_SWAPS = 16
@@ -169,27 +171,10 @@ class Narrowing:
         return None
 
     def _reduced(self, way: Way, pieces: list[Changes], beside: Changes) -> Changes:
-        while len(pieces) > 1:
-            halves = pieces[: len(pieces) // 2], pieces[len(pieces) // 2 :]
-            answers = self.ask(*((way, _union(half) | beside) for half in halves))
-            if True not in answers:
-                break
-            pieces = halves[answers.index(True)]
-        # Several are needed together. Drop ever smaller runs of them, the least likely first.
-        size = len(pieces) // 2
-        while len(pieces) > 1 and not self.ran_out:
-            size, before = max(size // 2, 1), len(pieces)
-            runs = [pieces[max(end - size, 0) : end] for end in range(before, 0, -size)]
-            while runs:
-                rests = [[p for p in pieces if p not in run] for run in runs[:_AT_ONCE]]
-                answers = self.ask(*((way, _union(rest) | beside) for rest in rests))
-                pieces = rests[answers.index(True)] if True in answers else pieces
-                if answers.count(True) > 1:  # then many may be idle, and halving is quicker
-                    return self._reduced(way, pieces, beside)
-                del runs[:_AT_ONCE]
-            if size == 1 and len(pieces) == before:
-                break
-        return _union(pieces)
+        def ask(selections: list[list[Changes]]) -> list[bool | None]:
+            return self.ask(*((way, _union(each) | beside) for each in selections))
+
+        return _union(smallest(pieces, ask, _AT_ONCE))
 
     def _by_file(self, changes: Changes) -> list[Changes]:
         return [frozenset(group) for _, group in groupby(sorted(changes), self._file_of)]

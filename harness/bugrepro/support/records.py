@@ -30,6 +30,9 @@ class RecordCache(Generic[T]):
         except (OSError, msgspec.DecodeError):
             return None
 
+    def has(self, key: str) -> bool:
+        return (self._folder / f"{key}.json").exists()
+
     def put(self, key: str, value: T) -> None:
         # A full disk must not cost the result that is being remembered.
         with contextlib.suppress(OSError):

@@ -86,6 +86,7 @@ class Outcome:
     healthy: bool = False  # after it had failed, the health probe passed in its process
     loaded: tuple[str, ...] = ()
     calls: tuple[Call, ...] = ()
+    all_imports: tuple[str, ...] = ()  # every module from outside the case, if they were asked for
     uncompiled: tuple[str, ...] = ()  # the installed files that it imported and had to compile
     output: str = ""  # only its end
     log: str | None = None

@@ -9,6 +9,7 @@ from bugrepro.support import values
 from bugrepro.support.table import Table
 from bugrepro.symptoms.fingerprint import Fingerprint
 from bugrepro.symptoms.observed import PRINTS_TOO_MUCH, Observed
+from bugrepro.symptoms.odds import RUNS_TO_SEE_NOISE, RUNS_TO_SHOW_STEADY
 from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.output.lines import SeenLine
 from bugrepro.symptoms.output.noise import all_lines, respelt, unwrapped
@@ -30,8 +31,6 @@ from bugrepro.symptoms.symptom import Finding, Observation, key
 from bugrepro.symptoms.verdict import Reason, Verdict
 from bugrepro.symptoms.wording import gist, likeness
 
-# A value that is random may be the same twice, and only so many runs show that it is steady.
-RUNS_TO_SHOW_STEADY = 5
 _ANYTHING = (Token(TokenKind.ANYTHING, ANYTHING),)
 
 
@@ -70,10 +69,6 @@ class Prints(Observation):
     def knows_right(self) -> bool:
         return self.instead is not None or bool(self.instead_raises)
 
-    @property
-    def runs_to_be_sure(self) -> int:
-        return RUNS_TO_SHOW_STEADY
-
     def judge(self, outcomes: Sequence[Outcome], script: Script) -> Finding:
         if any(outcome.observed and outcome.observed.too_long for outcome in outcomes):
             return Finding(
@@ -83,7 +78,11 @@ class Prints(Observation):
             return self._counted([self._judge([each], script) for each in outcomes])
         found = self._judge(outcomes, script)
         is_steady = not any(each.varies for each in self._lines(outcomes, script))
-        wanted = RUNS_TO_SHOW_STEADY if is_steady and found.verdict is not Verdict.PASSED else 2
+        wanted = (
+            RUNS_TO_SHOW_STEADY
+            if is_steady and found.verdict is not Verdict.PASSED
+            else RUNS_TO_SEE_NOISE
+        )
         return replace(found, sightings=found.sightings * len(outcomes), runs_wanted=wanted)
 
     def is_about(self, line: SeenLine) -> bool:

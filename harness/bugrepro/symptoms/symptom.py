@@ -92,11 +92,6 @@ class Symptom(ABC):
         """Whether a script that ends without it has behaved rightly."""
         return True
 
-    @property
-    def runs_to_be_sure(self) -> int:
-        """For each side of a boundary."""
-        return 3
-
     @classmethod
     def learn(cls, failure: Outcome, seen: Signature, script: Script) -> Self | None:
         """The symptom of this kind that the failure has, if any. `seen` leaves out what varies."""

@@ -34,9 +34,11 @@ def transient_cause(outcome: Outcome) -> str | None:
         error.is_a(*NETWORK_ERRORS) or _NO_NETWORK.search(error.message[:5000]) for error in errors
     ):
         return "a download or a connection failed"
-    if outcome.signal in ("SIGKILL", "SIGTERM", "SIGINT", "SIGHUP"):
-        return "the script was stopped from outside"
-    return None
+    return "the script was stopped from outside" if was_stopped_from_outside(outcome) else None
+
+
+def was_stopped_from_outside(outcome: Outcome) -> bool:
+    return outcome.signal in ("SIGKILL", "SIGTERM", "SIGINT", "SIGHUP")
 
 
 def may_not_recur(outcome: Outcome) -> bool:

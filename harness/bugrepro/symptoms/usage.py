@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 from bugrepro.support import values
 from bugrepro.support.table import Table
 from bugrepro.symptoms.measure import LEAST_RATIO, Measure
+from bugrepro.symptoms.odds import ROUNDS
 from bugrepro.symptoms.outcome import Outcome
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.symptom import (
@@ -19,9 +20,6 @@ from bugrepro.symptoms.symptom import (
     key,
 )
 from bugrepro.symptoms.verdict import Reason, Verdict
-
-# How many rounds are made: more only while those so far leave the answer open.
-ROUNDS = (3, 5, 9, 13)
 
 
 @dataclass(frozen=True, kw_only=True)

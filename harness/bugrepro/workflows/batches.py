@@ -5,8 +5,8 @@ import sys
 
 from bugrepro.cases.main_function import inferable_defaults
 from bugrepro.cases.model import INPUTS, REPORTED, Case, Pin
-from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session, Task
+from bugrepro.execution.trial import Trial
 from bugrepro.results.model import Batch
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.pins import pin_trial

@@ -14,13 +14,13 @@ from bugrepro.cases.pytest_files import SETTINGS
 from bugrepro.cases.saving import case_document
 from bugrepro.cases.script_table import SCRIPT_BLOCK
 from bugrepro.environments.planning.locks import Lock, render_lock
-from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
+from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import NewCase
 from bugrepro.results.text.document import Document
 from bugrepro.support.errors import UsageError
 from bugrepro.support.files import create_folder, write_tree
-from bugrepro.symptoms.odds import runs_to_trust
+from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.known_bad import not_reproduced
 from bugrepro.workflows.pins import passing_pin, pin_trial
@@ -41,10 +41,11 @@ def write_case(
         pins[pin.name], locks[pin.name] = pin, session.lock_of(trial)
     for name, lock in locks.items():
         pins[name] = replace(pins[name], spec=_with_python_and_date(session, pins[name].spec, lock))
+    needed = Risk.CLAIM.runs_without_the_bug(first.rate) if first.rate.is_flaky else 1
     case = replace(
         lone,
         pins=pins,
-        repeat=max(engine.runs(lone), runs_to_trust(seen.sightings, seen.runs, miss=0.01)),
+        repeat=max(engine.repeat(lone), needed),
         timeout=engine.settings.timeout or lone.timeout,
     )
     source = lone.code.decode("utf-8-sig", "replace").replace("\r\n", "\n")

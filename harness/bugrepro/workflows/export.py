@@ -10,9 +10,9 @@ from bugrepro.environments.planning.cpu_index import address_of
 from bugrepro.environments.planning.locks import Lock, render_lock
 from bugrepro.environments.store.uv import date_flags
 from bugrepro.execution.backends.base import WORKER
-from bugrepro.execution.engine import Trial
 from bugrepro.execution.job import Job
 from bugrepro.execution.session import Session
+from bugrepro.execution.trial import Trial
 from bugrepro.results.model import Results
 from bugrepro.results.text.document import Document
 from bugrepro.support.credentials import without_secrets

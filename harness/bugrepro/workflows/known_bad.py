@@ -6,12 +6,13 @@ from textwrap import shorten
 from typing import Any, TypeVar, cast
 
 from bugrepro.cases.model import Case
-from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
+from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import Cell
 from bugrepro.support.errors import NoAnswer
 from bugrepro.support.shell_words import command_line
 from bugrepro.symptoms.idle_scripts import advice_on_passing
+from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.symptom import NothingToLearn, Observation
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.base import Alternative, Axis, P
@@ -19,8 +20,6 @@ from bugrepro.workflows.pins import pin_trial
 from bugrepro.workflows.watching import Watch
 
 A = TypeVar("A", bound=Axis[Any])
-# A bug that shows only every other time must not be put down to the environment where it showed.
-_RUNS_TO_RULE_OUT = 7
 
 
 def run_known_bad(
@@ -37,17 +36,15 @@ def run_known_bad(
     return _learnt(session, trial.case, result, watch), result
 
 
-def find_known_bad(
-    axis: A, point: P, runs: int | None = None, watch: Watch | None = None
-) -> tuple[A, P, TrialResult]:
+def find_known_bad(axis: A, point: P, watch: Watch | None = None) -> tuple[A, P, TrialResult]:
     """As run_known_bad, but a pass is followed by the axis's alternatives.
 
     Returns the axis and the point that showed the bug. The axis's case has a symptom.
     """
     session = axis.session
 
-    def run(axis: Axis[P], point: P, runs: int | None = runs) -> TrialResult:
-        return _learn(session, replace(axis.trial(point), runs=runs).expecting(None), watch)
+    def run(axis: Axis[P], point: P, risk: Risk = Risk.PROBE) -> TrialResult:
+        return _learn(session, axis.trial(point).at_risk(risk).expecting(None), watch)
 
     first = run(axis, point)
     if first.cell.verdict is Verdict.REPRODUCED:
@@ -63,7 +60,8 @@ def find_known_bad(
             cell = result.cell
             if cell.verdict is Verdict.REPRODUCED and not _may_be_its_own(result, first.cell):
                 case = _learnt(session, axis.case, result, watch)
-                again = run(replace(axis, case=case), point, max(runs or 1, _RUNS_TO_RULE_OUT))
+                # A flaky bug must not be put down to the environment where it happened to show.
+                again = run(replace(axis, case=case), point, Risk.BASELINE)
                 if again.cell.verdict is Verdict.REPRODUCED:
                     return replace(axis, case=case), point, again
                 condition = _condition(first.cell, other)
@@ -84,6 +82,8 @@ def find_known_bad(
 
 def _learn(session: Session, trial: Trial, watch: Watch | None) -> TrialResult:
     watch, trial = None if trial.symptoms else watch, trial.learning()
+    if trial.learn:  # from several runs, to see what varies
+        trial = trial.at_risk(Risk.CLAIM)
     [first] = session.run_trials([watch.prepare(trial) if watch else trial], record=False)
     if not watch or first.cell.verdict is not Verdict.PASSED:
         return first

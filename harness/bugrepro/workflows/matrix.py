@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Self
 
 from packaging.version import Version
 
@@ -9,16 +10,19 @@ from bugrepro.cases.histories import boundary_sides, newest_patches
 from bugrepro.cases.model import within
 from bugrepro.cases.variants import own_first, variants_of
 from bugrepro.environments.planning.releases import Release
-from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session
+from bugrepro.execution.trial import Trial
 from bugrepro.results.model import Cell, Results
 from bugrepro.results.ranges import spans
 from bugrepro.support.errors import Exit, NoAnswer, UsageError, most_urgent
+from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.verdict import JUDGED, Verdict
 from bugrepro.workflows.axes.nightlies import nightly_axis
 from bugrepro.workflows.axes.releases import ReleaseAxis, release_axes
 from bugrepro.workflows.known_bad import find_known_bad, run_known_bad, unproven, with_symptom
 from bugrepro.workflows.options import MatrixOptions
+from bugrepro.workflows.survey import Survey
+from bugrepro.workflows.survey.holding import LEAST_SERVED
 from bugrepro.workflows.watching import watch_of, without_declared
 
 
@@ -35,16 +39,19 @@ def matrix(session: Session, options: MatrixOptions) -> Results:
             for each in _variants_with_symptom(axis, options)
         ]
     nightlies = _nightlies(axes, options) if options.nightly else []
-    trials = [
-        trial
+    chosen = [
+        (axis, [_latest(axis, options)] if latest else _chosen(axis, options, nightlies))
         for axis in axes
-        for trial in (
-            [_latest(axis, options)] if latest else _chosen_trials(axis, options, nightlies)
-        )
     ]
-    trials += nightlies
-    tasks = session.tasks_of_shard(list(map(session.cell_task, trials)), options.shard)
-    cells = [result.cell for result in session.run_tasks(tasks, session.record)]
+    rows = [_Row.of(axis, releases, options) for axis, releases in chosen]
+    alone = [
+        axis.trial(release)
+        for (axis, releases), row in zip(chosen, rows, strict=True)
+        for release in (() if row else releases)
+    ]
+    tasks = session.tasks_of_shard(list(map(session.cell_task, alone + nightlies)), options.shard)
+    cells = [cell for row in filter(None, rows) for cell in row.cells()]
+    cells += [result.cell for result in session.run_tasks(tasks, session.record)]
     if latest:
         by_case = {axis.case.name: axis for axis in axes}
         cells = [_expecting_last_claim(by_case[cell.case], cell) for cell in cells]
@@ -64,6 +71,51 @@ def matrix(session: Session, options: MatrixOptions) -> Results:
     if cells and all(cell.verdict is Verdict.UNTESTABLE for cell in cells):
         return session.finish(Exit.NO_ANSWER)
     return session.finish(most_urgent(cell.exit_code for cell in cells))
+
+
+class _Row(Survey):
+    """The releases of a pure-Python package. Those that were not `chosen` run if they are cheap."""
+
+    side_risk = Risk.PROBE
+    axis: ReleaseAxis
+
+    def __init__(self, axis: ReleaseAxis, chosen: Sequence[Release]) -> None:
+        super().__init__(axis, hold=True)
+        self._chosen = list(map(axis.points.index, chosen))
+        expected = {at: self.trial(at).blank.expected for at in range(self.size)}
+        self.said = {at: verdict for at, verdict in expected.items() if verdict}
+
+    @classmethod
+    def of(
+        cls, axis: ReleaseAxis, chosen: Sequence[Release], options: MatrixOptions
+    ) -> Self | None:
+        """None if each release is to have its own environment."""
+        others = () if options.minors or options.releases else axis.points
+        points = sorted([*chosen, *(r for r in others if r not in chosen)], key=axis.order)
+        is_split = options.shard or options.latest
+        if is_split or not options.holds or sum(each.is_pure for each in points) < LEAST_SERVED:
+            return None
+        return cls(replace(axis, chosen=points), chosen)
+
+    def cells(self) -> list[Cell]:
+        def is_likely_bad(at: int) -> bool:
+            learnt_here = self.axis.name(self.axis.points[at]) == self.axis.case.learnt_on
+            return learnt_here or self.said.get(at) is Verdict.REPRODUCED
+
+        self.visit_in_own_environment(max(self._chosen, key=lambda at: (is_likely_bad(at), at)))
+        self.run()
+        return [self.results[at].cell for at in sorted(self.results)]
+
+    def choose(self) -> list[int]:
+        return [at for at in self._chosen if at not in self.results]
+
+    def deciding(self, wanted: Sequence[int]) -> list[int]:
+        sides = {at for pair in self.flips for at in pair}
+        cells = {at: each.cell for at, each in self.results.items() if each.cell.forked}
+        return [at for at, cell in cells.items() if at in sides or cell.exit_code]
+
+    def trial(self, at: int) -> Trial:
+        return replace(self.axis.trial(self.axis.points[at]), rate=self.rate)
 
 
 def _variants_with_symptom(axis: ReleaseAxis, options: MatrixOptions) -> list[ReleaseAxis]:
@@ -126,9 +178,7 @@ def _releases(axis: ReleaseAxis) -> list[Release]:
     return axis.points
 
 
-def _chosen_trials(
-    axis: ReleaseAxis, options: MatrixOptions, nightlies: Sequence[Trial]
-) -> list[Trial]:
+def _chosen(axis: ReleaseAxis, options: MatrixOptions, nightlies: Sequence[Trial]) -> list[Release]:
     if nightlies and not axis.points:
         return []
     bad = axis.known_bad(options.bad) if options.bad else None
@@ -143,13 +193,13 @@ def _chosen_trials(
         wanted |= {bad.version} if bad else set()
         wanted |= {axis.find(options.good, "--good").version} if options.good else set()
         releases = [release for release in releases if release.version in wanted] or releases
-    return list(map(axis.trial, releases))
+    return releases
 
 
-def _latest(axis: ReleaseAxis, options: MatrixOptions) -> Trial:
+def _latest(axis: ReleaseAxis, options: MatrixOptions) -> Release:
     releases = _releases(axis) if options.releases else replace(axis, bounds="").points
     usable = [release for release in releases if release.files and not release.yanked]
-    return axis.trial((usable or releases or axis.published)[-1])
+    return (usable or releases or axis.published)[-1]
 
 
 def _expecting_last_claim(axis: ReleaseAxis, cell: Cell) -> Cell:

@@ -13,8 +13,8 @@ from bugrepro.cases.model import REPORTED, Case, Pin, name_of
 from bugrepro.cases.saving import case_document
 from bugrepro.cases.targets import split_test
 from bugrepro.environments.planning.dependencies import declared_packages
-from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session
+from bugrepro.execution.trial import Trial
 from bugrepro.issues.drafting import Draft, account_of, draft_of
 from bugrepro.results.model import NewCase, Results
 from bugrepro.results.text.document import one_line
@@ -57,9 +57,7 @@ def _from_script(session: Session, options: NewOptions, script: Path) -> NewCase
     session.add_case(lone := without_declared(session, lone, options))
     good = _good_trial(session, lone, options)
     watch = watch_of(options, good)
-    trial = replace(
-        pin_trial(session, lone, lone.pin(), locked=False), runs=session.engine.runs(lone)
-    )
+    trial = pin_trial(session, lone, lone.pin(), locked=False)
     learnt, first = run_known_bad(session, trial, "No case was written.", watch)
     assert first.lock
     if first.doubt:

@@ -242,6 +242,11 @@ class Releases(KnownBad, Installing):
     pre: Switch = Switch("include pre-releases")
     nightly: Switch = Switch("go on to the package's nightly builds")
 
+    @property
+    def holds(self) -> bool:
+        """Whether releases may share dependencies. `--date release` gives each its own."""
+        return self.date != "release"
+
 
 class Watching(Good):
     watch: Choice[Watched | None] = Choice(

@@ -7,9 +7,9 @@ from bugrepro.cases.model import Case, Pin, Spec
 from bugrepro.cases.variants import flags_for
 from bugrepro.environments.planning.locks import Lock
 from bugrepro.environments.planning.profiles import Profiles
-from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session
 from bugrepro.execution.stored_locks import stored_lock
+from bugrepro.execution.trial import Trial
 from bugrepro.results.model import Cell
 from bugrepro.support.errors import UsageError, suggest
 from bugrepro.symptoms.verdict import Verdict

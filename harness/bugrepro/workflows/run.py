@@ -7,8 +7,9 @@ from typing import Any
 
 from bugrepro.cases.model import INPUTS, REPORTED, Case, Pin
 from bugrepro.cases.variants import Variant, own_first, variants_of, varied
-from bugrepro.execution.engine import Engine, Trial, TrialResult
+from bugrepro.execution.engine import Engine
 from bugrepro.execution.session import Session, Task
+from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import Batch, Cell, Results
 from bugrepro.support.errors import Exit, NoAnswer, UsageError, most_urgent
 from bugrepro.support.steps import ReportStep

@@ -6,8 +6,8 @@ from dataclasses import replace
 from packaging.version import Version
 
 from bugrepro.cases.model import INPUTS, REMEDY, Case
-from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session
+from bugrepro.execution.trial import Trial
 from bugrepro.results.model import Results
 from bugrepro.support.errors import UsageError
 from bugrepro.symptoms.verdict import Verdict

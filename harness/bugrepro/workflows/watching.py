@@ -4,20 +4,20 @@ import contextlib
 from dataclasses import dataclass, replace
 
 from bugrepro.cases.model import Case, Pin
-from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
+from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.support.errors import NoAnswer, UsageError
 from bugrepro.symptoms.measure import LEAST_RATIO
+from bugrepro.symptoms.odds import ROUNDS, Risk
 from bugrepro.symptoms.output.learning import learn_output
 from bugrepro.symptoms.symptom import NothingToLearn, Symptom
-from bugrepro.symptoms.usage import ROUNDS, MoreMemory, Slower, UsesMore
+from bugrepro.symptoms.usage import MoreMemory, Slower, UsesMore
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.symptoms.warns import Warns
 from bugrepro.workflows.options import BisectOptions, Watching
 from bugrepro.workflows.pins import passing_pin
 
 _MEASURES: dict[str, type[UsesMore]] = {"time": Slower, "memory": MoreMemory}
-_LEARNING_RUNS = {"output": 3, "warning": 2}
 # Noise can give a smaller ratio than this for a few rounds, so it is measured a second time.
 _UNMISTAKABLE_RATIO = 2.5
 
@@ -37,8 +37,8 @@ class Watch:
     def prepare(self, trial: Trial) -> Trial:
         """For the first run on the known-bad release, which may also simply fail."""
         if self.what in _MEASURES:
-            return trial
-        return replace(trial, observes=True, runs=max(trial.runs or 1, _LEARNING_RUNS[self.what]))
+            return trial.at_risk(Risk.PROBE)
+        return replace(trial, observes=True, risk=Risk.CLAIM)
 
     def learn(self, session: Session, trial: Trial, first: TrialResult) -> TrialResult:
         """`first` has passed. Raises NothingToLearn, or returns the result under the symptom."""

@@ -136,3 +136,13 @@ def test_isolated_code_gets_only_the_index_that_the_client_checked(
     index.requests.clear()
     assert repro("run", isolated, *there).code == 125 and not index.requests
     assert repro("run", own, *there).verdicts == ["reproduced"]
+
+
+@pytest.mark.slow
+def test_releases_are_searched_in_forks(cluster, repro, index, script, cache):
+    for minor in range(2, 8):
+        index.publish("toy", f"1.{minor}", toy.BROKEN if minor in (4, 5) else toy.WORKING)
+    ran = repro("bisect", script(), "--package=toy", "--bad=1.0", "--scheduler", cluster.address)
+    assert [after for _, _, after in ran.boundaries][1:] == ["1.1", "1.4", "1.6"]
+    assert len(ran.cells) == 8 and any(cell["forked"] for cell in ran.cells)
+    assert not list(cache.glob("envs/*"))

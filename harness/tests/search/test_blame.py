@@ -1,4 +1,4 @@
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bugrepro.search.blame import MAX_SWAPS, Blame, blame
@@ -46,6 +46,7 @@ def test_no_change_confirms_nothing():
 
 
 @given(some, some.filter(bool), some, st.sampled_from(NAMES))
+@example(NOTHING, frozenset("c"), frozenset("ab"), "a")
 def test_tied_packages_are_confirmed_only_with_the_cause(others, cause, group, suspect):
     def flips(units):
         return None if NOTHING < units & group < group else cause <= units

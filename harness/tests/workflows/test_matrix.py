@@ -14,7 +14,8 @@ def test_grid_ranges_and_exit_codes(repro, index, make_case, tmp_path):
     for version in ("1.0", "1.0.1", "1.1", "1.1.1", "2.0", "2.0.1", "2.1rc1"):
         index.publish("toy", version, BROKEN if version < "2" else WORKING, yanked=version == "2.0")
     case = make_case(with_history("<2"))
-    ran = repro("matrix", case, "--markdown=grid.md")
+    assert len(seen(repro("matrix", case))) == 6  # each costs only a layer
+    ran = repro("matrix", case, "--minors", "--markdown=grid.md")
     assert (ran.code, list(seen(ran))) == (0, ["1.0.1", "1.1.1", "2.0", "2.0.1"])
     ranges = [(r["verdict"], r["run"], r["inferred"]) for r in ran.results["ranges"]]
     assert ranges == [("reproduced", ["1.0.1", "1.1.1"], ["1.1"]), ("passed", ["2.0", "2.0.1"], [])]

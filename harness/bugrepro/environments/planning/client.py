@@ -93,12 +93,12 @@ class Client:
             size = wheel.size or self._size(wheel)
             if size > _BLOCK_BYTES:
                 parts_of = _RemoteFile(size, functools.partial(self._range, wheel, size))
-                if content := _metadata_in(io.BufferedReader(parts_of, _BLOCK_BYTES)):
+                if content := metadata_in(io.BufferedReader(parts_of, _BLOCK_BYTES)):
                     return content
         with self.scratch_file() as whole:
             self.download(wheel, whole)
             try:
-                return _metadata_in(whole)
+                return metadata_in(whole)
             except _BAD_ARCHIVE:
                 return b""
 
@@ -235,7 +235,7 @@ def _wait_asked_for(error: Exception) -> float:
         return 0
 
 
-def _metadata_in(wheel: IO[bytes]) -> bytes:
+def metadata_in(wheel: IO[bytes]) -> bytes:
     with zipfile.ZipFile(wheel) as archive:
         names = [n for n in archive.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", n)]
         return archive.read(names[0]) if len(names) == 1 else b""

@@ -26,7 +26,7 @@ def exact_dependencies(index: Index, settings: Settings, package: Locked) -> lis
         files = (file for file in index.files(package.name) if not file.local)
         wheels = [file for file in files if release in file.name and file.name.endswith(".whl")]
         wheel = max(wheels, key=lambda file: file.sha256 in package.hashes, default=None)
-        declared = _requirements_of(index, wheel) if wheel else []
+        declared = requirements_of(index, wheel) if wheel else []
         found = [name_of(each.name) for each in declared if _is_exact(each)]
         stored.put(key, found)
     return found
@@ -44,7 +44,7 @@ def declared_packages(index: Index, plan: Plan) -> set[str]:
         if name not in found and name not in plan.excludes and applies(requirement, plan.python):
             found.add(name)
             if wheel := _newest_wheel(index, plan, requirement):
-                unread += _requirements_of(index, wheel)
+                unread += requirements_of(index, wheel)
     return found
 
 
@@ -62,8 +62,14 @@ def _newest_wheel(index: Index, plan: Plan, requirement: Requirement) -> File | 
     return wheels[-1] if wheels else None
 
 
-def _requirements_of(index: Index, wheel: File) -> list[Requirement]:
-    metadata, _ = parse_email(index.client.metadata(wheel))
+def requirements_of(index: Index, wheel: File) -> list[Requirement]:
+    if wheel.local:
+        from bugrepro.environments.planning.client import metadata_in  # slow to load
+
+        with open(wheel.url, "rb") as file:
+            metadata, _ = parse_email(metadata_in(file))
+    else:
+        metadata, _ = parse_email(index.client.metadata(wheel))
     found = []
     for text in metadata.get("requires_dist", ()):
         with contextlib.suppress(InvalidRequirement):

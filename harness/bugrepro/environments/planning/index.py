@@ -7,6 +7,7 @@ two commands have got the same files.
 
 import datetime
 import functools
+import tempfile
 import threading
 import time
 from collections import defaultdict
@@ -22,7 +23,7 @@ from bugrepro.environments.planning.cpu_index import CpuIndex
 from bugrepro.environments.planning.pages import File, Page
 from bugrepro.support.cancellation import for_another_thread
 from bugrepro.support.errors import TransientError, redact
-from bugrepro.support.files import digest
+from bugrepro.support.files import digest, file_sha256
 from bugrepro.support.records import RecordCache
 from bugrepro.support.settings import Settings, package_of_file
 
@@ -164,6 +165,13 @@ class Index:
         with path.open("w+b") as out:
             self.client.download(file, out)
         return path
+
+    def sha256_of(self, file: File) -> str:
+        """A folder of wheels does not list it, and nor does every mirror."""
+        if file.sha256:
+            return file.sha256
+        with tempfile.TemporaryDirectory() as folder:
+            return file_sha256(self.download(file, Path(folder)))
 
     def local_paths(self) -> list[Path]:
         """The wheels and source archives of --find-links."""

@@ -12,7 +12,7 @@ _SYSTEM = {
 }
 
 
-def applies(requirement: Requirement, python: str) -> bool:
+def applies(requirement: Requirement, python: str, extra: str = "") -> bool:
     minor = minor_of(python)
     target = {**_SYSTEM, "python_version": minor, "python_full_version": f"{minor}.99"}
-    return not requirement.marker or requirement.marker.evaluate(target)
+    return not requirement.marker or requirement.marker.evaluate({**target, "extra": extra})

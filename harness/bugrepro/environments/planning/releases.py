@@ -39,6 +39,12 @@ class Release:
     def yanked(self) -> bool:
         return bool(self.files) and all(file.yanked for file in self.files)
 
+    @property
+    def is_pure(self) -> bool:
+        """Whether it has wheels, and none of them is compiled."""
+        wheels = [file for file in self.files if file.name.endswith(".whl")]
+        return bool(wheels) and not any(map(is_compiled, wheels))
+
     def files_for(self, python: str) -> list[File]:
         fitting = [file for file in self.files if _fits(file, python)]
         return [file for file in fitting if file.name.endswith(".whl")] or fitting

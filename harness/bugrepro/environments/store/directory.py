@@ -6,6 +6,8 @@ envs/<key>/ready.json    written last; an environment without it does not exist
 envs/<key>/unchecked-*   a script has run here, and the files were not compared since
 leases/<key>             held shared while in use, and exclusively to remove it
 leases/withdrawn         touched whenever an environment is found changed
+
+The key of a layer has two parts, layers-<shelf>/<name>.
 """
 
 import contextlib
@@ -21,11 +23,13 @@ import msgspec
 from bugrepro.environments.store.disk import Trash
 from bugrepro.environments.store.integrity import Fingerprint, changes, fingerprint
 from bugrepro.environments.store.locking import locked
-from bugrepro.environments.store.model import Environment
+from bugrepro.environments.store.model import SHELF, Environment
 from bugrepro.support.cache_usage import CachedEnvironment
 from bugrepro.support.files import write_atomically
 from bugrepro.support.records import RecordCache
 from bugrepro.support.steps import ReportStep
+
+_KEYS = ("*", f"{SHELF}*/*")
 
 
 class EnvironmentDirectory:
@@ -41,7 +45,15 @@ class EnvironmentDirectory:
         return found if found and here and os.path.exists(found.python) else None
 
     def keys(self) -> list[str]:
-        return sorted(path.name for path in self._folder.glob("*"))
+        found = glob.glob("*", root_dir=self._folder)
+        layers = glob.glob(f"{SHELF}*/*", root_dir=self._folder)
+        return sorted([*(name for name in found if not name.startswith(SHELF)), *layers])
+
+    def key_of(self, mark: Path) -> str:
+        return str(mark.parent.relative_to(self._folder))
+
+    def files_as_built(self, environment: Environment) -> Fingerprint:
+        return self._files.get(f"{environment.key}/files") or {}
 
     def stored(self) -> list[CachedEnvironment]:
         """The least recently used first."""
@@ -69,6 +81,8 @@ class EnvironmentDirectory:
                 shutil.rmtree(old, ignore_errors=True)
         path = self._folder / key / uuid.uuid4().hex[:8]
         path.parent.mkdir(parents=True, exist_ok=True)
+        if key.startswith(SHELF):
+            path.parents[1].chmod(0o711)  # a container may enter it, but not list its keys
         try:
             yield path
         except BaseException:
@@ -96,7 +110,7 @@ class EnvironmentDirectory:
         return found
 
     def unchecked(self) -> list[Environment]:
-        keys = {mark.parent.name for mark in self._marks("unchecked-*")}
+        keys = {self.key_of(mark) for mark in self._marks("unchecked-*")}
         return list(filter(None, map(self.get, keys)))
 
     def last_withdrawal(self) -> int:
@@ -106,16 +120,15 @@ class EnvironmentDirectory:
     def changed_files(self, environment: Environment) -> list[str]:
         if self.get(environment.key) != environment:
             return ["a file that it shares with another environment"]
-        built = self._files.get(f"{environment.key}/files") or {}
-        return changes(built, fingerprint(environment.path))
+        return changes(self.files_as_built(environment), fingerprint(environment.path))
 
     def withdraw(self, environment: Environment, changed: list[str]) -> None:
         """Takes an environment out of use, and every other that links to its changed files."""
         (self._leases / "withdrawn").touch()
-        built = self._files.get(f"{environment.key}/files") or {}
+        built = self.files_as_built(environment)
         inodes = {built[path][2] for path in changed if path in built}
         for other in filter(None, map(self.get, self.keys())):
-            files = (self._files.get(f"{other.key}/files") or {}) if inodes else {}
+            files = self.files_as_built(other) if inodes else {}
             if other == environment or any(file[2] in inodes for file in files.values()):
                 (self._folder / other.key / "ready.json").unlink(missing_ok=True)
                 Path(f"{other.path}.spoilt").touch()
@@ -130,11 +143,12 @@ class EnvironmentDirectory:
 
     def remove_modified(self) -> None:
         for mark in self._marks("*.spoilt"):
-            with locked(self._leases / mark.parent.name, wait=False) as free:
+            with locked(self._leases / self.key_of(mark), wait=False) as free:
                 if free:
                     shutil.rmtree(mark.with_suffix(""), ignore_errors=True)
                     mark.unlink(missing_ok=True)
 
     def _marks(self, pattern: str) -> list[Path]:
         """Of all environments. Path.glob would raise if one of them were evicted meanwhile."""
-        return [self._folder / each for each in glob.glob(f"*/{pattern}", root_dir=self._folder)]
+        found = (glob.glob(f"{key}/{pattern}", root_dir=self._folder) for key in _KEYS)
+        return [self._folder / each for some in found for each in some]

@@ -44,3 +44,9 @@ def changes(before: Fingerprint, after: Fingerprint) -> list[str]:
         for path in (before.keys() | after.keys() if before != after else ())
         if before.get(path, ())[:2] != after.get(path, ())[:2]
     )
+
+
+def differ_in_shared_files(one: Fingerprint, other: Fingerprint) -> bool:
+    """Whether a file that both link to has changed between the times when they were taken."""
+    by_inode = {facts[2]: facts for facts in one.values()}
+    return any(by_inode.get(facts[2], facts) != facts for facts in other.values())

@@ -1,26 +1,45 @@
 """What a store is asked for, and what it gives."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
 
 from bugrepro.environments.planning.locks import Lock
 from bugrepro.support.files import digest
+from bugrepro.support.settings import Settings
+
+SHELF = "layers-"
 
 
 @dataclass(frozen=True)
 class Recipe:
     lock: Lock
     libraries: dict[str, str] = field(default_factory=dict)
-    patched: dict[str, bytes | None] = field(default_factory=dict)  # None deletes the file
     loader: str | None = None  # a conda-forge sysroot, whose C library replaces the system's
     left_out: dict[str, tuple[str, ...]] = field(default_factory=dict)  # folders, by package
     isolated: bool = False  # such an environment is never used outside the sandbox or Docker
+    # Of a layer: a folder that it shares with other releases of its packages, for a parent to see.
+    shelf: str = ""
 
     @property
     def key(self) -> str:
         packages = sorted((p.name, p.version, p.hashes) for p in self.lock.packages)
         others = filter(None, [self.loader, self.left_out, self.isolated])
-        return digest(self.lock.python, packages, self.libraries, self.patched, *others)
+        own = digest(self.lock.python, packages, self.libraries, *others)
+        return f"{SHELF}{self.shelf}/{own}" if self.shelf else own
+
+    def without(self, names: Collection[str]) -> "Recipe":
+        kept = tuple(each for each in self.lock.packages if each.name not in names)
+        left_out = {name: folders for name, folders in self.left_out.items() if name not in names}
+        return replace(self, lock=replace(self.lock, packages=kept), left_out=left_out)
+
+    def split(self, names: Collection[str], settings: Settings) -> "tuple[Recipe, Recipe | None]":
+        """A base, and a layer of the packages with these names. The first name is the shelf's."""
+        if not names:
+            return self, None
+        rest = self.without(self.lock.versions.keys() - set(names))
+        sources = settings.index_addresses, settings.find_links
+        shelf = digest(next(iter(names)), self.isolated, sources)
+        return self.without(names), replace(rest, libraries={}, loader=None, shelf=shelf)
 
 
 @dataclass(frozen=True)

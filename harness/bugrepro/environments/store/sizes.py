@@ -21,7 +21,7 @@ ENVIRONMENTS, DOWNLOADS, WHEELS = "envs/", "downloads/archive-v", "wheels/"
 # uv keeps one more link here to each file of a download, by its hash.
 FILES_BY_HASH = "downloads/files-v"
 # Each entry of these folders is a part, which is measured again only if the entry itself changes.
-_STEADY = re.compile(r"envs|downloads/archive-v\d+|wheels|pythons")
+_STEADY = re.compile(r"envs|envs/layers-\w+|downloads/archive-v\d+|wheels|pythons")
 # Any other part may grow unseen. It is measured again after this many times as long as that took.
 _PAUSE = 100
 

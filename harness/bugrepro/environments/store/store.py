@@ -20,7 +20,7 @@ from bugrepro.environments.store.budget import Budget
 from bugrepro.environments.store.bytecode import Bytecode
 from bugrepro.environments.store.directory import EnvironmentDirectory
 from bugrepro.environments.store.host import this_host
-from bugrepro.environments.store.integrity import fingerprint
+from bugrepro.environments.store.integrity import Fingerprint, differ_in_shared_files, fingerprint
 from bugrepro.environments.store.interpreters import Interpreters, is_legacy, use_c_library
 from bugrepro.environments.store.locking import locked
 from bugrepro.environments.store.model import (
@@ -217,7 +217,7 @@ class Store:
     def _recover(self) -> None:
         with self._recovering:
             for mark in self._directory.abandoned_marks():
-                if environment := self._directory.get(mark.parent.name):
+                if environment := self._directory.get(self._directory.key_of(mark)):
                     self._inspect(environment)
                 mark.unlink(missing_ok=True)
 
@@ -236,10 +236,11 @@ class Store:
                 return self._build(recipe)
         return self._build(recipe)
 
-    def _check_unmodified(self, last_withdrawal: int) -> None:
+    def _check_unmodified(self, files: Fingerprint, last_withdrawal: int) -> None:
         """A running script may have written, through its links, to the downloads just used."""
         for other in self._directory.unchecked():
-            self._inspect(other)
+            if differ_in_shared_files(files, self._directory.files_as_built(other)):
+                self._inspect(other)
         if self._directory.last_withdrawal() != last_withdrawal:
             raise _SharedFileModified(
                 "other scripts kept writing to files that this environment shares"
@@ -255,11 +256,6 @@ class Store:
                 (path / "libraries").mkdir(exist_ok=True)
                 (path / "libraries" / name).unlink(missing_ok=True)
                 shutil.copy(self._interpreters.library(name, package), path / "libraries")
-            for name, content in recipe.patched.items():
-                (site_packages / name).unlink(missing_ok=True)
-                if content is not None:
-                    (site_packages / name).parent.mkdir(parents=True, exist_ok=True)
-                    (site_packages / name).write_bytes(content)
             if recipe.loader:
                 use_c_library(path, self._interpreters.c_library(recipe.loader))
             owned = installed_files(site_packages)
@@ -280,7 +276,7 @@ class Store:
                 size=sum(size for size, _, _ in files.values()),
             )
             self._bytecode.provide(environment, python)
-            self._check_unmodified(last_withdrawal)
+            self._check_unmodified(files, last_withdrawal)
             self._directory.publish(environment, files)
         return environment
 

@@ -1,7 +1,7 @@
 """The worker: runs a script inside an environment, and reports what happened as data.
 
-It uses only the standard library of Python 2.7 and up. It reads JSON lines: one to set up, then
-one for each run, and answers each with one. Three processes take part:
+It uses only the standard library of Python 2.7 and up. It reads a line of JSON for each
+run, and answers it with one. Three processes take part:
 
     guard -> supervisor -> script
 
@@ -15,7 +15,6 @@ modules_at_start = set(sys.modules)
 # Many Pythons share this folder, and it may be read-only.
 writes_bytecode, sys.dont_write_bytecode = not sys.dont_write_bytecode, True
 
-import base64  # noqa: E402
 import json  # noqa: E402
 import os  # noqa: E402
 import select  # noqa: E402
@@ -25,6 +24,8 @@ import tempfile  # noqa: E402
 import _repro_bytecode  # noqa: E402
 import _repro_family  # noqa: E402
 import _repro_overlay  # noqa: E402
+import _repro_parent  # noqa: E402
+import _repro_scratch  # noqa: E402
 import _repro_script  # noqa: E402
 import _repro_values  # noqa: E402
 import _repro_watch  # noqa: E402
@@ -33,7 +34,7 @@ sys.dont_write_bytecode = not writes_bytecode
 
 MYPY = False
 if MYPY:
-    from typing import Any, Dict
+    from typing import Any
 
 PEER_CLOSED = 0x2000  # POLLRDHUP, which old Pythons do not name
 
@@ -48,29 +49,6 @@ def guard(private, supervisor_alive):
     _repro_family.kill_descendants()
     shutil.rmtree(private, ignore_errors=True)
     os._exit(0)
-
-
-def unpack(setup, scratch):
-    # type: (Dict[str, Any], str) -> str
-    for name, variable in (("home", "HOME"), ("tmp", "TMPDIR")):
-        os.makedirs(os.path.join(scratch, name))
-        if variable not in setup["own_variables"]:
-            os.environ[variable] = os.path.join(scratch, name)
-    tempfile.tempdir = None
-    folder = os.path.join(scratch, "case")
-    for name, content in setup.pop("files").items():
-        path = _repro_values.native(os.path.join(folder, name))
-        if not os.path.isdir(os.path.dirname(path)):
-            os.makedirs(os.path.dirname(path))
-        with open(path, "wb") as file:
-            file.write(base64.b64decode(content))
-    for name, mode in setup["modes"].items():
-        path = _repro_values.native(os.path.join(folder, name))
-        if not os.path.exists(path):
-            os.makedirs(path)
-        os.chmod(path, mode & 0o777)
-    os.chdir(folder)
-    return folder
 
 
 def hold_variables(names):
@@ -94,22 +72,22 @@ def supervise(private, lifeline):
         answers.write(json.dumps(message).encode("ascii") + b"\n")
         answers.flush()
 
-    setup = json.loads(requests.readline().decode("utf-8"))
-    scratch, pristine = os.path.join(private, "scratch"), os.path.join(private, "pristine")
-    folder = unpack(setup, scratch)
-    hold_variables(setup["held_variables"])
-    if setup["overlay"]:
-        _repro_overlay.lay(setup.pop("overlay"), setup["site_packages"], private)
-    script = _repro_script.Script(
-        folder, setup["script"], private, setup["site_packages"], modules_at_start
-    )
-    if setup["preload"]:
-        os.dup2(nothing, 2)
-        script.preload()
-        shutil.copytree(scratch, pristine, symlinks=True)
-    answer({})
+    sys.path[0] = os.devnull  # each script's own folder takes this place
+    hidden = _repro_parent.hide_the_worker(modules_at_start)
+    scratch = None
     for line in iter(requests.readline, b""):
         request = json.loads(line.decode("utf-8"))
+        if not scratch:
+            scratch = _repro_scratch.Scratch(private, request["own_variables"])
+            hold_variables(request["held_variables"])
+        sys.argv = [_repro_values.native(os.path.basename(request["script"]))]
+        scratch.clear(request["owns_temporary_folders"])
+        if request["preload"]:
+            os.dup2(nothing, 2)
+            _repro_parent.preload(request["preload"])
+        scratch.fill(request)
+        paths = _repro_overlay.Paths(request, scratch.top)
+        script = _repro_script.Script(scratch.folder, request["script"], private, paths.top, hidden)
         script.reset()
         # One pipe keeps the order of the two streams. Two tell them apart.
         pipes = [os.pipe() for _ in range(2 if request["observes"] else 1)]
@@ -124,17 +102,12 @@ def supervise(private, lifeline):
             os.dup2(writers[-1], 2)
             for descriptor in readers + writers + [lifeline, nothing]:
                 os.close(descriptor)
+            paths.use()
             script.run(request)
             return
         for descriptor in writers:
             os.close(descriptor)
-        answer(_repro_watch.watch(child, readers, script, request, setup["memory"]))
-        if request["keeps_imports"]:
-            script.import_as_the_last_run_did()
-        if setup["preload"]:
-            shutil.rmtree(scratch, ignore_errors=True)
-            shutil.copytree(pristine, scratch, symlinks=True)
-            os.chdir(folder)
+        answer(_repro_watch.watch(child, readers, script, request, request["memory"]))
     os._exit(0)
 
 

@@ -9,7 +9,7 @@ import _repro_values
 
 MYPY = False
 if MYPY:
-    from typing import Dict, List
+    from typing import Dict, List, Set
 
 
 def loaded(names):
@@ -20,7 +20,7 @@ def loaded(names):
         # type: (object) -> bool
         return any((str(name) + ".").startswith(each + ".") for each in names)
 
-    modules = [module for name, module in list(sys.modules.items()) if is_watched(name)]
+    modules = [each for name, each in list(sys.modules.items()) if names and is_watched(name)]
     # vars() does not wake a lazy module, as getattr() would.
     facts = [vars(module) for module in modules if isinstance(module, types.ModuleType)]
     # six.moves and its kind file other packages' modules under names of their own.
@@ -28,20 +28,22 @@ def loaded(names):
     return sorted({_repro_overlay.as_installed(_repro_values.text(path)) for path in paths if path})
 
 
-def installed_modules():
-    # type: () -> List[str]
-    files = [
-        (name, getattr(each, "__dict__", {}).get("__file__"))
-        for name, each in list(sys.modules.items())
-    ]
-    return [name for name, path in files if "/site-packages/" in str(path)]
+def from_outside(folders):
+    # type: (List[str]) -> List[str]
+    """The imported modules whose files are in none of these folders."""
+    found = []
+    for name, module in list(sys.modules.items()):
+        path = vars(module).get("__file__") if isinstance(module, types.ModuleType) else None
+        if isinstance(path, str) and not path.startswith(tuple(each + "/" for each in folders)):
+            found.append(_repro_values.text(name))
+    return found
 
 
-def compiled_since(started, site_packages):
-    # type: (float, str) -> List[str]
+def compiled_since(started, site_packages, before):
+    # type: (float, str, Set[str]) -> List[str]
     """The imported files, within site-packages, that had no bytecode when the run began."""
     found = []
-    for module in list(sys.modules.values()):
+    for module in [each for name, each in list(sys.modules.items()) if name not in before]:
         facts = vars(module) if isinstance(module, types.ModuleType) else {}
         path = facts.get("__file__")
         if isinstance(path, str) and path.endswith(".py") and path.startswith(site_packages + "/"):

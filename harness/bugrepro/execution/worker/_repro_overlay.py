@@ -1,11 +1,12 @@
-"""Lets a script see other versions of some installed files, and leaves the environment as it is.
+"""Gives a script a layer of packages, and other versions of some files. The environment stays.
 
-The script gets a copy of site-packages in which all that is unchanged is a link. These are real
-files, so `inspect`, data files and child processes all see the same code.
+For other files it gets a copy of site-packages in which all that is unchanged is a link. These are
+real files, so `inspect`, data files and child processes all see the same code.
 """
 
 import base64
 import os
+import site
 import sys
 
 import _repro_values
@@ -14,43 +15,61 @@ MYPY = False
 if MYPY:
     from typing import Any, Dict, Optional
 
-# The copy and the original, once there is a copy.
-folders = []  # type: list[str]
+# The folders that stand in for the environment's site-packages, each with that one.
+stand_ins = {}  # type: Dict[str, str]
 
 
-def lay(files, site_packages, private):
-    # type: (Dict[str, Optional[str]], str, str) -> None
-    """A file whose content is None is taken away."""
-    real = _repro_values.native(site_packages)
-    copy = os.path.join(private, "lib", "python%d.%d" % sys.version_info[:2], "site-packages")
-    tree = {}  # type: Dict[str, Any]
-    for name, content in files.items():
-        steps, branch = _repro_values.native(name).split("/"), tree
-        for step in steps[:-1]:
-            branch = branch.setdefault(step, {})
-        branch[steps[-1]] = content
-    mirror(real, copy, tree)
-    folders[:] = [copy, real]
+class Paths(object):
+    def __init__(self, request, scratch):
+        # type: (Dict[str, Any], str) -> None
+        """A file of the overlay whose content is None is taken away."""
+        self.installed = _repro_values.native(request["site_packages"])
+        self.layer = request["layer"] and _repro_values.native(request["layer"])
+        self.top = self.layer or self.installed  # where the package in question is
+        self.copy = None  # type: Optional[str]
+        tree = {}  # type: Dict[str, Any]
+        for name, content in request.pop("overlay").items():
+            steps, branch = _repro_values.native(name).split("/"), tree
+            for step in steps[:-1]:
+                branch = branch.setdefault(step, {})
+            branch[steps[-1]] = content
+        if request["forked"] and any(name.split(".")[0] in sys.modules for name in tree):
+            raise RuntimeError("the parent has imported a package that the overlay changes")
+        if tree:
+            version = "python%d.%d" % sys.version_info[:2]
+            self.copy = os.path.join(scratch, "lib", version, "site-packages")
+            mirror(self.top, self.copy, tree)
 
-    def moved(path):
+    def use(self):
+        # type: () -> None
+        """In the script's own process."""
+        if self.layer:
+            site.addsitedir(self.layer)
+        if self.copy:
+            sys.path[:] = map(self.moved, sys.path)
+            # A .pth file may have set up a namespace package already.
+            for module in list(sys.modules.values()) if not self.layer else ():
+                if "__path__" in getattr(module, "__dict__", ()):
+                    paths = list(module.__path__)
+                    if list(map(self.moved, paths)) != paths:
+                        module.__path__ = list(map(self.moved, paths))
+        if self.copy or self.layer:
+            own = [os.environ.get("PYTHONPATH"), self.copy or self.layer]
+            os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, own))
+            stand_ins[self.copy or self.layer] = self.installed
+
+    def moved(self, path):
         # type: (str) -> str
         resolved = os.path.realpath(path)
-        return copy + resolved[len(real) :] if (resolved + "/").startswith(real + "/") else path
-
-    sys.path[:] = map(moved, sys.path)
-    # A .pth file may have set up a namespace package already.
-    for module in list(sys.modules.values()):
-        if "__path__" in getattr(module, "__dict__", ()):
-            paths = list(module.__path__)
-            if list(map(moved, paths)) != paths:
-                module.__path__ = list(map(moved, paths))
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), copy]))
+        is_inside = (resolved + "/").startswith(self.top + "/")
+        return str(self.copy) + resolved[len(self.top) :] if is_inside else path
 
 
 def as_installed(path):
     # type: (str) -> str
-    if folders and path.startswith(folders[0] + "/"):
-        return folders[1] + path[len(folders[0]) :]
+    for folder, installed in stand_ins.items():
+        if path.startswith(folder + "/"):
+            return installed + path[len(folder) :]
     return path
 
 

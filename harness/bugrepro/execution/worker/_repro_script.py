@@ -1,8 +1,6 @@
 """The script's side of one run: executes it as `python repro.py` would, and records the end."""
 
 import ast
-import base64
-import gc
 import importlib
 import json
 import mmap
@@ -40,13 +38,11 @@ DUMP_SIGNAL = signal.SIGRTMIN + 3
 REPORT_BYTES = 64 * 1000 * 1000  # only the pages that are written take memory
 LOOKING_SECONDS = 10
 LENGTH = struct.Struct("<Q")
-# The worker's hook is in importlib, and a codec that is imported twice is registered twice.
-KEPT_MODULES = ("importlib._bootstrap", "encodings.")
 
 
 class Script(object):
-    def __init__(self, folder, name, private, site_packages, modules_at_start):
-        # type: (str, str, str, str, Set[str]) -> None
+    def __init__(self, folder, name, private, site_packages, worker_modules):
+        # type: (str, str, str, str, Dict[str, Any]) -> None
         self.site_packages, self.started = _repro_values.native(site_packages), time.time()
         self.folder, self.name = folder, name
         self.path = _repro_values.native(os.path.join(folder, name))
@@ -66,14 +62,8 @@ class Script(object):
         self.draws = _repro_random.OwnDraws(self.path, [])
         self.calls = _repro_calls.Calls(os.path.join(private, "calls"), self.importing)
         self.exits = None  # type: Optional[_repro_exits.Exits]
-        self.module = None  # type: Optional[types.ModuleType]
         self.worker_main = sys.modules["__main__"]  # Python 2 empties a module that nobody holds
-        self.worker_modules = {
-            each: module
-            for each, module in sys.modules.items()
-            if each not in modules_at_start and each != "importlib"
-            if not each.startswith(KEPT_MODULES)
-        }
+        self.worker_modules = worker_modules
 
     def importing(self):
         # type: () -> bool
@@ -99,23 +89,6 @@ class Script(object):
         self.report[LENGTH.size : LENGTH.size + len(data)] = data
         self.report[: LENGTH.size] = LENGTH.pack(len(data))
 
-    def preload(self):
-        # type: () -> None
-        self.hide_the_worker()
-        self.module = self.execute(as_main=False)
-        # Otherwise a fork's first full collection copies every page of the framework's objects.
-        getattr(gc, "freeze", gc.collect)()
-
-    def import_as_the_last_run_did(self):
-        # type: () -> None
-        """A framework loads much of itself only on first use, which each fork would do again."""
-        for name in self.told().get("late_imports", ()):
-            try:
-                importlib.import_module(_repro_values.native(name))
-            except Exception:
-                pass
-        getattr(gc, "freeze", gc.collect)()
-
     def execute(self, as_main):
         # type: (bool) -> types.ModuleType
         with open(self.path, "rb") as file:
@@ -140,57 +113,37 @@ class Script(object):
         exec(code, module.__dict__)
         return module
 
-    def hide_the_worker(self):
-        # type: () -> None
-        """A script must import for itself what the worker has imported, and from its own folder."""
-        for name, module in self.worker_modules.items():
-            del sys.modules[name]
-            parent, _, child = name.rpartition(".")
-            # Python 2 files None under a name such as "importlib.sys", which is no submodule.
-            if module and parent in sys.modules and parent not in self.worker_modules:
-                vars(sys.modules[parent]).pop(child, None)
-        sys.argv = [os.path.basename(self.path)]
-        sys.path[0] = self.folder
-        # A harness that was started in the background passes SIGINT on as ignored.
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        # So that a Python that the script starts leaves a trace of its crash.
-        os.environ.setdefault("PYTHONFAULTHANDLER", "1")
-
     def run(self, request):
         # type: (Dict[str, Any]) -> None
-        own_id, forked, before = os.getpid(), self.module is not None, set(sys.modules)
+        own_id, forked, before = os.getpid(), request["forked"], set(sys.modules)
         self.modules = [_repro_values.native(name) for name in request["modules"]]
         self.dump_file = open(self.dump, "a")  # noqa: SIM115
-        if not forked:
-            self.hide_the_worker()
+        sys.path[0] = self.folder
+        if forked and "numpy.random" in sys.modules:
+            sys.modules["numpy.random"].seed()  # or every fork would draw the same
         if request["observes"]:
             self.observer.start(under_pytest=request["tests"] is not None)
         if request["observes"] or request["measures"]:
             self.caught = set()
         if request["seed"] is None:
             self.draws = _repro_random.OwnDraws(self.path, request["own_draws"])
-        if request["source"] is not None:
-            with open(self.path, "wb") as file:
-                file.write(base64.b64decode(request["source"]))
-            sys.modules.pop(getattr(self.module, "__name__", ""), None)
         if request["calls_in"]:
             self.calls.start(request["calls_in"])
         self.after_import()
         meter = _repro_meter.Meter() if request["measures"] else None
         _repro_importlib_bootstrap.watch_imports(self.flag, self.after_import, meter)
         caught = None  # type: Any
-        preloaded = self.module if request["source"] is None else None
         try:
             if request["tests"] is not None:
                 self.pytest = _repro_pytest.Pytest(self.folder)
                 tests = [_repro_values.native(name) for name in request["tests"]]
                 self.pytest.run(_repro_values.native(self.name), tests)
-            elif request["keywords"] is None and not preloaded:
+            elif request["keywords"] is None:
                 self.execute(as_main=True)
             else:
-                module = preloaded or self.execute(as_main=False)
+                module = self.execute(as_main=False)
                 seed(request["seed"])
-                code = module.main(**_repro_values.rebuild(request["keywords"] or ["dict", []]))
+                code = module.main(**_repro_values.rebuild(request["keywords"]))
                 if self.exits and self.exits.with_result_of_main and code:
                     sys.exit(code)
         except BaseException:
@@ -201,13 +154,13 @@ class Script(object):
             return  # a process that the script forked does not speak for it
         facts = {"usage": meter and meter.usage()}  # type: Dict[str, Any]
         facts["caught"] = sorted(self.caught or ())
-        if request["keeps_imports"]:
-            facts["late_imports"] = [
-                name for name in _repro_modules.installed_modules() if name not in before
-            ]
+        if request["lists_imports"]:
+            own = [self.folder, _repro_errors.WORKER_FOLDER]
+            facts["all_imports"] = _repro_modules.from_outside(own)
         facts["loaded"] = _repro_modules.loaded(request["traced"])
-        if not forked:
-            facts["uncompiled"] = _repro_modules.compiled_since(self.started, self.site_packages)
+        facts["uncompiled"] = _repro_modules.compiled_since(
+            self.started, self.site_packages, before
+        )
         facts.update(
             (self.pytest or self.tests).counts(), imported=_repro_modules.imported(self.modules)
         )

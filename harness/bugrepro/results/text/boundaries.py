@@ -7,7 +7,8 @@ from textwrap import shorten
 from bugrepro.results.model import PRE_RELEASE, Boundary, Cell, Change
 
 # Above this chance that the good side only got lucky, a boundary is a guess.
-TRUSTED_MISS_CHANCE = 0.05
+from bugrepro.symptoms.odds import TRUSTED_MISS_CHANCE
+
 _SUBJECTS = {"date": "", "python": "Python"}
 _OF_A_PACKAGE = ("release", "nightly")
 _ROLES = {"fixed": "What fixed it", "changed": "What changed it"}
@@ -61,12 +62,14 @@ def details(boundary: Boundary) -> list[str]:
 
 
 def what_was_held(cells: Sequence[Cell]) -> str:
-    if not (held := [cell for cell in cells if cell.held_from]):
-        return ""
-    first = held[0]
-    return (
-        f"Run on the Python and beside the dependencies of {first.package} {first.held_from}, "
-        f"as of {first.date}: {few([cell.point for cell in held])}."
+    by_base: dict[str, list[Cell]] = {}
+    for cell in cells:
+        if cell.held_from:
+            by_base.setdefault(cell.held_from, []).append(cell)
+    return " ".join(
+        f"Run on the Python and beside the dependencies of {held[0].package} {base}, "
+        f"as of {held[0].date}: {few([cell.point for cell in held])}."
+        for base, held in by_base.items()
     )
 
 

@@ -31,6 +31,7 @@ _WHY_UNDONE = {
     Stop.BUDGET: ", for lack of time",
     Stop.INTERRUPTION: ", as the triage was interrupted",
     Stop.FAULT: ", after a fault",
+    Stop.LIMIT: ", after a script ran out of time or memory",
     Stop.ERROR: ", after an error",
 }
 

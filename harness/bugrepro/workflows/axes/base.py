@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from bugrepro.cases.model import Case
-from bugrepro.execution.engine import Trial, TrialResult
-from bugrepro.execution.session import Session
+from bugrepro.execution.session import Session, Task
+from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import AxisInfo, Boundary
 from bugrepro.search.bisection import Edge, Point, SearchLimit
 from bugrepro.symptoms.verdict import Verdict
@@ -36,6 +36,19 @@ class Axis(ABC, Generic[P]):
 
     @abstractmethod
     def info(self) -> AxisInfo: ...
+
+    @property
+    def layer(self) -> tuple[str, ...]:
+        """The packages in which all points differ, if a fork can be given those."""
+        return ()
+
+    @property
+    def likely(self) -> Collection[int]:
+        """The positions at which a change is likeliest, which a search tries first."""
+        return ()
+
+    def task(self, trial: Trial) -> Task[TrialResult]:
+        return self.session.cell_task(trial)
 
     def name(self, point: P) -> str:
         return str(point)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from bugrepro.cases.model import Case, Spec
 from bugrepro.environments.planning.releases import version_of
-from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session
+from bugrepro.execution.trial import Trial
 from bugrepro.results.model import AxisInfo, Boundary, Change
 from bugrepro.search.bisection import Edge
 from bugrepro.support import values

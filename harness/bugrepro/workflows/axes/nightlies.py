@@ -2,23 +2,22 @@
 
 import datetime
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 from packaging.version import Version
 
 from bugrepro.environments.planning.releases import Release, all_releases
-from bugrepro.execution.engine import Trial
+from bugrepro.execution.trial import Trial
 from bugrepro.results.model import AxisInfo, Boundary
-from bugrepro.search.bisection import Edge
+from bugrepro.search.bisection import Edge, SearchLimit
 from bugrepro.support.errors import NoAnswer, UsageError
-from bugrepro.workflows.axes.chosen_releases import ChosenReleases
 from bugrepro.workflows.axes.releases import ReleaseAxis
 
 NIGHTLY = "nightly"
 
 
 @dataclass(frozen=True)
-class NightlyAxis(ChosenReleases):
+class NightlyAxis(ReleaseAxis):
     # Its ends are known already, as when it only narrows a boundary between releases.
     is_window: bool = False
 
@@ -29,6 +28,9 @@ class NightlyAxis(ChosenReleases):
 
     def info(self, also: Collection[Version] = ()) -> AxisInfo:
         return replace(super().info(), kind=NIGHTLY, left_out=())
+
+    def limit(self, start: Release) -> SearchLimit | None:
+        return None
 
     def amend(self, edge: Edge, boundary: Boundary, tried: Collection[int]) -> Boundary | None:
         return boundary if edge.closed or not self.is_window else None
@@ -54,7 +56,8 @@ def nightly_axis(axis: ReleaseAxis) -> NightlyAxis:
     if not builds:
         raise NoAnswer(f"{engine.index.name} has no dated builds of {profile.nightlies[-1]}.")
     history = replace(axis.history, affected=None)
-    return NightlyAxis.of(replace(axis, history=history, published=builds, bounds=""), builds)
+    own = replace(axis, history=history, published=builds, bounds="", chosen=builds, only=None)
+    return NightlyAxis(**{each.name: getattr(own, each.name) for each in fields(ReleaseAxis)})
 
 
 def names_a_nightly(axis: ReleaseAxis, text: str | None) -> bool:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from bugrepro.cases.model import Case, Spec
 from bugrepro.environments.planning.pythons import released
-from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
+from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import AxisInfo
 from bugrepro.search.blame import PYTHON
 from bugrepro.support import values

@@ -10,19 +10,25 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from bugrepro.cases.histories import branch
+from bugrepro.cases.histories import branch, claim_of
 from bugrepro.cases.model import Case, History, Spec, within
 from bugrepro.cases.variants import Variant, flags_for, varied, varied_spec, with_variant
-from bugrepro.environments.planning.releases import Release, all_releases, releases_called
-from bugrepro.execution.engine import Trial, TrialResult
+from bugrepro.environments.planning.releases import (
+    Release,
+    all_releases,
+    is_compiled,
+    releases_called,
+)
 from bugrepro.execution.session import Session
 from bugrepro.execution.stored_locks import stored_lock
-from bugrepro.results.model import AxisInfo, Cell
-from bugrepro.search.bisection import Point
+from bugrepro.execution.trial import Trial, TrialResult
+from bugrepro.results.model import AxisInfo, Boundary, Cell
+from bugrepro.search.bisection import Edge, Point, SearchLimit
 from bugrepro.support import values
 from bugrepro.support.errors import NoAnswer, UsageError, suggest
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.base import Alternative, Axis
+from bugrepro.workflows.axes.left_out import has_lower_bound, with_what_was_left_out
 from bugrepro.workflows.axes.pythons import both_ends, on_python
 from bugrepro.workflows.options import Releases
 from bugrepro.workflows.pins import subject_of
@@ -36,10 +42,12 @@ class ReleaseAxis(Axis[Release]):
     pre: bool
     # The history's date then holds only for the releases that were out by it.
     date_is_earliest: bool = field(default=False, kw_only=True)
+    chosen: list[Release] | None = field(default=None, kw_only=True)  # in the place of the bounds
+    only: str | None = field(default=None, kw_only=True)  # the one kind of boundary that is wanted
 
     @functools.cached_property
     def points(self) -> list[Release]:
-        return [
+        return self.chosen or [
             release
             for release in self.published
             if within(release.version, [self.bounds])
@@ -87,6 +95,42 @@ class ReleaseAxis(Axis[Release]):
 
     def branch(self, point: Release) -> Point:
         return Point(None if self._is_nightly(point) else branch(point.version), point.uploaded())
+
+    @functools.cached_property
+    def earlier_history(self) -> History | None:
+        """The case's history of this package in these very environments."""
+        own = self.history
+        alike = [h for h in self.case.histories if (h.package, h.spec) == (own.package, own.spec)]
+        return min(alike, key=lambda history: history.name != own.name, default=None)
+
+    def claim(self, point: Release) -> Verdict | None:
+        history = None if self._is_nightly(point) else self.earlier_history
+        return claim_of(history, point.version) if history else None
+
+    def limit(self, start: Release) -> SearchLimit | None:
+        branches = tuple(branch(release.version) for release in self.points)
+        if has_lower_bound(self.bounds) or not any(map(is_compiled, start.files)):
+            return SearchLimit(branches, whole=has_lower_bound(self.bounds))
+        # Before a compiled package had wheels, each release would be a long build.
+        wheels = [any(file.name.endswith(".whl") for file in each.files) for each in self.points]
+        return SearchLimit(branches, oldest=wheels.index(True))
+
+    def amend(self, edge: Edge, boundary: Boundary, tried: Collection[int]) -> Boundary | None:
+        if not edge.closed and self.only == ("fixed" if edge.introduced else "introduced"):
+            return None
+        low, high = (
+            None if at is None else self.order(self.points[at]) for at in (edge.before, edge.after)
+        )
+        searched = {release.version for release in self.points}
+        hidden = [
+            release.version
+            for release in self.published
+            if release.version not in searched
+            and (low is None or low < self.order(release))
+            and (high is None or self.order(release) < high)
+        ]
+        untried = [self.points[at] for at in edge.between(len(self.points)) if at not in tried]
+        return with_what_was_left_out(boundary, self.bounds, self.pre, hidden, untried)
 
     def info(self, also: Collection[Version] = ()) -> AxisInfo:
         """`also` are releases that were run although they are outside the bounds."""

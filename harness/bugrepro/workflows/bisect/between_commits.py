@@ -9,12 +9,12 @@ from packaging.version import InvalidVersion, Version
 
 from bugrepro.cases.model import Case
 from bugrepro.environments.planning.releases import Release
-from bugrepro.execution.engine import TrialResult
 from bugrepro.execution.session import Session
-from bugrepro.results.model import AxisInfo, Boundary, Change
+from bugrepro.execution.trial import TrialResult
+from bugrepro.results.model import Boundary, Change
 from bugrepro.support.errors import Exit, NoAnswer, OutOfTime, Untestable, UsageError
+from bugrepro.workflows.axes.commit_runner import CommitRunner
 from bugrepro.workflows.axes.releases import ReleaseAxis, release_axes
-from bugrepro.workflows.bisect.commit_runner import CommitRunner
 from bugrepro.workflows.bisect.commit_search import CommitSearch, EndsDoNotDiffer
 from bugrepro.workflows.bisect.commits import tagged
 from bugrepro.workflows.explain import explain
@@ -52,7 +52,6 @@ def bisect_commits(session: Session, case: Case, options: BisectOptions) -> Exit
     with borrowed(options.repo) as clone:
         ends = _Ends(axis, clone, options)
         trial = axis.trial(ends.release)
-        trial = replace(trial, runs=session.engine.runs(case))
         builder = CommitRunner(session, clone, ends.package, trial, session.lock_of(trial))
         tag = commit_of_release(clone.folder, ends.package, str(ends.release.version))
         try:
@@ -133,9 +132,9 @@ def _search(runner: CommitRunner, ends: _Ends, options: BisectOptions) -> Exit:
     if not case.knows_right:
         blank = replace(blank, kind="changed", bad_side="after" if blank.begins else "before")
     search = CommitSearch(runner, blank, *ends.in_order)
-    search.keep(ends.bad, first)
+    search.keep(search.axis.position(ends.bad), first)
     try:
-        found = search.run()
+        found = search.search()
     except EndsDoNotDiffer as seen:
         raise _NeedsBuilds(
             f"{case.script} must pass on --good and show the bug on --bad, but {seen}. "
@@ -143,21 +142,15 @@ def _search(runner: CommitRunner, ends: _Ends, options: BisectOptions) -> Exit:
         ) from None
     except Untestable as fault:
         raise NoAnswer(f"a fault stopped the search, so run it again: {fault}") from None
-    span = "..".join(ends.in_order)
-    between = output_of(runner.clone.folder, "rev-list", "--reverse", "--topo-order", span).split()
-    listed = [each for each in search.results if each not in between]
-    listed += filter(search.results.__contains__, between)
-    session.results.cells = [search.results[each].cell for each in listed]
+    session.results.cells = [search.results[at].cell for at in sorted(search.results)]
     again = session.replay("bisect", case, *options.as_flags(*_ARGUMENTS))
-    size = len({*between, *search.results})
-    session.results.axes = [
-        AxisInfo(case.name, "commit", ends.package, history, size, replay=again)
-    ]
+    session.results.axes = [replace(search.axis.info(), replay=again)]
     session.results.boundaries = [found]
     if options.explain and found.subject is not None:
         sides = [str(found.before), str(found.after)]
         blamed = replace(found, culprits=(Change(ends.package, found.before, found.after),))
-        trials, results = list(map(runner.trial_of, sides)), [search.results[c] for c in sides]
+        trials = [replace(runner.trial_of(each), rate=search.rate) for each in sides]
+        results = [search.results[search.axis.position(each)] for each in sides]
         session.results.boundaries = [
             replace(found, code=explain(session, blamed, trials, results))
         ]

@@ -3,13 +3,14 @@
 import threading
 from dataclasses import replace
 
-from bugrepro.execution.engine import TrialResult
+from bugrepro.execution.trial import TrialResult
 from bugrepro.results.model import Boundary
-from bugrepro.results.text.boundaries import TRUSTED_MISS_CHANCE, few, headline
+from bugrepro.results.text.boundaries import few, headline
 from bugrepro.results.text.code import code_headline
 from bugrepro.search.bisection import Edge, edges
 from bugrepro.search.blame import PYTHON
 from bugrepro.support.errors import Exit, NoAnswer, TransientError
+from bugrepro.symptoms.odds import TRUSTED_MISS_CHANCE
 from bugrepro.symptoms.symptom import Observation
 from bugrepro.workflows.bisect.bisection import Bisection
 from bugrepro.workflows.bisect.swaps import find_culprits, rebuilt_for_python
@@ -138,9 +139,7 @@ class Boundaries:
             self._blamed[edge] = replace(self.blank, note=note)
             return
         try:
-            culprits, found = find_culprits(
-                session, bisection.swap_trial(edge.after), *sides, package
-            )
+            culprits, found = find_culprits(session, bisection.trial(edge.after), *sides, package)
         except TransientError as fault:
             self.faults.append(f"blame from being tested ({fault})")
             self._blamed[edge] = replace(self.blank, note=f"A swap failed: {fault}")

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
+from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import Boundary
 from bugrepro.search.bisection import Edge
 from bugrepro.support.errors import NoAnswer, OutOfTime, TransientError
+from bugrepro.workflows.axes.commit_runner import CommitRunner
 from bugrepro.workflows.bisect.bisection import Bisection
-from bugrepro.workflows.bisect.commit_runner import CommitRunner
 from bugrepro.workflows.bisect.commit_search import CommitSearch, EndsDoNotDiffer
 from bugrepro.workflows.explain import suspected_files
 from bugrepro.workflows.fixes.git import Clone, borrowed, commit_of_release
@@ -97,7 +97,7 @@ def _search(
     for runner in (each for some in (overlay_runners, builders[:-1]) for each in some):
         search = CommitSearch(runner, blank, *tags)
         try:
-            return search.run(files)
+            return search.search(files)
         except EndsDoNotDiffer:
-            search.forget()
-    return CommitSearch(builders[-1], blank, *tags).run(files)
+            search.forget([*search.results])
+    return CommitSearch(builders[-1], blank, *tags).search(files)

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bugrepro.environments.planning.releases import Release
-from bugrepro.execution.engine import TrialResult
+from bugrepro.execution.trial import TrialResult
 from bugrepro.results.model import Boundary
 from bugrepro.support.errors import NoAnswer
+from bugrepro.symptoms.odds import Rate
 from bugrepro.symptoms.verdict import JUDGED, Verdict
 from bugrepro.workflows.axes.nightlies import NIGHTLY, NightlyAxis, nightly_axis
 from bugrepro.workflows.axes.releases import ReleaseAxis
@@ -25,7 +26,7 @@ def add_nights(releases: Boundaries) -> None:
     """Raises NoAnswer if a fault kept a build from being tested."""
     axis, session = releases.bisection.axis, releases.bisection.session
     assert isinstance(axis, ReleaseAxis)
-    nights = _Nights(nightly_axis(axis), releases.bisection.runs)
+    nights = _Nights(nightly_axis(axis), releases.bisection.rate)
     is_current = bool(nights.axis.since(axis.newest))
     for edge in releases.edges:
         if edge.before is None:
@@ -58,7 +59,9 @@ def with_commits(bisection: Bisection, boundary: Boundary) -> Boundary:
             trial = bisection.trial(at)
             files = {trial.case.script: probe.encode()}
             case = replace(trial.case, files=files, on_disk=False, tests=None)
-            trial = replace(trial, case=case, symptoms=(), keywords=None, runs=1, observes=True)
+            trial = replace(
+                trial, case=case, symptoms=(), keywords=None, rate=Rate(), observes=True
+            )
             [found] = session.run_trials([trial], record=False)
             printed = found.observed[0][0].observed if found.observed else None
             last = printed.lines[-1].text if printed and printed.lines else ""
@@ -72,8 +75,8 @@ def with_commits(bisection: Bisection, boundary: Boundary) -> Boundary:
 
 
 class _Nights:
-    def __init__(self, axis: NightlyAxis, runs: int) -> None:
-        self.axis, self.session, self.runs = axis, axis.session, runs
+    def __init__(self, axis: NightlyAxis, rate: Rate) -> None:
+        self.axis, self.session, self.rate = axis, axis.session, rate
         self.results: dict[Release, TrialResult] = {}
         self.has_tried_newest = False
 
@@ -143,11 +146,11 @@ class _Nights:
         window = list(points[points.index(early) : points.index(late) + 1])
         known = {at: self.results[each] for at, each in enumerate(window) if each in self.results}
         start = len(window) - 1 if begins else 0
-        bisection = Bisection(
-            replace(self.axis, chosen=window, is_window=True), start, known[start]
-        )
+        self.session.results.cells.remove(known[start].cell)  # the bisection records it again
+        axis = replace(self.axis, chosen=window, is_window=True)
+        bisection = Bisection(axis, start, known[start])
         bisection.results |= known
-        bisection.runs = self.runs
+        bisection.rate_elsewhere = self.rate
         results = self.session.results
         earlier, found = results.boundaries or [], Boundaries(bisection)
         try:
@@ -161,6 +164,6 @@ class _Nights:
 
     def _run(self, build: Release) -> TrialResult:
         if build not in self.results:
-            trial = replace(self.axis.trial(build), runs=self.runs)
+            trial = replace(self.axis.trial(build), rate=self.rate)
             [self.results[build]] = self.session.run_trials([trial])
         return self.results[build]

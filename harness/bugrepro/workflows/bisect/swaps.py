@@ -10,16 +10,15 @@ from bugrepro.environments.planning.dependencies import exact_dependencies
 from bugrepro.environments.planning.locks import Lock, Locked
 from bugrepro.environments.planning.planner import Plan
 from bugrepro.environments.planning.releases import is_compiled
-from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
+from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import Change
 from bugrepro.search.blame import PYTHON, Blame, Units, blame
 from bugrepro.support.errors import TransientError, Untestable
 from bugrepro.support.scheduling import run_grouped
 from bugrepro.symptoms.fingerprint import Fingerprint, Level, alike
+from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.verdict import Verdict
-
-RUNS_FOR_A_PASS = 3
 
 
 def find_culprits(
@@ -32,8 +31,7 @@ def find_culprits(
     """
     old, new = before.lock, after.lock
     assert old and new
-    if trial.runs == 1:  # one lucky pass must not place the blame
-        trial = replace(trial, runs=RUNS_FOR_A_PASS, first_failure_ends_it=True)
+    trial = trial.at_risk(Risk.CLAIM)  # one lucky pass must not place the blame
     sides = [_by_family(session, lock) for lock in (old, new)]
     changes = {
         name: _change(*(side.get(name, []) for side in sides))

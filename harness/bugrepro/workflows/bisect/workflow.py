@@ -13,12 +13,14 @@ from bugrepro.results.model import Cell, Results
 from bugrepro.results.ranges import in_stretches, spans
 from bugrepro.support.cancellation import time_limit
 from bugrepro.support.errors import Exit, NoAnswer, OutOfTime, UsageError
+from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.base import Search
 from bugrepro.workflows.axes.dates import date_search
 from bugrepro.workflows.axes.nightlies import NightlyAxis
 from bugrepro.workflows.axes.pythons import python_search
-from bugrepro.workflows.axes.searched_releases import SearchedReleases, release_search
+from bugrepro.workflows.axes.release_search import release_search
+from bugrepro.workflows.axes.releases import ReleaseAxis
 from bugrepro.workflows.bisect.bisection import Bisection
 from bugrepro.workflows.bisect.boundaries import Boundaries
 from bugrepro.workflows.bisect.nights import add_nights, with_commits
@@ -53,8 +55,7 @@ def bisect(session: Session, options: BisectOptions) -> Results:
         with time_limit(options.budget, since=options.started):
             search = _AXES[options.by](session, case, options)
             watch = watch_of(options, search.good_trial)
-            # What --save writes is checked by `matrix`, in each release's own environment.
-            hold = options.by == "release" and not options.save
+            hold = options.holds and not isinstance(search.axis, NightlyAxis)
             found = Boundaries(Bisection.from_known_bad(search.axis, search.bad, watch, hold=hold))
             _search(search, found, options)
     except OutOfTime as stop:
@@ -70,7 +71,7 @@ def bisect(session: Session, options: BisectOptions) -> Results:
         session.remark(f"The search stopped because {stop}. {advice}")
         return session.finish(Exit.OK, complete=False)
     code = found.exit_code()
-    if isinstance(axis := found.bisection.axis, SearchedReleases):
+    if isinstance(axis := found.bisection.axis, ReleaseAxis):
         axis.check_listing_is_current()
         if options.save and code is Exit.OK:
             _save(axis, found.bisection)
@@ -107,7 +108,7 @@ def _search(search: Search[Any], found: Boundaries, options: BisectOptions) -> N
         results.cells = [*in_stretches(runs), *further]
         again = session.replay("bisect", axis.case, *search.arguments, *axis.flags)
         results.axes = [replace(axis.info(), replay=again, open_ends=found.open_ends)]
-        if found.edges and isinstance(axis, SearchedReleases) and not axis.is_of_nightlies:
+        if found.edges and isinstance(axis, ReleaseAxis) and not axis.is_of_nightlies:
             versions = [release.version for release in axis.points]
             results.ranges = spans(axis.case.name, axis.history, versions, _verdicts(bisection))
     if good is not None and search.needs_good and not results.boundaries:
@@ -126,20 +127,20 @@ def _verdicts(bisection: Bisection) -> dict[Version, Verdict]:
     return {Version(each.cell.point): each.cell.verdict for each in bisection.results.values()}
 
 
-def _save(axis: SearchedReleases, bisection: Bisection) -> None:
+def _save(axis: ReleaseAxis, bisection: Bisection) -> None:
     from bugrepro.cases.saving import save_history  # slow to load
 
     published, searched = ([r.version for r in some] for some in (axis.published, axis.points))
     old = axis.earlier_history or _new_history(axis)
     history = measured(old, published, _verdicts(bisection), searched)
     # With fewer runs, `matrix` would take a lucky pass for a fix.
-    repeat = 2 * bisection.runs if bisection.flaky else 1
+    repeat = Risk.CLAIM.runs_without_the_bug(bisection.rate) if bisection.rate.is_flaky else 1
     save_history(axis.case, history, repeat)
     ending = f", with repeat = {repeat}." if repeat > axis.case.repeat else "."
     axis.session.remark(f"Saved the history '{history.name}' in {axis.case.source}{ending}")
 
 
-def _new_history(axis: SearchedReleases) -> History:
+def _new_history(axis: ReleaseAxis) -> History:
     """Flags changed the environments, so what an earlier history claims must stay beside it."""
     own = axis.history
     taken = {each.name for each in axis.case.histories if each.affected is not None}

@@ -4,62 +4,58 @@ import itertools
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from bugrepro.execution.engine import TrialResult
+from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import Boundary
-from bugrepro.search.changes import first_positions, next_positions, unlike_neighbours
+from bugrepro.search.flips import next_between, sample_of
 from bugrepro.symptoms.fingerprint import Fingerprint, Level, alike, end_alike
 from bugrepro.symptoms.observed import PRINTS_TOO_MUCH
-from bugrepro.symptoms.outcome import Ending, Outcome
+from bugrepro.symptoms.odds import COIN, Rate
 from bugrepro.symptoms.output.lines import unlike_lines
-from bugrepro.symptoms.prints import RUNS_TO_SHOW_STEADY
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.releases import ReleaseAxis
+from bugrepro.workflows.survey import Survey
 
-FIRST_RUNS = 2
-# For a line that is seen to vary somewhere. A coin falls alike so often once in 2,048 times.
-RUNS_FOR_A_NOISY_LINE = 12
+# Between two unlike releases, so many that cannot be run end the search there.
+MAX_UNKNOWN = 8
 
 
-class Comparison:
-    """Positions count the points of the axis."""
+class Comparison(Survey):
+    axis: ReleaseAxis
 
-    def __init__(self, axis: ReleaseAxis) -> None:
-        self.axis, self.session = axis, axis.session
-        self.results: dict[int, TrialResult] = {}
-        self.behaviours: dict[int, Fingerprint] = {}
-        self._runs: dict[int, int] = {}
+    def __init__(self, axis: ReleaseAxis, *, hold: bool) -> None:
+        super().__init__(axis, hold=hold)
+        self.said = {}
+        self._first: set[int] = set()
         self._finished = False
 
-    def search(self, named: Collection[int], *, sample: bool = True) -> None:
-        """It begins with `named` and a sample, or with `named` and the newest."""
-        runs = max(FIRST_RUNS, self.session.engine.runs(self.axis.case))
+    def search(self, named: Sequence[int], *, sample: bool = True) -> None:
+        """Of the releases that are not cheap, it begins with a sample, or else with the newest."""
         branches = [self.axis.branch(point).branch for point in self.axis.points]
-        first = first_positions(branches) if sample else [len(branches) - 1]
-        wanted = dict.fromkeys(sorted({*first, *named}), runs)
-        while wanted:
-            self._visit(wanted)
-            wanted = dict.fromkeys(next_positions(self.behaviours, self.results, self.alike), runs)
-            wanted = wanted or dict.fromkeys(self._past_the_ends(), runs) or self._to_repeat()
+        self._first = {*named, *(sample_of(branches) if sample else [self.size - 1])}
+        if self.holding:
+            self.visit_in_own_environment(named[0] if named else self.size - 1)
+        self.run()
         self._finished = True
 
-    def alike(self, one: int, other: int) -> bool:
-        return alike(self.behaviours[one], self.behaviours[other], Level.SAME_BEHAVIOUR)
+    @property
+    def behaviours(self) -> dict[int, Fingerprint]:
+        found = list(self.results.items())
+        return {at: own for at, each in found if self.is_judged(each) and (own := each.fingerprint)}
 
     def groups(self) -> list[list[int]]:
         """The positions that were run, split at each change."""
+        starts = {high for _, high in self.flips}
         found: list[list[int]] = []
         for at in sorted(self.behaviours):
-            if not found or not self.alike(found[-1][-1], at):
+            if not found or at in starts:
                 found.append([])
             found[-1].append(at)
         return found
 
     def boundaries(self) -> Iterator[Boundary]:
         info, names = self.axis.info(), list(map(self.axis.name, self.axis.points))
-        for low, high in unlike_neighbours(self.behaviours, self.alike):
-            skipped = {
-                at: self.results[at].cell for at in range(low + 1, high) if at in self.results
-            }
+        for low, high in self.flips:
+            skipped = {at: self.results[at].cell for at in self._tried_between(low, high)}
             yield Boundary(
                 *(info.case, info.kind, info.package, "changed", names[low], names[high]),
                 skipped=tuple(names[at] for at in skipped),
@@ -69,25 +65,53 @@ class Comparison:
                 partial=not self._finished,
             )
 
-    def _visit(self, runs: dict[int, int]) -> None:
-        trials = {
-            at: replace(self.axis.trial(self.axis.points[at]), observes=True, runs=count)
-            for at, count in runs.items()
-        }
-        by_name = {trial.blank.point: at for at, trial in trials.items()}
+    def choose(self) -> list[int]:
+        narrowing = [
+            at
+            for low, high in self.flips
+            if len(self._tried_between(low, high)) < MAX_UNKNOWN
+            for at in next_between(low, high, self.results)
+        ]
+        return sorted(self._first - self.results.keys()) or narrowing or self._past_the_ends()
 
-        def keep(result: TrialResult) -> None:
-            at = by_name[result.cell.point]
-            if earlier := self.results.get(at):
-                self.session.results.cells.remove(earlier.cell)
-            self.results[at], self._runs[at] = (result := _comparable(result)), runs[at]
-            self.behaviours.pop(at, None)
-            if result.observed and result.cell.verdict is not Verdict.UNTESTABLE:
-                self.behaviours[at] = Fingerprint.of(*result.observed)
-            self.session.record(result)
+    def deciding(self, wanted: Sequence[int]) -> list[int]:
+        return [] if wanted else [at for pair in self.flips for at in pair]
 
-        tasks = [self.session.cell_task(trial.expecting(None)) for trial in trials.values()]
-        self.session.run_tasks(tasks, keep)
+    def is_judged(self, result: TrialResult) -> bool:
+        return bool(result.observed) and result.cell.verdict is not Verdict.UNTESTABLE
+
+    def agree(self, one: TrialResult, other: TrialResult) -> bool:
+        assert one.fingerprint and other.fingerprint
+        return alike(one.fingerprint, other.fingerprint, Level.SAME_BEHAVIOUR)
+
+    def can_test_forks(self, result: TrialResult) -> bool:
+        return self.is_judged(result)
+
+    def trial(self, at: int) -> Trial:
+        return replace(super().trial(at), observes=True)
+
+    def rate_for_claim(self, at: int) -> Rate:
+        """A random value may be the same in a few runs, and then looks like a change."""
+        seen = self.behaviours
+        noisy = {x.line for each in seen.values() for x in each.lines if x.varies or not x.always}
+        ends_vary = any(len(each.endings) > 1 for each in seen.values())
+        for one, other in (
+            (seen[low], seen[high]) for low, high in self.flips if at in (low, high)
+        ):
+            lines = {x.line for pair in unlike_lines(one.lines, other.lines) for x in pair if x}
+            if lines <= noisy if end_alike(one, other) else ends_vary:
+                return COIN
+        return self.rate
+
+    def prepare(self, result: TrialResult) -> TrialResult:
+        outcomes = result.observed[0] if result.observed else ()
+        if not any(each.observed and each.observed.too_long for each in outcomes):
+            return result
+        cell = replace(result.cell, verdict=Verdict.UNTESTABLE, detail=PRINTS_TOO_MUCH)
+        return replace(result, cell=cell)
+
+    def _tried_between(self, low: int, high: int) -> Collection[int]:
+        return [at for at in range(low + 1, high) if at in self.results]
 
     def _past_the_ends(self) -> list[int]:
         """Where an end could not be run, the range that is known reaches as near it as it can."""
@@ -96,35 +120,3 @@ class Comparison:
             if high - low > 1 and (high == judged[0] or low == judged[-1]):
                 found.append((low + high) // 2)
         return found
-
-    def _to_repeat(self) -> dict[int, int]:
-        """A random value may be the same in a few runs, and then looks like a change."""
-        noisy = {
-            line.line
-            for behaviour in self.behaviours.values()
-            for line in behaviour.lines
-            if line.varies or not line.always
-        }
-        ends_vary = any(len(each.endings) > 1 for each in self.behaviours.values())
-        wanted: dict[int, int] = {}
-        for pair in unlike_neighbours(self.behaviours, self.alike):
-            one, other = (self.behaviours[at] for at in pair)
-            lines = {x.line for lines in unlike_lines(one.lines, other.lines) for x in lines if x}
-            is_sure = not (lines <= noisy if end_alike(one, other) else ends_vary)
-            runs = RUNS_TO_SHOW_STEADY if is_sure else RUNS_FOR_A_NOISY_LINE
-            for at in pair:
-                if self._runs[at] < runs and not _hangs(self.behaviours[at].endings):
-                    wanted[at] = max(runs, wanted.get(at, 0))
-        return wanted
-
-
-def _hangs(endings: Sequence[Outcome]) -> bool:
-    return any(each.ending is Ending.TIMEOUT for each in endings)
-
-
-def _comparable(result: TrialResult) -> TrialResult:
-    outcomes = result.observed[0] if result.observed else ()
-    if not any(each.observed and each.observed.too_long for each in outcomes):
-        return result
-    cell = replace(result.cell, verdict=Verdict.UNTESTABLE, detail=PRINTS_TOO_MUCH)
-    return replace(result, cell=cell)

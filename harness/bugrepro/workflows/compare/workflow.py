@@ -10,7 +10,6 @@ from bugrepro.execution.session import Session
 from bugrepro.results.model import Results
 from bugrepro.support.cancellation import time_limit
 from bugrepro.support.errors import Exit, NoAnswer, OutOfTime, UsageError
-from bugrepro.workflows.axes.chosen_releases import ChosenReleases
 from bugrepro.workflows.axes.nightlies import nightly_axis
 from bugrepro.workflows.axes.releases import ReleaseAxis, release_axes
 from bugrepro.workflows.compare.behaviours import behaviours_of
@@ -30,7 +29,9 @@ def compare(session: Session, options: CompareOptions) -> Results:
     case = replace(case, symptoms=()) if case.is_measured else case
     with time_limit(options.budget, since=options.started):
         axis, named = chosen_axis(release_axes(session, case, options)[0], options)
-    comparisons = [Comparison(axis.varied(each)) for each in variants_of(options.vary)]
+    comparisons = [
+        Comparison(axis.varied(each), hold=options.holds) for each in variants_of(options.vary)
+    ]
     replay = session.replay("compare", case, *options.as_flags(*_ARGUMENTS))
     complete = True
     try:
@@ -61,7 +62,7 @@ def keep_findings(session: Session, comparisons: Sequence[Comparison], replay: s
     results.axes = [replace(each.axis.info(), replay=replay) for each in comparisons]
 
 
-def chosen_axis(axis: ReleaseAxis, options: CompareOptions) -> tuple[ChosenReleases, list[Release]]:
+def chosen_axis(axis: ReleaseAxis, options: CompareOptions) -> tuple[ReleaseAxis, list[Release]]:
     """The releases to compare, and those of them that the user or the case names."""
     given = (("--bad", options.bad), ("--good", options.good))
     named = [axis.find(text, flag) for flag, text in given if text]
@@ -83,4 +84,4 @@ def chosen_axis(axis: ReleaseAxis, options: CompareOptions) -> tuple[ChosenRelea
     if options.nightly:
         named.append(points[-1])
         points += nightly_axis(axis).since(axis.newest)
-    return ChosenReleases.of(axis, points), named
+    return replace(axis, chosen=points), named

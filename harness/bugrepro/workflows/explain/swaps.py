@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bugrepro.execution.assessment import script_of
-from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.job import Overlay
 from bugrepro.execution.session import Session
+from bugrepro.execution.trial import Forking, Trial, TrialResult
 from bugrepro.search.narrowing import Way
 from bugrepro.symptoms.fingerprint import Fingerprint, Level, alike
+from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.outcome import Call, Raised
 from bugrepro.symptoms.verdict import Verdict
 
@@ -27,8 +28,13 @@ class Swaps:
     """All is kept by Way: the good side is where the bug is caused, and the bad side cured."""
 
     def __init__(
-        self, session: Session, trials: dict[Way, Trial], results: dict[Way, TrialResult]
+        self,
+        session: Session,
+        trials: dict[Way, Trial],
+        results: dict[Way, TrialResult],
+        forking: Forking | None,
     ) -> None:
+        self.forking = forking
         self._session, self._trials, self._results = session, trials, results
         bad = trials[Way.CURES]
         assert bad.lock
@@ -44,7 +50,10 @@ class Swaps:
         for way, result in by_way.items():
             expected = Verdict.PASSED if self._trials[way].reference else _VERDICTS[way]
             if result.cell.verdict is not expected:
-                return None
+                if not result.cell.forked:
+                    return None
+                self.forking = None
+                return self.record_calls(tops)
         bad = (by_way[Way.CURES].outcome, self._results[Way.CURES].outcome)
         self._failure = Fingerprint.of(list(filter(None, bad)), self.script)
         return {way: each.outcome.calls if each.outcome else () for way, each in by_way.items()}
@@ -53,9 +62,8 @@ class Swaps:
         [found] = self._run([self._recording_trial(way, overlay, tops)], "recording calls")
         return found.outcome.calls if found.outcome else ()
 
-    def run(self, swaps: Sequence[tuple[Way, Overlay]], label: str, runs: int = 1) -> list[Tried]:
-        trials = [self._overlay_trial(way, overlay) for way, overlay in swaps]
-        trials = [replace(each, runs=max(each.runs or 1, runs)) for each in trials]
+    def run(self, swaps: Sequence[tuple[Way, Overlay]], label: str, risk: Risk) -> list[Tried]:
+        trials = [self._overlay_trial(way, overlay).at_risk(risk) for way, overlay in swaps]
         answers = []
         for (way, _), result in zip(swaps, self._run(trials, label), strict=True):
             like = next((side for side in Way if self._does_as(side, result)), None)
@@ -79,7 +87,8 @@ class Swaps:
         )
 
     def _overlay_trial(self, way: Way, overlay: Overlay) -> Trial:
-        return replace(own := self._trials[way], overlay=own.overlay | overlay)
+        own = self._trials[way]
+        return replace(own, overlay=own.overlay | overlay, forking=self.forking)
 
     def _recording_trial(self, way: Way, overlay: Overlay, tops: tuple[str, ...]) -> Trial:
         trial = replace(self._overlay_trial(way, overlay), calls_in=tops)

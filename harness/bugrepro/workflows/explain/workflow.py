@@ -3,12 +3,13 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.job import Overlay
 from bugrepro.execution.session import Session
+from bugrepro.execution.trial import Forking, Trial, TrialResult
 from bugrepro.results.model import Boundary, ChangedCode, CodeStatus, Explanation
 from bugrepro.search.blame import PYTHON
 from bugrepro.search.narrowing import Changes, Found, Narrowing, Swap, Way
+from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.outcome import Call
 from bugrepro.workflows.explain.differences import EARLIER, LATER, Difference, Differences, Side
 from bugrepro.workflows.explain.mixture import Mixer
@@ -73,7 +74,6 @@ class _Explaining:
         sources: Sources,
     ) -> None:
         self.boundary, self.sources = boundary, sources
-        self.sure_runs = max(3, *(each.runs_to_be_sure for each in trials[LATER].symptoms))
         good = EARLIER if boundary.begins else LATER
         self.homes = {Way.CAUSES: good, Way.CURES: 1 - good}
         self.failure = results[1 - good].outcome
@@ -81,6 +81,7 @@ class _Explaining:
             session,
             {way: trials[home] for way, home in self.homes.items()},
             {way: results[home] for way, home in self.homes.items()},
+            None if sources.libraries else Forking(sources.distributions),
         )
 
     def run(self) -> Explanation:
@@ -106,14 +107,14 @@ class _Explaining:
         sides = {home: Side(self.sources.files[home], calls[w]) for w, home in self.homes.items()}
         return Differences(sides[EARLIER], sides[LATER])
 
-    def _flips(self, swaps: Sequence[Swap], runs: int = 1) -> list[bool | None]:
+    def _flips(self, swaps: Sequence[Swap], risk: Risk = Risk.PROBE) -> list[bool | None]:
         taken = self.suspects.of(swaps[0][1])
         label = f"swap of {taken[0].part.name if len(taken) == 1 else f'{len(taken)} changes'}"
         answers: dict[Swap, bool | None] = {}
         waiting = list(swaps)
         for _ in range(_TRIES_WITH_MORE_HELPERS):
             overlays = {each: self._overlay(each) for each in waiting}
-            found = self.swaps.run([(each[0], overlays[each]) for each in waiting], label, runs)
+            found = self.swaps.run([(each[0], overlays[each]) for each in waiting], label, risk)
             for swap, tried in zip(waiting, found, strict=True):
                 answers[swap] = tried.flips
                 for error in tried.errors if tried.flips is None else ():
@@ -159,7 +160,10 @@ class _Explaining:
         elif rivals := self._rivals(found):
             taken += self.suspects.of(rivals)
             doubt = "Each flips the verdict or undoes that, as the halves of a refactoring would."
-        elif not all(self._flips([(way, found.changes) for way in found.ways], self.sure_runs)):
+        elif not all(self._flips([(way, found.changes) for way in found.ways], Risk.CLAIM)):
+            if self.swaps.forking:
+                self.swaps.forking = None
+                return self.run()
             doubt = "They flipped the verdict once, but not when that was run again."
         else:
             core = self.suspects.of(self.search.core(found.changes))

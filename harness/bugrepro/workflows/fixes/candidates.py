@@ -10,8 +10,9 @@ from pathlib import Path
 from bugrepro.environments.planning.locks import Lock
 from bugrepro.environments.store.model import Environment, Wheel
 from bugrepro.execution.backends.base import StoreAccess
-from bugrepro.execution.engine import Engine, Trial, TrialResult
+from bugrepro.execution.engine import Engine
 from bugrepro.execution.session import Session
+from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.support.errors import UsageError
 from bugrepro.support.steps import ReportStep
 from bugrepro.symptoms.verdict import Verdict
@@ -54,7 +55,7 @@ class Candidate:
         spec = replace(trial.spec, requires=(*trial.spec.requires, *own))
         blank = trial.blank.at(**trial.blank.coordinates, candidate="yes")
         blank = replace(blank, commit=self.commit or blank.commit)
-        return replace(trial, spec=spec, blank=blank, lock=lock, patched=self.patched, reuse=False)
+        return replace(trial, spec=spec, blank=blank, lock=lock, overlay=self.patched, reuse=False)
 
 
 def check_candidate(options: VerifyOptions) -> None:

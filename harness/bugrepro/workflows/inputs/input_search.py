@@ -1,6 +1,5 @@
 """Runs one script on generated inputs, and looks for one that contradicts what is expected."""
 
-import contextlib
 import functools
 import json
 import threading
@@ -12,18 +11,18 @@ from dataclasses import dataclass, replace
 from bugrepro.cases.keywords import as_call, from_wire, to_wire
 from bugrepro.cases.main_function import check_takes
 from bugrepro.cases.model import Keywords
-from bugrepro.execution.engine import Engine, Trial
+from bugrepro.execution.engine import Engine
+from bugrepro.execution.trial import Forking, Trial
 from bugrepro.results.model import Batch, Input
 from bugrepro.support.errors import Untestable
 from bugrepro.support.files import digest
 from bugrepro.support.records import RecordCache
 from bugrepro.support.steps import ReportStep
-from bugrepro.symptoms.failures import Failure
 from bugrepro.symptoms.fingerprint import Fingerprint, Level, alike
 from bugrepro.symptoms.verdict import Verdict
-from bugrepro.workflows.inputs.input_runner import InputResult, InputRunner
 from bugrepro.workflows.inputs.maps import draw_map
-from bugrepro.workflows.inputs.space import open_space
+from bugrepro.workflows.inputs.space import InputSpace, open_space
+from bugrepro.workflows.inputs.tries import InputResult, Tries
 
 KEPT_INPUTS = 20
 _keeping = threading.Lock()
@@ -42,8 +41,8 @@ class InputSearch:
     def __call__(self, engine: Engine, trial: Trial, say: ReportStep) -> Batch:
         started = time.monotonic()
         try:
-            with contextlib.ExitStack() as stack:
-                batch = _Run(self, engine, trial, say, stack).batch()
+            with open_space(trial.case, engine, say) as space:
+                batch = _Run(self, engine, trial, say, space).batch()
         except Untestable as error:
             batch = replace(self.blank, no_answer=str(error))
         return replace(batch, seconds=round(time.monotonic() - started, 2))
@@ -57,23 +56,10 @@ def _size(tried: InputResult) -> tuple[bool, int, str]:
 
 class _Run:
     def __init__(
-        self,
-        asked: InputSearch,
-        engine: Engine,
-        trial: Trial,
-        say: ReportStep,
-        stack: contextlib.ExitStack,
+        self, asked: InputSearch, engine: Engine, trial: Trial, say: ReportStep, space: InputSpace
     ) -> None:
-        self._asked, self._engine, self._trial, self._say, self._stack = (
-            asked,
-            engine,
-            trial,
-            say,
-            stack,
-        )
-        self._has_slot = False
-        self._expected = asked.blank.expected
-        self._space = stack.enter_context(open_space(trial.case, engine, say))
+        self._asked, self._engine, self._trial, self._say = asked, engine, trial, say
+        self._expected, self._space = asked.blank.expected, space
         self._try = self._open(trial)
         self._kept = RecordCache(engine.settings.root / "inputs", list[str])
         self._key = digest("wire", trial.case.name, self._space.identity)
@@ -86,7 +72,7 @@ class _Run:
             batch, found = self._pass(replayed)
             if all(self._try.confirm(tried.keywords) for tried in found):
                 self._keep(found)
-                return replace(batch, forked=self._try.forking)
+                return replace(batch, forked=any(each.forked for each in self._try.tried.values()))
         raise Untestable("the same input gives different results; --repeat allows for that")
 
     def _keep(self, found: list[InputResult]) -> None:
@@ -97,22 +83,18 @@ class _Run:
             self._kept.put(self._key, list(dict.fromkeys(kept))[:KEPT_INPUTS])
 
     def _pass(self, replayed: list[Keywords]) -> tuple[Batch, list[InputResult]]:
-        calls: dict[str, Keywords] = {}
+        inputs = list(replayed)
 
         def note(drawn: Keywords) -> bool:
-            keywords = self._keywords(drawn)
-            calls[as_call(keywords)] = self._try(keywords).keywords
-            self._say(f"{len(calls)} inputs")
+            inputs.append(drawn)
             return False
 
-        for keywords in replayed:
-            note(keywords)
+        self._space.drawer.smallest(note, self._asked.examples, self._asked.blank.seed)
         # The reported input: where it surprises, the fork is the first suspect.
         reported = self._keywords({})
         if self._try(reported).verdict is not self._expected and self._expected:
             self._try.confirm(reported)
-        self._space.drawer.smallest(note, self._asked.examples, self._asked.blank.seed)
-        drawn = list(map(self._try, calls.values()))
+        drawn = self._try.side_by_side(map(self._keywords, inputs))
         tried = [*drawn, self._try(reported)]
 
         wrong = self._smallest(tried, lambda each: bool(self._contradiction(each)))
@@ -208,30 +190,13 @@ class _Run:
         return None
 
     @functools.cached_property
-    def _reference(self) -> InputRunner:
+    def _reference(self) -> Tries:
         return self._open(replace(self._asked.reference, case=self._trial.case))
 
-    def _open(self, trial: Trial) -> InputRunner:
-        engine = self._engine
-        lock = engine.lock_of(trial, self._say)
-        active = self._stack.enter_context(
-            engine.runner.activate(engine.job(trial, lock), self._say)
-        )
-        if not self._has_slot:
-            self._stack.enter_context(engine.runner.slots.take())
-            self._has_slot = True
-        counts_anyway = not trial.case.probe or any(
-            isinstance(s, Failure) and s.during for s in trial.symptoms
-        )
-        if not counts_anyway and (unhealthy := engine.runner.probe(active, self._say)):
-            if (fuller := engine.with_missing_module(trial, lock, [unhealthy], self._say)) != lock:
-                return self._open(replace(trial, lock=fuller))
-            raise Untestable(f"the health probe fails: {unhealthy.describe()}")
+    def _open(self, trial: Trial) -> Tries:
         # Not where a pass is the claim: the bug may be a module that nothing has imported yet.
-        warms_up = self._asked.thorough and self._expected is Verdict.REPRODUCED
-        runner = InputRunner(active, trial.symptoms, engine.runs(trial.case), warms_up=warms_up)
-        self._stack.callback(runner.close)
-        return runner
+        lazy_imports = self._asked.thorough and self._expected is Verdict.REPRODUCED
+        return Tries(self._engine, trial, Forking(lazy_imports=lazy_imports), self._say)
 
     def _input(self, role: str, tried: InputResult | None) -> list[Input]:
         if not tried:

@@ -1,20 +1,15 @@
 """Whether a smaller script still has the bug: on the bad release, and not on the good one."""
 
-import contextlib
 import functools
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
-from bugrepro.execution.assessment import Question, assess, script_of
-from bugrepro.execution.engine import Trial, TrialResult
-from bugrepro.execution.job import Job, Limits, Runs
-from bugrepro.execution.runner import ActiveEnvironment
+from bugrepro.execution.assessment import script_of
 from bugrepro.execution.session import Session
-from bugrepro.execution.worker_client import WorkerClient
+from bugrepro.execution.trial import Forking, Trial, TrialResult
 from bugrepro.support.errors import TransientError
-from bugrepro.support.scheduling import together
-from bugrepro.support.steps import ReportStep
 from bugrepro.symptoms.fingerprint import Fingerprint, Level, alike
+from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.outcome import Ending, Frame, Outcome
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.verdict import Verdict
@@ -36,7 +31,7 @@ class Checker:
         self._trials = [replace(each, observes=each.observes or catches) for each in trials]
         self._caught: list[set[str]] = []
         self.seconds = max(each.outcome.seconds for each in first if each.outcome)
-        self._forks: list[_Forks] = []
+        self.forking: Forking | None = Forking()
         self.faults: list[str] = []  # of scripts that got no verdict, and so may have the bug
         failure = first[0].outcome
         assert failure
@@ -57,32 +52,23 @@ class Checker:
         if first and other and again[0].cell.sightings:
             self._failure = Fingerprint.of([first, other], self._script(source))
 
-    def run_fresh(self, source: bytes, runs: int | None = None) -> list[TrialResult]:
-        trials = []
-        for each in self._trials:
-            case = replace(each.case, files=each.case.files | {each.case.script: source})
-            if not (runs or self._waits_in_full):
-                case = replace(case, timeout=min(case.timeout or self._limit, self._limit))
-            trials.append(replace(each, case=case, runs=runs or each.runs, reuse=False))
+    def run_fresh(self, source: bytes, risk: Risk) -> list[TrialResult]:
+        trials = [self._trial(each, source, risk) for each in self._trials]
         results = self._session.run_trials(trials, record=False)
-        for cell in (each.cell for each in results if each.cell.transient and runs):
+        for cell in (each.cell for each in results if each.cell.transient):
             raise TransientError(cell.detail)
         return results
 
     def holds(self, source: bytes) -> bool:
-        """In forks, while `forking` lasts."""
-        results = self._run_forked(source) if self._forks else self.run_fresh(source)
-        if any(each.cell.transient for each in results):
-            results = self.run_fresh(source)
-        self.faults += [each.cell.detail for each in results if each.cell.transient]
-        return self.show_the_bug(results, source)
-
-    def _run_forked(self, source: bytes) -> list[TrialResult]:
-        calls = [functools.partial(each.run, source) for each in self._forks]
-        if self._session.engine.settings.jobs > 1:
-            return together(calls)
-        bad = calls[0]()
-        return [bad, *(call() for call in calls[1:] if self.show_the_bug([bad], source))]
+        """In forks, while `forking` is set. Most tries lose the bug, and need no good release."""
+        results: list[TrialResult] = []
+        for own in self._trials:
+            trial = replace(self._trial(own, source, Risk.PROBE), forking=self.forking)
+            results += self._session.run_trials([trial], record=False)
+            self.faults += [results[-1].cell.detail] if results[-1].cell.transient else []
+            if not self.show_the_bug(results, source):
+                return False
+        return True
 
     def show_the_bug(self, results: Sequence[TrialResult], source: bytes) -> bool:
         bad, *good = results
@@ -103,26 +89,11 @@ class Checker:
             return False
         return alike(self._failure, Fingerprint.of([bad.outcome], script), Level.SAME_FAILURE)
 
-    @contextlib.contextmanager
-    def forking(self, imports: bytes, say: ReportStep) -> Iterator[None]:
-        """Runs `imports` once in each environment, and each script in a fork of that."""
-        engine = self._session.engine
-        with contextlib.ExitStack() as stack:
-            forks = []
-            for trial in self._trials:
-                assert trial.lock
-                job = engine.job(trial, trial.lock)
-                if not self._waits_in_full:
-                    seconds = min(job.limits.seconds, self._limit)
-                    job = replace(job, limits=Limits(seconds, job.limits.import_seconds))
-                job = replace(job, files=job.files | {job.script: imports})
-                active = stack.enter_context(engine.runner.activate(job, say))
-                forks.append(stack.enter_context(contextlib.closing(_Forks(trial, active))))
-            self._forks = forks
-            try:
-                yield
-            finally:
-                self._forks = []
+    def _trial(self, own: Trial, source: bytes, risk: Risk) -> Trial:
+        case = own.case
+        if risk is Risk.PROBE and not self._waits_in_full:
+            case = replace(case, timeout=min(case.timeout or self._limit, self._limit))
+        return replace(own, case=case, source=source, risk=risk, reuse=False)
 
     def _script(self, source: bytes) -> Script:
         return replace(self._plain_script, source=source)
@@ -132,40 +103,6 @@ class Checker:
         trial = self._trials[0]
         assert trial.lock
         return script_of(self._session.engine.job(trial, trial.lock))
-
-
-@dataclass
-class _Forks:
-    trial: Trial
-    active: ActiveEnvironment
-    _worker: WorkerClient | None = None
-
-    def run(self, source: bytes) -> TrialResult:
-        trial, environment = self.trial, self.active.environment
-        job = replace(own := self.active.job, files=own.files | {own.script: source})
-        question, outcomes = Question(job, trial.symptoms, about_a_release=True), list[Outcome]()
-        wanted = trial.runs or 1
-        try:
-            while len(outcomes) < wanted:
-                outcomes.append(self._fork(job, source))
-                made = Runs(outcomes, environment.python_version, None, environment.modules)
-                judged = assess(made, question).judgement
-                is_settled = judged.verdict is not Verdict.PASSED
-                wanted = max(judged.runs_wanted, 0 if is_settled else wanted)
-        except TransientError:
-            self.close()  # the script took its parent down, and the next gets a new one
-            return TrialResult(replace(trial.blank, transient=True))
-        cell = replace(trial.blank, verdict=judged.verdict, other_failures=judged.other_failures)
-        return TrialResult(replace(cell, transient=judged.transient), trial.lock, judged.outcome)
-
-    def close(self) -> None:
-        worker, self._worker = self._worker, None
-        if worker:
-            worker.close()
-
-    def _fork(self, job: Job, source: bytes) -> Outcome:
-        self._worker = self._worker or self.active.start_worker(preload=True).set_up()
-        return self._worker.run(job.keywords, job.limits, source=source)
 
 
 def _stack(outcome: Outcome, script: Script) -> list[Frame]:

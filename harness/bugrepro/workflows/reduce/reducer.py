@@ -11,13 +11,13 @@ from dataclasses import replace
 # Only this stage of the library: the others shorten numbers and names until nobody can read them.
 from pysource_minimize._minimize_structure import MinimizeStructure
 
-from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
+from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import Reduction
 from bugrepro.support.cancellation import check_cancelled, time_limit
 from bugrepro.support.errors import NoAnswer, OutOfTime
 from bugrepro.support.steps import ReportStep
-from bugrepro.symptoms.odds import runs_to_trust
+from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.source import parse
 from bugrepro.workflows.reduce.checking import Checker
 from bugrepro.workflows.reduce.draft import Draft, is_simple, lines_of_code
@@ -25,8 +25,6 @@ from bugrepro.workflows.reduce.edits import Depth, Edits
 from bugrepro.workflows.reduce.inlining import without_a_name
 
 MAX_LINES = 3000
-MAX_RUNS = 30
-_CONFIRMING_RUNS = 3
 # What must run before an import to have its effect.
 _SETTING = re.compile(r"(os\.environ|os\.putenv|sys\.path)\b")
 
@@ -44,12 +42,11 @@ class Reducer:
         Raises NoAnswer if the script cannot be reduced.
         """
         self._session, self._on_change = session, on_change
-        self._case, bad = trials[0].case, first[0].cell
+        self._case = trials[0].case
         self._places = [each.cell.place for each in first]
-        self._sure_runs = max(_CONFIRMING_RUNS, _runs(bad.sightings, bad.runs, miss=0.01))
-        self._sure_runs = max(self._sure_runs, self._case.repeat)
-        runs = _runs(bad.sightings, bad.runs, miss=0.1)
-        trials = [replace(t, lock=r.lock, runs=runs) for t, r in zip(trials, first, strict=True)]
+        self._sure_runs = Risk.CLAIM.runs_without_the_bug(first[0].rate, self._case.repeat)
+        rate = first[0].rate
+        trials = [replace(t, lock=r.lock, rate=rate) for t, r in zip(trials, first, strict=True)]
         self._checker = Checker(session, [each.expecting(None) for each in trials], first)
         if len(trials) == 1 and not self._checker.fails_in_a_package:
             raise NoAnswer(
@@ -90,14 +87,12 @@ class Reducer:
         settings = {ast.dump(node): ast.unparse(node) for node in body if _is_setting(node)}
         deciding = self._session.engine.profiles.deciding_variables
         planned = {key for key, text in settings.items() if any(n in text for n in deciding)}
-        if not self._case.is_measured:
-            with self._checker.forking(_imports(body), say):
-                if forked := self._checker.holds(self._versions[-1].encode()):
-                    self._shrink_fully(say, settings.keys())
-            if forked and self._confirm(say):
-                self._drop_settings(say, settings.keys() - planned)
+        if self._checker.holds(self._versions[-1].encode()):
+            self._shrink_fully(say, planned)
+            if self._confirm(say):
                 self._is_finished = True
                 return
+        self._checker.forking = None
         say("a fork does not do as a new process, so each try gets one of its own", slow=True)
         self._shrink_fully(say, planned)
         self._is_finished = True
@@ -137,19 +132,6 @@ class Reducer:
             if not any(self._holds(say, draft, tree, required) for tree in proposals):
                 return len(self._versions) > count
 
-    def _drop_settings(self, say: ReportStep, settings: Collection[str]) -> None:
-        """A fork cannot tell whether these are needed: its parent has run them."""
-        for dropped in (settings, *([each] for each in settings)):
-            draft = Draft(self._versions[-1], self._checks)
-            rest = [each for each in draft.tree.body if ast.dump(each) not in dropped]
-            read = {
-                node.id for each in rest for node in ast.walk(each) if isinstance(node, ast.Name)
-            }
-            unused = {f"import {name}" for name in {"os", "sys"} - read}
-            if len(rest) < len(draft.tree.body):
-                kept = [each for each in rest if ast.unparse(each) not in unused]
-                self._holds(say, draft, ast.Module(kept, []), ())
-
     def _holds(
         self, say: ReportStep, draft: Draft, tree: ast.Module, required: Collection[str]
     ) -> bool:
@@ -178,7 +160,7 @@ class Reducer:
         while at > self._confirmed:
             say("confirming it in fresh processes", slow=True)
             source = self._versions[at].encode()
-            results = self._checker.run_fresh(source, self._sure_runs)
+            results = self._checker.run_fresh(source, Risk.CLAIM)
             if self._checker.show_the_bug(results, source):
                 self._confirmed, self.results = at, results
             else:
@@ -192,10 +174,10 @@ class Reducer:
         """Without its comments. This second run also shows what varies in its failure."""
         draft = Draft(self._given, self._checks)
         text = draft.text_of(draft.tree)
-        results = self._checker.run_fresh(source := text.encode())
+        results = self._checker.run_fresh(source := text.encode(), Risk.PROBE)
         self._checker.learn_from(results, source)
         if not self._checker.show_the_bug(results, source):
-            results = self._checker.run_fresh(source, self._sure_runs)
+            results = self._checker.run_fresh(source, Risk.CLAIM)
         if not self._checker.show_the_bug(results, source):
             seen = "; ".join(f"on {each.cell.place}, {each.cell.detail}" for each in results)
             raise NoAnswer(
@@ -226,16 +208,5 @@ class Reducer:
         ]
 
 
-def _imports(body: Sequence[ast.stmt]) -> bytes:
-    imports = [at for at, each in enumerate(body) if isinstance(each, ast.Import | ast.ImportFrom)]
-    early = body[: max(imports, default=-1) + 1]
-    kept = [node for at, node in enumerate(early) if at in imports or _is_setting(node)]
-    return ast.unparse(ast.Module(kept, [])).encode()
-
-
 def _is_setting(node: ast.stmt) -> bool:
     return is_simple(node) and bool(_SETTING.match(ast.unparse(node)))
-
-
-def _runs(sightings: int, runs: int, *, miss: float) -> int:
-    return min(runs_to_trust(sightings, runs, miss=miss), MAX_RUNS)

@@ -15,8 +15,8 @@ from bugrepro.cases.model import Case
 from bugrepro.cases.script_block import script_block
 from bugrepro.cases.script_table import SCRIPT_BLOCK
 from bugrepro.environments.planning.releases import Release
-from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
+from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import Reduction, Results
 from bugrepro.support.cancellation import time_limit
 from bugrepro.support.errors import Exit, NoAnswer, OutOfTime, UsageError
@@ -91,7 +91,7 @@ def _first_runs(
     if good == bad:
         raise UsageError(f"--good: {options.good} is the known-bad release. Name another.")
     watch = watch_of(options, axis.trial(good) if good else None)
-    axis, bad, first = find_known_bad(axis, bad, session.engine.runs(case), watch)
+    axis, bad, first = find_known_bad(axis, bad, watch)
     session.record(first)
     if not good or not axis.case.knows_right:
         if refusal := unproven(axis.case, []):

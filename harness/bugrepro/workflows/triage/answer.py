@@ -7,8 +7,8 @@ from bugrepro.cases.script_block import script_block
 from bugrepro.issues.cues import Concern
 from bugrepro.issues.questions import about_versions, gaps
 from bugrepro.results.model import Boundary, Results, Status, TriageInfo
-from bugrepro.results.text.boundaries import TRUSTED_MISS_CHANCE
 from bugrepro.support.shell_words import command_line
+from bugrepro.symptoms.odds import TRUSTED_MISS_CHANCE
 from bugrepro.symptoms.signature import Difference, differences
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.triage.attempts import SCRIPT, Attempts
@@ -122,8 +122,9 @@ def shown(info: TriageInfo, reproduction: Reproduction, following: Following) ->
     if first.attempt.release != match.attempt.release:
         remarks.append(f"On {first.result.cell.place}, which was tried first, {first.reason}.")
     if match.attempt.held or match.attempt.python or match.attempt.date != "release":
+        own = "could not be judged" if first.fit is Fit.UNTESTABLE else "did not show"
         remarks.append(
-            f"It did not show in the environment of the release's day, but on {_setting(match)}."
+            f"It {own} in the environment of the release's day, but showed on {_setting(match)}."
         )
     return replace(
         info,
@@ -138,9 +139,10 @@ def shown(info: TriageInfo, reproduction: Reproduction, following: Following) ->
 
 def _on_the_newest(info: TriageInfo, following: Following) -> tuple[Status, str]:
     """The status, and the end of the sentence that says it."""
-    cell, name, newest = following.on_newest, following.newest.version, _newest(following)
-    if not cell:
+    name, newest = following.newest.version, _newest(following)
+    if not (result := following.newest_result):
         return Status.OBSERVED, f"but the check of {newest} was not finished"
+    cell = result.cell
     is_about_wording = Concern.WORDING in following.attempts.reading.concerns
     if cell.near_match and (is_about_wording or _check_fails_otherwise(following)):
         return Status.OBSERVED, f"and {name}, {newest}, fails with another message"
@@ -151,7 +153,7 @@ def _on_the_newest(info: TriageInfo, following: Following) -> tuple[Status, str]
         if cell.point == info.bad:
             return Status.CONFIRMED, f"which is {newest}"
         return Status.CONFIRMED, f"and still there in {name}, {newest}"
-    if cell.verdict is Verdict.UNTESTABLE:
+    if cell.verdict is Verdict.UNTESTABLE or result.was_cut_short:
         return Status.OBSERVED, f"but {newest}, {name}, could not be judged"
     if cell.verdict is Verdict.PASSED and following.match.axis.case.knows_right:
         if _may_be_luck(following):
@@ -193,7 +195,7 @@ def _check_fails_otherwise(following: Following) -> bool:
 
 def _may_be_luck(following: Following) -> bool:
     cell = following.on_newest
-    return bool(cell and following.bisection.chance_to_miss(cell.runs) > TRUSTED_MISS_CHANCE)
+    return bool(cell and following.bisection.rate.chance_to_miss(cell.runs) > TRUSTED_MISS_CHANCE)
 
 
 def _is_exact_fix(boundary: Boundary) -> bool:

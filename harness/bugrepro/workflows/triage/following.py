@@ -6,6 +6,7 @@ import time
 from dataclasses import replace
 
 from bugrepro.environments.planning.releases import Release
+from bugrepro.execution.trial import TrialResult
 from bugrepro.issues.cues import Side
 from bugrepro.issues.quoted_output import QuotedOutput
 from bugrepro.results.model import Cell, Reduction
@@ -16,9 +17,7 @@ from bugrepro.support.scheduling import together
 from bugrepro.symptoms.fingerprint import Fingerprint
 from bugrepro.symptoms.symptom import Observation
 from bugrepro.symptoms.verdict import Verdict
-from bugrepro.workflows.axes.chosen_releases import ChosenReleases
 from bugrepro.workflows.axes.nightlies import NightlyAxis, nightly_axis
-from bugrepro.workflows.axes.searched_releases import SearchedReleases
 from bugrepro.workflows.bisect.bisection import Bisection
 from bugrepro.workflows.bisect.boundaries import Boundaries
 from bugrepro.workflows.compare.comparison import Comparison
@@ -53,14 +52,11 @@ class Following:
             later = [r for r in attempts.usable if r.version > last] * (last.is_prerelease)
             named = {*attempts.finals, *later, own, *filter(None, [self.good])}
             points = sorted(named, key=axis.order)
-            axis = SearchedReleases.of(axis, points, only=None)
+            axis = replace(axis, chosen=points)
         self.axis = axis
         self.newest: Release = next(r for r in reversed(axis.points) if not r.yanked or r == own)
-        self.bisection = Bisection(
-            axis, axis.points.index(own), match.result, hold=not attempts.options.case
-        )
-        if self.bisection.holding:
-            self.bisection.holding.dated.add(axis.points.index(self.newest))
+        hold = attempts.options.date != "release" and not isinstance(axis, NightlyAxis)
+        self.bisection = Bisection(axis, axis.points.index(own), match.result, hold=hold)
         self.boundaries = Boundaries(self.bisection)
         self.nightly: Cell | None = None
         self.backends: list[Cell] = []
@@ -73,14 +69,18 @@ class Following:
         self.undone += [CODE, REDUCTION]
 
     @property
-    def on_newest(self) -> Cell | None:
+    def newest_result(self) -> TrialResult | None:
         found = self.bisection.results.get(self.axis.points.index(self.newest))
-        return found.cell if found and NEWEST not in self.undone else None
+        return None if NEWEST in self.undone else found
+
+    @property
+    def on_newest(self) -> Cell | None:
+        return self.newest_result.cell if self.newest_result else None
 
     @property
     def newest_ending(self) -> str | None:
         """The exception's class or the signal, if the script fails there in another way."""
-        outcome = self.bisection.results[self.axis.points.index(self.newest)].outcome
+        outcome = self.newest_result and self.newest_result.outcome
         if not outcome or not (
             name := outcome.exception.name if outcome.exception else outcome.signal
         ):
@@ -96,7 +96,6 @@ class Following:
     def run(self, deadline: float) -> None:
         """The deadline is by time.monotonic()."""
         self.deadline = deadline
-        self.session.record(self.match.result)
         steps = {
             NEWEST: self._newest,
             NIGHTLY: self._nightly,
@@ -140,14 +139,12 @@ class Following:
 
     def _newest(self) -> None:
         bisection, at = self.bisection, self.axis.points.index(self.newest)
-        bisection.allow_for_flakiness()
-        if at not in bisection.results:
-            cell = bisection.visit([at])[0].cell
-            if cell.verdict is Verdict.PASSED and not self.axis.case.is_measured:
-                self.session.reporter.note(
-                    f"on the newest release, {cell.point}: passed so far; running it again"
-                )
-                bisection.visit([], again=[at])
+        cell = bisection.visit_in_own_environment(at).cell
+        if cell.verdict is Verdict.PASSED and not self.axis.case.is_measured:
+            self.session.reporter.note(
+                f"on the newest release, {cell.point}: passed so far; running it again"
+            )
+            bisection.visit([], again=[at])
         cell = bisection.results[at].cell
         if cell.verdict is Verdict.PASSED and not any(
             isinstance(each, Observation) for each in self.axis.case.symptoms
@@ -159,7 +156,7 @@ class Following:
         """A script that no longer fails may still print something wrong."""
         quotes = self.attempts.reading.quotes_about(self.match.attempt.script)
         if expected := [each for each in quotes if each.side is Side.GOOD]:
-            trial = replace(self.axis.trial(self.newest), observes=True, runs=2)
+            trial = replace(self.axis.trial(self.newest), observes=True)
             if observed := self.session.run_trials([trial], record=False)[0].observed:
                 unlike = QuotedOutput(expected, Fingerprint.of(*observed)).right.unlike
                 self.unexpected = unlike[0][1].text if unlike else ""
@@ -168,7 +165,7 @@ class Following:
         with contextlib.suppress(NoAnswer):
             axis = nightly_axis(self.axis)
             for build in axis.since(self.newest)[-1:]:
-                trial = replace(axis.trial(build), runs=self.bisection.runs)
+                trial = replace(axis.trial(build), rate=self.bisection.rate)
                 self.nightly = self.session.run_trials([trial], record=False)[0].cell
                 self.session.reporter.finished(self.nightly)
 
@@ -227,7 +224,7 @@ class Following:
             if value != own.get(name, attempts.profile.backends[name][0])
         ]
         trials = [self.axis.varied(each).trial(self.match.attempt.release) for each in variants]
-        tasks = [self.session.cell_task(replace(each, runs=self.bisection.runs)) for each in trials]
+        tasks = [self.session.cell_task(replace(each, rate=self.bisection.rate)) for each in trials]
         self.session.run_tasks(tasks, lambda result: self.backends.append(result.cell))
 
 
@@ -236,7 +233,8 @@ def compare_releases(attempts: Attempts, match: JudgedAttempt) -> None:
     named = [match.attempt.release, *filter(None, [attempts.good_release()])]
     start = min(each.version for each in named)
     points = {*named, *(each for each in attempts.finals if each.version > start)}
-    comparison = Comparison(ChosenReleases.of(match.axis, sorted(points, key=match.axis.order)))
+    axis = replace(match.axis, chosen=sorted(points, key=match.axis.order))
+    comparison = Comparison(axis, hold=attempts.options.date != "release")
     try:
         comparison.search(list(map(comparison.axis.points.index, named)), sample=False)
     finally:

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 from bugrepro.cases.model import Case
 from bugrepro.environments.planning.releases import Release
-from bugrepro.execution.engine import Trial, TrialResult
+from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.issues.complaint import Complaint, complaints_of
 from bugrepro.issues.cues import Concern, Side, is_about_a_progress_bar
 from bugrepro.issues.exceptions import Pasted
@@ -16,6 +16,7 @@ from bugrepro.issues.reading import Reading
 from bugrepro.support.errors import NoAnswer
 from bugrepro.symptoms.fingerprint import Fingerprint
 from bugrepro.symptoms.mistakes import own_mistake
+from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.output.tokens import as_pattern
 from bugrepro.symptoms.prints import Prints
 from bugrepro.symptoms.raises import Raises
@@ -27,7 +28,6 @@ from bugrepro.workflows.axes.releases import ReleaseAxis
 from bugrepro.workflows.triage.attempts import Attempt
 from bugrepro.workflows.watching import Watch
 
-_RUNS = 3
 _NOT_WRITABLE = re.compile(r"Read-only file system|Errno 13\b")
 _NEEDS_A_GPU = re.compile(
     r"(?i)not compiled with (cuda|gpu)|no (nvidia|cuda|gpu)|cuda.{0,30}(not available|driver"
@@ -68,7 +68,7 @@ class Matcher:
     lacks_packages: bool = False  # some were withheld, and any failure may come from that
 
     def match(self) -> JudgedAttempt:
-        first = self._run(runs=1)
+        first = self._run(Risk.PROBE)
         outcome, cell = first.outcome, first.cell
         if not (outcome and first.observed) or cell.transient:
             return self._ends(Fit.UNTESTABLE, first, cell.detail)
@@ -80,7 +80,7 @@ class Matcher:
                 if shown := self._declared(symptom):
                     return shown
         if outcome.finished and cell.verdict is Verdict.PASSED:
-            return self._finished(self._run(runs=_RUNS))
+            return self._finished(self._run(Risk.CLAIM))
         if complaint.is_pasted(outcome, cause):
             # An import that breaks is the bug, although it breaks the health probe too.
             probe = self.axis.case.probe and cell.verdict is not Verdict.UNTESTABLE
@@ -104,14 +104,15 @@ class Matcher:
             return self._ends(Fit.INCOMPLETE, first, cell.detail if mistake is True else mistake)
         if complaint.is_described(cause) and not self.lacks_packages:
             return self._failure(is_pasted=False)
-        return self._ends(Fit.FAILS_OTHERWISE, first, f"it ends with {cause.describe()}")
+        fit = Fit.UNTESTABLE if first.was_cut_short else Fit.FAILS_OTHERWISE
+        return self._ends(fit, first, f"it ends with {cause.describe()}")
 
     @property
     def _complaints(self) -> list[Pasted]:
         return complaints_of(self.reading)
 
     def _failure(self, *, is_pasted: bool) -> JudgedAttempt:
-        result = self._run(runs=_RUNS, learn=True)
+        result = self._run(Risk.CLAIM, learn=True)
         if result.cell.verdict is not Verdict.REPRODUCED:
             return self._ends(Fit.INCOMPLETE, result, result.cell.detail)
         # The report vouches for a failure that it pastes, even if that looks like a slip.
@@ -243,7 +244,7 @@ class Matcher:
         return Prints(prints=text, instead_raises=wanted.pop(), extent="all")
 
     def _declared(self, symptom: Symptom) -> JudgedAttempt | None:
-        result = self._run(runs=_RUNS, symptoms=(symptom,))
+        result = self._run(Risk.CLAIM, symptoms=(symptom,))
         is_shown = result.cell.verdict is Verdict.REPRODUCED
         return self._shown(replace(result, learnt=(symptom,)), None) if is_shown else None
 
@@ -272,11 +273,11 @@ class Matcher:
         return self.axis.trial(self.attempt.release)
 
     def _run(
-        self, *, runs: int, learn: bool = False, symptoms: tuple[Symptom, ...] = ()
+        self, risk: Risk, *, learn: bool = False, symptoms: tuple[Symptom, ...] = ()
     ) -> TrialResult:
         costs = self.reading.main_concerns & {Concern.TIME, Concern.MEMORY, Concern.HANG}
-        runs = max(1 if costs else runs, self.axis.session.engine.runs(self.axis.case))
-        trial = replace(self._trial(), observes=True, runs=runs, learn=learn, symptoms=symptoms)
+        risk = Risk.PROBE if costs else risk
+        trial = replace(self._trial(), observes=True, risk=risk, learn=learn, symptoms=symptoms)
         return self.axis.session.run_trials([trial], record=False)[0]
 
 

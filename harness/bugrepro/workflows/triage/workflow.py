@@ -99,10 +99,14 @@ class _Triage:
         following = self.following
         if self.session.engine.index.outdated:
             return Stop.FAULT
-        if any(cell.transient for cell in self.session.results.cells):
+        tries = [m.result for m in self.reproduction.matches.values()] if self.reproduction else []
+        if any(cell.transient for cell in (*self.session.results.cells, *(r.cell for r in tries))):
             return Stop.FAULT
         if following and (following.faults or following.boundaries.faults):
             return Stop.FAULT
+        deciding = [following.newest_result] if following else tries
+        if any(each and each.was_cut_short for each in deciding):
+            return Stop.LIMIT
         return Stop.BUDGET if following and following.undone else None
 
     def _answer(self) -> TriageInfo:

@@ -9,11 +9,12 @@ from pathlib import Path
 from bugrepro.cases.load import under_pytest
 from bugrepro.cases.model import Case
 from bugrepro.cases.pytest_files import tests_in
-from bugrepro.execution.engine import Trial
 from bugrepro.execution.session import Session
+from bugrepro.execution.trial import Trial
 from bugrepro.results.model import Cell, Check
 from bugrepro.support.errors import ReproError
 from bugrepro.symptoms.mistakes import environment_gap
+from bugrepro.symptoms.odds import Rate, Risk
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.fixes.diffs import Edit, read_edits
 from bugrepro.workflows.fixes.hunks import DoesNotApply, apply_hunks
@@ -69,8 +70,8 @@ def _judge(
             blank=replace(each.blank, case=case.name, script=case.script, expected=None, replay=""),
             symptoms=(),
             keywords=None,
-            runs=1,
-            first_failure_ends_it=False,
+            risk=Risk.PROBE,
+            rate=Rate(),
         )
         for each in (baseline, candidate)
     ]

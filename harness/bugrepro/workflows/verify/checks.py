@@ -6,12 +6,12 @@ from dataclasses import replace
 from bugrepro.cases.model import INPUTS, Case
 from bugrepro.cases.targets import CaseFlags, find_cases
 from bugrepro.environments.planning.locks import Lock
-from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
+from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import CandidateInfo, Cell, Change, Check, Results
 from bugrepro.results.text.cells import counts
 from bugrepro.support.errors import Untestable, UsageError, most_urgent
-from bugrepro.symptoms.odds import chance_to_miss
+from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.batches import batch_task, takes_inputs
 from bugrepro.workflows.fixes.candidates import (
@@ -27,12 +27,6 @@ from bugrepro.workflows.pins import pin_trial, subject_of
 from bugrepro.workflows.verify.added_tests import added_tests_pass
 from bugrepro.workflows.verify.regressions import nothing_else_broke
 
-# With so many runs, a bug that shows every other time is missed once in 128 and in 1,024 times.
-BASELINE_RUNS = 7
-CANDIDATE_RUNS = 10
-# For a rarer one: how seldom a candidate that fixes nothing may pass every run.
-MISS_CHANCE = 0.01
-MAX_RUNS = 300
 EXAMPLES = 50
 _HELD = "other packages are held, as far as it allows"
 
@@ -109,12 +103,10 @@ class _Verification:
     def script_alone(self) -> Iterator[Check]:
         """For git bisect: only the symptom makes a commit bad."""
         baseline = self._session.lock_of(self._trial)
-        runs = max(self._session.engine.runs(self._case), CANDIDATE_RUNS)
-        yield from self._candidate(replace(self._trial, runs=runs), baseline, None)
+        yield from self._candidate(self._trial, baseline, None)
 
     def every_check(self, others: Sequence[Case]) -> Iterator[Check]:
-        runs = max(self._session.engine.runs(self._case), BASELINE_RUNS)
-        [baseline] = self._session.run_trials([replace(self._trial, runs=runs)])
+        [baseline] = self._session.run_trials([self._trial.at_risk(Risk.BASELINE)])
         cell = baseline.cell
         seen = f"{cell.verdict} on pin '{self._pin.name}': {cell.detail}"
         reproduced = cell.verdict is Verdict.REPRODUCED
@@ -122,7 +114,7 @@ class _Verification:
         if not (reproduced and baseline.lock):
             return
         checks = []
-        repeated = replace(self._trial, runs=_runs_for_candidate(cell))
+        repeated = replace(self._trial, rate=baseline.rate)
         for check in self._candidate(repeated, baseline.lock, baseline):
             checks.append(check)
             yield check
@@ -138,13 +130,12 @@ class _Verification:
                 self._pin,
                 baseline.lock,
                 others,
-                CANDIDATE_RUNS,
             )
 
     def _candidate(self, trial: Trial, lock: Lock, baseline: TrialResult | None) -> Iterator[Check]:
         """Without `baseline`, only the script is judged."""
         session, engine = self._session, self._session.engine
-        trial = replace(trial, first_failure_ends_it=True).expecting(Verdict.PASSED)
+        trial = trial.at_risk(Risk.FIX).expecting(Verdict.PASSED)
         try:
             with session.reporter.task(f"{self._case.name} candidate") as say:
                 candidate = prepare(engine, self._options, trial, lock, say)
@@ -258,17 +249,6 @@ class _Verification:
         return Check(self._case.name, name, None, detail, checked=False)
 
 
-def _runs_for_candidate(baseline: Cell) -> int:
-    least = max(baseline.runs, CANDIDATE_RUNS)
-    most = max(MAX_RUNS, 5 * baseline.runs)
-    enough = (
-        runs
-        for runs in range(least, most)
-        if chance_to_miss(baseline.sightings, baseline.runs, runs) <= MISS_CHANCE
-    )
-    return next(enough, most)
-
-
 def _judge_candidate(
     candidate: TrialResult, baseline: TrialResult | None
 ) -> tuple[bool | None, str]:
@@ -284,7 +264,7 @@ def _judge_candidate(
     )
     if now - before:
         return None, f"{seen}. The bug may only have moved there"
-    chance = baseline and chance_to_miss(baseline.cell.sightings, baseline.cell.runs, cell.runs)
-    if chance and chance > MISS_CHANCE and not (baseline and baseline.cell.measure):
+    chance = baseline and baseline.rate.chance_to_miss(cell.runs)
+    if chance and chance > Risk.FIX.miss and not (baseline and baseline.cell.measure):
         return None, f"{seen}, as so rare a bug would {chance:.0%} of the time. Raise --repeat"
     return True, seen

@@ -7,10 +7,11 @@ from packaging.version import Version
 
 from bugrepro.cases.model import Case, Pin
 from bugrepro.environments.planning.locks import Lock
-from bugrepro.execution.engine import Trial, TrialResult
 from bugrepro.execution.session import Session
+from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import Check
 from bugrepro.support.errors import Unresolvable, Untestable
+from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.releases import release_axes
 from bugrepro.workflows.fixes.candidates import Candidate
@@ -25,9 +26,8 @@ def nothing_else_broke(
     pin: Pin,
     baseline: Lock,
     others: Sequence[Case],
-    runs: int,
 ) -> Check:
-    """`runs` are for the case's own scripts, which are the likeliest to break only sometimes."""
+    """The case's own scripts are run most often: they are the likeliest to break now and then."""
     package = candidate.package
     found = session.engine.profiles.installed(package, baseline.versions)
     assert found
@@ -42,7 +42,10 @@ def nothing_else_broke(
     before = session.run_trials([trial.expecting(None) for trial in trials])
     after = [
         _run_with_candidate(
-            session, candidate, _repeated(trial, runs) if trial.case is case else trial, result.lock
+            session,
+            candidate,
+            trial.at_risk(Risk.FIX) if trial.case is case else trial,
+            result.lock,
         )
         for trial, result in zip(trials, before, strict=True)
         if result.cell.verdict is Verdict.PASSED and result.lock
@@ -59,10 +62,6 @@ def nothing_else_broke(
     if holds and not after:
         return Check(case.name, "nothing else broke", None, fine, checked=False)
     return Check(case.name, "nothing else broke", holds, seen or fine)
-
-
-def _repeated(trial: Trial, runs: int) -> Trial:
-    return replace(trial, runs=max(runs, trial.case.repeat), first_failure_ends_it=True)
 
 
 def _pins_on(session: Session, case: Case, package: str, release: Version) -> list[Trial] | None:

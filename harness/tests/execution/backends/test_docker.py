@@ -370,3 +370,11 @@ def test_docker_takes_the_sandboxs_place_with_a_warning(in_docker, index, make_c
         assert bugrepro.run(case).cells[0].backend == "docker"
     with warnings.catch_warnings(action="error"), pytest.raises(RuntimeWarning):
         bugrepro.run(case)
+
+
+def test_releases_are_searched_in_forks(in_docker, repro, index, script):
+    for minor in range(8):
+        index.publish("toy", f"1.{minor}", toy.BROKEN if 1 <= minor <= 3 else toy.WORKING)
+    ran = repro("bisect", script(), "--package=toy", "--bad=1.1")
+    assert ran.boundaries == [("introduced", "1.0", "1.1"), ("fixed", "1.3", "1.4")]
+    assert len(ran.cells) == 8 and any(cell["forked"] for cell in ran.cells)

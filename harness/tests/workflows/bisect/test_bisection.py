@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import tables
 from bugrepro.cases.model import Case, Spec
 from bugrepro.environments.planning.locks import Lock, Locked
-from bugrepro.execution.engine import Trial
+from bugrepro.execution.trial import Trial
 from bugrepro.results.model import AxisInfo, Cell
 from bugrepro.search.bisection import Edge, Point
 from bugrepro.support.errors import NoAnswer

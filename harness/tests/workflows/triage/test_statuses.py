@@ -13,6 +13,7 @@ from toy import BROKEN, OTHER_FAILURE, UNIMPORTABLE, WORKING
 pytestmark = pytest.mark.slow
 
 WRONG = "double = lambda n: 5"
+SLOW = "import time\ndouble = lambda n: time.sleep(60)"
 CALL = "```python\nimport toy\nprint('twice:', toy.double(3))\n```"
 ERROR = "```\nValueError: cannot double 3\n```"
 
@@ -222,3 +223,13 @@ def test_a_version_that_the_maintainer_gave_is_not_asked_for(triage):
     for flags, asks in (((), True), (("--bad", "1.0"), False)):
         questions = triage(report, {}, *flags).triage["questions"]
         assert any("Which version" in each for each in questions) is asks
+
+
+@pytest.mark.parametrize(
+    ("on_reported", "on_newest", "status"),
+    [(SLOW, WORKING, "untestable"), (BROKEN, SLOW, "observed")],
+)
+def test_a_run_that_our_own_limit_ends_is_no_answer(triage, on_reported, on_newest, status):
+    releases = {"1.1.0": on_reported, "1.2.0": on_newest}
+    ran = triage(f"toy 1.1.0\n\n{CALL}\n\n{ERROR}", releases, "--timeout=2")
+    assert (ran.status, ran.triage["stopped"], ran.results["complete"]) == (status, "limit", False)

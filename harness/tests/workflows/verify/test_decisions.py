@@ -28,8 +28,8 @@ def decide(cache, index, make_case, wheel):
             key = f"{key[:3]} remedy" if trial.blank.script == "fixed.py" else key
             loaded = []
             if trial.traced and imported:
-                with engine.runner.activate(engine.job(trial, lock), say) as active:
-                    loaded = [f"{active.environment.site_packages}/toy/__init__.py"]
+                with engine.runner.borrow(engine.job(trial, lock).setup.recipe, say) as loan:
+                    loaded = [f"{loan.environment.site_packages}/toy/__init__.py"]
             return tables.answer(trial, lock, (FINE | table)[key], loaded)
 
         given = {"targets": case, "wheel": wheel("", requires=[needs]), **flags}

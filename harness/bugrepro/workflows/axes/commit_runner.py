@@ -2,13 +2,17 @@
 
 import contextlib
 import functools
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from bugrepro.environments.planning.locks import Lock
-from bugrepro.execution.engine import Trial, TrialResult
-from bugrepro.execution.session import Session
-from bugrepro.support.errors import TransientError, Untestable
+from bugrepro.execution.cells import untested
+from bugrepro.execution.engine import Engine
+from bugrepro.execution.session import Session, Task
+from bugrepro.execution.trial import Trial, TrialResult
+from bugrepro.support.errors import Untestable
+from bugrepro.support.steps import ReportStep
 from bugrepro.symptoms.verdict import JUDGED, Verdict
 from bugrepro.workflows.fixes.candidates import Candidate, inspecting, run_with_proof
 from bugrepro.workflows.fixes.git import Clone
@@ -32,6 +36,7 @@ class CommitRunner:
     tree: SourceTree | None = None
     overlay_is_exact: bool = False  # an overlay is known to give the same files as a build
     built: dict[str, Candidate] = field(default_factory=dict)
+    _checking_out: threading.Lock = field(default_factory=threading.Lock)  # it has one work tree
 
     def over_release(self, tag: str | None) -> "CommitRunner | None":
         """A runner that uses overlays, or None if the package has to be built.
@@ -50,7 +55,7 @@ class CommitRunner:
 
         `other` has that release installed.
         """
-        if self.tree and (laid := self._overlay_trial(tag)):
+        if self.tree and (laid := self._laid(self.at(tag))):
             with other._installed() as (digests, _):
                 self.overlay_is_exact = self.tree.gives(laid.overlay, digests)
 
@@ -59,7 +64,7 @@ class CommitRunner:
 
         `commits` are its two sides, and `ends` are those of the whole search.
         """
-        laid = [trial.overlay for each in commits if (trial := self._overlay_trial(each))]
+        laid = [trial.overlay for each in commits if (trial := self._laid(self.at(each)))]
         if not (self.tree and laid):
             return False
         # Whether a new file is installed is for the build to say.
@@ -73,29 +78,65 @@ class CommitRunner:
         )
         return is_open and (adds_code or not self.overlay_is_exact)
 
-    def run(self, commits: Sequence[str], runs: int | None = None) -> list[TrialResult]:
-        laid = {each: trial for each in commits if (trial := self._overlay_trial(each))}
-        trials = [replace(each, runs=runs or each.runs) for each in laid.values()]
-        found = dict(zip(laid, self.session.run_trials(trials, record=False), strict=True))
-        for commit in commits:
-            # It may need another dependency, or a file that its build makes.
-            if commit not in found or _may_need_a_build(found[commit]):
-                found[commit] = self.build_and_run(commit, runs or self.trial.runs)
-        return [found[each] for each in commits]
+    def task(self, trial: Trial) -> Task[TrialResult]:
+        """For a trial that `at` gave."""
+        return Task(f"{self.package} {trial.blank.point[:10]}", self._run, trial, is_local=True)
 
-    def trial_of(self, commit: str, *, build: bool = False) -> Trial:
-        """Raises Untestable if it has to be built, and does not build."""
-        if not build and (laid := self._overlay_trial(commit)):
-            return laid
-        engine, lock = self.session.engine, self.lock
+    def at(self, commit: str) -> Trial:
+        """It has the release's files yet, since those of the commit take time to get."""
+        blank = self.trial.blank.at(commit=commit, history=str(self.trial.blank.history))
+        blank = replace(blank, expected=None, replay="", yanked=False)
+        return replace(self.trial, blank=blank, lock=self.lock)
+
+    def trial_of(self, commit: str) -> Trial:
+        """With the commit's files. Raises Untestable if it has to be built, and does not build."""
         with self.session.reporter.task(f"{self.package} {commit[:10]}") as say:
+            return self._laid(self.at(commit)) or self._built(self.at(commit), say)
+
+    def run_built(self, trial: Trial, say: ReportStep) -> TrialResult:
+        try:
+            built = self._built(replace(trial, forking=None), say)
+            candidate = self.built[trial.blank.point]
+            result, proven, proof = run_with_proof(self.session, built, candidate, say)
+        except Untestable as error:
+            return untested(trial.blank, None, error)
+        if result.cell.verdict is Verdict.PASSED and not proven:
+            cell = replace(result.cell, verdict=Verdict.UNTESTABLE, detail=proof)
+            return replace(result, cell=cell)
+        return result
+
+    def _run(self, engine: Engine, trial: Trial, say: ReportStep) -> TrialResult:
+        if laid := self._laid(trial):
+            result = self.session.run_trial(engine, laid, say)
+            if result.cell.verdict in JUDGED or result.cell.transient:
+                return result
+        # It may need another dependency, or a file that its build makes.
+        return self.run_built(trial, say)
+
+    def _built(self, trial: Trial, say: ReportStep) -> Trial:
+        engine, lock, commit = self.session.engine, self.lock, trial.blank.point
+        with self._checking_out:
             if commit not in self.built:
                 self.clone.check_out(commit)
                 with engine.backend.store(say) as store:
                     source = str(self.clone.folder), self.clone.inside
                     wheel = store.build_wheel(*source, lock.python, lock.date)
                 self.built[commit] = Candidate(self.package, commit, wheel)
-            return self.built[commit].in_place_of(engine, self._at(commit), lock, say)
+        return replace(self.built[commit].in_place_of(engine, trial, lock, say), reuse=True)
+
+    def _laid(self, trial: Trial) -> Trial | None:
+        """None if the commit has to be built."""
+        commit = trial.blank.point
+        if not self.tree or commit in self.built:
+            return None
+        with self._checking_out:
+            self.clone.check_out(commit)
+            overlay = self.tree.overlay(self.clone.folder, commit)
+        if overlay is None:
+            return None
+        found = self.session.engine.profiles.installed(self.package, self.lock.versions)
+        blank = trial.blank.at(**trial.blank.coordinates, laid_over=str(found and found[1]))
+        return replace(trial, blank=blank, overlay=overlay)
 
     @contextlib.contextmanager
     def _installed(
@@ -110,37 +151,3 @@ class CommitRunner:
         ):
             digests = store.digests(environment, found[0]) if found else {}
             yield digests, functools.partial(store.read, environment)
-
-    def _at(self, commit: str, **more: str) -> Trial:
-        blank = self.trial.blank.at(commit=commit, history=str(self.trial.blank.history), **more)
-        blank = replace(blank, expected=None, replay="", yanked=False)
-        return replace(self.trial, blank=blank, lock=self.lock, reuse=False)
-
-    def _overlay_trial(self, commit: str) -> Trial | None:
-        """None if the commit has to be built."""
-        if not self.tree or commit in self.built:
-            return None
-        self.clone.check_out(commit)
-        if (overlay := self.tree.overlay(self.clone.folder, commit)) is None:
-            return None
-        found = self.session.engine.profiles.installed(self.package, self.lock.versions)
-        return replace(self._at(commit, laid_over=str(found and found[1])), overlay=overlay)
-
-    def build_and_run(self, commit: str, runs: int | None) -> TrialResult:
-        try:
-            trial = replace(self.trial_of(commit, build=True), runs=runs)
-            with self.session.reporter.task(f"{self.package} {commit[:10]}") as say:
-                result, proven, proof = run_with_proof(self.session, trial, self.built[commit], say)
-        except Untestable as error:
-            is_fault = isinstance(error, TransientError)
-            return TrialResult(
-                replace(self._at(commit).blank, detail=str(error), transient=is_fault)
-            )
-        if result.cell.verdict is Verdict.PASSED and not proven:
-            cell = replace(result.cell, verdict=Verdict.UNTESTABLE, detail=proof)
-            return replace(result, cell=cell)
-        return result
-
-
-def _may_need_a_build(result: TrialResult) -> bool:
-    return result.cell.verdict not in JUDGED and not result.cell.transient

@@ -1,0 +1,244 @@
+"""Probes the points of an axis, and confirms those that decide the answer."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+from bugrepro.execution.trial import Forking, Trial, TrialResult
+from bugrepro.search.flips import coarse_to_fine, flips
+from bugrepro.support.scheduling import meanwhile, together
+from bugrepro.symptoms.odds import Rate, Risk
+from bugrepro.symptoms.verdict import JUDGED, Verdict
+from bugrepro.workflows.axes.base import Axis
+from bugrepro.workflows.axes.releases import ReleaseAxis
+from bugrepro.workflows.survey.holding import Holding
+
+# With a script that takes longer than this for a probe, no release is cheap.
+_CHEAP_SECONDS = 10
+
+
+class Survey(ABC):
+    """A position, `at`, is an index into the axis's points. `results` has the latest of each.
+
+    Every release that costs only a layer is probed. A subclass chooses among the others.
+    """
+
+    side_risk = Risk.CLAIM  # of the results on which the answer rests
+
+    def __init__(self, axis: Axis[Any], *, hold: bool) -> None:
+        self.axis, self.session, self.size = axis, axis.session, len(axis.points)
+        self.results: dict[int, TrialResult] = {}
+        # What the user or the case says. A held result that differs from it is checked.
+        self.said = {at: claim for at, claim in enumerate(map(axis.claim, axis.points)) if claim}
+        # Time and memory are compared with a release in its own environment.
+        holds = hold and not axis.case.is_measured
+        self.holding = Holding(axis) if holds and isinstance(axis, ReleaseAxis) else None
+        self.rate_elsewhere = Rate()  # of the same bug, on another axis
+        self._forks_work: bool | None = None  # None until a fork was held against a fresh process
+        self._confirmed: dict[int, int] = {}  # with the clean runs that were asked for then
+        self._shown_in_a_fork: set[int] = set()
+
+    @abstractmethod
+    def choose(self) -> list[int]:
+        """The untried positions to run next. None, once the answer is as narrow as it gets."""
+
+    @abstractmethod
+    def deciding(self, wanted: Sequence[int]) -> list[int]:
+        """The positions on which the answer rests, whatever the `wanted` ones will show."""
+
+    def is_judged(self, result: TrialResult) -> bool:
+        return result.cell.verdict in JUDGED
+
+    def agree(self, one: TrialResult, other: TrialResult) -> bool:
+        return one.cell.verdict is other.cell.verdict
+
+    def can_test_forks(self, result: TrialResult) -> bool:
+        """A bug that shows only in a fresh process is searched in fresh processes."""
+        return result.cell.verdict is Verdict.REPRODUCED
+
+    def trial(self, at: int) -> Trial:
+        """In its own environment. A search finds out; it is `matrix` that checks claims."""
+        return replace(self.axis.trial(self.axis.points[at]), rate=self.rate).expecting(None)
+
+    def rate_for_claim(self, at: int) -> Rate:
+        return self.rate
+
+    def prepare(self, result: TrialResult) -> TrialResult:
+        """Each result passes through this as it comes."""
+        return result
+
+    @property
+    def rate(self) -> Rate:
+        fresh = (each.rate for each in list(self.results.values()) if not each.cell.forked)
+        return Rate.over([self.rate_elsewhere, *fresh])
+
+    @property
+    def untried(self) -> list[int]:
+        return [at for at in range(self.size) if at not in self.results]
+
+    @property
+    def flips(self) -> list[tuple[int, int]]:
+        known = dict(self.results)
+        judged = [at for at in known if self.is_judged(known[at])]
+        return flips(judged, lambda low, high: self.agree(known[low], known[high]))
+
+    def run(self, on_step: Callable[[], Sequence[Callable[[], None]]] = list) -> None:
+        """Until nothing is left to probe, confirm or check.
+
+        `on_step` is called between steps, and may return work to do beside the next.
+        """
+        # The check of the newest release is then ready when it is asked for.
+        with meanwhile(self._run_newest):
+            while True:
+                swept = self._cheap_positions()
+                wanted = swept or self._next_base() or self.choose()
+                again = [] if swept else self._to_confirm(self.deciding(wanted))
+                checks = [] if swept else self._to_check()
+                steps = [*on_step()]
+                if wanted or again or checks:
+                    steps.append(functools.partial(self.visit, wanted, again, checks))
+                elif not steps:
+                    return
+                if self.axis.case.is_measured:
+                    for step in steps:  # in turn, or they would disturb each other
+                        step()
+                else:
+                    together(steps)
+
+    def visit(
+        self, positions: Sequence[int], again: Sequence[int] = (), checks: Sequence[int] = ()
+    ) -> None:
+        """Probes `positions`, confirms `again`, and runs `checks` in their own environments."""
+        asked = {at: self._probe(at) for at in positions} | {at: self._claim(at) for at in again}
+        needed = {at: self._clean_runs(asked[at]) for at in again}
+        trials = [*map(self.trial, checks), *asked.values()]
+        places = {trial.blank.point: at for at, trial in asked.items()}
+        in_own = {trial.blank.point for trial in trials[: len(checks)]}
+
+        def keep(result: TrialResult) -> None:
+            if result.cell.held_from or result.cell.point not in in_own:
+                self.keep(at := places[result.cell.point], result)
+                self._confirmed |= {at: needed[at]} if at in needed else {}
+
+        found = self.session.run_tasks(list(map(self.axis.task, trials)), keep)
+        if self._forks_work is False or self.rate.is_flaky:
+            self.forget([at for at, each in self.results.items() if each.cell.forked])
+        for at, result in zip(checks, found, strict=False):
+            self._take_check(at, self.prepare(result))
+
+    def visit_in_own_environment(self, at: int) -> TrialResult:
+        if self.holding:
+            self.holding.exclude(at)
+        if at not in self.results:
+            self.visit([at])
+        return self.results[at]
+
+    def keep(self, at: int, result: TrialResult) -> None:
+        result, earlier = self.prepare(result), self.results.get(at)
+        if earlier and self._refutes_fork(earlier, result):
+            self._forks_work = False
+            self._shown_in_a_fork |= {at} if earlier.cell.sightings else set()
+            return  # it is forgotten with the other forks, and then run anew
+        if earlier:
+            self.session.results.cells.remove(earlier.cell)
+        self.results[at] = result
+        self._confirmed.pop(at, None)
+        self.session.record(result)
+        if self.holding and not result.cell.held_from:
+            self.holding.offer_base(at, result)
+
+    def forget(self, positions: Collection[int]) -> None:
+        for at in positions:
+            self.session.results.cells.remove(self.results.pop(at).cell)
+            self._confirmed.pop(at, None)
+
+    def is_sure_of(self, positions: Sequence[int]) -> bool:
+        """Whether none of them is still to be confirmed or checked."""
+        return not (self._to_confirm(positions) or {*positions} & {*self._to_check()})
+
+    def _cheap_positions(self) -> list[int]:
+        if not self.holding:
+            return []
+        served = self.holding.serves(self.untried)
+        return coarse_to_fine(served) if self._is_cheap else []
+
+    def _next_base(self) -> list[int]:
+        return self.holding.next_base(self.results) if self.holding and self._is_cheap else []
+
+    @property
+    def _is_cheap(self) -> bool:
+        """By the quickest run that showed the bug, since the first one also compiles."""
+        cells = [each.cell for each in self.results.values() if self.can_test_forks(each)]
+        seconds = min((cell.seconds / cell.runs for cell in cells if cell.runs), default=0)
+        runs = Risk.PROBE.runs_without_the_bug(self.rate, self._repeat)
+        hangs = any(each.capture().hang_seconds for each in self.axis.case.symptoms)
+        return runs * seconds <= _CHEAP_SECONDS and not hangs
+
+    def _probe(self, at: int) -> Trial:
+        trial, layer = self.trial(at), self.axis.layer
+        if held := self.holding and self.holding.held(at, trial):
+            trial, layer = held
+        if at in self._shown_in_a_fork:
+            return trial.at_risk(Risk.FIX)  # it may be flaky, and then a few passes mean little
+        return replace(trial, forking=Forking(layer)) if layer and self._may_fork() else trial
+
+    def _claim(self, at: int) -> Trial:
+        """It stays in the environment that it had."""
+        trial, cell = self.trial(at), self.results[at].cell
+        if cell.held_from and self.holding and (held := self.holding.held(at, trial)):
+            trial = held[0]
+        return replace(trial, risk=self.side_risk, rate=self.rate_for_claim(at))
+
+    def _may_fork(self) -> bool:
+        """Only once a fork has done what a fresh process did."""
+        fresh = (at for at, each in self.results.items() if self.can_test_forks(each))
+        if self._forks_work is None and (at := next(fresh, None)) is not None:
+            own = self.results[at]
+            layer = self.axis.layer or (self.axis.points[at].distribution,)
+            trial = replace(self.trial(at), lock=own.lock, forking=Forking(layer))
+            tasks = [self.axis.task(trial)] if trial.may_fork else []
+            found = list(map(self.prepare, self.session.run_tasks(tasks)))
+            self._forks_work = any(self._does_the_same(own, each) for each in found)
+        return bool(self._forks_work)
+
+    def _refutes_fork(self, earlier: TrialResult, result: TrialResult) -> bool:
+        is_its_check = earlier.cell.forked and earlier.lock == result.lock
+        return is_its_check and not (result.cell.transient or self._does_the_same(earlier, result))
+
+    def _does_the_same(self, one: TrialResult, other: TrialResult) -> bool:
+        if self.is_judged(one) and self.is_judged(other):
+            return self.agree(one, other)
+        return one.cell.verdict is other.cell.verdict
+
+    def _to_confirm(self, positions: Sequence[int]) -> list[int]:
+        if self.axis.case.is_measured:
+            return []  # each cell has had its rounds
+        needed = {at: self._clean_runs(self._claim(at)) for at in positions}
+        return sorted(at for at in needed if self._confirmed.get(at, 0) < needed[at])
+
+    def _clean_runs(self, trial: Trial) -> int:
+        return trial.risk.runs_without_the_bug(trial.rate, self._repeat)
+
+    @property
+    def _repeat(self) -> int:
+        return self.session.engine.repeat(self.axis.case)
+
+    def _to_check(self) -> list[int]:
+        if not self.holding:
+            return []
+        return self.holding.to_check(dict(self.results), self.flips, self.said)
+
+    def _take_check(self, at: int, own: TrialResult) -> None:
+        assert self.holding
+        if at not in self.results or not self.results[at].cell.held_from:
+            return  # another check has outdated it, and its own result is stored
+        replaces, outdated = self.holding.take_check(at, own, self.results, self.flips, self.agree)
+        if replaces or own.cell.transient:
+            self.forget([at, *outdated])
+            self.keep(at, own)
+
+    def _run_newest(self) -> None:
+        if self.holding and self.size - 1 not in self.results and self.axis.points[-1].is_pure:
+            self.session.run_tasks([self.axis.task(self.trial(self.size - 1))])

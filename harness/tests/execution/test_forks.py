@@ -1,0 +1,119 @@
+"""Every release of a pure-Python package is run, most in forks. A fork must never mislead."""
+
+import pytest
+
+from toy import BROKEN, WORKING
+
+pytestmark = pytest.mark.slow
+
+RELEASES = (WORKING, BROKEN, BROKEN, BROKEN, WORKING, WORKING, WORKING, WORKING)
+CALL = "import heavy\nimport toy\n\ntoy.double(3)\n"
+FOUND = [("introduced", "1.0", "1.1"), ("fixed", "1.3", "1.4")]
+
+
+@pytest.fixture
+def bisect(repro, index, script):
+    """Each release of toy is its __init__.py, or all its files. They start at 1.0."""
+
+    def run(releases, text=CALL, heavy="", flags=()):
+        index.publish("heavy", "1", heavy)
+        for number, own in enumerate(releases):
+            files = own if isinstance(own, dict) else {"toy/__init__.py": own}
+            index.publish("toy", f"1.{number}", files=files, requires=["heavy"])
+        ran = repro("bisect", script(text), "--package=toy", "--bad=1.1", *flags)
+        ran.forked = {cell["release"] for cell in ran.cells if cell["forked"]}
+        ran.bad = [cell["release"] for cell in ran.cells if cell["verdict"] == "reproduced"]
+        return ran
+
+    return run
+
+
+@pytest.mark.parametrize("backend", ["local", "sandbox"])
+def test_every_release_is_run_and_each_side_in_fresh_processes(bisect, backend):
+    releases = (WORKING, BROKEN, *[WORKING] * 6, BROKEN, BROKEN, *[WORKING] * 4)
+    ran = bisect(releases, flags=["--backend", backend])
+    assert len(ran.cells) == len(releases) and ran.bad == ["1.1", "1.8", "1.9"]
+    sides = {side for _, *pair in ran.boundaries for side in pair}
+    assert sides == {"1.0", "1.1", "1.2", "1.7", "1.8", "1.9", "1.10"}
+    assert {"1.4", "1.5", "1.12"} <= ran.forked and not ran.forked & sides
+
+
+def test_a_layer_is_as_an_install(bisect):
+    """Its version is its own, and neither a removed file nor its bytecode is left over."""
+    check = "import importlib.metadata as m\nassert m.version('toy') == '1.{}'\n"
+    optional = "try:\n    from toy.old import double\nexcept ImportError:\n    double = abs\n"
+    releases = [
+        {"toy/__init__.py": check.format(n) + optional}
+        | ({"toy/old.py": BROKEN} if code is BROKEN else {})
+        for n, code in enumerate(RELEASES)
+    ]
+    ran = bisect(releases)
+    assert ran.boundaries == FOUND and ran.forked
+    assert set(ran.verdicts) == {"reproduced", "passed"}
+
+
+@pytest.mark.parametrize(
+    "heavy",
+    [
+        "import toy\ndouble = toy.double",
+        "try:\n    from toy import double\nexcept ImportError:\n    double = abs",
+    ],
+)
+def test_a_dependency_that_imports_the_package_gets_each_release(bisect, heavy):
+    ran = bisect(RELEASES, "import heavy\nimport toy\n\nheavy.double(3)\n", heavy)
+    assert ran.boundaries == FOUND and ran.bad == ["1.1", "1.2", "1.3"]
+
+
+def test_a_thread_that_no_fork_has_is_no_hang(bisect):
+    heavy = """
+        from concurrent.futures import ThreadPoolExecutor
+        pool = ThreadPoolExecutor(1)
+        pool.submit(int).result()
+    """
+    text = "import heavy\nimport toy\n\nheavy.pool.submit(int).result()\ntoy.double(3)\n"
+    ran = bisect(RELEASES, text, heavy, ["--timeout=3"])
+    assert ran.boundaries == FOUND and not ran.forked
+    assert set(ran.verdicts) == {"reproduced", "passed"}
+
+
+def test_a_variable_that_the_script_sets_reaches_the_parent(bisect):
+    heavy = "import os\nMODE = os.environ.get('MODE')"
+    text = "import os\nos.environ['MODE'] = 'x'\nimport heavy, toy\n\nheavy.MODE and toy.double(3)"
+    ran = bisect(RELEASES, text, heavy)
+    assert ran.boundaries == FOUND and ran.bad == ["1.1", "1.2", "1.3"] and "1.2" in ran.forked
+
+
+def test_a_bug_that_needs_an_order_of_imports_is_searched_in_fresh_processes(bisect):
+    first = "import sys\nLATE = 'heavy' in sys.modules\n"
+    releases = [first + code + "double = abs if LATE else double\n" for code in RELEASES]
+    ran = bisect(releases, "import toy\nimport heavy\n\ntoy.double(3)\n")
+    assert ran.boundaries == FOUND and ran.bad == ["1.1", "1.2", "1.3"] and not ran.forked
+
+
+def test_a_crash_at_shutdown_is_not_missed(bisect):
+    crashes = "import atexit, os\ndouble = lambda n: atexit.register(os.abort)\n"
+    ran = bisect([crashes if code is BROKEN else code for code in RELEASES])
+    assert ran.boundaries == FOUND and ran.bad == ["1.1", "1.2", "1.3"]
+
+
+@pytest.mark.parametrize("backend", ["local", "sandbox"])
+def test_forks_share_no_files(bisect, backend):
+    text = """
+        import os, tempfile
+        import heavy, toy
+
+        for folder in (".", tempfile.gettempdir(), os.path.expanduser("~")):
+            open(os.path.join(folder, "left-%d" % len(folder)), "x").close()
+        toy.double(3)
+    """
+    ran = bisect(RELEASES, text, flags=["--backend", backend])
+    assert ran.boundaries == FOUND and ran.forked
+    assert set(ran.verdicts) == {"reproduced", "passed"}
+
+
+def test_a_forked_outcome_never_stands_in_for_a_fresh_one(bisect, repro):
+    [forked] = [cell for cell in bisect(RELEASES).cells if cell["release"] == "1.5"]
+    held = ["--python", "3.11", "--date", forked["date"], "--releases", "==1.5"]
+    again = repro("matrix", "bug.py", "--package=toy", "--bad=1.1", *held).cells[-1]
+    assert again["packages"] == forked["packages"] and forked["forked"]
+    assert not (again["forked"] or again["stored"])
