@@ -14,8 +14,8 @@ from bugrepro.support import values
 from bugrepro.support.errors import UsageError, suggest
 from bugrepro.support.files import check_name, check_size, check_whole_name, read_text
 from bugrepro.support.table import Table
-from bugrepro.symptoms.idle_scripts import leaves_tests_to_a_runner
 from bugrepro.symptoms.kinds import parse_symptom
+from bugrepro.symptoms.source import leaves_tests_to_a_runner
 from bugrepro.symptoms.symptom import Symptom
 from bugrepro.symptoms.verdict import Verdict
 

@@ -9,8 +9,7 @@ import tomllib
 from pathlib import Path
 
 from bugrepro.support.files import read_text
-from bugrepro.symptoms.idle_scripts import is_test
-from bugrepro.symptoms.source import parse
+from bugrepro.symptoms.source import is_test, parse
 
 SETTINGS = "pytest.ini"
 # The files that may hold pytest's settings, each with its section.

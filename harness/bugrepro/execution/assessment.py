@@ -3,12 +3,13 @@
 import re
 from dataclasses import dataclass, replace
 
+from bugrepro.cases.model import REMEDY
 from bugrepro.execution.job import Job, Runs
-from bugrepro.symptoms.idle_scripts import never_runs
 from bugrepro.symptoms.judging import Judgement, judge, untestable
 from bugrepro.symptoms.learning import learn
 from bugrepro.symptoms.mistakes import doubt_about, environment_gap
 from bugrepro.symptoms.outcome import Ending, Outcome
+from bugrepro.symptoms.reach import why_nothing_was_checked
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.symptom import NothingToLearn, Symptom
 from bugrepro.symptoms.transient import may_not_recur, transient_cause
@@ -36,7 +37,8 @@ def script_of(job: Job) -> Script:
     variables, lock = frozenset(job.setup.variables), job.setup.recipe.lock
     versions = frozenset(each.partition("+")[0] for each in (*lock.versions.values(), lock.python))
     noise = (versions, job.same_output, job.log_lines)
-    return Script(job.script, job.files[job.script], beside, variables, *noise)
+    is_remedy = job.script == REMEDY and not job.lone
+    return Script(job.script, job.files[job.script], beside, variables, is_remedy, *noise)
 
 
 def assess(made: Runs, question: Question) -> Assessment:
@@ -107,9 +109,15 @@ def _refused(judged: Judgement, reason: str) -> Judgement:
 def _shows_nothing(judged: Judgement, made: Runs, question: Question) -> str | None:
     """Why a run that passed or failed tells nothing of the package."""
     job, outcome = question.job, judged.outcome
-    by_itself = judged.verdict is Verdict.PASSED and job.keywords is None and job.tests is None
-    if by_itself and (reason := never_runs(job.files[job.script])):
-        return f"nothing was checked: {reason}"
+    # A generated input may rightly take another way through the script.
+    if judged.verdict is Verdict.PASSED and outcome.finished and job.seed is None:
+        script, modules = script_of(job), made.modules.get(job.subject or "", [])
+        reasons = [
+            why_nothing_was_checked(each, question.symptoms, script, modules)
+            for each in made.outcomes
+        ]
+        if all(reasons):
+            return f"nothing was checked: {reasons[0]}"
     if (
         question.about_a_release
         and judged.verdict in (Verdict.PASSED, Verdict.REPRODUCED)

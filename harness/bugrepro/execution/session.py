@@ -20,6 +20,8 @@ from bugrepro.support.scheduling import Slots, run_grouped, shard_of
 from bugrepro.support.settings import Settings
 from bugrepro.support.shell_words import command_line
 from bugrepro.support.steps import ReportStep
+from bugrepro.symptoms.reach import placed
+from bugrepro.symptoms.script import Script
 
 if TYPE_CHECKING:
     from bugrepro.execution.cluster import Cluster
@@ -123,9 +125,12 @@ class Session:
         self.note(f"{case.name} runs with --backend {self.engine.settings.backend}: {reason}")
 
     def learnt(self, case: Case, result: TrialResult) -> Case:
-        """The case, with the symptom that was learnt in this trial, if any."""
+        """The case, with the symptom that this trial taught, and the place that showed it."""
+        symptoms = result.learnt or case.symptoms
+        if result.outcome:
+            symptoms = placed(symptoms, result.outcome, Script(case.script, case.code))
         if not result.learnt:
-            return case
+            return replace(case, symptoms=symptoms)
         learnt = "; or ".join(map(str, result.learnt))
         self.note(f"learnt the symptom of {case.name}: {learnt}")
         release = result.cell.release
@@ -133,7 +138,7 @@ class Session:
             replace(about, learnt=learnt, learnt_on=release) if about.case == case.name else about
             for about in self.results.cases
         ]
-        return replace(case, symptoms=result.learnt, learnt_on=release, doubt=result.doubt)
+        return replace(case, symptoms=symptoms, learnt_on=release, doubt=result.doubt)
 
     def leave_cluster(self, reason: str) -> None:
         if self._cluster:

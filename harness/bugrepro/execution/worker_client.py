@@ -13,7 +13,7 @@ from bugrepro.execution.backends.base import Channel, ask
 from bugrepro.execution.job import Job
 from bugrepro.support.errors import OutOfMemory, TransientError
 from bugrepro.support.settings import Settings
-from bugrepro.symptoms.background import background_failures
+from bugrepro.symptoms.background import background_failures, finalizer_failures
 from bugrepro.symptoms.observed import MAX_PRINTED_BYTES, Observed, Warned, Writer
 from bugrepro.symptoms.outcome import Ending, Outcome
 from bugrepro.symptoms.output.transcript import Write, printed_lines
@@ -98,6 +98,7 @@ class WorkerClient:
         outcome = replace(
             answer.outcome,
             background=background_failures(answer.output, job.script),
+            in_finalizers=finalizer_failures(answer.output, job.script),
             observed=self._observed(answer, code, started) if job.observes else None,
             output=answer.output[-SHOWN_OUTPUT_BYTES:].decode("utf-8", "replace"),
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from bugrepro.issues.reading import Reading
 from bugrepro.issues.syntax import flaws, names_bound, tree_of, undefined_names
-from bugrepro.symptoms.dependence import times_used
+from bugrepro.symptoms.source import times_used
 
 _READS = re.compile(
     r"(?i)(?:^|\.)(?:open|load\w*|\w*read\w*|from_?file|genfromtxt|File|\w*Dataset)$"

@@ -1,4 +1,4 @@
-"""Finds the failures of threads and child processes in what a script printed. No I/O.
+"""Finds the failures of threads, children and finalizers in what a script printed. No I/O.
 
 Nothing else tells of them on every Python, and for every way of starting a process.
 """
@@ -10,7 +10,7 @@ from itertools import islice
 
 from bugrepro.support.colours import uncoloured
 from bugrepro.support.tracebacks import FRAME, HEADER, frames_in
-from bugrepro.symptoms.outcome import CHILD, Ending, Frame, Outcome, Raised
+from bugrepro.symptoms.outcome import CHILD, FINALIZER, Ending, Frame, Outcome, Raised
 
 MAX_FAILURES = 10
 _THREAD = re.compile(
@@ -19,6 +19,8 @@ _THREAD = re.compile(
 )
 _PROCESS = re.compile(r"Process [^\n]+:\n$")
 _AT_EXIT = re.compile(r"(ignored in atexit callback.*|Error in (atexit\.\w+|sys\.exitfunc):)\n$")
+_IN_FINALIZER = re.compile(r"Exception ignored .*\n$")
+_IN_FINALIZER_OF_PYTHON_2 = re.compile(r"(?m)^Exception (?:\w+\.)*(\w+): (.*) in <.*> ignored$")
 _FAILED_TESTS = {
     "doctest": re.compile(rb"(?m)^\*\*\*Test Failed\*\*\* \d"),
     "pytest": re.compile(rb"(?m)^=* ?\d+ (failed|errors?)\b.* in [\d.]+ ?s"),
@@ -46,7 +48,24 @@ def background_failures(output: bytes, script: str) -> tuple[Outcome, ...]:
         for words in dict.fromkeys(_CRASH.findall(text))
     ]
     torn = [Outcome(Ending.EXITED, where=CHILD)] if _is_torn_apart(text) else []
-    return (*tests, *crashes, *islice(_uncaught(text, script), MAX_FAILURES), *torn)
+    uncaught = (each for each in _uncaught(text, script) if each.where != FINALIZER)
+    return (*tests, *crashes, *islice(uncaught, MAX_FAILURES), *torn)
+
+
+def finalizer_failures(output: bytes, script: str) -> tuple[Outcome, ...]:
+    """Of `__del__`, of a generator's cleanup and of the callbacks of weak references."""
+    if b" ignored" not in output:
+        return ()
+    text = uncoloured(output.decode("utf-8", "replace"))
+    found = [each for each in _uncaught(text, script) if each.where == FINALIZER]
+    for name, message in dict.fromkeys(_IN_FINALIZER_OF_PYTHON_2.findall(text)):
+        found.append(Outcome(Ending.RAISED, exception=_raised(name, message), where=FINALIZER))
+    return tuple(found[:MAX_FAILURES])
+
+
+def _raised(name: str, message: str) -> Raised:
+    bases = getattr(getattr(builtins, name, None), "__mro__", ())[1:-1]
+    return Raised(name, tuple(base.__name__ for base in bases), message)
 
 
 def _is_torn_apart(text: str) -> bool:
@@ -80,6 +99,8 @@ def _uncaught(text: str, script: str) -> Iterator[Outcome]:
             where = "a thread"
         elif _AT_EXIT.search(before):
             where = "a handler at exit"
+        elif _IN_FINALIZER.search(before):
+            where = FINALIZER
         elif (
             _PROCESS.search(before)
             or any(_starts_a_child(first.file, first.function) for first in stack[:1])
@@ -91,8 +112,7 @@ def _uncaught(text: str, script: str) -> Iterator[Outcome]:
         name, message = found[2], found[3] or ""
         if where and name not in ("KeyboardInterrupt", "SystemExit") and found[0] not in seen:
             seen.add(found[0])
-            bases = getattr(getattr(builtins, name, None), "__mro__", ())[1:-1]
-            error = Raised(name, tuple(base.__name__ for base in bases), message)
+            error = _raised(name, message)
             yield Outcome(
                 Ending.RAISED, exception=error, stacks=(stack,), traceback=found[0], where=where
             )

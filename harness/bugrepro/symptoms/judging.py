@@ -4,16 +4,22 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from bugrepro.symptoms.checks import catch_all_around, expects_an_error
 from bugrepro.symptoms.failures import Failure
 from bugrepro.symptoms.kinds import find_match
 from bugrepro.symptoms.measure import Measure
 from bugrepro.symptoms.outcome import Outcome
+from bugrepro.symptoms.raises import Raises
 from bugrepro.symptoms.script import Script
+from bugrepro.symptoms.source import has_statement, lines_of, statements_at
 from bugrepro.symptoms.symptom import Finding, Observation, Sighting, Symptom
 from bugrepro.symptoms.transient import transient_cause
 from bugrepro.symptoms.verdict import Reason, Verdict
 
 _ORDER = (Verdict.REPRODUCED, Verdict.UNTESTABLE, Verdict.DIFFERENT, Verdict.FLAKY, Verdict.PASSED)
+
+# Many packages' finalizers fail like this while Python shuts down.
+_SHUTDOWN_NOISE = re.compile(r"'NoneType' object|sys\.meta_path is None")
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ def judge(
     """`unhealthy` is how the health probe failed in this environment, if it did."""
     failures = [symptom for symptom in symptoms if isinstance(symptom, Failure)]
     counting = [symptom for symptom in failures if symptom.during] if unhealthy else symptoms
-    matches = [find_match(outcome, counting, script) for outcome in outcomes]
+    matches = [shown_in(outcome, counting, script) for outcome in outcomes]
     if any(matches):
         return _reproduced(outcomes, matches, script)
     for outcome in outcomes:
@@ -80,6 +86,43 @@ def judge(
     detail = "; also ".join([first + where, *others])
     seen = _failure(failed[0], script).describe() + where
     return Judgement(verdict, detail, failed[0], other_failures=tuple(others), seen=seen)
+
+
+def shown_in(outcome: Outcome, symptoms: Sequence[Symptom], script: Script) -> Sighting | None:
+    """The symptom in how the run ended, or else in an error that did not end it."""
+    if (match := find_match(outcome, symptoms, script)) or not outcome.finished:
+        return match
+    for symptom in (each for each in symptoms if isinstance(each, Raises)):
+        has_words = symptom.contains or symptom.match or symptom.like
+        for error in outcome.in_finalizers:
+            is_telling = has_words or not _SHUTDOWN_NOISE.search(error.describe())
+            if is_telling and (match := find_match(error, [symptom], script)):
+                return match
+        # A recorded failure ended the script, so one that is caught there is another.
+        for error in () if symptom.statements else _swallowed(outcome, script):
+            is_in_place = not symptom.must_run or _is_at(symptom, error, script)
+            if is_in_place and (match := find_match(error, [symptom], script)):
+                return replace(match, description=f"{match.description}, which the script catches")
+    return None
+
+
+def _swallowed(outcome: Outcome, script: Script) -> list[Outcome]:
+    """The errors that the script caught and did not expect. A remedy may catch what it likes."""
+    caught = () if script.is_remedy else outcome.handled
+    return [each for each in caught if not expects_an_error(script.source, script.lines(each))]
+
+
+def _is_at(symptom: Failure, error: Outcome, script: Script) -> bool:
+    return bool(symptom.place) and symptom.place[-1:] == script.path(error)[-1:]
+
+
+def _hides_another_error(symptom: Symptom, error: Outcome, script: Script) -> bool:
+    """Whether the bug's statement still fails, under a handler that would hide the bug too."""
+    if not (isinstance(symptom, Raises) and _is_at(symptom, error, script)):
+        return False
+    if catch_all_around(script.source, script.lines(error)):
+        return True
+    return symptom.is_of_its_kind(error) and not symptom.statements
 
 
 def _observed(
@@ -159,6 +202,11 @@ def _finished(
     wanted = {each.test for each in symptoms if isinstance(each, Failure) and each.test}
     if first.passed_tests and (gone := sorted(wanted - set(first.passed_tests))):
         return untestable(Reason.NOTHING_CHECKED, f"the test {gone[0]} was not collected", first)
+    for outcome in outcomes:
+        for error in _swallowed(outcome, script):
+            if any(_hides_another_error(symptom, error, script) for symptom in symptoms):
+                detail = f"{error.describe()}, which the script catches"
+                return Judgement(Verdict.DIFFERENT, detail, outcome, seen=detail)
     unrelated = [failure for outcome in outcomes for failure in outcome.background[:1]]
     others = _counted(unrelated, len(outcomes))
     if first.tests_skipped:
@@ -173,12 +221,13 @@ def _may_be_the_bugs(test: str, symptoms: Sequence[Symptom], script: Script) -> 
     named = [each.test if isinstance(each, Failure) else None for each in symptoms]
     if test and named and all(named):
         return test in named
-    inside = script.statements_of(test.partition("[")[0].rpartition("::")[2])
-    if test and not inside:
+    definition = f"def {test.partition('[')[0].rpartition('::')[2]}("
+    if test and not has_statement(script.source, definition):
         return False  # it comes from a base class
-    known = (each.statements if isinstance(each, Failure) else () for each in symptoms)
-    paths = [{re.sub(r"  # \d+$", "", text) for text in statements} for statements in known]
-    return not test or any(not path or path & inside for path in paths)
+    places = [each.place if isinstance(each, Failure) else () for each in symptoms]
+    lines = [line for place in places for text in place for line in lines_of(script.source, text)]
+    around = [text for line in lines for text in statements_at(script.source, line)]
+    return not test or not all(places) or any(definition in text for text in around)
 
 
 def _failure(outcome: Outcome, script: Script) -> Outcome:

@@ -4,10 +4,16 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from bugrepro.symptoms import dependence
+from bugrepro.symptoms import checks
 from bugrepro.symptoms.outcome import Frame, Outcome, Raised
 from bugrepro.symptoms.script import Script
-from bugrepro.symptoms.source import text_literals
+from bugrepro.symptoms.source import (
+    imported_names,
+    is_never_defined,
+    names_in,
+    text_literals,
+    times_used,
+)
 
 _NO_MODULE = re.compile(r"No module named '?([\w.]+)")
 _NOT_INSTALLED = re.compile(
@@ -52,7 +58,7 @@ def own_mistake(
     errors = [raised, *cause.chain]
     files = [frame.file for frame in (*outcome.frames, *cause.frames)]
     own = not script.package_frames(cause)
-    code = dependence.code_at(script.source, script.lines(cause)[-1:], cause.span if own else None)
+    code = " ".join(text for each in script.statements(cause)[-1:] for text in each[-1:])
     if gap := environment_gap(cause, installed):
         return gap
     if raised.is_a("SyntaxError") and own and not any(map(_is_compiling, cause.frames)):
@@ -64,7 +70,7 @@ def own_mistake(
     if (
         any(file.endswith(_ARGUMENT_PARSERS) for file in files)
         or any(error.is_a(*_ARGUMENT_ERRORS) for error in errors)
-        or (own and re.search(r"\bargv\b", code))
+        or (own and raised.is_a("IndexError", "ValueError") and re.search(r"\bargv\b", code))
     ):
         return "the script wants command-line arguments, and gets none. Write their values into it"
     if any(map(_is_end_of_input, errors)) or (own and re.search(r"\bstdin\b|\bgetpass\b", code)):
@@ -73,7 +79,7 @@ def own_mistake(
         return f"the script needs the variable {raised.message}. Set it with --env NAME=VALUE"
     if "None" in raised.message and (name := _unset_variable(script)):
         return f"the script reads the variable {name}, which is not set. Pass --env {name}=VALUE"
-    if (path := _missing_file(errors, script)) and dependence.times_used(script.source, path) == 1:
+    if (path := _missing_file(errors, script)) and times_used(script.source, path) == 1:
         return (
             f"the script needs the file {path}, which is not there. Put it beside the script and "
             "name it by a relative path, or make the data in the script"
@@ -82,9 +88,7 @@ def own_mistake(
         return "an exit code says nothing of the cause. Let the script raise or assert"
     if raised.is_a("CalledProcessError") and own and "non-zero exit status" in raised.message:
         return "a child's exit code says nothing of the cause. Let the script call the package"
-    if script.is_own_check(cause) and (
-        line := dependence.swallowing_line(script.source, script.lines(cause), raised.message)
-    ):
+    if script.is_own_check(cause) and (line := _catch_all_behind(cause, script)):
         return (
             f"the script catches every exception at line {line}, so a release that fails for "
             "another reason would look the same. Let the exception through"
@@ -145,20 +149,42 @@ def doubt_about(cause: Outcome, script: Script, modules: Collection[str]) -> Dou
             return Doubt(f"the script passes '{named[0]}', which the package may never have taken")
     if not modules or any(re.split(r"[/.]", str(f.installed_as))[0] in tops for f in frames):
         return None
-    own = {name.split("/")[0].removesuffix(".py") for name in script.beside}
-    span = None if frames or script.place(cause) or script.is_own_check(cause) else cause.span
-    if raised and not script.is_own_check(cause):
-        related = dependence.uses(script.source, tops | own, lines[-1:], span)
-    else:
-        related = dependence.follows_use(script.source, tops | own, lines)
+    tops |= {name.split("/")[0].removesuffix(".py") for name in script.beside}
     where = f"line {lines[-1]} of the script" if lines else "the script"
-    if not related:
-        return Doubt(f"it comes from {where}, in code that does not use the package", True)
+    unrelated = f"it comes from {where}, in code that does not use the package"
+    if lines and not cause.importing and not _has_used(tops, cause, script):
+        return Doubt(unrelated, unrelated=True)
     if frames:
         return Doubt(f"it is raised in {frames[-1].installed_as}, which another package owns")
+    # A value of one of the script's own classes may hold anything.
+    own = {"__main__", script.name.removesuffix(".py")}
+    in_use = cause.modules_in_use
+    is_apart = in_use is not None and (tops | own).isdisjoint(in_use) and not cause.importing
+    if is_apart and lines and not (script.is_own_check(cause) or script.place(cause)):
+        return Doubt(unrelated)
     is_slip = raised and raised.is_a(*_SLIPS) and raised.module.split(".")[0] not in tops
     if is_slip and not script.is_own_check(cause):
         return Doubt(f"Python raises it at {where}, as it would for a wrong name or argument")
+    return None
+
+
+def _has_used(modules: Collection[str], failure: Outcome, script: Script) -> bool:
+    """Compiled code is entered unseen, so a statement that names the package counts too."""
+    names, statements = imported_names(script.source, modules), checks.statements(script.source)
+    if failure.reach.entered_package or "*" in names or not statements:
+        return True
+    may_have_run = [each for each in statements if each.lineno not in failure.reach.not_run]
+    return any(names & names_in(*checks.header(each)) for each in may_have_run)
+
+
+def _catch_all_behind(check: Outcome, script: Script) -> int | None:
+    """The line of an `except` that took an error, and kept nothing of it but that it came."""
+    for lines in map(script.lines, check.handled):
+        handler = checks.catch_all_around(script.source, lines)
+        if handler and not handler.name:
+            for line in script.lines(check)[-1:]:
+                if checks.decides_check(script.source, handler, line):
+                    return handler.lineno
     return None
 
 
@@ -174,7 +200,7 @@ def _undefined_name(raised: Raised, own: bool, script: Script) -> str | None:
     if not found or not raised.is_a("NameError") or re.search(rb"import\s+\*", script.source):
         return None
     # A package that traces or compiles the script's function raises the error on its behalf.
-    return found[1] if own or dependence.is_never_defined(script.source, found[1]) else None
+    return found[1] if own or is_never_defined(script.source, found[1]) else None
 
 
 def _unset_variable(script: Script) -> str | None:

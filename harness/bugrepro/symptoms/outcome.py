@@ -8,6 +8,7 @@ from bugrepro.symptoms.messages import in_one_line
 from bugrepro.symptoms.observed import Observed, Usage
 
 CHILD = "a child process"
+FINALIZER = "a finalizer"
 RAN_TO_ITS_END = "ran to its end"
 
 
@@ -56,6 +57,17 @@ class Raised:
 
 
 @dataclass(frozen=True)
+class Reach:
+    """Which statements of the script ran, by their lines. Of one in no list, nothing is known."""
+
+    ran: tuple[int, ...] = ()
+    not_run: tuple[int, ...] = ()
+    # In a function that the script hands to other code, which may also have compiled it.
+    not_traced: tuple[int, ...] = ()
+    entered_package: bool | None = None  # its Python code, apart from imports
+
+
+@dataclass(frozen=True)
 class Outcome:
     ending: Ending
     seconds: float = 0
@@ -65,8 +77,8 @@ class Outcome:
     root_cause: Raised | None = None  # the exception that this one only wraps
     missing_module: str = ""  # its failed import left the None that the exception is about
     traceback: str = ""
-    span: tuple[int, int, int, int] | None = None  # what raised: its lines, then its columns
     values: dict[str, str] = field(default_factory=dict)  # in the script's statement that failed
+    modules_in_use: tuple[str, ...] | None = None  # where those values come from
     signal: str | None = None
     code: int | None = None
     waited: float = 0
@@ -92,7 +104,9 @@ class Outcome:
     log: str | None = None
     disk_full: bool = False  # the scratch folder's, when the run ended
     observed: Observed | None = None
-    caught: tuple[str, ...] = ()  # classes of exceptions, if it was observed or measured
+    reach: Reach = Reach()
+    handled: tuple["Outcome", ...] = ()  # the exceptions that the script caught
+    in_finalizers: tuple["Outcome", ...] = ()  # those that Python printed and then ignored
     usage: Usage | None = None
     reference_usage: Usage | None = None  # of the run on the reference that was made beside it
     reference_caught: tuple[str, ...] = ()
@@ -100,6 +114,10 @@ class Outcome:
     @property
     def finished(self) -> bool:
         return self.ending is Ending.FINISHED
+
+    @property
+    def caught(self) -> tuple[str, ...]:
+        return tuple(sorted({each.kind for each in self.handled}))
 
     @property
     def is_group(self) -> bool:

@@ -1,7 +1,7 @@
 """A script, and where in it or in a package a failure happened. No I/O."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bugrepro.symptoms.outcome import CHILD, Frame, Outcome
 from bugrepro.symptoms.source import numbered_statement, statements_at
@@ -19,6 +19,7 @@ class Script:
     source: bytes
     beside: frozenset[str] = frozenset()  # the names of the case's other files
     variables: frozenset[str] = frozenset()  # the names of those that it is given
+    is_remedy: bool = False  # it is meant to avoid the bug
     # For telling noise in its output: the installed versions, and what the profiles know.
     versions: frozenset[str] = frozenset()
     same_output: tuple[tuple[str, str], ...] = ()
@@ -72,7 +73,10 @@ class Script:
         quits = outcome.exception and outcome.exception.is_a("SystemExit")
         looked_behind = outcome.is_group or quits or self.is_own_check(outcome)
         if looked_behind and outcome.behind:
-            return outcome.behind
+            return tuple(
+                replace(each, reach=outcome.reach, handled=outcome.handled)
+                for each in outcome.behind
+            )
         children = [each for each in outcome.background if each.where == CHILD]
         return (children[-1],) if children and self.is_exit_code_of_child(outcome) else (outcome,)
 
@@ -83,9 +87,3 @@ class Script:
 
     def is_in_a_loop(self, outcome: Outcome) -> bool:
         return any(re.match(r"for\b", text) for each in self.statements(outcome) for text in each)
-
-    def statements_of(self, function: str) -> set[str]:
-        """Empty if the script defines no such function."""
-        lines = range(1, self.source.count(b"\n") + 2)
-        nested = (statements_at(self.source, line) for line in lines)
-        return {each[-1] for each in nested if any(f"def {function}(" in text for text in each)}

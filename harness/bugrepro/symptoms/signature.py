@@ -7,7 +7,6 @@ from enum import Enum, auto
 from typing import Self
 
 from bugrepro.support.colours import uncoloured
-from bugrepro.symptoms.dependence import keeps_caught_errors
 from bugrepro.symptoms.outcome import Ending, Outcome, Raised
 from bugrepro.symptoms.output.tokens import TokenKind, Tokens, say_the_same, tokens_of
 from bugrepro.symptoms.script import Script
@@ -224,7 +223,7 @@ def _shows_only_values(check: Outcome, script: Script) -> bool:
     """False if a check's message may tell which error was caught, or which of a loop's cases."""
     by_hand = not any(frame.installed_as for frame in check.frames[-1:])
     return not (
-        keeps_caught_errors(script.source)
+        check.handled
         or script.is_exit_code_of_child(check)
         or (by_hand and script.is_in_a_loop(check))
     )

@@ -8,8 +8,15 @@ import re
 import threading
 import tokenize
 import warnings
+from collections.abc import Collection, Iterable
 
 _PARSING = threading.Lock()
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+# With one of these, a test can run although its name is written nowhere else.
+_STARTS_TESTS = re.compile(
+    r"\b(globals|locals|vars|eval|exec|Fire|testmod|TextTestRunner|run_tests|discover)\(|"
+    r"\w\.main\(|sys\.modules|\bimport\b.*\bmain\b"
+)
 # What these return, or print, is made of their arguments alone.
 _ARITHMETIC = re.compile(
     r"\b(print|str|repr|format|round|int|float|abs|sum|len|min|max|mean|median|std|append)$"
@@ -52,6 +59,94 @@ def numbered_statement(source: bytes, line: int) -> str | None:
         {first for first, _, same in _statements(source) if same == text and first <= start}
     )
     return text if number == 1 else f"{text}  # {number}"
+
+
+def span_at(source: bytes, line: int) -> range:
+    """The lines of the innermost statement there."""
+    around = [(first, last) for first, last, _ in _statements(source) if first <= line <= last]
+    first, last = around[-1] if around else (line, line)
+    return range(first, last + 1)
+
+
+def lines_of(source: bytes, statement: str) -> list[int]:
+    """Where statements with this text begin. It may end in a number, as from numbered_statement."""
+    numbered = re.fullmatch(r"(.*)  # (\d+)", statement)
+    text = numbered[1] if numbered and not has_statement(source, statement) else statement
+    lines = [first for first, _, own in _statements(source) if own == text]
+    return lines[int(numbered[2]) - 1 :][:1] if numbered and text != statement else lines
+
+
+def names_in(*trees: ast.AST) -> set[str]:
+    return {node.id for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name)}
+
+
+def imported_names(source: bytes, modules: Collection[str]) -> set[str]:
+    """The names that the script's imports of these modules define. "*" may be among them."""
+    tops = {module.split(".")[0] for module in modules}
+    found = set()
+    for node in _nodes(source):
+        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+            if (getattr(node, "module", None) or alias.name).split(".")[0] in tops:
+                found.add(alias.asname or alias.name.split(".")[0])
+    return found
+
+
+def is_never_defined(source: bytes, name: str) -> bool:
+    """Whether the script reads the name, and no statement of it gives that a value."""
+    nodes = _nodes(source)
+    uses = [type(node.ctx) for node in nodes if isinstance(node, ast.Name) and node.id == name]
+    defined = {getattr(node, field, None) for node in nodes for field in ("name", "asname", "arg")}
+    return set(uses) == {ast.Load} and name not in defined
+
+
+def is_test(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    return bool(re.match("test($|[_A-Z0-9])", function.name))
+
+
+def leaves_tests_to_a_runner(source: bytes) -> bool:
+    """Whether it defines a test that nothing in it runs, or hands itself to pytest."""
+    if not (tree := parse(source)):
+        return False
+    code = ast.unparse(tree)
+    if re.search(r"\bpytest\.main\(\[[^]]*__file__", code):
+        return True
+    if _STARTS_TESTS.search(code):
+        return False
+    used = names_in(tree)
+    for node in [each for each in tree.body if getattr(each, "name", None) not in used]:
+        if isinstance(node, ast.ClassDef):
+            is_suite = "Test" in " ".join([node.name, *map(ast.unparse, node.bases)])
+            if is_suite and any(isinstance(n, _FUNCTIONS) and is_test(n) for n in node.body):
+                return True
+        elif isinstance(node, _FUNCTIONS) and is_test(node):
+            decorators = " ".join(map(ast.unparse, node.decorator_list))
+            if not decorators or re.search("pytest|mock|unittest", decorators):
+                return True  # another decorator may register it, as a command does
+    return False
+
+
+def times_used(source: bytes, text: str) -> int:
+    """How often a piece of text is used, as it is or through a variable that holds it."""
+    nodes = _nodes(source)
+
+    def count(nodes: Iterable[ast.AST]) -> int:
+        return sum(isinstance(n, ast.Constant) and n.value == text for n in nodes)
+
+    def is_plain(value: ast.expr) -> bool:
+        called = (ast.unparse(n.func) for n in ast.walk(value) if isinstance(n, ast.Call))
+        return all(name.endswith(("join", "Path", "str", "dirname")) for name in called)
+
+    assignments = [n for n in nodes if isinstance(n, ast.Assign) and is_plain(n.value)]
+    kept = [each for each in assignments if count(ast.walk(each.value))]
+    holders = {name for each in kept for name in names_in(*each.targets)}
+    reads = [n for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)]
+    prints = [n for n in nodes if isinstance(n, ast.Call) and ast.unparse(n.func) == "print"]
+    shown = {part for n in prints for a in n.args if is_plain(a) for part in ast.walk(a)}
+    return count(nodes) - len(kept) + sum(n.id in holders and n not in shown for n in reads)
+
+
+def _nodes(source: bytes) -> list[ast.AST]:
+    return list(ast.walk(tree)) if (tree := parse(source)) else []
 
 
 def arguments_of(call: ast.Call, function: ast.FunctionDef) -> dict[str, ast.expr]:

@@ -6,19 +6,22 @@ from textwrap import shorten
 from typing import Any, TypeVar, cast
 
 from bugrepro.cases.model import Case
-from bugrepro.execution.session import Session
+from bugrepro.execution.session import Session, Task
 from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import Cell
 from bugrepro.support.errors import NoAnswer
 from bugrepro.support.shell_words import command_line
-from bugrepro.symptoms.idle_scripts import advice_on_passing
+from bugrepro.symptoms import checks
 from bugrepro.symptoms.odds import Risk
+from bugrepro.symptoms.reach import placed, why_the_bug_was_missed
+from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.symptom import NothingToLearn, Observation
-from bugrepro.symptoms.verdict import Verdict
+from bugrepro.symptoms.verdict import Reason, Verdict
 from bugrepro.workflows.axes.base import Alternative, Axis, P
 from bugrepro.workflows.pins import pin_trial
 from bugrepro.workflows.watching import Watch
 
+R = TypeVar("R")
 A = TypeVar("A", bound=Axis[Any])
 
 
@@ -123,6 +126,34 @@ def with_symptom(session: Session, case: Case) -> Case:
     return run_known_bad(session, replace(pin_trial(session, case, case.pin()), reuse=True))[0]
 
 
+def held_to_the_bugs_place(tasks: Sequence[Task[Any]], found: Sequence[R]) -> list[R]:
+    """For trials that ran side by side: a pass must have come to where another showed the bug."""
+    trials = [task.trial for task in tasks]
+
+    def held(trial: Trial, result: R) -> R:
+        if not (isinstance(result, TrialResult) and result.outcome):
+            return result
+        if result.cell.verdict is not Verdict.PASSED or trial.blank.script != trial.case.script:
+            return result
+        script, symptoms = Script(trial.case.script, trial.case.code), trial.symptoms
+        for other, outcome in sightings:
+            if (other.case.name, other.keywords) == (trial.case.name, trial.keywords):
+                symptoms = placed(symptoms, outcome, script)
+        if not (why := why_the_bug_was_missed(result.outcome, symptoms, script)):
+            return result
+        detail = f"nothing was checked: {why}"
+        cell = replace(result.cell, verdict=Verdict.UNTESTABLE, detail=detail, seen="")
+        return replace(result, cell=cell, reason=Reason.NOTHING_CHECKED)
+
+    sightings = [
+        (trial, result.outcome)
+        for trial, result in zip(trials, found, strict=True)
+        if isinstance(result, TrialResult) and result.outcome and result.cell.sightings
+        if trial.blank.script == trial.case.script
+    ]
+    return list(map(held, trials, found))
+
+
 def not_reproduced(
     result: TrialResult,
     case: Case,
@@ -133,7 +164,7 @@ def not_reproduced(
     cell = result.cell
     if watched and cell.verdict is Verdict.PASSED:
         return NoAnswer(" ".join([f"on {cell.place}, {cell.detail}.", *tried, ending]).strip())
-    advice = _advice_on_a_pass(cell, case) if cell.verdict is Verdict.PASSED else []
+    advice = _advice_on_a_pass(result, case) if cell.verdict is Verdict.PASSED else []
     if cell.backend != "local":
         advice.append(f"It ran with --backend {cell.backend}, which has no GPU and not your files.")
     seen = f"The verdict there is {cell.verdict}: {cell.detail.rstrip('.')}."
@@ -152,10 +183,24 @@ def unproven(case: Case, cells: Sequence[Cell]) -> NoAnswer | None:
     )
 
 
-def _advice_on_a_pass(cell: Cell, case: Case) -> list[str]:
-    is_watched = any(isinstance(each, Observation) for each in case.symptoms)
+def _advice_on_the_script(result: TrialResult, case: Case) -> str:
+    """What in a script that passes, where it should fail, could be the reason."""
+    or_watch = "or say what is wrong with --watch output, warning, time or memory."
+    if any(isinstance(each, Observation) for each in case.symptoms):
+        return ""
+    if result.outcome and result.outcome.handled:
+        error = result.outcome.handled[0].describe().rstrip(".")
+        return f"It catches {error}. Let that through, {or_watch}"
+    statements = checks.statements(case.code)
+    if statements and not any(map(checks.is_check, statements)):
+        return f"It asserts nothing, so a wrong value would pass: add an assert, {or_watch}"
+    return ""
+
+
+def _advice_on_a_pass(result: TrialResult, case: Case) -> list[str]:
+    cell = result.cell
     advice = [
-        "" if is_watched else advice_on_passing(case.code) or "",
+        _advice_on_the_script(result, case),
         f"It ran on Python {cell.python}: if the report is from another, pass --python.",
         "If the bug depends on other packages' versions, pass --date or --requires; "
         "if it does not show every time, pass --repeat.",

@@ -19,7 +19,13 @@ from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.verdict import JUDGED, Verdict
 from bugrepro.workflows.axes.nightlies import nightly_axis
 from bugrepro.workflows.axes.releases import ReleaseAxis, release_axes
-from bugrepro.workflows.known_bad import find_known_bad, run_known_bad, unproven, with_symptom
+from bugrepro.workflows.known_bad import (
+    find_known_bad,
+    held_to_the_bugs_place,
+    run_known_bad,
+    unproven,
+    with_symptom,
+)
 from bugrepro.workflows.options import MatrixOptions
 from bugrepro.workflows.survey import Survey
 from bugrepro.workflows.survey.holding import LEAST_SERVED
@@ -51,7 +57,8 @@ def matrix(session: Session, options: MatrixOptions) -> Results:
     ]
     tasks = session.tasks_of_shard(list(map(session.cell_task, alone + nightlies)), options.shard)
     cells = [cell for row in filter(None, rows) for cell in row.cells()]
-    cells += [result.cell for result in session.run_tasks(tasks, session.record)]
+    found = held_to_the_bugs_place(tasks, session.run_tasks(tasks, session.record))
+    cells += [result.cell for result in found]
     if latest:
         by_case = {axis.case.name: axis for axis in axes}
         cells = [_expecting_last_claim(by_case[cell.case], cell) for cell in cells]
@@ -102,7 +109,9 @@ class _Row(Survey):
             learnt_here = self.axis.name(self.axis.points[at]) == self.axis.case.learnt_on
             return learnt_here or self.said.get(at) is Verdict.REPRODUCED
 
-        self.visit_in_own_environment(max(self._chosen, key=lambda at: (is_likely_bad(at), at)))
+        first = max(self._chosen, key=lambda at: (is_likely_bad(at), at))
+        case = self.session.learnt(self.axis.case, self.visit_in_own_environment(first))
+        self.axis = replace(self.axis, case=case)
         self.run()
         return [self.results[at].cell for at in sorted(self.results)]
 

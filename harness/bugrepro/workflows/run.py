@@ -15,7 +15,7 @@ from bugrepro.support.errors import Exit, NoAnswer, UsageError, most_urgent
 from bugrepro.support.steps import ReportStep
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.batches import RUN_EXAMPLES, batch_task, batched_scripts
-from bugrepro.workflows.known_bad import with_symptom
+from bugrepro.workflows.known_bad import held_to_the_bugs_place, with_symptom
 from bugrepro.workflows.options import RunOptions
 from bugrepro.workflows.pins import choose_pins, pin_trial
 
@@ -51,7 +51,7 @@ def run(session: Session, options: RunOptions) -> Results:
             ]
             tasks += (batch_task(session, trial, examples=examples, seed=seed) for trial in batched)
     tasks = session.tasks_of_shard(tasks, options.shard)
-    found = session.run_tasks(tasks, session.record)
+    found = held_to_the_bugs_place(tasks, session.run_tasks(tasks, session.record))
     for task, result in zip(tasks, found, strict=True):
         if isinstance(result, TrialResult):
             session.learnt(task.trial.case, result)

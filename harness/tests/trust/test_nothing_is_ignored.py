@@ -57,7 +57,7 @@ def test_a_stored_result_follows_a_file_that_is_named_by_its_full_path(repro, in
     case = make_case(script=f"import toy\nif open({str(switch)!r}).read():\n    toy.double(1)")
     assert repro("matrix", case).verdicts == ["reproduced"]
     switch.write_text("")
-    assert repro("matrix", case).verdicts == ["passed"]
+    assert repro("matrix", case).verdicts == ["untestable"]
 
 
 def test_a_script_that_uses_up_its_file_descriptors_is_still_heard(repro, index, make_case):

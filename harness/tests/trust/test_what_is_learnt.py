@@ -71,12 +71,16 @@ REFUSED = {
     "getenv": ("import os, toy\ntoy.load(os.getenv('DATA'))", "the variable DATA"),
     "status": ("import toy\ntoy.fail(OSError, 'weights: HTTP 503')", "a download"),
     "file-printed": ("import toy\np = 'a.h5'\nprint(p)\ntoy.load(p)", "needs the file a.h5"),
-    "only-prints": ("import toy\ndef f():\n    toy.double(1)\nprint(toy)", "never calls it"),
+    "only-prints": ("import toy\ndef f():\n    toy.double(1)\nprint(toy)", "did not run"),
     "syntax": ("import toy\nprint 'old'", "not valid on this Python"),
     "exit": ("import toy\nexit(1)", "exit code says nothing"),
     "exit-in-package": ("import toy\ntoy.leave()", "exit code says nothing"),
     "name-in-test": (TEST_CLASS + "toy.double(x)\nunittest.main()", "uses the name 'x'"),
     "unrelated": ("import toy\n[][0]", "does not use the package"),
+    "catch-all": (
+        "import toy\ntry:\n    ok = toy.double(1)\nexcept Exception:\n    ok = False\nassert ok",
+        "catches every exception",
+    ),
     "main-not-called": ("import toy\ndef main():\n    toy.double(1)", "nothing runs it"),
     "misspelt-guard": (
         "import toy\ndef main():\n    toy.double(1)\nif __name__ == 'main':\n    main()",
@@ -237,7 +241,7 @@ def test_a_broken_environment_is_never_offered_as_the_symptom(bisect, index):
     ("script", "advice"),
     [
         ("import toy\nprint(toy.double(2))", "It asserts nothing"),
-        ("import toy\ntry:\n    assert toy.double(2)\nexcept Exception:\n    pass", "at line 4"),
+        ("import toy\ntry:\n    assert toy.double(0)\nexcept Exception:\n    pass", "It catches"),
         (toy.SCRIPT, "pass --python"),
     ],
 )

@@ -1,6 +1,5 @@
 """Exceptions and stacks, as plain data."""
 
-import itertools
 import linecache
 import os
 import re
@@ -35,8 +34,22 @@ def describe(caught, folder):
         "traceback": without_worker_frames(text).replace(folder + os.sep, "")[-MESSAGE_LIMIT:],
         "stacks": [frames(entries, folder)],
         "importing": through_import or issubclass(kind, ImportError),
-        "span": span(trace),
     }
+
+
+def describe_caught(error, trace, folder):
+    # type: (BaseException, Any, str) -> Dict[str, Any]
+    """While the script goes on, so it reads no file. The stack begins at the script's top."""
+    places = []  # type: List[Any]
+    frame = trace.tb_frame.f_back
+    while frame:
+        places.insert(0, (frame.f_code, frame.f_lineno))
+        frame = frame.f_back
+    while trace:
+        places.append((trace.tb_frame.f_code, trace.tb_lineno))
+        trace = trace.tb_next
+    entries = [(code.co_filename, line, code.co_name, "") for code, line in places]
+    return {"ending": "raised", "exception": raised(error), "stacks": [frames(entries, folder)]}
 
 
 def being_handled(error):
@@ -112,18 +125,6 @@ def frames(entries, folder):
         for path, line, function, code in entries
         if not is_worker(path)
     ]
-
-
-def span(trace):
-    # type: (Any) -> Optional[List[int]]
-    """From Python 3.11 on: the lines and columns of what failed in the innermost frame."""
-    while trace and trace.tb_next:
-        trace = trace.tb_next
-    positions = trace and getattr(trace.tb_frame.f_code, "co_positions", None)
-    if not positions or trace.tb_lasti < 0:
-        return None
-    found = next(itertools.islice(positions(), trace.tb_lasti // 2, None), [None])  # type: Any
-    return None if None in found else list(found)
 
 
 def is_worker(path):

@@ -1,19 +1,17 @@
 """Records who writes each piece of output, and every warning, for symptoms that need those."""
 
 import importlib
-import json
-import mmap
 import os
 import sys
 
 import _repro_errors
+import _repro_journal
 import _repro_values
 
 MYPY = False
 if MYPY:
     from typing import Any, Callable, List, Tuple
 
-JOURNAL_BYTES = 32 * 1000 * 1000  # only the pages that are written take memory
 MAX_WARNINGS = 200
 NEVER_OUTPUT = ("/warnings.py", "/_py_warnings.py", "/_pytest/terminal.py", "/unittest/runner.py")
 QUIET_WARNINGS = ("DeprecationWarning", "PendingDeprecationWarning", "ResourceWarning")
@@ -23,19 +21,10 @@ class Observer(object):
     def __init__(self, folder, path, importing):
         # type: (str, str, Callable[[], bool]) -> None
         self.folder, self.path, self.importing = folder + os.sep, path, importing
-        # Shared memory can be read after a crash or a hang.
-        self.journal = mmap.mmap(-1, JOURNAL_BYTES)
+        self.journal = _repro_journal.Journal()
         self.process = 0
         self.warned = set()  # type: set[Tuple[str, str]]
         self.watches_logging = False
-
-    def take(self):
-        # type: () -> List[Any]
-        """For the supervisor: the entries of the last run."""
-        end = self.journal.find(b"\0")
-        lines = self.journal[:end].decode("ascii").split("\n")[:-1]
-        self.journal[:end] = b"\0" * end
-        return [json.loads(line) for line in lines]
 
     def start(self, under_pytest):
         # type: (bool) -> None
@@ -52,9 +41,8 @@ class Observer(object):
 
     def add(self, *entry):
         # type: (Any) -> None
-        data = json.dumps(entry).encode("ascii") + b"\n"
-        if os.getpid() == self.process and self.journal.tell() + len(data) < JOURNAL_BYTES - 1:
-            self.journal.write(data)
+        if os.getpid() == self.process:
+            self.journal.add(entry)
 
     def watch_stream(self, stream, number):
         # type: (Any, int) -> None

@@ -5,6 +5,7 @@ import importlib
 import json
 import mmap
 import os
+import re
 import signal
 import struct
 import sys
@@ -17,8 +18,8 @@ import _repro_checks
 import _repro_errors
 import _repro_exits
 import _repro_futures
-import _repro_handlers
 import _repro_importlib_bootstrap
+import _repro_lines
 import _repro_meter
 import _repro_modules
 import _repro_observer
@@ -53,7 +54,6 @@ class Script(object):
         self.flag = mmap.mmap(-1, 1)
         self.report = mmap.mmap(-1, REPORT_BYTES)
         self.has_ended = False
-        self.caught = None  # type: Optional[Set[str]]
         self.modules = []  # type: List[str]
         self.tests = _repro_tests.Tests()
         self.pytest = None  # type: Optional[_repro_pytest.Pytest]
@@ -61,7 +61,8 @@ class Script(object):
         self.observer = _repro_observer.Observer(folder, self.path, self.importing)
         self.draws = _repro_random.OwnDraws(self.path, [])
         self.calls = _repro_calls.Calls(os.path.join(private, "calls"), self.importing)
-        self.exits = None  # type: Optional[_repro_exits.Exits]
+        self.lines = _repro_lines.Lines(folder, self.importing)
+        self.source = b""
         self.worker_main = sys.modules["__main__"]  # Python 2 empties a module that nobody holds
         self.worker_modules = worker_modules
 
@@ -92,12 +93,10 @@ class Script(object):
     def execute(self, as_main):
         # type: (bool) -> types.ModuleType
         with open(self.path, "rb") as file:
-            source = file.read()
-        code = compile(source, self.path, "exec", dont_inherit=True)
-        if self.caught is not None and b"except" in source:
-            tree = _repro_handlers.watched(ast.parse(source), self.caught)
-            code = compile(tree, self.path, "exec", dont_inherit=True)
-        self.exits = _repro_exits.Exits(self.name, self.path, source)
+            self.source = file.read()
+        tree = compile(self.source, self.path, "exec", ast.PyCF_ONLY_AST, True)  # type: Any
+        self.lines.watch(tree, self.path, self.source, as_main)
+        code = compile(tree, self.path, "exec", dont_inherit=True)
         name = "__main__" if as_main else os.path.splitext(os.path.basename(self.path))[0]
         if not as_main and name in sys.modules:
             name = "_repro_case"
@@ -109,7 +108,6 @@ class Script(object):
             vars(module).update((key, own[key]) for key in usual if key in own)
             if "__loader__" in own:
                 module.__loader__ = type(own["__loader__"])(name, self.path)
-            self.exits.notice_entry(self.importing)
         exec(code, module.__dict__)
         return module
 
@@ -123,8 +121,7 @@ class Script(object):
             sys.modules["numpy.random"].seed()  # or every fork would draw the same
         if request["observes"]:
             self.observer.start(under_pytest=request["tests"] is not None)
-        if request["observes"] or request["measures"]:
-            self.caught = set()
+        self.lines.start(self.modules, is_timed=request["measures"])
         if request["seed"] is None:
             self.draws = _repro_random.OwnDraws(self.path, request["own_draws"])
         if request["calls_in"]:
@@ -137,6 +134,7 @@ class Script(object):
             if request["tests"] is not None:
                 self.pytest = _repro_pytest.Pytest(self.folder)
                 tests = [_repro_values.native(name) for name in request["tests"]]
+                self.lines.watch_under_pytest(self.path)
                 self.pytest.run(_repro_values.native(self.name), tests)
             elif request["keywords"] is None:
                 self.execute(as_main=True)
@@ -144,7 +142,7 @@ class Script(object):
                 module = self.execute(as_main=False)
                 seed(request["seed"])
                 code = module.main(**_repro_values.rebuild(request["keywords"]))
-                if self.exits and self.exits.with_result_of_main and code:
+                if code and re.search(b"[eE]xit[(] *main[(]", self.source):
                     sys.exit(code)
         except BaseException:
             if os.getpid() != own_id:
@@ -153,7 +151,7 @@ class Script(object):
         if os.getpid() != own_id:
             return  # a process that the script forked does not speak for it
         facts = {"usage": meter and meter.usage()}  # type: Dict[str, Any]
-        facts["caught"] = sorted(self.caught or ())
+        self.lines.finish(had_children())
         if request["lists_imports"]:
             own = [self.folder, _repro_errors.WORKER_FOLDER]
             facts["all_imports"] = _repro_modules.from_outside(own)
@@ -209,6 +207,7 @@ class Script(object):
         self.observer.watch_logging()
         self.draws.watch()
         self.calls.watch_threads()
+        self.lines.wake()
         if not self.has_ended:  # a handler at exit may import too
             self.tell(
                 {"imported": _repro_modules.imported(self.modules)}
@@ -249,13 +248,15 @@ class Script(object):
             stack = _repro_errors.stack_of(caught[2], folder)
             traces = [getattr(e, "__traceback__", None) for e in _repro_errors.causes(caught[1])]
             others = [f for each in traces if each for f in _repro_errors.stack_of(each, folder)]
-            if self.exits and self.exits.is_the_end(stack, others):
+            tree, ran_tests = ast.parse(self.source), bool(self.tests.counts())
+            has_run = self.lines.may_have_run
+            if _repro_exits.is_the_end(tree, self.name, stack, others, ran_tests, has_run):
                 return {"ending": "finished"}
             return {"ending": "exited", "code": 0, "stacks": [stack]}
         self.prepare_to_describe()
-        facts = _repro_errors.describe(caught or failed_tests[0], folder)
+        facts = self.describe(caught or failed_tests[0])
         behind = failed_tests or _repro_errors.members(caught[1]) or handled[:1]
-        facts["behind"] = [_repro_errors.describe(each, folder) for each in behind]
+        facts["behind"] = [self.describe(each) for each in behind]
         facts["in_tests"] = bool(failed_tests)
         for described, failure in zip(facts["behind"], failed_tests):
             described["test"] = self.pytest.names[id(failure[1])] if self.pytest else ""
@@ -264,6 +265,15 @@ class Script(object):
             os.write(2, facts["traceback"].encode("utf-8"))
         except OSError:
             pass  # the script closed it
+        return facts
+
+    def describe(self, failure):
+        # type: (Any) -> Dict[str, Any]
+        facts = _repro_errors.describe(failure, self.folder)
+        try:
+            facts["modules_in_use"] = _repro_checks.modules_in_use(failure[2], self.path)
+        except Exception:
+            pass  # the script has removed its own file, say
         return facts
 
     def prepare_to_describe(self):

@@ -130,6 +130,7 @@ def watch(child, descriptors, script, request, memory):
         facts["disk_full"] = os.statvfs(os.path.dirname(script.dump)).f_bavail == 0
     _repro_family.kill_descendants()
     facts.setdefault("imported", script.told().get("imported", {}))
+    facts.update(script.lines.take())
     if request["calls_in"]:
         facts["calls"] = script.calls.take()
     if facts["ending"] == "finished":
@@ -137,7 +138,7 @@ def watch(child, descriptors, script, request, memory):
         output.last_words = _repro_family.read(script.dump)[:TAIL_BYTES]
     answer = {"outcome": dict(facts, seconds=now() - started), "output": output.finish()}
     streams = [encoded(bytes(stream)) for stream in output.streams]
-    return dict(answer, streams=streams, journal=script.observer.take())
+    return dict(answer, streams=streams, journal=script.observer.journal.take())
 
 
 def ended(status, script, kills_before):

@@ -20,7 +20,7 @@ from bugrepro.issues.reading import Reading
 from bugrepro.issues.requirements import requirements_of
 from bugrepro.support import values
 from bugrepro.support.errors import Untestable, UsageError
-from bugrepro.symptoms.idle_scripts import leaves_tests_to_a_runner
+from bugrepro.symptoms.source import leaves_tests_to_a_runner
 from bugrepro.workflows.allowed_packages import Rationed, limits_reports, ration
 from bugrepro.workflows.axes.nightlies import nightly_axis
 from bugrepro.workflows.axes.releases import ReleaseAxis

@@ -114,6 +114,8 @@ class _Verification:
         if not (reproduced and baseline.lock):
             return
         checks = []
+        placed = self._session.learnt(self._case, baseline)
+        self._trial = replace(self._trial, symptoms=placed.symptoms_on(self._pin))
         repeated = replace(self._trial, rate=baseline.rate)
         for check in self._candidate(repeated, baseline.lock, baseline):
             checks.append(check)
