@@ -20,7 +20,7 @@ REPRO = (sys.executable, "-m", "bugrepro")
 class Cost:
     seconds: float
     peak_bytes: int  # of the process itself
-    family_peak_bytes: int  # with all below it
+    family_peak_bytes: int  # with all below it; what forks share counts once
 
 
 def environment(**variables: str) -> dict[str, str]:
@@ -49,7 +49,7 @@ def timed(
             with contextlib.suppress(psutil.Error):
                 own = max(own, watched.memory_info().rss)
                 below = watched.children(recursive=True)
-                family = max(family, sum(p.memory_info().rss for p in (watched, *below)))
+                family = max(family, sum(p.memory_full_info().pss for p in (watched, *below)))
         seconds = time.perf_counter() - started
         if child.returncode not in codes:
             log.seek(0)

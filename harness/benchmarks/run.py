@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Callable
 
 import cold
-import earlier
 import health
 import scale
+import sweep
 import triage
 import warm
 
@@ -17,13 +17,12 @@ USUAL = {
     "shapes": warm.shapes,
     "cold-matrix": cold.matrix,
     "cold-bisect": cold.bisect,
-    "keras-bisect": earlier.keras_bisect,
+    "sweep": sweep.keras,
     "cold-triage": triage.first_answer,
     "warm-triage": triage.warm,
 }
 ALL: dict[str, Callable[[], None]] = {
     **USUAL,
-    "keras-commit": earlier.keras_commit,
     "docker": warm.docker,
     "health": lambda: health.measure(health.DEFAULT_BACKENDS),
     "health-backends": lambda: health.measure(health.OTHER_BACKENDS),

@@ -10,11 +10,13 @@ from bugrepro.execution.trial import Forking
 from bugrepro.support.settings import load_settings
 from bugrepro.support.steps import unreported
 from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.inputs.space import open_space
 from bugrepro.workflows.inputs.tries import Tries
 from bugrepro.workflows.pins import pin_trial
 from measuring import REPRO, ROOT, compare, timed
 
 SHAPES_CASE = DOCKER_CASE = "tf-from-generator-rank"
+JAX_CASES = ("jax-pad-corners", "keras-argmin-keepdims")
 ROUNDS = 2
 
 
@@ -48,22 +50,25 @@ def run() -> None:
 
 def shapes() -> None:
     """The same inputs, forked and in fresh processes; then the whole command's memory."""
-    case = find_case(SHAPES_CASE)
     session = Session(load_settings(), SilentReporter())
-    trial = pin_trial(session, case, case.pin())
-    assert trial.lock
-    inputs = [{"shape": (8 + n, 16, 3)[: 2 + n % 2]} for n in range(100)]
-    rates = {}
-    for forking, some in ((Forking(), inputs), (None, inputs[:8])):
-        tries = Tries(session.engine, trial, forking, unreported)
-        started = time.perf_counter()
-        verdicts = {each.verdict for each in tries.side_by_side(some)}
-        rates[bool(forking)] = len(some) / (time.perf_counter() - started)
-        assert verdicts == {Verdict.REPRODUCED, Verdict.PASSED}
-    print(
-        f"examples a second, the import included: {rates[True]:.1f} forked, {rates[False]:.2f} "
-        f"fresh, {rates[True] / rates[False]:.1f} times as many"
-    )
+    for name in (*JAX_CASES, SHAPES_CASE):
+        case = find_case(name)
+        trial = pin_trial(session, case, case.pin())
+        with open_space(case, session.engine, unreported) as space:
+            inputs = space.sample(200, seed=0)
+        Tries(session.engine, trial, None, unreported)({})
+        rates = []
+        for forking, some in ((Forking(), inputs), (None, inputs[:8])):
+            tries, started = Tries(session.engine, trial, forking, unreported), time.perf_counter()
+            if forking:
+                tries.side_by_side(some)
+            else:
+                list(map(tries, some))
+            rates.append(len(tries.tried) / (time.perf_counter() - started))
+        print(
+            f"{name}, examples a second, the import included: {rates[0]:.1f} forked, "
+            f"{rates[1]:.2f} fresh and in turn, {rates[0] / rates[1]:.1f} times as many"
+        )
     for examples in ("100", "1000"):
         cost = timed(
             [*REPRO, "shapes", SHAPES_CASE, "--examples", examples, "--seed", "0", "--fresh"]

@@ -146,10 +146,11 @@ def test_only_searches_one_side(repro, index, make_case):
 def test_the_walk_back_stops_where_nothing_can_be_judged(repro, index, make_case):
     publish(index, {"0.1": WORKING} | {f"0.{n}": UNIMPORTABLE for n in range(2, 12)})
     publish(index, {"0.12": OTHER_FAILURE, "1.0": BROKEN})
-    ran = repro("bisect", make_case())
+    assert edges(repro("bisect", make_case()).results)[0] == ("introduced", "0.1", "1.0")
+    ran = repro("bisect", make_case(), "--date=release")  # then each costs an environment
     assert ran.code == 0 and len(ran.cells) == 6
     assert "none near them could be judged. --releases '>=0.1' sends the search" in said(ran)
-    ran = repro("bisect", make_case(), "--releases=>=0.1")
+    ran = repro("bisect", make_case(), "--date=release", "--releases=>=0.1")
     assert edges(ran.results)[0] == ("introduced", "0.1", "1.0")
 
 

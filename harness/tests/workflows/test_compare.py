@@ -17,11 +17,12 @@ def ranges(ran):
 
 
 @pytest.mark.slow
-def test_ranges_are_found_without_running_every_release(repro, index, script, tmp_path):
+@pytest.mark.parametrize("flags", [(), ("--date=release",)])
+def test_every_release_is_run_unless_each_costs_an_environment(repro, index, script, flags):
     codes = [WORKING] * 6 + [WRONG] * 6 + [BROKEN] * 2 + [WORKING] * 6
     for number, code in enumerate(codes):
         index.publish("toy", f"1.{number // 5}.{number % 5}", code)
-    ran = repro("compare", script(SCRIPT), "--package=toy")
+    ran = repro("compare", script(SCRIPT), "--package=toy", *flags)
     assert ranges(ran) == [
         ("A", "1.0.0", "1.1.0"),
         ("B", "1.1.1", "1.2.1"),
@@ -29,7 +30,7 @@ def test_ranges_are_found_without_running_every_release(repro, index, script, tm
         ("A", "1.2.4", "1.3.4"),
     ]
     first, wrong, raising, _ = ran.results["behaviours"]
-    assert len(ran.cells) < len(codes) and first["inferred"]
+    assert (len(ran.cells) < len(codes)) == bool(first["inferred"]) == bool(flags)
     assert (wrong["differing_lines"], wrong["ending"], raising["ending"]) == (
         [2],
         "finished",

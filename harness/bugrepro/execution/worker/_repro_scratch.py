@@ -11,7 +11,7 @@ MYPY = False
 if MYPY:
     from typing import Any, Dict, List
 
-TEMPORARY_FOLDERS = ("/tmp", "/dev/shm")
+TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
 
 
 class Scratch(object):

@@ -37,7 +37,7 @@ class _Span:
     wanted: Sequence[str] = ()  # to run next; none, once it is as narrow as it gets
     skipped: Sequence[str] = ()  # in between, and could not be judged
     others: Sequence[str] = ()  # on which it also rests
-    choices: int = 1
+    choices: int = 0
 
 
 class CommitSearch(Survey):
@@ -87,8 +87,8 @@ class CommitSearch(Survey):
             )
         if (span := self._span(*ends)).wanted and len(self.results) > MAX_COMMITS:
             raise NoAnswer(f"{MAX_COMMITS} commits were tried, and too few could be judged.")
-        if span.choices > 1:
-            steps = math.ceil(math.log2(span.choices))
+        if span.choices:
+            steps = math.ceil(math.log2(span.choices)) or 1
             left = f"about {steps} step{'s' * (steps > 1)} left, among {span.choices} commits"
             self.session.reporter.note(left)
         return list(map(self.axis.position, span.wanted))

@@ -81,7 +81,7 @@ def with_commit_checked_out(options: VerifyOptions) -> Iterator[VerifyOptions]:
     commit = commit_named(options.repo, options.commit or "HEAD", "--commit")
     with borrowed(options.repo) as clone:
         clone.check_out(commit)
-        yield options.replace(source=clone.folder / clone.inside)
+        yield options.replace(repo=None, source=clone.folder / clone.inside)
 
 
 def prepare(
@@ -93,7 +93,7 @@ def prepare(
     package = engine.profiles.of(options.package or wheel.name).name
     if not engine.profiles.installed(package, baseline.versions):
         raise UsageError(
-            f"{options.wheel or options.repo or options.source}: the baseline has no {package} "
+            f"{options.wheel or options.source}: the baseline has no {package} "
             "for it to replace. Name the package with --package."
         )
     commit, uncommitted = state_of(options.source) if options.source else (None, False)

@@ -83,13 +83,7 @@ class _Run:
             self._kept.put(self._key, list(dict.fromkeys(kept))[:KEPT_INPUTS])
 
     def _pass(self, replayed: list[Keywords]) -> tuple[Batch, list[InputResult]]:
-        inputs = list(replayed)
-
-        def note(drawn: Keywords) -> bool:
-            inputs.append(drawn)
-            return False
-
-        self._space.drawer.smallest(note, self._asked.examples, self._asked.blank.seed)
+        inputs = [*replayed, *self._space.sample(self._asked.examples, self._asked.blank.seed)]
         # The reported input: where it surprises, the fork is the first suspect.
         reported = self._keywords({})
         if self._try(reported).verdict is not self._expected and self._expected:

@@ -23,6 +23,16 @@ class InputSpace:
     defaults: Keywords
     identity: str  # changes when earlier inputs may no longer be valid
 
+    def sample(self, examples: int, seed: int) -> list[Keywords]:
+        inputs = []
+
+        def note(drawn: Keywords) -> bool:
+            inputs.append(drawn)
+            return False
+
+        self.drawer.smallest(note, examples, seed)
+        return inputs
+
 
 @contextlib.contextmanager
 def open_space(case: Case, engine: Engine, say: ReportStep) -> Iterator[InputSpace]:

@@ -39,6 +39,7 @@ class Survey(ABC):
         self._forks_work: bool | None = None  # None until a fork was held against a fresh process
         self._confirmed: dict[int, int] = {}  # with the clean runs that were asked for then
         self._shown_in_a_fork: set[int] = set()
+        self._once_a_side: set[int] = set()  # of a flip between held results that were dropped
 
     @abstractmethod
     def choose(self) -> list[int]:
@@ -93,7 +94,8 @@ class Survey(ABC):
         with meanwhile(self._run_newest):
             while True:
                 swept = self._cheap_positions()
-                wanted = swept or self._next_base() or self.choose()
+                lost = sorted(self._once_a_side - self.results.keys())
+                wanted = swept or lost or self._next_base() or self.choose()
                 again = [] if swept else self._to_confirm(self.deciding(wanted))
                 checks = [] if swept else self._to_check()
                 steps = [*on_step()]
@@ -236,6 +238,7 @@ class Survey(ABC):
             return  # another check has outdated it, and its own result is stored
         replaces, outdated = self.holding.take_check(at, own, self.results, self.flips, self.agree)
         if replaces or own.cell.transient:
+            self._once_a_side |= {side for pair in self.flips for side in pair if side in outdated}
             self.forget([at, *outdated])
             self.keep(at, own)
 

@@ -34,7 +34,8 @@ def test_the_heavy_package_is_held_and_the_cells_say_so(bisect, index, repro):
     assert ran.found == [("1.2", ["toy"]), ("1.4", ["toy"])] and "swap" not in ran.err
     assert {path for path in index.requests if "/files/heavy" in path} == {
         "/files/heavy-2.0-py3-none-any.whl",
-        "/files/heavy-6.0-py3-none-any.whl",  # for the check of the newest release
+        "/files/heavy-0.0-py3-none-any.whl",  # for the checks of both ends
+        "/files/heavy-6.0-py3-none-any.whl",
     }
     assert {cell["held_from"] for cell in ran.cells} == {None, "1.2"}
     assert "beside the dependencies of toy 1.2" in ran.out

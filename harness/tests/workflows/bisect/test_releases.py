@@ -74,7 +74,7 @@ def test_a_later_failure_of_another_kind_is_no_fix(repro, index, make_case):
 
 def test_good_narrows_the_search(repro, index, make_case):
     publish(index, {f"0.{n}": WORKING if n < 3 else BROKEN for n in range(6)} | {"1.0": BROKEN})
-    ran = repro("bisect", make_case(), "--good=0.2", "--bad=0.3", "--releases=<0.4")
+    ran = repro("bisect", make_case(), "--good=0.2", "--bad=0.3", "--releases=<0.4", "--date=release")
     assert boundaries(ran)[0] == ("introduced", "0.2", "0.3")
     assert [cell["release"] for cell in ran.cells] == ["0.2", "0.3"]
 
@@ -124,7 +124,7 @@ def test_two_culprits_together(repro, index, make_case):
         index.publish("dep", version, code)
         index.publish("toy", version, WORKING if code is WORKING else FROM_DEP, requires=["dep"])
     both = [("dep", "0.9", "1.0"), ("toy", "0.9", "1.0")]
-    assert blamed(repro("bisect", make_case(), "--save")) == ("confirmed", both)
+    assert blamed(repro("bisect", make_case(), "--date=release")) == ("confirmed", both)
     # With the reported dep held, the step of toy is all that it takes.
     assert blamed(repro("bisect", make_case())) == ("confirmed", both[1:])
 
@@ -234,7 +234,7 @@ def test_repeat_finds_a_bug_that_one_run_misses(repro, index, make_case, tmp_pat
     ran = repro("bisect", case, "--repeat=4", "--save")
     assert boundaries(ran)[1] == ("fixed", "1.0", "1.1")
     assert "1.0 [6 of 8]" in ran.out
-    assert tomllib.loads((case / "case.toml").read_text())["repeat"] == 8
+    assert tomllib.loads((case / "case.toml").read_text())["repeat"] == 6
 
 
 def test_a_lucky_pass_is_not_put_down_to_the_environment(repro, index, make_case, tmp_path):

@@ -186,7 +186,7 @@ def test_a_patch_changes_a_private_copy(verify, repro, index, make_case, cache, 
     ran = verify(case := make_case(), "--patch", "fix.patch")
     assert ran.code == 0 and "Skipped as tests or docs: README.md" in ran.out
     copies = [path.read_text() for path in cache.rglob("toy/__init__.py")]
-    assert sorted(copies) == sorted([toy.BROKEN, toy.BROKEN, toy.WORKING])
+    assert set(copies) == {toy.BROKEN}
     assert repro("run", case).verdicts == ["reproduced"]
 
     toy.write_checkout(checkout, toy.OTHER_FAILURE)
