@@ -14,7 +14,7 @@ from bugrepro.symptoms.odds import (
     Risk,
 )
 from bugrepro.symptoms.outcome import Ending
-from bugrepro.symptoms.verdict import Verdict
+from bugrepro.symptoms.verdict import Reason, Verdict
 
 
 def settle(
@@ -46,7 +46,11 @@ def _runs_wanted(trial: Trial, repeat: int, made: Runs, found: Assessment) -> in
     if judged.outcome.ending is Ending.TIMEOUT and (found.learnt or not shows_the_bug):
         return repeat
     wanted = [judged.runs_wanted]
-    if shows_the_bug or (risk is Risk.FIX and judged.verdict is not Verdict.PASSED):
+    # A script that seldom comes to the bug's statement may do so in a later run.
+    has_failed = (
+        judged.verdict is not Verdict.PASSED and judged.reason is not Reason.NOTHING_CHECKED
+    )
+    if shows_the_bug or (risk is Risk.FIX and has_failed):
         wanted.append(risk.runs_with_the_bug(repeat))
     else:
         wanted.append(risk.runs_without_the_bug(trial.rate, repeat))

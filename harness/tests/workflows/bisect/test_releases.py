@@ -74,7 +74,9 @@ def test_a_later_failure_of_another_kind_is_no_fix(repro, index, make_case):
 
 def test_good_narrows_the_search(repro, index, make_case):
     publish(index, {f"0.{n}": WORKING if n < 3 else BROKEN for n in range(6)} | {"1.0": BROKEN})
-    ran = repro("bisect", make_case(), "--good=0.2", "--bad=0.3", "--releases=<0.4", "--date=release")
+    ran = repro(
+        "bisect", make_case(), "--good=0.2", "--bad=0.3", "--releases=<0.4", "--date=release"
+    )
     assert boundaries(ran)[0] == ("introduced", "0.2", "0.3")
     assert [cell["release"] for cell in ran.cells] == ["0.2", "0.3"]
 
