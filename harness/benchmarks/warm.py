@@ -34,7 +34,7 @@ def run() -> None:
                 assert trial.lock
                 job = session.engine.job(trial, trial.lock)
                 with session.engine.runner.borrow(job.setup.recipe, unreported) as loan:
-                    code = 0 if trial.blank.expected is Verdict.PASSED else 1
+                    code = 0 if trial.location.expected is Verdict.PASSED else 1
                     direct = [loan.environment.python, str(case.path / script)]
                     seconds += timed(direct, codes=[code]).seconds
         return seconds

@@ -5,6 +5,7 @@ import itertools
 from dataclasses import replace
 
 from bugrepro.execution.assessment import Assessment
+from bugrepro.execution.cells import unjudged_cell
 from bugrepro.execution.job import Runs
 from bugrepro.execution.reporter import SilentReporter
 from bugrepro.execution.session import Session
@@ -36,7 +37,7 @@ def answer(trial, lock, row, loaded=(), repeat=1):
 
     made, found = settle(lambda count: Runs([outcome] * count, lock.python), test, trial, repeat)
     cell = replace(
-        trial.blank,
+        unjudged_cell(trial),
         verdict=found.judgement.verdict,
         runs=len(made.outcomes),
         sightings=found.judgement.sightings,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from bugrepro.cases.model import REMEDY
 from bugrepro.execution.job import Job, Runs
+from bugrepro.execution.trial import Trial
 from bugrepro.symptoms.judging import Judgement, judge, untestable
 from bugrepro.symptoms.learning import learn
 from bugrepro.symptoms.mistakes import doubt_about, environment_gap
@@ -14,15 +15,6 @@ from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.symptom import NothingToLearn, Symptom
 from bugrepro.symptoms.transient import may_not_recur, transient_cause
 from bugrepro.symptoms.verdict import Reason, Verdict
-
-
-@dataclass(frozen=True)
-class Question:
-    job: Job
-    symptoms: tuple[Symptom, ...]
-    learn: bool = False  # the symptoms are to be learnt from these runs
-    probe: bool = True  # whether a failing health probe counts
-    about_a_release: bool = False  # the verdict will be said of a release of the job's subject
 
 
 @dataclass(frozen=True)
@@ -41,27 +33,27 @@ def script_of(job: Job) -> Script:
     return Script(job.script, job.files[job.script], beside, variables, is_remedy, *noise)
 
 
-def assess(made: Runs, question: Question) -> Assessment:
-    job, outcomes = question.job, made.outcomes
-    if shadowing := find_shadowing(job, made.modules, outcomes):
+def assess(trial: Trial, job: Job, made: Runs) -> Assessment:
+    outcomes = made.outcomes
+    if shadowing := _shadowing(job, made.modules, outcomes):
         return Assessment(untestable(Reason.SHADOWED, shadowing, outcomes[0]))
-    probe = made.unhealthy if question.probe else None
+    probe = made.unhealthy if trial.case.probe else None
     unhealthy = probe.describe() if probe else None
-    judged = judge(outcomes, question.symptoms, script_of(job), unhealthy)
+    judged = judge(outcomes, trial.symptoms, script_of(job), unhealthy)
     if probe and judged.verdict is Verdict.UNTESTABLE and not judged.transient:
-        advice = _advice_on(probe, made) if question.learn else ""
+        advice = _advice_on(probe, made) if trial.learn else ""
         judged = replace(judged, detail=judged.detail + advice, transient=may_not_recur(probe))
     found = Assessment(judged)
     if outcomes[0].uncollected and not (probe or judged.transient):
         return Assessment(untestable(Reason.NOTHING_CHECKED, _uncollected(made), outcomes[0]))
-    if question.learn and judged.verdict in (Verdict.DIFFERENT, Verdict.FLAKY):
-        found = _learnt(made, question, judged)
-    if reason := _shows_nothing(found.judgement, made, question):
+    if trial.learn and judged.verdict in (Verdict.DIFFERENT, Verdict.FLAKY):
+        found = _learnt(made, trial, job, judged)
+    if reason := _shows_nothing(found.judgement, made, trial, job):
         return Assessment(untestable(Reason.NOTHING_CHECKED, reason, found.judgement.outcome))
     return found
 
 
-def find_shadowing(job: Job, modules: dict[str, list[str]], outcomes: list[Outcome]) -> str | None:
+def _shadowing(job: Job, modules: dict[str, list[str]], outcomes: list[Outcome]) -> str | None:
     """Other code than the installed package's, under its name."""
     for package in job.setup.probes:
         for module in modules.get(package, [])[:1]:
@@ -78,22 +70,22 @@ def find_shadowing(job: Job, modules: dict[str, list[str]], outcomes: list[Outco
     return None
 
 
-def _learnt(made: Runs, question: Question, judged: Judgement) -> Assessment:
-    script, installed = script_of(question.job), _all_modules(made)
+def _learnt(made: Runs, trial: Trial, job: Job, judged: Judgement) -> Assessment:
+    script, installed = script_of(job), _all_modules(made)
     try:
         symptoms = learn(made.outcomes, script, installed)
     except NothingToLearn as reason:
         return Assessment(_refused(judged, str(reason)))
     shown = judge(made.outcomes, symptoms, script)
-    subject = made.modules.get(question.job.subject or "", [])
+    subject = made.modules.get(job.subject or "", [])
     cause = script.causes(shown.outcome)[0]
-    doubt = doubt_about(cause, script, subject if question.about_a_release else installed)
+    doubt = doubt_about(cause, script, subject if trial.release else installed)
     # A search of releases settles the doubt by finding one that passes. One environment cannot.
-    if doubt and doubt.unrelated and not question.about_a_release:
+    if doubt and doubt.unrelated and not trial.release:
         return Assessment(
             _refused(judged, f"{doubt.reason}. If it is the bug, declare the symptom")
         )
-    if doubt and not question.about_a_release:
+    if doubt and not trial.release:
         warning = f"it may be a mistake in the script, since {doubt.reason}"
         shown = replace(shown, detail=f"{shown.detail}; {warning}")
     return Assessment(shown, symptoms, doubt.reason if doubt else "")
@@ -106,20 +98,19 @@ def _refused(judged: Judgement, reason: str) -> Judgement:
     )
 
 
-def _shows_nothing(judged: Judgement, made: Runs, question: Question) -> str | None:
+def _shows_nothing(judged: Judgement, made: Runs, trial: Trial, job: Job) -> str | None:
     """Why a run that passed or failed tells nothing of the package."""
-    job, outcome = question.job, judged.outcome
+    outcome = judged.outcome
     # A generated input may rightly take another way through the script.
     if judged.verdict is Verdict.PASSED and outcome.finished and job.seed is None:
         script, modules = script_of(job), made.modules.get(job.subject or "", [])
         reasons = [
-            why_nothing_was_checked(each, question.symptoms, script, modules)
-            for each in made.outcomes
+            why_nothing_was_checked(each, trial.symptoms, script, modules) for each in made.outcomes
         ]
         if all(reasons):
             return f"nothing was checked: {reasons[0]}"
     if (
-        question.about_a_release
+        trial.release
         and judged.verdict in (Verdict.PASSED, Verdict.REPRODUCED)
         and outcome.ending in (Ending.FINISHED, Ending.RAISED)
         and made.modules.get(job.subject or "")

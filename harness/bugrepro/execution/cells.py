@@ -9,9 +9,15 @@ from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import Cell
 from bugrepro.support.errors import TransientError, Untestable
 from bugrepro.symptoms.fingerprint import Fingerprint
-from bugrepro.symptoms.verdict import Reason
+from bugrepro.symptoms.verdict import Reason, Verdict
 
 _SHOWN_TRACEBACK = 12_000
+
+
+def unjudged_cell(trial: Trial, detail: str = "") -> Cell:
+    location, variant = trial.location, trial.spec.variant
+    location = replace(location, variant=variant, coordinates=location.coordinates | variant)
+    return Cell(**vars(location), verdict=Verdict.UNTESTABLE, detail=detail)
 
 
 def untested(cell: Cell, lock: Lock | None, error: Untestable) -> TrialResult:

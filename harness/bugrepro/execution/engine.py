@@ -12,9 +12,9 @@ from bugrepro.environments.planning.index import Index
 from bugrepro.environments.planning.locks import Lock
 from bugrepro.environments.planning.planner import Plan, Planner
 from bugrepro.environments.planning.profiles import Profiles, load_profiles
-from bugrepro.execution.assessment import Assessment, Question, assess
+from bugrepro.execution.assessment import Assessment, assess
 from bugrepro.execution.backends.base import Backend
-from bugrepro.execution.cells import tested, untested
+from bugrepro.execution.cells import tested, unjudged_cell, untested
 from bugrepro.execution.forks import fork_for, imports_key
 from bugrepro.execution.job import (
     DEFAULT_TIMEOUT,
@@ -86,22 +86,22 @@ class Engine:
             self.note(f"taking the larger builds from the main index, since {lock.fallback}")
         for name in contents.too_large:
             self.note(f"{trial.case.path} does not get '{name}' beside it, which is too large")
-        subject = self.profiles.installed(trial.blank.package or "", lock.versions)
+        subject = self.profiles.installed(trial.location.package or "", lock.versions)
         profiles = [each for each in self.profiles.known if lock.versions.keys() & each.all_names]
         named = (*contents.texts, *trial.spec.variables.values())
-        source = {} if trial.source is None else {trial.blank.script: trial.source}
+        source = {} if trial.source is None else {trial.location.script: trial.source}
         job = Job(
             setup=setup_for(
                 trial.spec,
                 lock,
                 self.profiles,
                 self.backend.suits,
-                trial.blank.package,
+                trial.location.package,
                 with_headers=trial.case.needs.headers or may_read_headers(contents.files),
                 isolated=self.settings.isolates,
             ),
             files=contents.files | source,
-            script=trial.blank.script,
+            script=trial.location.script,
             keywords=trial.keywords,
             seed=trial.seed,
             limits=self._limits(trial),
@@ -127,30 +127,28 @@ class Engine:
         return self.settings.repeat or case.repeat
 
     def run_trial(self, trial: Trial, say: ReportStep) -> TrialResult:
-        """Runs the script until its verdict is settled. Every command's runs come through here."""
+        """Runs a script until its verdict is settled. Every command's runs come through here."""
         lock = trial.lock
         try:
             lock = self.lock_of(trial, say)
             job = self.job(trial, lock)
-            made, found = self.judge(trial, job, say)
+            runs = self._runs_of(trial, job, say)
+            test = functools.partial(assess, trial, job)
+            made, found = settle(runs, test, trial, self.repeat(trial.case))
+            # A health probe in the failed script's process misses what fails only the first time.
+            if found.learnt and trial.case.probe and not (made.probed_anew or made.unhealthy):
+                found = test(made := self._outcomes.probed_anew(made, job, say, reuse=trial.reuse))
             if fuller := self._with_what_was_missed(trial, job, made, found, say):
                 return self.run_trial(fuller, say)
         except Untestable as error:
             return untested(self._described(trial, lock), lock, error)
         return tested(trial, self._described(trial, lock), job, made, found)
 
-    def judge(self, trial: Trial, job: Job, say: ReportStep) -> tuple[Runs, Assessment]:
-        question = Question(job, trial.symptoms, trial.learn, trial.case.probe, bool(trial.release))
-        test = functools.partial(assess, question=question)
+    def _runs_of(self, trial: Trial, job: Job, say: ReportStep) -> Callable[[int], Runs]:
+        """Time and memory are measured in rounds, each beside a run of the reference."""
         if reference := self._reference_job(trial, say):
-            runs = rounds_of(self.runner, job, reference, say)
-        else:
-            runs = self._outcomes.runs_of(job, say, reuse=trial.reuse)
-        made, found = settle(runs, test, trial, self.repeat(trial.case))
-        # A probe in the failed script's process misses what fails only the first time.
-        if found.learnt and trial.case.probe and not (made.probed_anew or made.unhealthy):
-            found = test(made := self._outcomes.probed_anew(made, job, say, reuse=trial.reuse))
-        return made, found
+            return rounds_of(self.runner, job, reference, say)
+        return self._outcomes.runs_of(job, say, reuse=trial.reuse)
 
     def _with_what_was_missed(
         self, trial: Trial, job: Job, made: Runs, found: Assessment, say: ReportStep
@@ -180,23 +178,16 @@ class Engine:
         if not trial.reference:
             return None
         case, pin = trial.case, trial.case.pin(trial.reference)
-        blank = replace(trial.blank, script=case.script)
+        location = replace(trial.location, script=case.script)
         lock = stored_lock(case, pin, self.profiles)
-        own = Trial(case, pin.spec, blank, trial.symptoms, lock, keywords=trial.keywords)
+        own = Trial(case, pin.spec, location, trial.symptoms, lock, keywords=trial.keywords)
         return self.job(own, self.lock_of(own, say))
 
     def _described(self, trial: Trial, lock: Lock | None) -> Cell:
         """Its cell, with where it ran and what was installed."""
-        host, spec = self.runner.host, trial.spec
-        cell = replace(
-            trial.blank,
-            backend=self.settings.backend,
-            cores=host.cores,
-            cpu=host.cpu,
-            variables=spec.variables,
-            variant=spec.variant,
-            coordinates=trial.blank.coordinates | spec.variant,
-        )
+        host, variables = self.runner.host, trial.spec.variables
+        cell = replace(unjudged_cell(trial), backend=self.settings.backend, variables=variables)
+        cell = replace(cell, cores=host.cores, cpu=host.cpu)
         if not lock:
             return cell
         found = self.profiles.installed(cell.package or "", lock.versions)

@@ -51,10 +51,10 @@ def fork_for(trial: Trial, job: Job) -> Fork | None:
 
 def imports_key(trial: Trial, isolated: bool) -> str:
     """Under which the modules that its runs import are noted. A stranger's list stays apart."""
-    source = trial.case.files.get(trial.blank.script, b"")
+    source = trial.case.files.get(trial.location.script, b"")
     names = sorted({name for _, name in _imports(tree)}) if (tree := parse(source)) else []
     variables = [trial.spec.variables, [(each.name, each.value) for each in trial.spec.assignments]]
-    return digest(names, variables, trial.blank.package, isolated)
+    return digest(names, variables, trial.location.package, isolated)
 
 
 def _imports(tree: ast.Module) -> Iterator[tuple[int, str]]:

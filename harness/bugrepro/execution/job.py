@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
+from bugrepro.cases.keywords import to_wire
 from bugrepro.cases.model import Keywords, Needs, Spec
 from bugrepro.environments.planning.locks import Lock
 from bugrepro.environments.planning.profiles import Profiles, Repair
 from bugrepro.environments.store.model import Recipe
+from bugrepro.support.files import digest
 from bugrepro.symptoms.outcome import Outcome
 
 DEFAULT_TIMEOUT = 120
@@ -66,6 +68,8 @@ class Fork:
 
 @dataclass(frozen=True)
 class Job:
+    """All that can change what a run does, and so the key under which its outcomes are kept."""
+
     setup: RunSetup
     files: dict[str, bytes]
     script: str
@@ -87,6 +91,14 @@ class Job:
     seed: int | None = None  # of the random numbers, for a generated input
     fork: Fork | None = None  # None for fresh processes
     imports_key: str = ""  # under which the modules that it imports are noted, for parents
+
+    @property
+    def key(self) -> str:
+        """Every field counts. But a changed symptom or README needs no new run."""
+        files = {name: self.files[name] for name in self.files.keys() - {"case.toml", "README.md"}}
+        setup = vars(self.setup) | {"recipe": self.setup.recipe.key}
+        own = {"files": files, "setup": setup, "keywords": to_wire(self.keywords)}
+        return digest(vars(self) | own)
 
     def repeated(self, number: int) -> "Job":
         return self if self.seed is None else replace(self, seed=(self.seed + number) % 2**32)

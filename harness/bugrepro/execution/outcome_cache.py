@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable
 from dataclasses import replace
 
-from bugrepro.cases.keywords import to_wire
 from bugrepro.execution.backends.base import WORKER
 from bugrepro.execution.job import Job, Runs
 from bugrepro.execution.runner import Runner
@@ -60,14 +59,10 @@ class OutcomeCache:
         return made
 
     def _key(self, job: Job) -> str:
-        setup, backend = job.setup, self._runner.backend
-        read = {name: job.files[name] for name in job.files.keys() - {"case.toml", "README.md"}}
+        backend = self._runner.backend
         return digest(
-            (read, job.script, to_wire(job.keywords), job.limits, job.needs, job.traced),
-            (job.tests, job.observes, setup.held_variables, job.calls_in, job.overlay),
-            (job.modes, job.outside, job.lone, job.subject, job.seed, job.fork),
-            (setup.recipe.key, setup.variables, setup.repairs, setup.probes),
-            (self._backend_name, backend.system(setup.image), dict(backend.passed_on)),
+            job.key,
+            (self._backend_name, backend.system(job.setup.image), dict(backend.passed_on)),
             (self._runner.host, self._runner.memory, _worker_digest()),
         )
 

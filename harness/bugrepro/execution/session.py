@@ -154,7 +154,7 @@ class Session:
         # Shards may see different lists of releases, and so share out the work differently.
         self.results.planned = {}
         for task in tasks:
-            label = " ".join(filter(None, (task.label, task.trial.blank.history)))
+            label = " ".join(filter(None, (task.label, task.trial.location.history)))
             self.results.planned[label] = task.trial.group in groups
         return [task for task in tasks if task.trial.group in groups]
 
@@ -215,5 +215,5 @@ class Session:
         self.reporter.finished(result)
 
     def cell_task(self, trial: Trial) -> Task[TrialResult]:
-        cell = trial.blank
+        cell = trial.location
         return Task(f"{cell.case} {cell.place} {cell.script}", self.run_trial, trial)

@@ -8,7 +8,7 @@ from bugrepro.cases.model import Case, Keywords, Spec
 from bugrepro.environments.planning.locks import Lock
 from bugrepro.environments.planning.releases import Release
 from bugrepro.execution.job import Overlay
-from bugrepro.results.model import Cell
+from bugrepro.results.model import Cell, Location
 from bugrepro.support.files import digest
 from bugrepro.symptoms.fingerprint import Fingerprint
 from bugrepro.symptoms.odds import Rate, Risk
@@ -33,7 +33,7 @@ class Forking:
 class Trial:
     case: Case
     spec: Spec
-    blank: Cell  # the cell to fill in; it has the names, and what is expected
+    location: Location
     symptoms: tuple[Symptom, ...]
     lock: Lock | None = None  # resolved from the spec and the release when absent
     release: Release | None = None
@@ -55,7 +55,7 @@ class Trial:
         return replace(self, learn=not self.symptoms)
 
     def expecting(self, verdict: Verdict | None) -> Self:
-        return replace(self, blank=replace(self.blank, expected=verdict))
+        return replace(self, location=replace(self.location, expected=verdict))
 
     def at_risk(self, risk: Risk) -> Self:
         return replace(self, risk=risk)

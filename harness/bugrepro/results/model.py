@@ -3,7 +3,7 @@
 migration.py fills in those that an earlier file lacks.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from enum import StrEnum
 from typing import Self
 
@@ -19,49 +19,27 @@ PRE_RELEASE = "a pre-release"  # a value in Boundary.left_out
 
 
 @dataclass(frozen=True)
-class Cell:
+class Location:
+    """Which script ran where, and what is expected there. It is known before the run."""
+
     case: str
     script: str
-    verdict: Verdict
-    detail: str = ""
+    _: KW_ONLY
+    # First on its axis, like {"release": "1.0"}, then in any other respect. `at` sets them.
+    coordinates: dict[str, str] = field(default_factory=dict)
     pin: str | None = None
     release: str | None = None
-    python: str | None = None
-    packages: dict[str, str] = field(default_factory=dict)
-    expected: Verdict | None = None
-    package: str | None = None  # the one that is walked, or that the case is about
-    package_release: str | None = None
-    history: str | None = None
     date: str | None = None
     commit: str | None = None
     candidate: bool = False
+    package: str | None = None  # the one that is walked, or that the case is about
+    package_release: str | None = None
+    history: str | None = None
     yanked: bool = False
-    repairs: tuple[str, ...] = ()
-    symptoms: tuple[str, ...] = ()
-    runs: int = 0
-    sightings: int = 0
-    seconds: float = 0
-    stored: bool = False
-    transient: bool = False  # untestable through a fault that may pass
-    traceback: str = ""
-    output: str = ""
-    log: str | None = None
-    replay: str = ""
-    backend: str = "local"
-    cores: int | None = None
-    cpu: str | None = None
-    variables: dict[str, str] = field(default_factory=dict)
-    seen: str = ""  # what the script did: `detail` without its counts and remarks
-    behaves_like: str | None = None  # the first point of its stretch of one behaviour
-    near_match: str = ""  # how what was counted as the symptom differs from it
-    other_failures: tuple[str, ...] = ()  # in other runs, or in a thread or a child
     variant: dict[str, str] = field(default_factory=dict)
-    measure: Measure | None = None
     held_from: str | None = None  # the release whose Python and dependencies it was given
-    forked: bool = False  # it ran in a fork of a process that had imported the dependencies
-    without_headers: bool = False  # a framework's C and C++ headers were not installed
-    # Where it is: first on its axis, like {"release": "1.0"}, then in any other respect.
-    coordinates: dict[str, str] = field(default_factory=dict)
+    expected: Verdict | None = None
+    replay: str = ""
 
     def at(self, **coordinates: str) -> Self:
         return replace(
@@ -83,12 +61,6 @@ class Cell:
         return self.coordinates.get(self.axis, "")
 
     @property
-    def exit_code(self) -> Exit:
-        if self.verdict is Verdict.UNTESTABLE:
-            return Exit.NO_ANSWER if self.expected or self.transient else Exit.OK
-        return Exit.OK if self.expected in (None, self.verdict) else Exit.SURPRISE
-
-    @property
     def place(self) -> str:
         """Where it ran, in a word or two."""
         point = self.point[:10] if self.axis == "commit" else self.point or "its environment"
@@ -101,6 +73,55 @@ class Cell:
     def title(self) -> str:
         script = f"'s {REMEDY}" if self.script == REMEDY else ""
         return f"{self.case}{script} on {self.place}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Surroundings:
+    """What was installed, and on which machine."""
+
+    python: str | None = None
+    packages: dict[str, str] = field(default_factory=dict)
+    repairs: tuple[str, ...] = ()
+    without_headers: bool = False  # a framework's C and C++ headers were not installed
+    variables: dict[str, str] = field(default_factory=dict)
+    backend: str = "local"
+    cores: int | None = None
+    cpu: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """The runs on which a verdict rests."""
+
+    symptoms: tuple[str, ...] = ()
+    runs: int = 0
+    sightings: int = 0
+    seconds: float = 0
+    stored: bool = False
+    forked: bool = False  # they ran in forks of a process that had imported the dependencies
+    seen: str = ""  # what the script did, without counts or remarks
+    near_match: str = ""  # how what was counted as the symptom differs from it
+    other_failures: tuple[str, ...] = ()  # in other runs, or in a thread or a child
+    measure: Measure | None = None
+    traceback: str = ""
+    output: str = ""
+    log: str | None = None
+
+
+@dataclass(frozen=True)
+class Cell(Evidence, Surroundings, Location):
+    """The verdict of one script in one environment. Its parts are one flat object in the JSON."""
+
+    verdict: Verdict
+    detail: str = ""
+    transient: bool = False  # untestable through a fault that may pass
+    behaves_like: str | None = None  # the first point of its stretch of one behaviour
+
+    @property
+    def exit_code(self) -> Exit:
+        if self.verdict is Verdict.UNTESTABLE:
+            return Exit.NO_ANSWER if self.expected or self.transient else Exit.OK
+        return Exit.OK if self.expected in (None, self.verdict) else Exit.SURPRISE
 
 
 @dataclass(frozen=True)

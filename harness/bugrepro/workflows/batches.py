@@ -50,7 +50,7 @@ def batch_task(
     # Imported here because Hypothesis and NumPy take long to load.
     from bugrepro.workflows.inputs.input_search import InputSearch
 
-    case, cell = trial.case, trial.blank
+    case, cell = trial.case, trial.location
     where = (
         ("--pin", cell.pin)
         if cell.pin

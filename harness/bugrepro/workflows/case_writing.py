@@ -102,7 +102,9 @@ def _try_out(
         case = replace(load_case(draft), isolated=session.engine.settings.isolates)
         trial = pin_trial(session, case, case.pin())
         replay = session.replay("run", replace(case, path=folder), flags=False)
-        [second] = session.run_trials([replace(trial, blank=replace(trial.blank, replay=replay))])
+        [second] = session.run_trials(
+            [replace(trial, location=replace(trial.location, replay=replay))]
+        )
     if second.cell.verdict is not Verdict.REPRODUCED:
         advice = "It failed once, but not alike twice. Pass --repeat, or declare the symptom."
         raise not_reproduced(second, case, advice)

@@ -126,8 +126,8 @@ def _readme(trial: Trial, job: Job) -> Document:
     document.heading(trial.case.title)
     if trial.case.report:
         document.say(f"Reported in {trial.case.report}")
-    if trial.blank.expected is not Verdict.REPRODUCED:
-        document.say(f"The verdict expected here is: {trial.blank.expected}.")
+    if trial.location.expected is not Verdict.REPRODUCED:
+        document.say(f"The verdict expected here is: {trial.location.expected}.")
     elif trial.symptoms:
         document.say(f"Expect {' or '.join(map(str, trial.symptoms))}.")
     document.say("With Docker:")

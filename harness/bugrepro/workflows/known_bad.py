@@ -6,7 +6,7 @@ from textwrap import shorten
 from typing import Any, TypeVar, cast
 
 from bugrepro.cases.model import Case
-from bugrepro.execution.session import Session, Task
+from bugrepro.execution.session import Session
 from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import Cell
 from bugrepro.support.errors import NoAnswer
@@ -126,14 +126,13 @@ def with_symptom(session: Session, case: Case) -> Case:
     return run_known_bad(session, replace(pin_trial(session, case, case.pin()), reuse=True))[0]
 
 
-def held_to_the_bugs_place(tasks: Sequence[Task[Any]], found: Sequence[R]) -> list[R]:
+def checked_against_sightings(trials: Sequence[Trial], found: Sequence[R]) -> list[R]:
     """For trials that ran side by side: a pass must have come to where another showed the bug."""
-    trials = [task.trial for task in tasks]
 
-    def held(trial: Trial, result: R) -> R:
+    def checked(trial: Trial, result: R) -> R:
         if not (isinstance(result, TrialResult) and result.outcome):
             return result
-        if result.cell.verdict is not Verdict.PASSED or trial.blank.script != trial.case.script:
+        if result.cell.verdict is not Verdict.PASSED or trial.location.script != trial.case.script:
             return result
         script, symptoms = Script(trial.case.script, trial.case.code), trial.symptoms
         for other, outcome in sightings:
@@ -149,9 +148,9 @@ def held_to_the_bugs_place(tasks: Sequence[Task[Any]], found: Sequence[R]) -> li
         (trial, result.outcome)
         for trial, result in zip(trials, found, strict=True)
         if isinstance(result, TrialResult) and result.outcome and result.cell.sightings
-        if trial.blank.script == trial.case.script
+        if trial.location.script == trial.case.script
     ]
-    return list(map(held, trials, found))
+    return list(map(checked, trials, found))
 
 
 def not_reproduced(

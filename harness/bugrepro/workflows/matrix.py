@@ -11,7 +11,7 @@ from bugrepro.cases.model import within
 from bugrepro.cases.variants import own_first, variants_of
 from bugrepro.environments.planning.releases import Release
 from bugrepro.execution.session import Session
-from bugrepro.execution.trial import Trial
+from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import Cell, Results
 from bugrepro.results.ranges import spans
 from bugrepro.support.errors import Exit, NoAnswer, UsageError, most_urgent
@@ -20,8 +20,8 @@ from bugrepro.symptoms.verdict import JUDGED, Verdict
 from bugrepro.workflows.axes.nightlies import nightly_axis
 from bugrepro.workflows.axes.releases import ReleaseAxis, release_axes
 from bugrepro.workflows.known_bad import (
+    checked_against_sightings,
     find_known_bad,
-    held_to_the_bugs_place,
     run_known_bad,
     unproven,
     with_symptom,
@@ -56,9 +56,12 @@ def matrix(session: Session, options: MatrixOptions) -> Results:
         for release in (() if row else releases)
     ]
     tasks = session.tasks_of_shard(list(map(session.cell_task, alone + nightlies)), options.shard)
-    cells = [cell for row in filter(None, rows) for cell in row.cells()]
-    found = held_to_the_bugs_place(tasks, session.run_tasks(tasks, session.record))
-    cells += [result.cell for result in found]
+    ran = [pair for row in filter(None, rows) for pair in row.run_all()]
+    ran += zip(
+        (task.trial for task in tasks), session.run_tasks(tasks, session.record), strict=True
+    )
+    found = checked_against_sightings([trial for trial, _ in ran], [result for _, result in ran])
+    cells = [result.cell for result in found]
     if latest:
         by_case = {axis.case.name: axis for axis in axes}
         cells = [_expecting_last_claim(by_case[cell.case], cell) for cell in cells]
@@ -89,7 +92,7 @@ class _Row(Survey):
     def __init__(self, axis: ReleaseAxis, chosen: Sequence[Release]) -> None:
         super().__init__(axis, hold=True)
         self._chosen = list(map(axis.points.index, chosen))
-        expected = {at: self.trial(at).blank.expected for at in range(self.size)}
+        expected = {at: self.trial(at).location.expected for at in range(self.size)}
         self.said = {at: verdict for at, verdict in expected.items() if verdict}
 
     @classmethod
@@ -104,7 +107,7 @@ class _Row(Survey):
             return None
         return cls(replace(axis, chosen=points), chosen)
 
-    def cells(self) -> list[Cell]:
+    def run_all(self) -> list[tuple[Trial, TrialResult]]:
         def is_likely_bad(at: int) -> bool:
             learnt_here = self.axis.name(self.axis.points[at]) == self.axis.case.learnt_on
             return learnt_here or self.said.get(at) is Verdict.REPRODUCED
@@ -113,7 +116,7 @@ class _Row(Survey):
         case = self.session.learnt(self.axis.case, self.visit_in_own_environment(first))
         self.axis = replace(self.axis, case=case)
         self.run()
-        return [self.results[at].cell for at in sorted(self.results)]
+        return [(self.trial(at), self.results[at]) for at in sorted(self.results)]
 
     def choose(self) -> list[int]:
         return [at for at in self._chosen if at not in self.results]

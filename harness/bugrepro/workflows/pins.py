@@ -10,7 +10,7 @@ from bugrepro.environments.planning.profiles import Profiles
 from bugrepro.execution.session import Session
 from bugrepro.execution.stored_locks import stored_lock
 from bugrepro.execution.trial import Trial
-from bugrepro.results.model import Cell
+from bugrepro.results.model import Location
 from bugrepro.support.errors import UsageError, suggest
 from bugrepro.symptoms.verdict import Verdict
 
@@ -42,7 +42,7 @@ def reported_lock(session: Session, case: Case, spec: Spec) -> Lock:
 def passing_pin(session: Session, trial: Trial) -> Pin:
     """A pin for the environment of a trial on some axis."""
     spec, release = trial.spec, trial.release
-    name = replace(trial.blank, variant={}).place.replace(" ", "-")
+    name = replace(trial.location, variant={}).place.replace(" ", "-")
     return Pin(
         name, session.engine.planner.walking(spec, release) if release else spec, Verdict.PASSED
     )
@@ -59,12 +59,11 @@ def pin_trial(
             "`repro lock` writes one"
         )
     expected = pin.expect if script == case.script else Verdict.PASSED
-    blank = Cell(
+    location = Location(
         case=case.name,
         script=script,
-        verdict=Verdict.UNTESTABLE,
         expected=None if pin.spec.variant else expected,
         package=subject_of(case, pin, session.engine.profiles),
         replay=session.replay("run", case, "--pin", pin.name, *flags_for(pin.spec.variant)),
     ).at(pin=pin.name)
-    return Trial(case, pin.spec, blank, case.symptoms_on(pin), lock, keywords=pin.inputs)
+    return Trial(case, pin.spec, location, case.symptoms_on(pin), lock, keywords=pin.inputs)

@@ -7,6 +7,7 @@ from typing import Any
 
 from bugrepro.cases.model import INPUTS, REPORTED, Case, Pin
 from bugrepro.cases.variants import Variant, own_first, variants_of, varied
+from bugrepro.execution.cells import unjudged_cell
 from bugrepro.execution.engine import Engine
 from bugrepro.execution.session import Session, Task
 from bugrepro.execution.trial import Trial, TrialResult
@@ -15,7 +16,7 @@ from bugrepro.support.errors import Exit, NoAnswer, UsageError, most_urgent
 from bugrepro.support.steps import ReportStep
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.batches import RUN_EXAMPLES, batch_task, batched_scripts
-from bugrepro.workflows.known_bad import held_to_the_bugs_place, with_symptom
+from bugrepro.workflows.known_bad import checked_against_sightings, with_symptom
 from bugrepro.workflows.options import RunOptions
 from bugrepro.workflows.pins import choose_pins, pin_trial
 
@@ -47,11 +48,12 @@ def run(session: Session, options: RunOptions) -> Results:
             trials = [pin_trial(session, case, pin, script) for script in case.scripts_on(pin)]
             tasks += (session.cell_task(trial.learning()) for trial in trials)
             batched = [
-                t for t in trials if examples and t.blank.script in batched_scripts(case, pin)
+                t for t in trials if examples and t.location.script in batched_scripts(case, pin)
             ]
             tasks += (batch_task(session, trial, examples=examples, seed=seed) for trial in batched)
     tasks = session.tasks_of_shard(tasks, options.shard)
-    found = held_to_the_bugs_place(tasks, session.run_tasks(tasks, session.record))
+    found = session.run_tasks(tasks, session.record)
+    found = checked_against_sightings([task.trial for task in tasks], found)
     for task, result in zip(tasks, found, strict=True):
         if isinstance(result, TrialResult):
             session.learnt(task.trial.case, result)
@@ -93,7 +95,7 @@ def _without_symptom(session: Session, case: Case, pin: Pin, reason: str) -> Tas
 
 
 def _unjudged(reason: str, _engine: Engine, trial: Trial, _say: ReportStep) -> TrialResult:
-    return TrialResult(replace(trial.blank, detail=reason))
+    return TrialResult(unjudged_cell(trial, reason))
 
 
 def finish_in_order(session: Session, found: Sequence[Cell | Batch], **kept: Any) -> Results:

@@ -48,8 +48,10 @@ def shapes(session: Session, options: ShapesOptions) -> Results:
             trial, reference = _on_release(session, case, options, release)
         else:
             trial, reference = _on_pin(session, with_symptom(session, case), pin), None
-        remedy = replace(trial, blank=replace(trial.blank, script=REMEDY, expected=Verdict.PASSED))
-        with_remedy = case.has(REMEDY) and trial.blank.expected is Verdict.REPRODUCED
+        remedy = replace(
+            trial, location=replace(trial.location, script=REMEDY, expected=Verdict.PASSED)
+        )
+        with_remedy = case.has(REMEDY) and trial.location.expected is Verdict.REPRODUCED
         tasks += [
             batch_task(
                 session, each, examples=examples, seed=seed, thorough=True, reference=reference
@@ -78,9 +80,9 @@ def _on_release(
         session, with_symptom(session, case) if has_baseline else case, options.to(Releases)
     )[0]
     trial = axis.trial(axis.find(str(version), "--release"))
-    if not trial.blank.expected:
+    if not trial.location.expected:
         [result] = session.run_trials([trial.learning()])
         case = session.learnt(axis.case, result)
-        blank = replace(trial.blank, expected=result.cell.verdict)
-        trial = replace(trial, case=case, symptoms=case.symptoms, blank=blank)
+        location = replace(trial.location, expected=result.cell.verdict)
+        trial = replace(trial, case=case, symptoms=case.symptoms, location=location)
     return trial, None if has_baseline else trial

@@ -23,7 +23,7 @@ def shell(session: Session, options: ShellOptions) -> Results:
                 f"Python {active.environment.python_version}; try `python {case.script}`. "
                 "This folder is a copy, and is deleted when you leave"
             )
-            own = {"TERM": os.environ.get("TERM", "dumb"), "PS1": f"({trial.blank.pin}) $ "}
+            own = {"TERM": os.environ.get("TERM", "dumb"), "PS1": f"({trial.location.pin}) $ "}
             command = replace(
                 active.command(network=engine.settings.script_network),
                 variables=own | active.variables,

@@ -1,22 +1,19 @@
 """How often a script runs, for each risk."""
 
-from dataclasses import replace
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import tables
+from bugrepro.cases.model import Spec
 from bugrepro.environments.planning.locks import Lock
 from bugrepro.execution.trial import Trial
-from bugrepro.results.model import Cell
+from bugrepro.results.model import Location
 from bugrepro.symptoms.odds import Rate, Risk
-from bugrepro.symptoms.verdict import Verdict
 
 
 def runs(row, risk, rate=None, repeat=1):
-    trial = Trial(None, None, Cell("bug", "bug.py", Verdict.UNTESTABLE), (), risk=risk)
-    trial = replace(trial, rate=rate or Rate())
+    trial = Trial(None, Spec(), Location("bug", "bug.py"), (), risk=risk, rate=rate or Rate())
     return tables.answer(trial, Lock("3.11", None, ()), row, repeat=repeat).cell.runs
 
 

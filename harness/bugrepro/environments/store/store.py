@@ -283,7 +283,8 @@ class Store:
     def _install(self, recipe: Recipe, path: Path) -> None:
         lock = recipe.lock
         interpreter = self._interpreters.python(lock.python)
-        self._say(f"installing {len(lock.packages)} packages", slow=True)
+        count = len(lock.packages)
+        self._say(f"installing {count} package{'s' * (count != 1)}", slow=not recipe.shelf)
         builder = self._builder(self._new_index(), lock.python, lock.date)
         if not is_legacy(lock.python):
             lock = builder.built(lock) if builder else lock

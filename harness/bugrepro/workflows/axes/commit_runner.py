@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from bugrepro.environments.planning.locks import Lock
-from bugrepro.execution.cells import untested
+from bugrepro.execution.cells import unjudged_cell, untested
 from bugrepro.execution.engine import Engine
 from bugrepro.execution.session import Session, Task
 from bugrepro.execution.trial import Trial, TrialResult
@@ -80,13 +80,13 @@ class CommitRunner:
 
     def task(self, trial: Trial) -> Task[TrialResult]:
         """For a trial that `at` gave."""
-        return Task(f"{self.package} {trial.blank.point[:10]}", self._run, trial, is_local=True)
+        return Task(f"{self.package} {trial.location.point[:10]}", self._run, trial, is_local=True)
 
     def at(self, commit: str) -> Trial:
         """It has the release's files yet, since those of the commit take time to get."""
-        blank = self.trial.blank.at(commit=commit, history=str(self.trial.blank.history))
-        blank = replace(blank, expected=None, replay="", yanked=False)
-        return replace(self.trial, blank=blank, lock=self.lock)
+        location = self.trial.location.at(commit=commit, history=str(self.trial.location.history))
+        location = replace(location, expected=None, replay="", yanked=False)
+        return replace(self.trial, location=location, lock=self.lock)
 
     def trial_of(self, commit: str) -> Trial:
         """With the commit's files. Raises Untestable if it has to be built, and does not build."""
@@ -96,10 +96,10 @@ class CommitRunner:
     def run_built(self, trial: Trial, say: ReportStep) -> TrialResult:
         try:
             built = self._built(replace(trial, forking=None), say)
-            candidate = self.built[trial.blank.point]
+            candidate = self.built[trial.location.point]
             result, proven, proof = run_with_proof(self.session, built, candidate, say)
         except Untestable as error:
-            return untested(trial.blank, None, error)
+            return untested(unjudged_cell(trial), None, error)
         if result.cell.verdict is Verdict.PASSED and not proven:
             cell = replace(result.cell, verdict=Verdict.UNTESTABLE, detail=proof)
             return replace(result, cell=cell)
@@ -114,7 +114,7 @@ class CommitRunner:
         return self.run_built(trial, say)
 
     def _built(self, trial: Trial, say: ReportStep) -> Trial:
-        engine, lock, commit = self.session.engine, self.lock, trial.blank.point
+        engine, lock, commit = self.session.engine, self.lock, trial.location.point
         with self._checking_out:
             if commit not in self.built:
                 self.clone.check_out(commit)
@@ -126,7 +126,7 @@ class CommitRunner:
 
     def _laid(self, trial: Trial) -> Trial | None:
         """None if the commit has to be built."""
-        commit = trial.blank.point
+        commit = trial.location.point
         if not self.tree or commit in self.built:
             return None
         with self._checking_out:
@@ -135,8 +135,10 @@ class CommitRunner:
         if overlay is None:
             return None
         found = self.session.engine.profiles.installed(self.package, self.lock.versions)
-        blank = trial.blank.at(**trial.blank.coordinates, laid_over=str(found and found[1]))
-        return replace(trial, blank=blank, overlay=overlay)
+        location = trial.location.at(
+            **trial.location.coordinates, laid_over=str(found and found[1])
+        )
+        return replace(trial, location=location, overlay=overlay)
 
     @contextlib.contextmanager
     def _installed(

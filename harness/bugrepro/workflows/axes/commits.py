@@ -43,7 +43,7 @@ class CommitAxis(Axis[str]):
         return self.runner.task(trial)
 
     def info(self) -> AxisInfo:
-        history = self.runner.trial.blank.history
+        history = self.runner.trial.location.history
         return AxisInfo(self.case.name, "commit", self.runner.package, history, len(self.points))
 
     def position(self, commit: str) -> int:

@@ -31,8 +31,8 @@ class DateAxis(Axis[datetime.date]):
 
     def trial(self, point: datetime.date) -> Trial:
         own = pin_trial(self.session, self.case, self.case.pin(), locked=False)
-        blank = replace(own.blank.at(date=str(point)), replay=self.replay)
-        return replace(own, spec=replace(self.spec, date=point), blank=blank, reuse=True)
+        location = replace(own.location.at(date=str(point)), replay=self.replay)
+        return replace(own, spec=replace(self.spec, date=point), location=location, reuse=True)
 
     def info(self) -> AxisInfo:
         return AxisInfo(self.case.name, "date", size=len(self.days))

@@ -23,8 +23,8 @@ class NightlyAxis(ReleaseAxis):
 
     def trial(self, point: Release) -> Trial:
         trial, name = super().trial(point), self.name(point)
-        blank = trial.blank.at(nightly=name, history=self.history.name)
-        return replace(trial, blank=replace(blank, release=name))
+        location = trial.location.at(nightly=name, history=self.history.name)
+        return replace(trial, location=replace(location, release=name))
 
     def info(self, also: Collection[Version] = ()) -> AxisInfo:
         return replace(super().info(), kind=NIGHTLY, left_out=())

@@ -34,8 +34,10 @@ class PythonAxis(Axis[str]):
 
     def trial(self, point: str) -> Trial:
         own = pin_trial(self.session, self.case, self.case.pin(), locked=False)
-        blank = replace(own.blank.at(python=point), replay=self.replay)
-        return replace(own, spec=on_python(self.spec, point, self.day), blank=blank, reuse=True)
+        location = replace(own.location.at(python=point), replay=self.replay)
+        return replace(
+            own, spec=on_python(self.spec, point, self.day), location=location, reuse=True
+        )
 
     def info(self) -> AxisInfo:
         return AxisInfo(

@@ -22,7 +22,7 @@ from bugrepro.environments.planning.releases import (
 from bugrepro.execution.session import Session
 from bugrepro.execution.stored_locks import stored_lock
 from bugrepro.execution.trial import Trial, TrialResult
-from bugrepro.results.model import AxisInfo, Boundary, Cell
+from bugrepro.results.model import AxisInfo, Boundary, Location
 from bugrepro.search.bisection import Edge, Point, SearchLimit
 from bugrepro.support import values
 from bugrepro.support.errors import NoAnswer, UsageError, suggest
@@ -169,10 +169,9 @@ class ReleaseAxis(Axis[Release]):
         if self._is_nightly(point) and point.distribution != history.package:
             only = ("--releases", f"=={point.version}", "--nightly")
         claimed = within(point.version, [history.releases]) and not self._is_nightly(point)
-        blank = Cell(
+        location = Location(
             case=case.name,
             script=case.script,
-            verdict=Verdict.UNTESTABLE,
             expected=history.expects(point.version) if claimed else None,
             package=history.package,
             package_release=str(point.version),
@@ -186,7 +185,7 @@ class ReleaseAxis(Axis[Release]):
         spec, uploaded = history.spec, point.uploaded()
         if self.date_is_earliest and isinstance(spec.date, datetime.date) and uploaded:
             spec = spec if uploaded.date() < spec.date else replace(spec, date="release")
-        return Trial(case, spec, blank, case.symptoms, None, point, keywords, reuse=True)
+        return Trial(case, spec, location, case.symptoms, None, point, keywords, reuse=True)
 
     def alternatives(self, point: Release, passed: TrialResult) -> list[list[Alternative[Release]]]:
         """Reporters often have newer dependencies than the release's day, or an unusual Python."""

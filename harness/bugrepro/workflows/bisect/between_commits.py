@@ -125,7 +125,7 @@ class _Ends:
 
 
 def _search(runner: CommitRunner, ends: _Ends, options: BisectOptions) -> Exit:
-    session, history = runner.session, runner.trial.blank.history
+    session, history = runner.session, runner.trial.location.history
     case, first = _known_bad(runner, ends, options)
     runner.trial = replace(runner.trial, case=case, symptoms=case.symptoms)
     blank = Boundary(case.name, "commit", ends.package, ends.kind, None, None, history=history)

@@ -42,7 +42,9 @@ def find_culprits(
         changes[PYTHON] = Change(PYTHON, before.cell.python, after.cell.python)
 
     def verdicts(mixtures: dict[str, Lock]) -> list[Verdict | None]:
-        trials = [replace(trial, lock=v, blank=trial.blank.at(swap=k)) for k, v in mixtures.items()]
+        trials = [
+            replace(trial, lock=v, location=trial.location.at(swap=k)) for k, v in mixtures.items()
+        ]
         results = session.run_swaps(trials)
         return [None if does_a_third_thing(found) else found.cell.verdict for found in results]
 

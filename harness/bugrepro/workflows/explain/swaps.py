@@ -97,7 +97,7 @@ class Swaps:
 
     def _run(self, trials: Sequence[Trial], label: str) -> list[TrialResult]:
         named = [
-            replace(each, blank=each.blank.at(swap=f"{each.blank.place}, {label}"))
+            replace(each, location=each.location.at(swap=f"{each.location.place}, {label}"))
             for each in trials
         ]
         return self._session.run_swaps(named)

@@ -53,9 +53,11 @@ class Candidate:
         # Under another name, it still needs its health probe.
         own = (self.wheel.name,) if self.wheel else (self.package,)
         spec = replace(trial.spec, requires=(*trial.spec.requires, *own))
-        blank = trial.blank.at(**trial.blank.coordinates, candidate="yes")
-        blank = replace(blank, commit=self.commit or blank.commit)
-        return replace(trial, spec=spec, blank=blank, lock=lock, overlay=self.patched, reuse=False)
+        location = trial.location.at(**trial.location.coordinates, candidate="yes")
+        location = replace(location, commit=self.commit or location.commit)
+        return replace(
+            trial, spec=spec, location=location, lock=lock, overlay=self.patched, reuse=False
+        )
 
 
 def check_candidate(options: VerifyOptions) -> None:

@@ -125,7 +125,7 @@ class _Run:
 
     def _keywords(self, drawn: Keywords) -> Keywords:
         trial = self._trial
-        check_takes(trial.case, trial.blank.script, drawn, f"{self._space.source}: strategy")
+        check_takes(trial.case, trial.location.script, drawn, f"{self._space.source}: strategy")
         return {**(trial.keywords or {}), **drawn}
 
     def _smallest(

@@ -134,13 +134,13 @@ def _header(session: Session, case: Case, trial: Trial, bad: TrialResult) -> str
 
 
 def _replay(options: ReduceOptions, output: Path, trials: Sequence[Trial]) -> str:
-    bad, *good = (each.blank.point for each in trials)
+    bad, *good = (each.location.point for each in trials)
     words = [
         "repro",
         "matrix",
         str(output),
         "--package",
-        str(trials[0].blank.package),
+        str(trials[0].location.package),
         "--bad",
         bad,
     ]

@@ -20,6 +20,7 @@ from bugrepro.workflows.axes.releases import ReleaseAxis
 LEAST_SERVED = 3
 _LOOKUPS_AT_ONCE = 8
 Results = Mapping[int, TrialResult]
+Agree = Callable[[TrialResult, TrialResult], bool]
 
 
 class Holding:
@@ -66,14 +67,18 @@ class Holding:
             return None
         self._base_of[at], lock, own = base, self._locks[base][at], self._bases[base]
         assert own.lock
-        replay = f"{trial.blank.replay} --python {lock.python} --date {lock.date or 'today'}"
-        blank = replace(trial.blank, held_from=own.cell.point, replay=replay)
+        replay = f"{trial.location.replay} --python {lock.python} --date {lock.date or 'today'}"
+        location = replace(trial.location, held_from=own.cell.point, replay=replay)
         added = sorted(lock.versions.keys() - own.lock.versions.keys())
         layer = tuple(dict.fromkeys([self._axis.points[at].distribution, *added]))
-        return replace(trial, lock=lock, blank=blank), layer
+        return replace(trial, lock=lock, location=location), layer
 
     def to_check(
-        self, results: Results, flips: Iterable[tuple[int, int]], said: Mapping[int, Verdict]
+        self,
+        results: Results,
+        flips: Iterable[tuple[int, int]],
+        said: Mapping[int, Verdict],
+        agree: Agree,
     ) -> list[int]:
         """Held releases that decide the answer. `said` has what the user or the case claims."""
         held = [at for at in sorted(results) if results[at].cell.held_from]
@@ -81,7 +86,12 @@ class Holding:
         for base in self._locks:
             served = [at for at in sorted(results) if self._base_of.get(at) == base]
             judged = [at for at in (*served, base) if _is_judged(results.get(at))]
-            found |= {min(judged), max(judged)} if judged else set()
+            for end, outward in ((min(judged), -1), (max(judged), 1)) if judged else ():
+                # A neighbour that did the same in its own environment is such a check.
+                beyond = results.get(end + outward)
+                is_own = _is_judged(beyond) and end + outward not in held
+                if not (beyond and is_own and agree(results[end], beyond)):
+                    found.add(end)
 
         def is_in_doubt(at: int) -> bool:
             verdict = results[at].cell.verdict
@@ -99,7 +109,7 @@ class Holding:
         own: TrialResult,
         results: Results,
         flips: Collection[tuple[int, int]],
-        agree: Callable[[TrialResult, TrialResult], bool],
+        agree: Agree,
     ) -> tuple[bool, list[int]]:
         """Whether `own` replaces the held result, and which other held results it outdates."""
         self._checked.add(at)

@@ -96,8 +96,10 @@ class Survey(ABC):
                 swept = self._cheap_positions()
                 lost = sorted(self._once_a_side - self.results.keys())
                 wanted = swept or lost or self._next_base() or self.choose()
-                again = [] if swept else self._to_confirm(self.deciding(wanted))
                 checks = [] if swept else self._to_check()
+                # A check may replace a result, which then needs no confirming.
+                deciding = [] if swept else [at for at in self.deciding(wanted) if at not in checks]
+                again = self._to_confirm(deciding)
                 steps = [*on_step()]
                 if wanted or again or checks:
                     steps.append(functools.partial(self.visit, wanted, again, checks))
@@ -116,8 +118,8 @@ class Survey(ABC):
         asked = {at: self._probe(at) for at in positions} | {at: self._claim(at) for at in again}
         needed = {at: self._clean_runs(asked[at]) for at in again}
         trials = [*map(self.trial, checks), *asked.values()]
-        places = {trial.blank.point: at for at, trial in asked.items()}
-        in_own = {trial.blank.point for trial in trials[: len(checks)]}
+        places = {trial.location.point: at for at, trial in asked.items()}
+        in_own = {trial.location.point for trial in trials[: len(checks)]}
 
         def keep(result: TrialResult) -> None:
             if result.cell.held_from or result.cell.point not in in_own:
@@ -230,7 +232,7 @@ class Survey(ABC):
     def _to_check(self) -> list[int]:
         if not self.holding:
             return []
-        return self.holding.to_check(dict(self.results), self.flips, self.said)
+        return self.holding.to_check(dict(self.results), self.flips, self.said, self._does_the_same)
 
     def _take_check(self, at: int, own: TrialResult) -> None:
         assert self.holding

@@ -67,7 +67,9 @@ def _judge(
         replace(
             each,
             case=case,
-            blank=replace(each.blank, case=case.name, script=case.script, expected=None, replay=""),
+            location=replace(
+                each.location, case=case.name, script=case.script, expected=None, replay=""
+            ),
             symptoms=(),
             keywords=None,
             risk=Risk.PROBE,

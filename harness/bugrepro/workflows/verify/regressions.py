@@ -7,6 +7,7 @@ from packaging.version import Version
 
 from bugrepro.cases.model import Case, Pin
 from bugrepro.environments.planning.locks import Lock
+from bugrepro.execution.cells import unjudged_cell
 from bugrepro.execution.session import Session
 from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import Check
@@ -33,7 +34,7 @@ def nothing_else_broke(
     assert found
     release = found[1]
     trials = _pins_on(session, case, package, release) or []
-    trials = [t for t in trials if (t.blank.pin, t.blank.script) != (pin.name, case.script)]
+    trials = [t for t in trials if (t.location.pin, t.location.script) != (pin.name, case.script)]
     for other in others:
         own = _pins_on(session, other, package, release)
         if own is not None:
@@ -97,5 +98,5 @@ def _run_with_candidate(
         with session.reporter.task(trial.case.name) as say:
             changed = candidate.in_place_of(session.engine, trial, lock, say)
     except Untestable as error:
-        return TrialResult(replace(trial.blank, detail=str(error)))
+        return TrialResult(unjudged_cell(trial, str(error)))
     return session.run_trials([changed])[0]

@@ -15,11 +15,10 @@ import tables
 from bugrepro.cases.model import Case, Spec
 from bugrepro.environments.planning.locks import Lock, Locked
 from bugrepro.execution.trial import Trial
-from bugrepro.results.model import AxisInfo, Cell
+from bugrepro.results.model import AxisInfo, Location
 from bugrepro.search.bisection import Edge, Point
 from bugrepro.support.errors import NoAnswer
 from bugrepro.symptoms.raises import Raises
-from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.base import Axis
 from bugrepro.workflows.bisect.bisection import Bisection
 from bugrepro.workflows.bisect.boundaries import Boundaries
@@ -49,9 +48,9 @@ class Steps(Axis[int]):
         locked = (
             Locked(name, str(version), ("0",)) for name, version in self.packages(point).items()
         )
-        blank = Cell("bug", "repro.py", Verdict.UNTESTABLE).at(step=str(point))
+        location = Location("bug", "repro.py").at(step=str(point))
         return Trial(
-            self.case, Spec(), blank, self.case.symptoms, Lock("3.11", None, tuple(locked))
+            self.case, Spec(), location, self.case.symptoms, Lock("3.11", None, tuple(locked))
         )
 
     def info(self):

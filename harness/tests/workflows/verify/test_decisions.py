@@ -25,7 +25,7 @@ def decide(cache, index, make_case, wheel):
             lock = engine.lock_of(trial, say)
             key = "old" if lock.versions["toy"] == "1.0" else "new"
             key += " moved" if lock.versions["dep"] == "2" else ""
-            key = f"{key[:3]} remedy" if trial.blank.script == "fixed.py" else key
+            key = f"{key[:3]} remedy" if trial.location.script == "fixed.py" else key
             loaded = []
             if trial.traced and imported:
                 with engine.runner.borrow(engine.job(trial, lock).setup.recipe, say) as loan:
