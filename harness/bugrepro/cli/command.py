@@ -1,5 +1,7 @@
 """The `repro` command."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -7,6 +9,9 @@ from bugrepro.cli.arguments import Parser, make_parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # Syntax trees and lists of files are millions of objects, which each collection walks.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     parser = make_parser()
     words = sys.argv[1:] if arguments is None else list(arguments)
     if words[:1] != ["verify"] or "--bisect" not in words:

@@ -26,6 +26,7 @@ from bugrepro.workflows.bisect.boundaries import Boundaries
 from bugrepro.workflows.bisect.nights import add_nights, with_commits
 from bugrepro.workflows.fixes.git import check_repository
 from bugrepro.workflows.options import BisectOptions
+from bugrepro.workflows.survey.survey import newest_meanwhile
 from bugrepro.workflows.watching import watch_of, without_declared
 
 # What --by chooses from.
@@ -56,8 +57,9 @@ def bisect(session: Session, options: BisectOptions) -> Results:
             search = _AXES[options.by](session, case, options)
             watch = watch_of(options, search.good_trial)
             hold = options.holds and not isinstance(search.axis, NightlyAxis)
-            found = Boundaries(Bisection.from_known_bad(search.axis, search.bad, watch, hold=hold))
-            _search(search, found, options)
+            with newest_meanwhile(search.axis, hold=hold and not watch):
+                bisection = Bisection.from_known_bad(search.axis, search.bad, watch, hold=hold)
+                _search(search, found := Boundaries(bisection), options)
     except OutOfTime as stop:
         if found:
             found.exit_code()

@@ -1,8 +1,9 @@
 """Probes the points of an axis, and confirms those that decide the answer."""
 
+import contextlib
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -90,26 +91,24 @@ class Survey(ABC):
 
         `on_step` is called between steps, and may return work to do beside the next.
         """
-        # The check of the newest release is then ready when it is asked for.
-        with meanwhile(self._run_newest):
-            while True:
-                swept = self._cheap_positions()
-                lost = sorted(self._once_a_side - self.results.keys())
-                wanted = swept or lost or self._next_base() or self.choose()
-                checks = [] if swept else self._to_check()
-                # A check may replace a result, which then needs no confirming.
-                deciding = [] if swept else [at for at in self.deciding(wanted) if at not in checks]
-                again = self._to_confirm(deciding)
-                steps = [*on_step()]
-                if wanted or again or checks:
-                    steps.append(functools.partial(self.visit, wanted, again, checks))
-                elif not steps:
-                    return
-                if self.axis.case.is_measured:
-                    for step in steps:  # in turn, or they would disturb each other
-                        step()
-                else:
-                    together(steps)
+        while True:
+            swept = self._cheap_positions()
+            lost = sorted(self._once_a_side - self.results.keys())
+            wanted = swept or lost or self._next_base() or self.choose()
+            checks = [] if swept else self._to_check()
+            # A check may replace a result, which then needs no confirming.
+            deciding = [] if swept else [at for at in self.deciding(wanted) if at not in checks]
+            again = self._to_confirm(deciding)
+            steps = [*on_step()]
+            if wanted or again or checks:
+                steps.append(functools.partial(self.visit, wanted, again, checks))
+            elif not steps:
+                return
+            if self.axis.case.is_measured:
+                for step in steps:  # in turn, or they would disturb each other
+                    step()
+            else:
+                together(steps)
 
     def visit(
         self, positions: Sequence[int], again: Sequence[int] = (), checks: Sequence[int] = ()
@@ -244,6 +243,16 @@ class Survey(ABC):
             self.forget([at, *outdated])
             self.keep(at, own)
 
-    def _run_newest(self) -> None:
-        if self.holding and self.size - 1 not in self.results and self.axis.points[-1].is_pure:
-            self.session.run_tasks([self.axis.task(self.trial(self.size - 1))])
+
+@contextlib.contextmanager
+def newest_meanwhile(axis: Axis[Any], *, hold: bool) -> Iterator[None]:
+    """Runs the newest release in its own environment, so that its check is ready when needed."""
+
+    def run() -> None:
+        has_room = axis.session.engine.settings.jobs > 1 and not axis.case.is_measured
+        if hold and has_room and isinstance(axis, ReleaseAxis) and axis.points[-1].is_pure:
+            axis.session.run_tasks([axis.task(axis.trial(axis.points[-1]))])
+
+    with meanwhile(run) as work:
+        yield
+        work.cancel()
