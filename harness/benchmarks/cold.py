@@ -78,4 +78,5 @@ def bisect() -> None:
             wanted = next_positions(known, len(releases), start)
         compare(f"cold bisect, the loop on {len(known)} releases", ours.seconds, seconds)
         seconds += sum(install_and_run(cell, script, cache, folder) for cell in cells.values())
-        compare(f"the loop on all {len(found['cells'])}", ours.seconds, seconds)
+        ran = len(found["cells"])
+        compare(f"the loop on all {ran}, which only installs and runs each once", ours.seconds, seconds)
