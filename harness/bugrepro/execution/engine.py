@@ -2,10 +2,11 @@
 
 import datetime
 import functools
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
-from bugrepro.cases.contents import contents_of, stamps
+from bugrepro.cases.contents import Contents, contents_of, stamps
 from bugrepro.cases.model import Case, name_of
 from bugrepro.environments.planning.cpu_index import cpu_indexes
 from bugrepro.environments.planning.index import Index
@@ -58,6 +59,7 @@ class Engine:
         self.runner = Runner(settings, note)
         self.locks = LockCache(settings, self.index, self.profiles, self.runner, self.today)
         self._outcomes = OutcomeCache(settings, self.runner)
+        self._last_read = deque[tuple[Case, frozenset[str], Contents]](maxlen=4)
 
     @property
     def backend(self) -> Backend:
@@ -79,7 +81,7 @@ class Engine:
 
     def job(self, trial: Trial, lock: Lock) -> Job:
         self._check_isolation(trial.case)
-        contents = contents_of(trial.case, lock.versions)
+        contents = self._contents_of(trial.case, frozenset(lock.versions))
         for extra in lock.absent_extras:
             self.note(f"{extra} has no effect where the release has no such extra. Check its name")
         if lock.fallback:
@@ -169,6 +171,14 @@ class Engine:
                 self.note(f"added {text} where {module} is imported and was not installed")
                 return replace(trial, lock=lock.with_added(self.locks.of_plan(plan, say), module))
         return None
+
+    def _contents_of(self, case: Case, packages: frozenset[str]) -> Contents:
+        """A search makes hundreds of jobs of one case, which may have 100 MB of data."""
+        for known, installed, contents in list(self._last_read):
+            if (known, installed) == (case, packages):
+                return contents
+        self._last_read.append((case, packages, contents := contents_of(case, packages)))
+        return contents
 
     def _check_isolation(self, case: Case) -> None:
         if case.isolated and not self.settings.isolates:

@@ -119,12 +119,12 @@ class _Row(Survey):
         return [(self.trial(at), self.results[at]) for at in sorted(self.results)]
 
     def choose(self) -> list[int]:
-        return [at for at in self._chosen if at not in self.results]
+        return self.cheap_positions() or [at for at in self._chosen if at not in self.results]
 
     def deciding(self, wanted: Sequence[int]) -> list[int]:
         sides = {at for pair in self.flips for at in pair}
         cells = {at: each.cell for at, each in self.results.items() if each.cell.forked}
-        return [at for at, cell in cells.items() if at in sides or cell.exit_code]
+        return [] if wanted else [at for at, cell in cells.items() if at in sides or cell.exit_code]
 
     def trial(self, at: int) -> Trial:
         return replace(self.axis.trial(self.axis.points[at]), rate=self.rate)

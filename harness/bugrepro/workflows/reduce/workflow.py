@@ -3,7 +3,7 @@
 import importlib.util
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from packaging.version import Version
 
 from bugrepro.cases.contents import contents_of
 from bugrepro.cases.load import load_case
-from bugrepro.cases.model import Case
+from bugrepro.cases.model import Case, name_of
 from bugrepro.cases.script_block import script_block
 from bugrepro.cases.script_table import SCRIPT_BLOCK
 from bugrepro.environments.planning.releases import Release
@@ -57,7 +57,7 @@ def reduce(session: Session, options: ReduceOptions) -> Results:
         if not (session.results.reduction and session.results.reduction.confirmed):
             raise OutOfTime(f"{stop} before a smaller script was confirmed") from None
         return session.finish(Exit.OK, complete=False)
-    if (beside := sorted(_beside(case))) and case.isolated:
+    if (beside := sorted(_beside(case, first[0].cell.packages))) and case.isolated:
         session.remark(
             f"It ran beside {', '.join(beside[:5])}. To get that, it needs a case folder."
         )
@@ -152,15 +152,17 @@ def _replay(options: ReduceOptions, output: Path, trials: Sequence[Trial]) -> st
     return command_line([*words, *options.as_flags()])
 
 
-def _beside(case: Case) -> set[str]:
+def _beside(case: Case, packages: Collection[str]) -> set[str]:
     own = {case.script, "case.toml", "README.md", "fixed.py", "inputs.py", "pytest.ini"}
-    return {name for name in contents_of(case).files.keys() - own if not name.endswith(".patch")}
+    names = contents_of(case, packages).files.keys() - own
+    return {name for name in names if not name.endswith(".patch")}
 
 
 def _checked_output(case: Case, options: ReduceOptions) -> Path:
     if not (output := options.output) or output == Path("-"):
         raise UsageError("--output: name the file for the smaller script.")
-    inputs = [case.folder / name for name in contents_of(case).files]
+    packages = [*map(name_of, case.pin().spec.requires), *filter(None, [options.package])]
+    inputs = [case.folder / name for name in contents_of(case, packages).files]
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
         raise UsageError(f"--output: {output} is part of what is reduced. Name another file.")
     if os.path.realpath(output) in map(os.path.realpath, options.outputs.values()):

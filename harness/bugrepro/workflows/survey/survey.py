@@ -92,13 +92,7 @@ class Survey(ABC):
         `on_step` is called between steps, and may return work to do beside the next.
         """
         while True:
-            swept = self._cheap_positions()
-            lost = sorted(self._once_a_side - self.results.keys())
-            wanted = swept or lost or self._next_base() or self.choose()
-            checks = [] if swept else self._to_check()
-            # A check may replace a result, which then needs no confirming.
-            deciding = [] if swept else [at for at in self.deciding(wanted) if at not in checks]
-            again = self._to_confirm(deciding)
+            wanted, again, checks = self._next_step()
             steps = [*on_step()]
             if wanted or again or checks:
                 steps.append(functools.partial(self.visit, wanted, again, checks))
@@ -161,7 +155,18 @@ class Survey(ABC):
         """Whether none of them is still to be confirmed or checked."""
         return not (self._to_confirm(positions) or {*positions} & {*self._to_check()})
 
-    def _cheap_positions(self) -> list[int]:
+    def _next_step(self) -> tuple[list[int], list[int], list[int]]:
+        """What to probe, confirm and check. Flips come first, and then the other cheap points."""
+        cheap, wanted, checks = self.cheap_positions(), self.choose(), self._to_check()
+        if not cheap:
+            wanted = sorted(self._once_a_side - self.results.keys()) or self._next_base() or wanted
+            return wanted, self._to_confirm(self.deciding(wanted)), checks
+        deciding = self.deciding(wanted)
+        again, checks = self._to_confirm(deciding), [at for at in checks if at in deciding]
+        wanted = [at for at in wanted if at in cheap]
+        return wanted if wanted or again or checks else cheap, again, checks
+
+    def cheap_positions(self) -> list[int]:
         if not self.holding:
             return []
         served = self.holding.serves(self.untried)
