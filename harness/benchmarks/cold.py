@@ -79,6 +79,4 @@ def bisect() -> None:
         compare(f"cold bisect, the loop on {len(known)} releases", ours.seconds, seconds)
         seconds += sum(install_and_run(cell, script, cache, folder) for cell in cells.values())
         ran = len(found["cells"])
-        compare(
-            f"the loop on all {ran}, which only installs and runs each once", ours.seconds, seconds
-        )
+        compare(f"the loop on all {ran}, each installed and run once", ours.seconds, seconds)

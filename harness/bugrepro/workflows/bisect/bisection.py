@@ -101,6 +101,8 @@ class Bisection(Survey):
     def is_settled(self, edge: Edge) -> bool:
         """Whether nothing is left to try between its sides, to confirm, or to check."""
         is_sure = self.is_sure_of(self._resting_on(edge))
+        if self.holding and edge.closed and not edge.introduced:
+            is_sure &= self.is_checked(self.size - 1) or not self.holding.waiting([self.size - 1])
         return is_sure and self._is_narrow(edge, self._narrowing())
 
     def sides(self, edge: Edge) -> tuple[list[Trial], list[TrialResult]]:

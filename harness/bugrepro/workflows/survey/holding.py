@@ -49,7 +49,11 @@ class Holding:
             fitting = self._fitting(base, sorted(wanted - self._served()))
             is_worth_it = not self._locks or len(fitting) >= LEAST_SERVED
             self._locks[base] = fitting if is_worth_it else {}
-        return sorted(wanted & self._served())
+        return self.waiting(wanted)
+
+    def waiting(self, untried: Collection[int]) -> list[int]:
+        """Those of the positions that a known base serves."""
+        return sorted(({*untried} - self._never_held - self._checked) & self._served())
 
     def next_base(self, tried: Collection[int]) -> list[int]:
         """The middle of a gap that no base serves, as long as bases have been of use."""
@@ -73,14 +77,16 @@ class Holding:
         layer = tuple(dict.fromkeys([self._axis.points[at].distribution, *added]))
         return replace(trial, lock=lock, location=location), layer
 
-    def to_check(
-        self,
-        results: Results,
-        flips: Iterable[tuple[int, int]],
-        said: Mapping[int, Verdict],
-        agree: Agree,
+    def sides_to_check(self, results: Results, flips: Iterable[tuple[int, int]]) -> list[int]:
+        """Of the held releases, those on which the flips rest."""
+        sides = {at for low, high in flips for at in self._doubtful_sides(results, low, high)}
+        sides |= {len(self._axis.points) - 1} & results.keys()  # a fix rests on the newest too
+        return sorted(at for at in sides - self._checked if results[at].cell.held_from)
+
+    def others_to_check(
+        self, results: Results, said: Mapping[int, Verdict], agree: Agree
     ) -> list[int]:
-        """Held releases that decide the answer. `said` has what the user or the case claims."""
+        """The ends of what was held, and of what is not as the user or the case has `said`."""
         held = [at for at in sorted(results) if results[at].cell.held_from]
         found: set[int] = set()
         for base in self._locks:
@@ -99,8 +105,6 @@ class Holding:
 
         for stretch in self._stretches(results, filter(is_in_doubt, held)):
             found |= {stretch[0], stretch[-1]}
-        for low, high in flips:
-            found |= self._sides_to_check(results, low, high)
         return [at for at in held if at in found and at not in self._checked]
 
     def take_check(
@@ -143,7 +147,7 @@ class Holding:
         self._never_held.update(side)
         return True, [p for p in side if p != at and p in results and results[p].cell.held_from]
 
-    def _sides_to_check(self, results: Results, low: int, high: int) -> set[int]:
+    def _doubtful_sides(self, results: Results, low: int, high: int) -> set[int]:
         base = self._home(low, results)
         if base != self._home(high, results):
             return {low, high}
@@ -170,7 +174,7 @@ class Holding:
         return found
 
     def _served(self) -> set[int]:
-        return {at for fitting in self._locks.values() for at in fitting}
+        return {at for fitting in list(self._locks.values()) for at in list(fitting)}
 
     def _fitting(self, base: int, positions: list[int]) -> dict[int, Lock]:
         axis, lock = self._axis, self._bases[base].lock

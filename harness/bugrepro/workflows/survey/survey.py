@@ -1,7 +1,6 @@
 """Probes the points of an axis, and confirms those that decide the answer."""
 
 import contextlib
-import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
@@ -93,19 +92,16 @@ class Survey(ABC):
         """
         while True:
             wanted, again, checks = self._next_step()
-            steps = [*on_step()]
-            if wanted or again or checks:
-                steps.append(functools.partial(self.visit, wanted, again, checks))
-            elif not steps:
+            if not ((beside := on_step()) or wanted or again or checks):
                 return
-            if self.axis.case.is_measured:
-                for step in steps:  # in turn, or they would disturb each other
-                    step()
-            else:
-                together(steps)
+            self.visit(wanted, again, checks, beside)
 
     def visit(
-        self, positions: Sequence[int], again: Sequence[int] = (), checks: Sequence[int] = ()
+        self,
+        positions: Sequence[int],
+        again: Sequence[int] = (),
+        checks: Sequence[int] = (),
+        beside: Sequence[Callable[[], None]] = (),
     ) -> None:
         """Probes `positions`, confirms `again`, and runs `checks` in their own environments."""
         asked = {at: self._probe(at) for at in positions} | {at: self._claim(at) for at in again}
@@ -113,13 +109,22 @@ class Survey(ABC):
         trials = [*map(self.trial, checks), *asked.values()]
         places = {trial.location.point: at for at, trial in asked.items()}
         in_own = {trial.location.point for trial in trials[: len(checks)]}
+        found: list[TrialResult] = []
 
         def keep(result: TrialResult) -> None:
             if result.cell.held_from or result.cell.point not in in_own:
                 self.keep(at := places[result.cell.point], result)
                 self._confirmed |= {at: needed[at]} if at in needed else {}
 
-        found = self.session.run_tasks(list(map(self.axis.task, trials)), keep)
+        def run_trials() -> None:
+            found.extend(self.session.run_tasks(list(map(self.axis.task, trials)), keep))
+
+        if self.axis.case.is_measured or not beside:
+            for work in (*beside, run_trials):  # in turn, or they would disturb each other
+                work()
+        else:
+            together([*beside, run_trials])
+        # Results are dropped only now that nothing else reads them.
         if self._forks_work is False or self.rate.is_flaky:
             self.forget([at for at, each in self.results.items() if each.cell.forked])
         for at, result in zip(checks, found, strict=False):
@@ -155,6 +160,9 @@ class Survey(ABC):
         """Whether none of them is still to be confirmed or checked."""
         return not (self._to_confirm(positions) or {*positions} & {*self._to_check()})
 
+    def is_checked(self, at: int) -> bool:
+        return at in self.results and at not in self._to_check()
+
     def _next_step(self) -> tuple[list[int], list[int], list[int]]:
         """What to probe, confirm and check. Flips come first, and then the other cheap points."""
         cheap, wanted, checks = self.cheap_positions(), self.choose(), self._to_check()
@@ -162,7 +170,8 @@ class Survey(ABC):
             wanted = sorted(self._once_a_side - self.results.keys()) or self._next_base() or wanted
             return wanted, self._to_confirm(self.deciding(wanted)), checks
         deciding = self.deciding(wanted)
-        again, checks = self._to_confirm(deciding), [at for at in checks if at in deciding]
+        again = self._to_confirm(deciding)
+        checks = [at for at in checks if at in deciding or at == self.size - 1]
         wanted = [at for at in wanted if at in cheap]
         return wanted if wanted or again or checks else cheap, again, checks
 
@@ -236,7 +245,11 @@ class Survey(ABC):
     def _to_check(self) -> list[int]:
         if not self.holding:
             return []
-        return self.holding.to_check(dict(self.results), self.flips, self.said, self._does_the_same)
+        results = dict(self.results)
+        found = set(self.holding.sides_to_check(results, self.flips))
+        if not self._is_cheap or not self.holding.waiting(self.untried):
+            found.update(self.holding.others_to_check(results, self.said, self._does_the_same))
+        return sorted(found)
 
     def _take_check(self, at: int, own: TrialResult) -> None:
         assert self.holding
