@@ -37,6 +37,9 @@ def assess(trial: Trial, job: Job, made: Runs) -> Assessment:
     outcomes = made.outcomes
     if shadowing := _shadowing(job, made.modules, outcomes):
         return Assessment(untestable(Reason.SHADOWED, shadowing, outcomes[0]))
+    if trial.location.held_from and (rival := _rival_of_subject(job, made.modules)):
+        detail = f"{rival}, which is held, installs a module of the same name as {job.subject}"
+        return Assessment(untestable(Reason.SHADOWED, detail, outcomes[0]))
     probe = made.unhealthy if trial.case.probe else None
     unhealthy = probe.describe() if probe else None
     judged = judge(outcomes, trial.symptoms, script_of(job), unhealthy)
@@ -68,6 +71,12 @@ def _shadowing(job: Job, modules: dict[str, list[str]], outcomes: list[Outcome])
                     f"in place of the installed {package}. Rename it, or take it off sys.path"
                 )
     return None
+
+
+def _rival_of_subject(job: Job, modules: dict[str, list[str]]) -> str | None:
+    own = modules.get(job.subject or "", [])[:1]
+    others = (name for name in modules if name != job.subject)
+    return next((name for name in others if own and own[0] in modules[name]), None)
 
 
 def _learnt(made: Runs, trial: Trial, job: Job, judged: Judgement) -> Assessment:

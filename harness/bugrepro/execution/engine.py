@@ -101,6 +101,7 @@ class Engine:
                 trial.location.package,
                 with_headers=trial.case.needs.headers or may_read_headers(contents.files),
                 isolated=self.settings.isolates,
+                patched=trial.overlay if trial.installs_overlay else {},
             ),
             files=contents.files | source,
             script=trial.location.script,
@@ -113,7 +114,7 @@ class Engine:
             measures=bool(trial.reference),
             traced=trial.traced,
             calls_in=trial.calls_in,
-            overlay=trial.overlay,
+            overlay={} if trial.installs_overlay else trial.overlay,
             same_output=tuple(pair for each in profiles for pair in each.same_output.items()),
             log_lines=tuple(regex for each in profiles for regex in each.log_lines),
             modes=contents.modes,
@@ -122,7 +123,8 @@ class Engine:
             subject=subject and subject[0],
             imports_key=imports_key(trial, self.settings.isolates),
         )
-        return replace(job, fork=fork_for(trial, job)) if trial.may_fork else job
+        may_fork = trial.may_fork and self.repeat(trial.case) == 1
+        return replace(job, fork=fork_for(trial, job)) if may_fork else job
 
     def repeat(self, case: Case) -> int:
         """How many runs the user or the case asks for."""

@@ -3,7 +3,7 @@
 import ast
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bugrepro.cases.assignments import assignments_in
 from bugrepro.execution.job import Fork, Job
@@ -57,6 +57,11 @@ def imports_key(trial: Trial, isolated: bool) -> str:
     return digest(names, variables, trial.location.package, isolated)
 
 
+def worth_preloading(names: Iterable[str]) -> tuple[str, ...]:
+    """Not the standard library: it loads quickly, and a release may have forgotten to import it."""
+    return tuple(name for name in names if name.partition(".")[0] not in sys.stdlib_module_names)
+
+
 def _imports(tree: ast.Module) -> Iterator[tuple[int, str]]:
     """The line and the module of each top-level import from outside the standard library."""
     for node in tree.body:
@@ -66,5 +71,4 @@ def _imports(tree: ast.Module) -> Iterator[tuple[int, str]]:
             names = [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
         else:
             continue
-        outside = (name for name in names if name.partition(".")[0] not in sys.stdlib_module_names)
-        yield from ((node.lineno, name) for name in outside)
+        yield from ((node.lineno, name) for name in worth_preloading(names))

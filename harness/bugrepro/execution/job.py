@@ -146,6 +146,7 @@ def setup_for(
     *,
     with_headers: bool = False,
     isolated: bool = False,
+    patched: Overlay | None = None,
 ) -> RunSetup:
     repairs = profiles.repairs(spec, lock.python, lock.versions)
     libraries = dict(pair for repair in repairs for pair in repair.libraries_on(lock.python))
@@ -158,7 +159,7 @@ def setup_for(
     loader = next((r.loader for r in repairs if r.loader and not suits(r)), None)
     headers = {name: profiles.of(name).headers for name in lock.versions if not with_headers}
     left_out = {name: folders for name, folders in headers.items() if folders}
-    recipe = Recipe(lock, libraries, loader, left_out, isolated)
+    recipe = Recipe(lock, libraries, loader, left_out, isolated, patched=patched or {})
     gpu_probes = [profiles.of(name).gpu_probe for name in probes] if spec.gpu else []
     gpu_probe = "\n".join(filter(None, gpu_probes))
     seen = {k: v for name in reversed(probes) for k, v in profiles.of(name).variables(spec).items()}

@@ -12,6 +12,7 @@ from bugrepro.environments.store.model import Environment, Host, Recipe
 from bugrepro.execution.active import ActiveEnvironment, Loan
 from bugrepro.execution.backends.base import Backend
 from bugrepro.execution.backends.choice import open_backend
+from bugrepro.execution.forks import worth_preloading
 from bugrepro.execution.host_checks import check_host
 from bugrepro.execution.job import Job, Limits, Runs
 from bugrepro.execution.logs import Logs
@@ -198,7 +199,7 @@ class Runner:
         if outcome.uncompiled and loan:
             loan.note_imports(outcome.uncompiled)
         if outcome.all_imports and not (outcome.importing or job.overlay):
-            self._imported.put(job.imports_key, outcome.all_imports)
+            self._imported.put(job.imports_key, worth_preloading(outcome.all_imports))
         log = self._logs.write(output) if output else None
         return replace(outcome, uncompiled=(), all_imports=(), log=log)
 

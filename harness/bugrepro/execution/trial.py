@@ -71,6 +71,11 @@ class Trial:
         return is_open or any(isinstance(each, Prints) for each in self.symptoms)
 
     @property
+    def installs_overlay(self) -> bool:
+        """Links will do for a probe. But a package can find its way past them, to the old files."""
+        return self.risk is not Risk.PROBE or self.location.candidate
+
+    @property
     def may_fork(self) -> bool:
         """Forks share a hash seed, addresses and memory, so they are no samples."""
         needs_samples = self.rate.is_flaky or self.reference

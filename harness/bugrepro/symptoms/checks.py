@@ -28,6 +28,10 @@ def asserts(statement: ast.AST) -> bool:
     return _begins_with(_ASSERTS, statement)
 
 
+def only_fails(source: bytes, line: int) -> bool:
+    return any(_begins_with(_ONLY_FAILS, each) for each in _around(source, line)[-1:])
+
+
 def lines_that_decide(source: bytes, path: Sequence[int]) -> list[int]:
     """What must run for a failure to get its chance. `path` leads to it, outermost first.
 

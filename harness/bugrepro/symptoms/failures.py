@@ -22,6 +22,7 @@ class Failure(Symptom):
     during: str | None = key(lambda word: values.one_of("import")(str(word).strip().lower()))
     # The script's statements that showed it, outermost first. A pass counts only if they ran.
     must_run: tuple[str, ...] = key(values.text, ())
+    must_run_within: tuple[str, ...] = key(values.text, ())
     # These record a failure that was seen. Another is the same one if it is like it.
     statements: tuple[str, ...] = key(values.text, ())  # the script's, outermost first
     raised_in: str | None = key(values.text)  # "package/file.py:function"

@@ -64,6 +64,9 @@ class Reach:
     not_run: tuple[int, ...] = ()
     # In a function that the script hands to other code, which may also have compiled it.
     not_traced: tuple[int, ...] = ()
+    # Lines with a call that can be skipped: in a comprehension or a lambda, or behind a condition.
+    ran_within: tuple[int, ...] = ()
+    skipped_within: tuple[int, ...] = ()
     entered_package: bool | None = None  # its Python code, apart from imports
 
 
@@ -95,6 +98,7 @@ class Outcome:
     where: str = ""  # of such a failure: "a thread" or "a child process"
     imported: dict[str, str] = field(default_factory=dict)  # module -> its file, if not installed
     had_children: bool = False
+    variables_set: dict[str, str] = field(default_factory=dict)  # in a fork, while it imported
     healthy: bool = False  # after it had failed, the health probe passed in its process
     loaded: tuple[str, ...] = ()
     calls: tuple[Call, ...] = ()

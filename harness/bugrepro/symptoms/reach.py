@@ -27,12 +27,20 @@ def placed(symptoms: Sequence[Symptom], outcome: Outcome, script: Script) -> tup
 
     def with_place(symptom: Symptom) -> Symptom:
         match = shown_in(outcome, [symptom], script)
-        if not (isinstance(symptom, Failure) and match) or symptom.place or match.failure.importing:
+        if not (isinstance(symptom, Failure) and match) or match.failure.importing:
             return symptom
         around = [text for each in script.statements(match.failure) for text in each]
         if isinstance(symptom, Hangs) and any(t.startswith(("for ", "while ")) for t in around):
             return symptom  # where in a loop it is caught is chance
-        return replace(symptom, must_run=script.path(match.failure))
+        path = script.path(match.failure)
+        # A release without the bug rightly skips the `raise` of `if wrong: raise`.
+        is_own = any(checks.only_fails(script.source, at) for at in script.lines(match.failure))
+        entered = () if is_own else tuple(filter(has_entered, path))
+        symptom = replace(symptom, must_run_within=symptom.must_run_within or entered)
+        return symptom if symptom.place else replace(symptom, must_run=path)
+
+    def has_entered(statement: str) -> bool:
+        return not _span_of(statement, script).isdisjoint(outcome.reach.ran_within)
 
     return tuple(map(with_place, symptoms))
 
@@ -59,7 +67,17 @@ def why_the_bug_was_missed(
         for line in reversed(checks.lines_that_decide(script.source, path)):
             if _is_missed(line, outcome, script, outcome.reach.not_traced):
                 return f"{_quoted(line, script)} did not run, and the bug shows through it"
+    failures = [each for each in symptoms if isinstance(each, Failure) and not script.is_remedy]
+    for statement in (text for each in failures for text in each.must_run_within):
+        span, reach = _span_of(statement, script), outcome.reach
+        if span.isdisjoint(reach.ran_within) and not span.isdisjoint(reach.skipped_within):
+            return f"{_quoted(min(span), script)} skipped the call through which the bug shows"
     return None
+
+
+def _span_of(statement: str, script: Script) -> set[int]:
+    starts = lines_of(script.source, statement)[:1]
+    return {line for start in starts for line in span_at(script.source, start)}
 
 
 def _why_idle(

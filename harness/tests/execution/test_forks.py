@@ -2,7 +2,7 @@
 
 import pytest
 
-from toy import BROKEN, WORKING
+from toy import BROKEN, CASE, WORKING
 
 pytestmark = pytest.mark.slow
 
@@ -117,3 +117,40 @@ def test_a_forked_outcome_never_stands_in_for_a_fresh_one(bisect, repro):
     again = repro("matrix", "bug.py", "--package=toy", "--bad=1.1", *held).cells[-1]
     assert again["packages"] == forked["packages"] and forked["forked"]
     assert not (again["forked"] or again["stored"])
+
+
+def test_a_variable_that_a_release_sets_for_a_dependency_takes_a_fresh_process(bisect):
+    heavy = "import os\ndouble = None if 'FAST' in os.environ else abs"
+    late = "import os\nos.environ['FAST'] = '1'\nfrom heavy import double"
+    ran = bisect([*RELEASES[:6], late, WORKING, WORKING], "import toy\ntoy.double(3)", heavy)
+    assert ran.verdicts[6] == "different" and "1.6" not in ran.forked and "1.5" in ran.forked
+
+
+@pytest.mark.parametrize("flag", ["--repeat=2", "--save"])
+def test_neither_samples_nor_a_saved_history_come_from_forks(repro, index, make_case, flag):
+    for number, code in enumerate(RELEASES[1:]):
+        index.publish("toy", f"1.{number}", code)
+    ran = repro("bisect", make_case(), flag)
+    assert len(ran.cells) == 7 and not any(cell["forked"] for cell in ran.cells)
+
+
+def test_a_package_that_the_base_brings_does_not_stand_in_for_a_release(repro, index, script):
+    index.publish("core", "1", files={"toy/__init__.py": BROKEN})
+    for number, code in enumerate([BROKEN, WORKING, WORKING, BROKEN]):
+        index.publish("toy", f"1.{number}", code)
+    index.publish("toy", "1.4", files={"shell.txt": ""}, requires=["core"])
+    ran = repro("matrix", script(), "--package=toy", "--bad=1.4", "--releases=>=1")
+    assert ran.verdicts == ["reproduced", "passed", "passed", "reproduced", "reproduced"]
+
+
+@pytest.mark.parametrize("later", ["threading.Timer(0.05, f).start()", "atexit.register(f)"])
+def test_a_fork_waits_for_what_it_started(repro, index, make_case, later):
+    code = f"import atexit, os, threading\nf = os.abort\ndef double(n):\n    n % 2 or {later}"
+    index.publish("toy", "1.0", code)
+    inputs = "from hypothesis import strategies as st\n"
+    inputs += "strategy = st.fixed_dictionaries({'n': st.sampled_from([2, 3, 1001])})"
+    toml = CASE.replace('raises = "ValueError"\ncontains = "cannot double"', 'signal = "SIGABRT"')
+    script = "import toy\ndef main(n=2):\n    toy.double(n)\nif __name__ == '__main__':\n    main()"
+    ran = repro("shapes", make_case(toml, script, inputs=inputs))
+    [batch] = ran.results["batches"]
+    assert batch["counts"] == {"reproduced": 1, "passed": 2} and batch["forked"]

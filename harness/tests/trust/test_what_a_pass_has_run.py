@@ -36,6 +36,12 @@ NOT_REACHED = {
     "empty-loop": "for item in toy.items:\n    assert item == 2",
     "guard-in-empty-loop": "for item in toy.items:\n    if item != 2:\n        raise ValueError",
     "generator": "def g():\n    yield toy.double(1)\nrest = g()\nif toy.legacy:\n    list(rest)",
+    "one-line-if": "if toy.legacy: toy.double(1)",
+    "short-circuit": "toy.legacy and toy.double(1)",
+    "comprehension": "[toy.double(n) for n in toy.items]",
+    "lambda": "toy.apply(lambda: toy.double(1))",
+    "callback-and-warning": "import warnings\ndef f():\n    toy.double(1)\ntoy.apply(f)\n"
+    "warnings.warn('ignored')",
     "callback": "def f():\n    toy.double(1)\ntoy.apply(f)",
     "method": f"class Model(object):\n{METHOD.replace('test', 'call')}Model().call()",
     "second-call": "def check(n):\n    assert n\ncheck(1)\nif toy.legacy:\n    check(0)",
@@ -45,6 +51,9 @@ NOT_REACHED = {
 }
 REACHED = {
     "if-wrong": "if toy.value != 2:\n    raise AssertionError('wrong')",
+    "one-line-if-wrong": "if toy.value != 2: raise AssertionError('wrong')",
+    "branch-never-taken": "x = [0, 0, 0][4 - toy.value] if toy else len([])",
+    "nothing-is-wrong": "assert not [str(n) for n in [toy.value] if abs(n) != 2]",
     "elif-wrong": "if toy.value == 2:\n    pass\nelif toy.value:\n    assert False",
     "in-helper": "def check(n):\n    assert n == 2\ncheck(toy.value)",
     "failing-helper": "def stop():\n    raise AssertionError\nif toy.value != 2:\n    stop()",

@@ -19,11 +19,12 @@ class Recipe:
     isolated: bool = False  # such an environment is never used outside the sandbox or Docker
     # Of a layer: a folder that it shares with other releases of its packages, for a parent to see.
     shelf: str = ""
+    patched: dict[str, bytes | None] = field(default_factory=dict)  # None deletes the file
 
     @property
     def key(self) -> str:
         packages = sorted((p.name, p.version, p.hashes) for p in self.lock.packages)
-        others = filter(None, [self.loader, self.left_out, self.isolated])
+        others = filter(None, [self.loader, self.left_out, self.isolated, self.patched])
         own = digest(self.lock.python, packages, self.libraries, *others)
         return f"{SHELF}{self.shelf}/{own}" if self.shelf else own
 

@@ -256,6 +256,7 @@ class Store:
                 (path / "libraries").mkdir(exist_ok=True)
                 (path / "libraries" / name).unlink(missing_ok=True)
                 shutil.copy(self._interpreters.library(name, package), path / "libraries")
+            _patch(site_packages, recipe.patched)
             if recipe.loader:
                 use_c_library(path, self._interpreters.c_library(recipe.loader))
             owned = installed_files(site_packages)
@@ -296,6 +297,20 @@ class Store:
         copy_prefix(interpreter.parent.parent, path)
         if lock.packages:
             LegacyPip(self._new_index(), builder).install(path, lock)
+
+
+def _patch(site_packages: Path, files: dict[str, bytes | None]) -> None:
+    for name, content in files.items():
+        # A wheel's own list of its files may have given the name.
+        if not (path := site_packages / name).resolve().is_relative_to(site_packages):
+            raise Untestable(f"{name} cannot be changed, since it is not in site-packages")
+        path.unlink(missing_ok=True)
+        if content is not None:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+    for folder in sorted({each for name in files for each in Path(name).parents}, reverse=True):
+        with contextlib.suppress(OSError):
+            (site_packages / folder).rmdir()  # if empty, it could be imported as a namespace
 
 
 @contextlib.contextmanager

@@ -14,18 +14,19 @@ import sys
 import _repro_errors
 import _repro_journal
 import _repro_marks
+from _repro_marks import MAX_LINES, within
 from _repro_syntax import lines, walk
 
 MYPY = False
 if MYPY:
     from typing import Any, Callable, Dict, List, Set, Tuple
 
-MAX_LINES = 100 * 1000
 MAX_EVENTS = 300 * 1000  # about a tenth of a second
 MAX_CAUGHT = 20
 # Each line has one of these. Line 0 stands for entering the package.
 UNKNOWN, NOT_RUN, NOT_TRACED, RAN = b"\0"[0], b"0"[0], b"?"[0], _repro_marks.RAN
 PACKAGE = 0
+SOURCE_READERS = ("findsource", "getsourcefile")  # of the inspect module
 
 builtins = sys.modules.get("builtins") or sys.modules["__builtin__"]  # type: Any
 thread = importlib.import_module("_thread" if sys.version_info[0] > 2 else "thread")
@@ -35,7 +36,7 @@ class Lines(object):
     def __init__(self, folder, importing):
         # type: (str, Callable[[], bool]) -> None
         self.folder, self.importing = folder, importing
-        self.marks = mmap.mmap(-1, MAX_LINES)  # shared with the supervisor, and with forks
+        self.marks = mmap.mmap(-1, 2 * MAX_LINES)  # shared with the supervisor, and with forks
         self.caught = _repro_journal.Journal()
         self.noted = set()  # type: Set[Tuple[str, int]]
         self.path, self.process, self.is_timed = "", 0, False
@@ -44,7 +45,7 @@ class Lines(object):
         self.functions = set()  # type: Set[str]
         self.handlers = set()  # type: Set[int]
         self.awaited = set()  # type: Set[int]
-        self.events_left, self.main = 0, 0
+        self.events_left, self.main, self.was_inspected = 0, 0, False
         self.trace, self.is_asleep = self.on_call, False
 
     def start(self, modules, is_timed):
@@ -64,12 +65,14 @@ class Lines(object):
         spared = _repro_marks.handed_over(tree)
         # There is room for only one trace function, and --explain or the script may want it.
         if self.process and not (self.is_timed or sys.gettrace() or b"settrace" in source):
-            self.start_tracing([each for each in spared if not isinstance(each, ast.Lambda)])
+            self.start_tracing(spared)
         in_functions = set(walk(walk([tree], ast.FunctionDef), ast.stmt))
         for statement in _repro_marks.add_marks(tree, spared, not self.is_timed):
             # An imported script rightly skips what is under `if __name__ == "__main__"`.
             if self.process and (as_main or statement in in_functions):
                 self.marks[statement.lineno] = NOT_RUN
+        for line in _repro_marks.add_marks_within(tree, spared) if not self.is_timed else ():
+            self.marks[within(line)] = NOT_RUN if self.process else UNKNOWN
 
     def watch_under_pytest(self, path):
         # type: (str) -> None
@@ -98,14 +101,17 @@ class Lines(object):
             self.noted.add(kind)
             self.caught.add(_repro_errors.describe_caught(error, trace, self.folder))
 
-    def start_tracing(self, functions):
+    def start_tracing(self, spared):
         # type: (List[Any]) -> None
+        functions = [each for each in spared if not isinstance(each, ast.Lambda)]
+        lambdas = [each for each in spared if each not in functions and walk([each], ast.Call)]
         self.functions = {function.name for function in functions} | {"<lambda>"}
         blocks = [statement for function in functions for statement in function.body]
         for statement in filter(_repro_marks.does_something, walk(blocks, ast.stmt)):
             self.statement_at.update(dict.fromkeys(lines(statement), statement.lineno))
         self.handlers = {each.body[0].lineno for each in walk(blocks, ast.ExceptHandler)}
         self.awaited = set(self.statement_at.values()) | ({PACKAGE} if self.package else set())
+        self.awaited.update(within(each.lineno) for each in lambdas)
         for line in self.awaited:
             self.marks[line] = NOT_TRACED
         self.events_left, self.is_asleep = MAX_EVENTS, True
@@ -143,7 +149,11 @@ class Lines(object):
         if self.events_left < 0 or not self.awaited:
             self.stop_tracing()
         elif code.co_filename == self.path:
+            if code.co_name == "<lambda>":
+                self.saw(within(code.co_firstlineno))
             return self.on_line if self.is_traced(code) else None
+        elif code.co_name in SOURCE_READERS:
+            self.was_inspected = True
         elif code.co_name == "<module>" and self.importing() and thread.get_ident() == self.main:
             self.is_asleep = True
             self.switch(None)
@@ -185,7 +195,7 @@ class Lines(object):
         # type: (bool) -> None
         """Forgets what may have run unseen. tf.function and its kind run a copy of the source."""
         was_read = self.path in getattr(sys.modules.get("linecache"), "cache", ())
-        if was_read or had_children or sys.gettrace() is not self.trace:
+        if (was_read and self.was_inspected) or had_children or sys.gettrace() is not self.trace:
             self.stop_tracing()
 
     def may_have_run(self, function):
@@ -197,12 +207,14 @@ class Lines(object):
         # type: () -> Dict[str, Any]
         """For the supervisor: the facts of the last run."""
         marks = self.marks[:]
-        self.marks[:] = b"\0" * MAX_LINES
+        self.marks[:] = b"\0" * len(marks)
 
-        def marked(mark):
-            # type: (bytes) -> List[int]
-            return [found.start() for found in re.finditer(mark, marks) if found.start()]
+        def marked(mark, part=marks[:MAX_LINES]):
+            # type: (bytes, bytes) -> List[int]
+            return [found.start() for found in re.finditer(mark, part) if found.start()]
 
         entered = {RAN: True, NOT_TRACED: False}.get(marks[PACKAGE])
         reach = {"ran": marked(b"1"), "not_run": marked(b"0"), "not_traced": marked(b"[?]")}
+        reach["ran_within"] = marked(b"1", marks[MAX_LINES:])
+        reach["skipped_within"] = marked(b"[0?]", marks[MAX_LINES:])
         return {"reach": dict(reach, entered_package=entered), "handled": self.caught.take()}

@@ -10,12 +10,21 @@ from _repro_syntax import FUNCTIONS, lines, names, walk
 
 MYPY = False
 if MYPY:
-    from typing import Any, List
+    from typing import Any, Dict, List, Tuple
 
 # The name of a builtin. It is gone when a generator is cleaned up at exit.
 HOOK = "_repro_lines"
 RAN = b"1"[0]
+MAX_LINES = 100 * 1000
 MARK = "try: %s.marks[%%d] = %r\nexcept NameError: pass" % (HOOK, RAN)
+MARK_WITHIN = "%s.marks.__setitem__(%%d, %r) or None" % (HOOK, RAN)
+SKIPPABLE = {
+    ast.ListComp: ("elt",),
+    ast.SetComp: ("elt",),
+    ast.GeneratorExp: ("elt",),
+    ast.DictComp: ("value",),
+    ast.IfExp: ("body", "orelse"),
+}  # type: Dict[Any, Tuple[str, ...]]
 NOTE = "try: %s.note_caught()\nexcept NameError: pass" % HOOK
 
 
@@ -55,6 +64,46 @@ def add_marks(tree, spared, with_lines):
             node.body.insert(0, code(NOTE, node.body[0]))
         elif isinstance(node, ast.With) and suppresses(node):
             node.body = [noting_errors(node.body)]
+    return marked
+
+
+def within(line):
+    # type: (int) -> int
+    """Where the mark is kept for the parts of a line that may be skipped although it runs."""
+    return MAX_LINES + line
+
+
+def add_marks_within(tree, spared):
+    # type: (Any, List[Any]) -> List[int]
+    """Marks the calls that a line may skip, as in `[f(x) for x in none]`. Returns their lines."""
+    nodes, marked = [tree], []
+    for node in nodes:  # it grows
+        nodes += [child for child in ast.iter_child_nodes(node) if child not in spared]
+    # pytest explains a failed assertion by these, and a mark would show in its message.
+    explained = set(walk(walk([tree], ast.Assert), (ast.BoolOp, ast.IfExp)))
+
+    def with_own_mark(part):
+        # type: (Any) -> Any
+        if not walk([part], ast.Call) or isinstance(part, getattr(ast, "Starred", ())):
+            return part
+        marked.append(part.lineno)
+        either = code(MARK_WITHIN % within(part.lineno), part).value
+        either.values[1] = part
+        return either
+
+    for node in (each for each in nodes if each not in explained):
+        if isinstance(node, ast.BoolOp):
+            node.values[1:] = map(with_own_mark, node.values[1:])
+        # A filter may rightly let nothing through, so it is the filter that must run.
+        filters = [each.ifs for each in getattr(node, "generators", ()) if each.ifs]
+        if filters:
+            filters[0][0] = with_own_mark(filters[0][0])
+        for field in () if filters else SKIPPABLE.get(type(node), ()):
+            setattr(node, field, with_own_mark(getattr(node, field)))
+        is_block = isinstance(node, (ast.If, ast.For, ast.While))
+        if is_block and node.body[0].lineno == node.lineno:
+            marked.append(node.lineno)
+            node.body.insert(0, code(MARK % within(node.lineno), node.body[0]))
     return marked
 
 

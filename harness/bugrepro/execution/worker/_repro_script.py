@@ -17,6 +17,7 @@ import _repro_calls
 import _repro_checks
 import _repro_errors
 import _repro_exits
+import _repro_fork
 import _repro_futures
 import _repro_importlib_bootstrap
 import _repro_lines
@@ -54,6 +55,7 @@ class Script(object):
         self.flag = mmap.mmap(-1, 1)
         self.report = mmap.mmap(-1, REPORT_BYTES)
         self.has_ended = False
+        self.fork = None  # type: Optional[_repro_fork.Fork]
         self.modules = []  # type: List[str]
         self.tests = _repro_tests.Tests()
         self.pytest = None  # type: Optional[_repro_pytest.Pytest]
@@ -117,8 +119,8 @@ class Script(object):
         self.modules = [_repro_values.native(name) for name in request["modules"]]
         self.dump_file = open(self.dump, "a")  # noqa: SIM115
         sys.path[0] = self.folder
-        if forked and "numpy.random" in sys.modules:
-            sys.modules["numpy.random"].seed()  # or every fork would draw the same
+        if forked:
+            self.fork = _repro_fork.Fork()
         if request["observes"]:
             self.observer.start(under_pytest=request["tests"] is not None)
         self.lines.start(self.modules, is_timed=request["measures"])
@@ -152,6 +154,7 @@ class Script(object):
             return  # a process that the script forked does not speak for it
         facts = {"usage": meter and meter.usage()}  # type: Dict[str, Any]
         self.lines.finish(had_children())
+        facts["variables_set"] = self.fork.variables_set if self.fork else {}
         if request["lists_imports"]:
             own = [self.folder, _repro_errors.WORKER_FOLDER]
             facts["all_imports"] = _repro_modules.from_outside(own)
@@ -165,8 +168,8 @@ class Script(object):
         facts.update(self.ending(caught), had_children=had_children())
         self.has_ended = True
         self.tell(facts)
-        if forked and facts["ending"] == "finished":
-            self.futures.tell()
+        if self.fork and facts["ending"] == "finished":
+            self.fork.shut_down()
         if forked or facts["ending"] != "finished":
             for stream in (sys.stdout, sys.stderr):
                 try:
@@ -208,6 +211,8 @@ class Script(object):
         self.draws.watch()
         self.calls.watch_threads()
         self.lines.wake()
+        if self.fork:
+            self.fork.note_variables()
         if not self.has_ended:  # a handler at exit may import too
             self.tell(
                 {"imported": _repro_modules.imported(self.modules)}

@@ -6,7 +6,7 @@ from textwrap import shorten
 
 from bugrepro.cases.variants import with_variant
 from bugrepro.results.model import BehaviourInfo, Results
-from bugrepro.results.text.boundaries import few, from_to
+from bugrepro.results.text.boundaries import few, from_to, what_was_held
 from bugrepro.results.text.document import Document
 from bugrepro.symptoms.outcome import RAN_TO_ITS_END
 from bugrepro.symptoms.verdict import Verdict
@@ -38,6 +38,8 @@ def describe_behaviours(document: Document, results: Results) -> None:
         same = "does the same wherever it was run, but for noise."
         document.say(f"{case} behaves in {count} ways.{marks}" if count > 1 else f"{case} {same}")
         describe_each(document, own)
+    if behaviours and (held := what_was_held(results.cells)):
+        document.say(held)
     unrun = (cell for cell in results.cells if cell.verdict is Verdict.UNTESTABLE)
     document.items(
         [

@@ -66,11 +66,17 @@ def what_was_held(cells: Sequence[Cell]) -> str:
     for cell in cells:
         if cell.held_from:
             by_base.setdefault(cell.held_from, []).append(cell)
-    return " ".join(
+    sentences = [
         f"Run on the Python and beside the dependencies of {held[0].package} {base}, "
         f"as of {held[0].date}: {few([cell.point for cell in held])}."
         for base, held in by_base.items()
-    )
+    ]
+    if forked := sum(cell.forked for cell in cells):
+        sentences.append(
+            f"{forked} ran only in a fork, with the dependencies imported already. "
+            "--repeat 2 runs each in fresh processes."
+        )
+    return " ".join(sentences)
 
 
 def few(names: Sequence[str]) -> str:

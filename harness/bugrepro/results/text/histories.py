@@ -108,6 +108,8 @@ def _describe_spans(
             (from_to(first, last), from_to(span.first, span.last), span.verdict.value, basis)
         )
     document.table(rows)
+    if held := what_was_held(cells):
+        document.say(held)
     _table_of_measures(document, cells)
     document.items(
         [f"{_release(c)} is {c.verdict}: {c.detail}" for c in cells if c.verdict not in JUDGED]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.search.bisection import (
@@ -16,10 +16,8 @@ from bugrepro.search.bisection import (
 from bugrepro.support.errors import NoAnswer
 from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.verdict import Verdict
-from bugrepro.workflows.axes.base import Axis, P
-from bugrepro.workflows.known_bad import find_known_bad
+from bugrepro.workflows.axes.base import Axis
 from bugrepro.workflows.survey import Survey
-from bugrepro.workflows.watching import Watch
 
 MAX_FAULTS = 6
 ANSWERS = {Verdict.REPRODUCED: Answer.BAD, Verdict.PASSED: Answer.GOOD}
@@ -27,23 +25,21 @@ ANSWERS = {Verdict.REPRODUCED: Answer.BAD, Verdict.PASSED: Answer.GOOD}
 
 class Bisection(Survey):
     def __init__(
-        self, axis: Axis[Any], start: int, first: TrialResult, *, hold: bool = False
+        self,
+        axis: Axis[Any],
+        start: int,
+        first: TrialResult,
+        *,
+        hold: bool = False,
+        fork: bool = True,
     ) -> None:
         """`first` is the result at the known-bad position, `start`."""
-        super().__init__(axis, hold=hold)
+        super().__init__(axis, hold=hold, fork=fork)
         self.start = start
         self._branches = list(filter(None, map(axis.branch, axis.points)))
         self._limit = axis.limit(axis.points[start])
         self._claims = {at: ANSWERS[claim] for at, claim in self.said.items()}
         self.keep(start, first)
-
-    @classmethod
-    def from_known_bad(
-        cls, axis: Axis[P], bad: P, watch: Watch | None = None, *, hold: bool = False
-    ) -> Self:
-        """Runs the known-bad point first. All the others are judged by its symptom."""
-        axis, bad, first = find_known_bad(axis, bad, watch)
-        return cls(axis, axis.points.index(bad), first, hold=hold)
 
     @property
     def known(self) -> dict[int, Answer]:

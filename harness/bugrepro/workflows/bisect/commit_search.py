@@ -102,7 +102,8 @@ class CommitSearch(Survey):
 
     def rate_for_claim(self, at: int) -> Rate:
         """Of the commit where the bug was rarest, since its rate may change along the way."""
-        rates = (each.rate for each in self.results.values() if each.rate.is_flaky)
+        seen = (self.rate_elsewhere, *(each.rate for each in self.results.values()))
+        rates = (each for each in seen if each.is_flaky)
         return min(rates, key=lambda rate: rate.sightings / rate.runs, default=self.rate)
 
     def prepare(self, result: TrialResult) -> TrialResult:

@@ -25,6 +25,7 @@ from bugrepro.workflows.bisect.bisection import Bisection
 from bugrepro.workflows.bisect.boundaries import Boundaries
 from bugrepro.workflows.bisect.nights import add_nights, with_commits
 from bugrepro.workflows.fixes.git import check_repository
+from bugrepro.workflows.known_bad import find_known_bad
 from bugrepro.workflows.options import BisectOptions
 from bugrepro.workflows.survey.survey import newest_meanwhile
 from bugrepro.workflows.watching import watch_of, without_declared
@@ -58,7 +59,10 @@ def bisect(session: Session, options: BisectOptions) -> Results:
             watch = watch_of(options, search.good_trial)
             hold = options.holds and not isinstance(search.axis, NightlyAxis)
             with newest_meanwhile(search.axis, hold=hold and not watch):
-                bisection = Bisection.from_known_bad(search.axis, search.bad, watch, hold=hold)
+                axis, bad, first = find_known_bad(search.axis, search.bad, watch)
+                # Each release of a saved history is a claim, which a fork cannot make.
+                start, fork = axis.points.index(bad), not options.save
+                bisection = Bisection(axis, start, first, hold=hold, fork=fork)
                 _search(search, found := Boundaries(bisection), options)
     except OutOfTime as stop:
         if found:

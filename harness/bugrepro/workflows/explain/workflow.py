@@ -210,7 +210,11 @@ class _Explaining:
 
     def _unconfirmed(self) -> Explanation:
         suspects, search = self.suspects, self.search
-        if False in search.ask(*((way, suspects.every_file) for way in Way)):
+        swaps = [(way, suspects.every_file) for way in Way]
+        stays = [
+            swap for swap, flips in zip(swaps, search.ask(*swaps), strict=True) if flips is False
+        ]
+        if stays and self._flips(stays[:1], Risk.CLAIM) == [False]:
             return self._not_in_python("With all Python files swapped, the verdict stays.")
         if left := suspects.ran - search.cleared:
             return self._suspected(suspects.of(left), "No swap of them could be judged.")

@@ -54,6 +54,11 @@ def _size(tried: InputResult) -> tuple[bool, int, str]:
     return not tried.keywords, len(call), call
 
 
+def _is_generated_and_long(tried: InputResult) -> tuple[bool, int, str]:
+    is_reported, length, call = _size(tried)
+    return not is_reported, length, call
+
+
 class _Run:
     def __init__(
         self, asked: InputSearch, engine: Engine, trial: Trial, say: ReportStep, space: InputSpace
@@ -70,7 +75,9 @@ class _Run:
         # Once fresh processes contradict the forks, it is all done again without forking.
         for _ in range(2):
             batch, found = self._pass(replayed)
-            if all(self._try.confirm(tried.keywords) for tried in found):
+            # If none was found, all that passed did so in forks, which no failure has tested.
+            checked = found or [max(self._try.tried.values(), key=_is_generated_and_long)]
+            if all(self._try.confirm(tried.keywords) for tried in checked):
                 self._keep(found)
                 return replace(batch, forked=any(each.forked for each in self._try.tried.values()))
         raise Untestable("the same input gives different results; --repeat allows for that")

@@ -126,7 +126,7 @@ class Holding:
             stretches = self._stretches(results, (p for p in failed if not _is_judged(results[p])))
             others = [p for each in stretches if at in each for p in each if p not in self._checked]
             for other in others:
-                del self._locks[base][other]
+                del self._locks[self._base_of[other]][other]
             return True, others
         if not _is_judged(own):
             # Then the next one inwards is checked, before the bug is said to reach that far.

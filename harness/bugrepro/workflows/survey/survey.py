@@ -27,7 +27,7 @@ class Survey(ABC):
 
     side_risk = Risk.CLAIM  # of the results on which the answer rests
 
-    def __init__(self, axis: Axis[Any], *, hold: bool) -> None:
+    def __init__(self, axis: Axis[Any], *, hold: bool, fork: bool = True) -> None:
         self.axis, self.session, self.size = axis, axis.session, len(axis.points)
         self.results: dict[int, TrialResult] = {}
         # What the user or the case says. A held result that differs from it is checked.
@@ -35,10 +35,12 @@ class Survey(ABC):
         # Time and memory are compared with a release in its own environment.
         holds = hold and not axis.case.is_measured
         self.holding = Holding(axis) if holds and isinstance(axis, ReleaseAxis) else None
-        self.rate_elsewhere = Rate()  # of the same bug, on another axis
-        self._forks_work: bool | None = None  # None until a fork was held against a fresh process
+        self.rate_elsewhere = Rate()  # of the same bug, in runs that `results` lacks
+        # None until a fork was compared with a fresh process.
+        self._forks_work: bool | None = None if fork else False
+        self._variables_set: set[tuple[str, str]] = set()  # by the code that ran in that fork
         self._confirmed: dict[int, int] = {}  # with the clean runs that were asked for then
-        self._shown_in_a_fork: set[int] = set()
+        self._not_in_forks: dict[int, Risk] = {}
         self._once_a_side: set[int] = set()  # of a flip between held results that were dropped
 
     @abstractmethod
@@ -141,8 +143,20 @@ class Survey(ABC):
         result, earlier = self.prepare(result), self.results.get(at)
         if earlier and self._refutes_fork(earlier, result):
             self._forks_work = False
-            self._shown_in_a_fork |= {at} if earlier.cell.sightings else set()
+            if earlier.cell.sightings:  # it may be flaky, and then a few passes mean little
+                self._not_in_forks[at] = Risk.FIX
             return  # it is forgotten with the other forks, and then run anew
+        if result.cell.forked and _variables_of(result) - self._variables_set:
+            # They came too late for what the parent had imported.
+            self._not_in_forks[at] = Risk.PROBE
+            return
+        is_reversed = earlier and {earlier.cell.verdict, result.cell.verdict} == {*JUDGED}
+        if earlier and is_reversed and not result.rate.is_flaky:
+            # The later runs need not include the earlier, and together they show a flaky bug.
+            both = Rate(
+                earlier.rate.sightings + result.rate.sightings, earlier.rate.runs + result.rate.runs
+            )
+            self.rate_elsewhere = Rate.over([self.rate_elsewhere, both])
         if earlier:
             self.session.results.cells.remove(earlier.cell)
         self.results[at] = result
@@ -197,8 +211,8 @@ class Survey(ABC):
         trial, layer = self.trial(at), self.axis.layer
         if held := self.holding and self.holding.held(at, trial):
             trial, layer = held
-        if at in self._shown_in_a_fork:
-            return trial.at_risk(Risk.FIX)  # it may be flaky, and then a few passes mean little
+        if at in self._not_in_forks:
+            return trial.at_risk(self._not_in_forks[at])
         return replace(trial, forking=Forking(layer)) if layer and self._may_fork() else trial
 
     def _claim(self, at: int) -> Trial:
@@ -218,6 +232,7 @@ class Survey(ABC):
             tasks = [self.axis.task(trial)] if trial.may_fork else []
             found = list(map(self.prepare, self.session.run_tasks(tasks)))
             self._forks_work = any(self._does_the_same(own, each) for each in found)
+            self._variables_set = {pair for each in found for pair in _variables_of(each)}
         return bool(self._forks_work)
 
     def _refutes_fork(self, earlier: TrialResult, result: TrialResult) -> bool:
@@ -260,6 +275,10 @@ class Survey(ABC):
             self._once_a_side |= {side for pair in self.flips for side in pair if side in outdated}
             self.forget([at, *outdated])
             self.keep(at, own)
+
+
+def _variables_of(result: TrialResult) -> set[tuple[str, str]]:
+    return set(result.outcome.variables_set.items()) if result.outcome else set()
 
 
 @contextlib.contextmanager

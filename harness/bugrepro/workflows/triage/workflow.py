@@ -154,7 +154,11 @@ class _Triage:
         match, axis, results = following.match, following.axis, following.bisection.results
         case = replace(match.axis.case, isolated=True)
         if BOUNDARIES not in following.undone and match.attempt.date == "release":
-            verdicts = {axis.points[at].version: each.cell.verdict for at, each in results.items()}
+            verdicts = {
+                axis.points[at].version: each.cell.verdict
+                for at, each in results.items()
+                if each.cell.sightings or not each.cell.forked  # a fork cannot call a release good
+            }
             versions = [release.version for release in axis.published]
             case = replace(case, histories=(measured(axis.history, versions, verdicts),))
         others = [match.watch.good] if match.watch and match.watch.good else []

@@ -22,6 +22,7 @@ from bugrepro.symptoms.raises import Raises
 from bugrepro.workflows.axes.base import Axis
 from bugrepro.workflows.bisect.bisection import Bisection
 from bugrepro.workflows.bisect.boundaries import Boundaries
+from bugrepro.workflows.known_bad import find_known_bad
 
 BAD, GOOD, UNKNOWN = "bgu"
 CASE = Case("bug", Path("bug"), {}, files={"repro.py": b""}, symptoms=(Raises(raises="KeyError"),))
@@ -69,7 +70,8 @@ def bisect(row_of, size, start, packages=lambda at: {"toy": at}, branches=()):
 
     with tables.session_with(run_trial) as session:
         axis = Steps(session, CASE, size, packages, branches)
-        (found := Boundaries(Bisection.from_known_bad(axis, start))).search()
+        axis, _, first = find_known_bad(axis, start)
+        (found := Boundaries(Bisection(axis, start, first))).search()
         return found
 
 

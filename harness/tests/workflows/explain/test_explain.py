@@ -43,7 +43,8 @@ def test_one_function_of_several_that_changed(explain, cache, bad):
     assert confirmed(code) == ["scale"] and code["shown"] == ["causes", "cures"]
     assert f"+    return {3 if bad == '1.1' else 2} * n" in code["out"]
     installed = {path.read_text() for path in cache.glob("envs/*/*/lib/*/site-packages/toy/*.py")}
-    assert installed == {text.format(1, 2), text.format(2, 3)}
+    # Both releases are as they were, and each swap that confirms has an install of its own.
+    assert installed == {text.format(idle, scale) for idle in (1, 2) for scale in (2, 3)}
 
 
 def test_a_data_file(explain):

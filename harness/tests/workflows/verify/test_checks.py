@@ -186,7 +186,7 @@ def test_a_patch_changes_a_private_copy(verify, repro, index, make_case, cache, 
     ran = verify(case := make_case(), "--patch", "fix.patch")
     assert ran.code == 0 and "Skipped as tests or docs: README.md" in ran.out
     copies = [path.read_text() for path in cache.rglob("toy/__init__.py")]
-    assert set(copies) == {toy.BROKEN}
+    assert sorted(copies) == sorted([toy.BROKEN, toy.BROKEN, toy.WORKING])
     assert repro("run", case).verdicts == ["reproduced"]
 
     toy.write_checkout(checkout, toy.OTHER_FAILURE)
@@ -235,3 +235,21 @@ def test_an_input_whose_child_fails_is_a_counterexample(repro, index, make_case,
     fix = wheel(f"def double(n):\n    if n > 3:\n        {failure}\n    return 2 * n\n")
     ran = repro("verify", make_case(toy.CASE, IN_A_CHILD), "--wheel", fix, "--examples", 10)
     assert ran.code == 1 and "main(n=4) fails" in ran.out
+
+
+@pytest.mark.slow
+def test_a_patch_is_judged_in_a_real_install(verify, index, make_case):
+    """This package would find its way from a link to the file as it was."""
+    code = (
+        "import pathlib\n"
+        "def double(n):\n"
+        "    if pathlib.Path(__file__).resolve().with_name('mode.txt').read_text() != 'new\\n':\n"
+        "        raise ValueError('cannot double')\n"
+        "    return 2 * n\n"
+    )
+    files = {"toy/__init__.py": "from toy.sums import double", "toy/sums.py": code}
+    index.publish("toy", "1.0", files=files | {"toy/mode.txt": "old\n"})
+    Path("fix.patch").write_text(
+        "--- a/toy/mode.txt\n+++ b/toy/mode.txt\n@@ -1 +1 @@\n-old\n+new\n"
+    )
+    assert verify(make_case(), "--patch", "fix.patch").code == 0
