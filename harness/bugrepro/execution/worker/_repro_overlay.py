@@ -6,6 +6,7 @@ real files, so `inspect`, data files and child processes all see the same code.
 
 import base64
 import os
+import shutil
 import site
 import sys
 
@@ -73,14 +74,26 @@ def as_installed(path):
     return path
 
 
+def has_data(tree):
+    # type: (Dict[str, Any]) -> bool
+    return any(
+        has_data(content) if isinstance(content, dict) else not name.endswith(".py")
+        for name, content in tree.items()
+    )
+
+
 def mirror(real, copy, tree):
     # type: (str, str, Dict[str, Any]) -> None
     os.makedirs(copy)
     changed = {name[:-3] for name in tree if name.endswith(".py")}
+    changes_data = has_data(tree)
     for name in os.listdir(real) if os.path.isdir(real) else []:
         is_stale = name.endswith(".pyc") and name.split(".")[0] in changed
         if name not in tree and name != "__pycache__" and not is_stale:
-            os.symlink(os.path.join(real, name), os.path.join(copy, name))
+            # A module may resolve its own path to find its data, and a link leads to the old data.
+            is_copied = changes_data and name.endswith(".py")
+            place = shutil.copy2 if is_copied else os.symlink  # type: Any
+            place(os.path.join(real, name), os.path.join(copy, name))
     for name, content in tree.items():
         if isinstance(content, dict):
             mirror(os.path.join(real, name), os.path.join(copy, name), content)
