@@ -20,6 +20,9 @@ CASES = [
     for case in find_cases([str(Path(__file__).parents[2] / "cases")], [])
 ]
 
+# Its bug is in the imports that a parent has done already. A search finds that out, as this does.
+NOT_IN_A_FORK = {"tf-keras27-duplicate-metric"}
+
 
 @pytest.mark.frameworks
 @pytest.mark.parametrize("case", CASES)
@@ -39,4 +42,7 @@ def test_a_fork_gives_the_verdict_of_each_pin(case):
     assert [each.verdict for each in fresh] == [each.expected for each in fresh]
     if not any(each.forked for each in forked):
         pytest.skip("its forks hang, or its imports cannot be repeated in a parent")
-    assert [(each.pin, each.verdict) for each in forked] == [(c.pin, c.verdict) for c in fresh]
+    differing = [
+        one.pin for one, other in zip(fresh, forked, strict=True) if one.verdict != other.verdict
+    ]
+    assert differing == (["reported"] if case.name in NOT_IN_A_FORK else [])

@@ -121,7 +121,7 @@ class Engine:
             outside=stamps(named) if not self.settings.isolates else (),
             lone=trial.case.lone,
             subject=subject and subject[0],
-            imports_key=imports_key(trial, self.settings.isolates),
+            imports_key=imports_key(trial, lock, subject and subject[0], self.settings.isolates),
         )
         may_fork = trial.may_fork and self.repeat(trial.case) == 1
         return replace(job, fork=fork_for(trial, job)) if may_fork else job

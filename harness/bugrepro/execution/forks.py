@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 
 from bugrepro.cases.assignments import assignments_in
+from bugrepro.environments.planning.locks import Lock
 from bugrepro.execution.job import Fork, Job
 from bugrepro.execution.trial import Trial
 from bugrepro.support.files import digest
@@ -49,12 +50,17 @@ def fork_for(trial: Trial, job: Job) -> Fork | None:
     )
 
 
-def imports_key(trial: Trial, isolated: bool) -> str:
-    """Under which the modules that its runs import are noted. A stranger's list stays apart."""
+def imports_key(trial: Trial, lock: Lock, subject: str | None, isolated: bool) -> str:
+    """Under which the modules that its runs import are noted.
+
+    Other versions of the dependencies need other modules, and a stranger's list stays apart.
+    """
     source = trial.case.files.get(trial.location.script, b"")
     names = sorted({name for _, name in _imports(tree)}) if (tree := parse(source)) else []
     variables = [trial.spec.variables, [(each.name, each.value) for each in trial.spec.assignments]]
-    return digest(names, variables, trial.location.package, isolated)
+    own = {subject, *(trial.forking.layer if trial.forking else ())}
+    others = {name: version for name, version in lock.versions.items() if name not in own}
+    return digest(names, variables, trial.location.package, lock.python, others, isolated)
 
 
 def worth_preloading(names: Iterable[str]) -> tuple[str, ...]:

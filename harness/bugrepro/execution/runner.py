@@ -160,7 +160,8 @@ class Runner:
             parent = stack.enter_context(self._parents.lend(_parent_key(job), start))
             active = ActiveEnvironment(job, self.backend, parent.base, laid)
             learnt = self._imported.get(job.imports_key) if fork.lazy_imports else None
-            parent.worker.preload([*fork.imports, *(learnt or ())])
+            # They are listed as they finished. A cycle of imports must be entered from outside.
+            parent.worker.preload([*fork.imports, *reversed(learnt or ())])
 
             def run(job: Job, probe: str) -> Outcome:
                 limits = replace(job.limits, seconds=fork.seconds)
