@@ -213,7 +213,9 @@ class Runner:
         outcomes = list(earlier)
         while left := len(earlier) + count - len(outcomes):
             say(f"running, {len(outcomes)} times so far" if outcomes else "running")
-            probe = "" if is_healthy or job.overlay else code
+            # Where many scripts share an environment, one probe of its own serves them all.
+            is_one_of_many = job.overlay or (job.fork and not job.fork.layer)
+            probe = "" if is_healthy or is_one_of_many else code
             is_long = bool(outcomes) and outcomes[-1].seconds > _LONG_RUN_SECONDS
             may_share = is_long and job.needs.cores == 1 and not job.fork
             with self.slots.spare(left - 1 if may_share else 0) as more:
