@@ -30,7 +30,7 @@ def anything(kind, **fixed):
     """Follows the model's types, so that a new field is filled without a change here."""
     origin, inner = typing.get_origin(kind), typing.get_args(kind)
     if dataclasses.is_dataclass(kind):
-        hints = typing.get_type_hints(kind).items()
+        hints = [(each.name, each.type) for each in dataclasses.fields(kind)]
         return st.builds(kind, **{k: anything(v) for k, v in hints if k not in fixed}, **fixed)
     if origin in (types.UnionType, typing.Union):
         return st.one_of(*map(anything, reversed(inner)))

@@ -1,6 +1,6 @@
 """Rewrites a script's syntax tree, so that each statement leaves a mark when it runs.
 
-A function that the script hands to other code stays as it is. Numba and torch.compile translate
+A function that the script hands to other code stays as it is. Compilers such as Numba translate
 its bytecode, and cloudpickle sends it to another process, and a mark would change what they do.
 """
 
