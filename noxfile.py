@@ -45,7 +45,7 @@ def lint(session: nox.Session) -> None:
 def types(session: nox.Session) -> None:
     """Strict mypy, on the source."""
     stubs = ("types-docker", "types-psutil", "types-requests")
-    session.install("--editable", ".[test]", "mypy>=2.5,<2.6", "nox", *stubs)
+    session.install("--editable", ".[test]", "nox", *stubs)
     session.run("mypy")
 
 

@@ -17,6 +17,8 @@ from pathlib import Path
 from bugrepro.execution.backends.bubblewrap import TEMPORARY_FOLDERS
 
 _NS_GET_USERNS = 0xB701  # ioctl_ns(2)
+# For its reports. It fills next to none of that, and other programs' memory must not count as it.
+_MAPPED_BY_THE_WORKER = 130_000_000
 # A line of /proc/PID/maps for memory that is in no folder: its addresses, offset and inode.
 _UNNAMED_MAPPING = re.compile(
     rb"(?m)^(\w+)-(\w+) \S+ (\w+) \S+ (\d+) +(?:/dev/zero \(deleted\)|/memfd:|\[anon_shmem:)"
@@ -49,6 +51,7 @@ class MemoryUse:
         known = files + sum(opened.values()) + (segments or 0)
         # The kernel tells the length of these, but not how much of that was ever filled.
         lengths = sum(size for inode, size in _mapped(threads).items() if inode not in opened)
+        lengths = max(0, lengths - _MAPPED_BY_THE_WORKER)
         unknown = max(0, gained - known)
         in_use = sum(_size(each / "smaps_rollup", b"Pss_Shmem") for each in threads)
         return max(in_use, known + (unknown if segments is None else min(lengths, unknown)))

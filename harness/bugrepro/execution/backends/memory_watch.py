@@ -37,6 +37,8 @@ class MemoryWatch:
         use = MemoryUse(first)
         while not self._over.wait(_SECONDS):
             with contextlib.suppress(OSError):
-                if os.path.isdir(f"/proc/{first}/root{MARK}") and use.is_over(self._limit):
+                # Twice, since pages can count double while a process forks or ends.
+                is_ready = os.path.isdir(f"/proc/{first}/root{MARK}")
+                if is_ready and use.is_over(self._limit) and use.is_over(self._limit):
                     self.exceeded = True
                     os.kill(first, signal.SIGKILL)  # the kernel then ends all the others

@@ -58,7 +58,8 @@ def bisect(session: Session, options: BisectOptions) -> Results:
             search = _AXES[options.by](session, case, options)
             watch = watch_of(options, search.good_trial)
             hold = options.holds and not isinstance(search.axis, NightlyAxis)
-            with newest_meanwhile(search.axis, hold=hold and not watch):
+            is_newest = search.bad == search.axis.points[-1]
+            with newest_meanwhile(search.axis, hold=hold and not (watch or is_newest)):
                 axis, bad, first = find_known_bad(search.axis, search.bad, watch)
                 # Each release of a saved history is a claim, which a fork cannot make.
                 start, fork = axis.points.index(bad), not options.save

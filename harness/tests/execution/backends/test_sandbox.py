@@ -199,6 +199,7 @@ if not os.fork():
         *("detached segments", "dropped pages", "without a main thread"),
     ],
 )
+@pytest.mark.xdist_group("shared memory")  # that of the whole machine is part of the count
 def test_all_that_a_script_holds_counts_as_memory(repro, index, make_case, monkeypatch, code):
     monkeypatch.setenv("REPRO_MEMORY", "200MB")
     index.publish("toy", "1.0")
@@ -224,6 +225,7 @@ PASSES = toy.CASE.replace('"reproduced"', '"passed"')
     ],
     ids=["named", "mapped twice", "a file in no folder", "segments", "forked", "never filled"],
 )
+@pytest.mark.xdist_group("shared memory")  # that of the whole machine is part of the count
 def test_memory_counts_once(repro, index, make_case, monkeypatch, code):
     monkeypatch.setenv("REPRO_MEMORY", "200MB")
     index.publish("toy", "1.0")
