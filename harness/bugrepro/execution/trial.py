@@ -100,10 +100,14 @@ class TrialResult:
     reason: Reason | None = None  # why it is untestable, if it is
 
     @property
+    def behaviour(self) -> Fingerprint | None:
+        """Its fingerprint, if what its runs printed and warned was recorded."""
+        return self.fingerprint if self.fingerprint and self.fingerprint.is_observed else None
+
+    @property
     def observed(self) -> tuple[Sequence[Outcome], Script] | None:
-        """All its runs, if what they printed and warned was recorded."""
-        own = self.fingerprint
-        return (own.outcomes, own.script) if own and own.is_observed else None
+        """The runs and the script of its behaviour."""
+        return (own.outcomes, own.script) if (own := self.behaviour) else None
 
     @property
     def was_cut_short(self) -> bool:

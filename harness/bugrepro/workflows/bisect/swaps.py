@@ -16,7 +16,7 @@ from bugrepro.results.model import Change
 from bugrepro.search.blame import PYTHON, Blame, Units, blame
 from bugrepro.support.errors import TransientError, Untestable
 from bugrepro.support.scheduling import run_grouped
-from bugrepro.symptoms.fingerprint import Fingerprint, Level, alike
+from bugrepro.symptoms.fingerprint import Level, alike
 from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.verdict import Verdict
 
@@ -53,11 +53,9 @@ def find_culprits(
         other = after if after.cell.verdict is Verdict.PASSED else before
         if trial.case.knows_right or found.cell.verdict is not Verdict.PASSED:
             return False
-        if not (found.observed and other.observed):
+        if not (found.behaviour and other.behaviour):
             return False
-        return not alike(
-            Fingerprint.of(*found.observed), Fingerprint.of(*other.observed), Level.SAME_BEHAVIOUR
-        )
+        return not alike(found.behaviour, other.behaviour, Level.SAME_BEHAVIOUR)
 
     def flips(units: Units) -> bool | None:
         try:

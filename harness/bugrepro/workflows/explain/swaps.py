@@ -80,11 +80,9 @@ class Swaps:
             return not self._failure or alike(self._failure, seen, Level.SAME_FAILURE)
         if len(result.cell.other_failures) > len(own.cell.other_failures):
             return False  # the failure may only have moved to a thread
-        if self._trials[side].case.knows_right or not (result.observed and own.observed):
+        if self._trials[side].case.knows_right or not (result.behaviour and own.behaviour):
             return True
-        return alike(
-            Fingerprint.of(*result.observed), Fingerprint.of(*own.observed), Level.SAME_BEHAVIOUR
-        )
+        return alike(result.behaviour, own.behaviour, Level.SAME_BEHAVIOUR)
 
     def _overlay_trial(self, way: Way, overlay: Overlay) -> Trial:
         own = self._trials[way]

@@ -14,7 +14,6 @@ from bugrepro.results.ranges import in_stretches, spans
 from bugrepro.support.cancellation import time_limit
 from bugrepro.support.errors import NoAnswer, OutOfTime, TransientError, Untestable
 from bugrepro.support.scheduling import together
-from bugrepro.symptoms.fingerprint import Fingerprint
 from bugrepro.symptoms.symptom import Observation
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.nightlies import NightlyAxis, nightly_axis
@@ -157,8 +156,8 @@ class Following:
         quotes = self.attempts.reading.quotes_about(self.match.attempt.script)
         if expected := [each for each in quotes if each.side is Side.GOOD]:
             trial = replace(self.axis.trial(self.newest), observes=True)
-            if observed := self.session.run_trials([trial], record=False)[0].observed:
-                unlike = QuotedOutput(expected, Fingerprint.of(*observed)).right.unlike
+            if behaviour := self.session.run_trials([trial], record=False)[0].behaviour:
+                unlike = QuotedOutput(expected, behaviour).right.unlike
                 self.unexpected = unlike[0][1].text if unlike else ""
 
     def _nightly(self) -> None:
