@@ -124,7 +124,7 @@ class Engine:
             imports_key=imports_key(trial, lock, subject and subject[0], self.settings.isolates),
         )
         may_fork = trial.may_fork and self.repeat(trial.case) == 1
-        return replace(job, fork=fork_for(trial, job)) if may_fork else job
+        return replace(job, fork=fork_for(trial, job, profiles)) if may_fork else job
 
     def repeat(self, case: Case) -> int:
         """How many runs the user or the case asks for."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from bugrepro.cases.assignments import assignments_in
 from bugrepro.environments.planning.locks import Lock
+from bugrepro.environments.planning.profiles import Profile
 from bugrepro.execution.job import Fork, Job
 from bugrepro.execution.trial import Trial
 from bugrepro.support.files import digest
@@ -18,7 +19,7 @@ _FORK_SECONDS = 10
 _SETTING = re.compile(r"\b(environ|putenv|sys\.path)\b")
 
 
-def fork_for(trial: Trial, job: Job) -> Fork | None:
+def fork_for(trial: Trial, job: Job, profiles: Iterable[Profile]) -> Fork | None:
     """None if the script prepares its imports in a way that a parent cannot repeat."""
     assert trial.forking
     source = job.files[job.script]
@@ -47,6 +48,12 @@ def fork_for(trial: Trial, job: Job) -> Fork | None:
         imports=tuple(dict.fromkeys(imports)),
         lazy_imports=trial.forking.lazy_imports,
         seconds=job.limits.seconds if waits_in_full else min(job.limits.seconds, _FORK_SECONDS),
+        early_imports=tuple(
+            (module, name)
+            for each in profiles
+            for module in each.imports or [each.name]
+            for name in each.early_imports
+        ),
     )
 
 

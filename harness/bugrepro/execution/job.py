@@ -64,6 +64,7 @@ class Fork:
     imports: tuple[str, ...]
     lazy_imports: bool  # it also imports whatever an earlier run of the script did
     seconds: float  # after which a fork counts as stuck
+    early_imports: tuple[tuple[str, str], ...]  # a module, and one that it can load without
 
 
 @dataclass(frozen=True)

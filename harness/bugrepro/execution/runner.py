@@ -17,7 +17,7 @@ from bugrepro.execution.host_checks import check_host
 from bugrepro.execution.job import Job, Limits, Runs
 from bugrepro.execution.logs import Logs
 from bugrepro.execution.parents import Parent, Parents
-from bugrepro.execution.worker_client import WorkerClient, WorkerLost
+from bugrepro.execution.worker_client import LayerMissed, WorkerClient, WorkerLost
 from bugrepro.support.errors import Untestable
 from bugrepro.support.files import digest
 from bugrepro.support.records import RecordCache
@@ -57,6 +57,7 @@ class Runner:
         self._probing: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._parents = Parents(most_idle=settings.jobs + 1)
         self._forks_work: dict[str, bool] = {}  # by the parent's key, once that is known
+        self._left_to_forks: dict[str, set[str]] = defaultdict(set)  # modules, by the same key
 
     @property
     def backend(self) -> Backend:
@@ -84,8 +85,8 @@ class Runner:
         fresh = functools.partial(self._run_fresh, replace(job, fork=None), count, say, earlier)
         if not job.fork or self._forks_work.get(key := _parent_key(job)) is False:
             return fresh()
-        with contextlib.suppress(WorkerLost, EnvironmentModified), self._forks(job, say) as bench:
-            made = replace(self._run_on(bench, count, say, earlier), forked=True)
+        with contextlib.suppress(WorkerLost, EnvironmentModified):
+            made = self._run_forked(job, count, say, earlier)
             had_full_time = self._forks_work.get(key) and job.fork.seconds == job.limits.seconds
             if had_full_time or not _is_stuck(made):
                 self._forks_work.setdefault(key, True)
@@ -145,6 +146,15 @@ class Runner:
         with self._second_try:
             return attempt()
 
+    def _run_forked(self, job: Job, count: int, say: ReportStep, earlier: list[Outcome]) -> Runs:
+        """A parent whose modules have missed the layer gives way to one without them."""
+        while True:
+            try:
+                with self._forks(job, say) as bench:
+                    return replace(self._run_on(bench, count, say, earlier), forked=True)
+            except LayerMissed as missed:
+                self._left_to_forks[_parent_key(job)].update(missed.modules)
+
     @contextlib.contextmanager
     def _forks(self, job: Job, say: ReportStep) -> Iterator[Bench]:
         assert job.fork
@@ -161,7 +171,8 @@ class Runner:
             active = ActiveEnvironment(job, self.backend, parent.base, laid)
             learnt = self._imported.get(job.imports_key) if fork.lazy_imports else None
             # They are listed as they finished. A cycle of imports must be entered from outside.
-            parent.worker.preload([*fork.imports, *reversed(learnt or ())])
+            names, left = [*fork.imports, *reversed(learnt or ())], self._left_to_forks[parent.key]
+            parent.worker.preload([name for name in names if name.partition(".")[0] not in left])
 
             def run(job: Job, probe: str) -> Outcome:
                 limits = replace(job.limits, seconds=fork.seconds)

@@ -23,15 +23,32 @@ SHOWN_OUTPUT_BYTES = 4000
 
 
 @dataclass(frozen=True)
+class _Lookup:
+    """While the parent imported `preloaded`, the module `importer` asked for `wanted`."""
+
+    preloaded: str
+    importer: str
+    wanted: str
+
+
+@dataclass(frozen=True)
 class _Answer:
     outcome: Outcome
     output: bytes
     streams: list[bytes]  # standard output and error, where they were kept apart
     journal: list[list[Any]]
+    missed: list[_Lookup]  # what the layer has, and the parent did not find
 
 
 class WorkerLost(TransientError):
     """It was killed, or the script has damaged its answer."""
+
+
+class LayerMissed(Exception):
+    """The parent holds modules that looked for the layer in vain, so its forks prove nothing."""
+
+    def __init__(self, modules: set[str]) -> None:
+        self.modules = modules
 
 
 class WorkerClient:
@@ -95,6 +112,11 @@ class WorkerClient:
             raise WorkerLost(str(fault)) from None
         except msgspec.DecodeError:
             raise WorkerLost("the script has damaged the worker's answer") from None
+        harmless = job.fork.early_imports if job.fork else ()
+        if missed := [
+            each for each in answer.missed if (each.importer, each.wanted) not in harmless
+        ]:
+            raise LayerMissed({name for each in missed for name in (each.preloaded, each.importer)})
         outcome = replace(
             answer.outcome,
             background=background_failures(answer.output, job.script),

@@ -64,6 +64,34 @@ def test_a_dependency_that_imports_the_package_gets_each_release(bisect, heavy):
     assert ran.boundaries == FOUND and ran.bad == ["1.1", "1.2", "1.3"]
 
 
+@pytest.mark.parametrize(
+    "lookup",
+    [
+        "try:\n    import toy\n    has_toy = True\nexcept ImportError:\n    has_toy = False",
+        "import importlib.util\nhas_toy = importlib.util.find_spec('toy')",
+        "import importlib.metadata as m\nhas_toy = list(m.distributions(name='Toy'))",
+    ],
+)
+@pytest.mark.parametrize("importer", ["heavy", "outer"])
+def test_a_bug_that_shows_only_if_a_dependency_finds_the_package(bisect, index, lookup, importer):
+    index.publish("outer", "1", "from heavy import has_toy")
+    hooked = "def double(n, hooked):\n    if {}:\n        raise ValueError('cannot double')\n"
+    releases = [hooked.format(each) for each in (0, 1, 0, 0, 0, "hooked", "hooked", 0, 0)]
+    text = f"import {importer}\nimport toy\n\ntoy.double(3, {importer}.has_toy)\n"
+    ran = bisect(releases, text, lookup, ["--requires=outer"])
+    assert ran.bad == ["1.1", "1.5", "1.6"] and "1.3" in ran.forked
+
+
+@pytest.mark.parametrize("early", [[], ["toy"]])
+def test_a_profile_may_keep_such_a_dependency_in_the_parent(bisect, profiles, early):
+    profiles(heavy=f"early_imports = {early}")
+    heavy = "import os\nPID = os.getpid()\ntry:\n    import toy\nexcept ImportError:\n    pass"
+    # 1.5 tells where heavy was imported: it fails unless that was in a parent.
+    tells = "import os\ndef double(n):\n    import heavy\n    assert heavy.PID != os.getpid()"
+    ran = bisect([*RELEASES[:5], tells, WORKING, WORKING], heavy=heavy)
+    assert ran.verdicts[5] == ("passed" if early else "different")
+
+
 def test_a_thread_that_no_fork_has_is_no_hang(bisect):
     heavy = """
         from concurrent.futures import ThreadPoolExecutor

@@ -104,6 +104,7 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     backends: dict[str, tuple[str, ...]] = {}  # a variable -> the values that triage tries
     moves_with: tuple[str, ...] = ()  # each release runs with only one release of these
     on_demand: dict[str, str] = {}  # a module that packages use undeclared -> its requirement
+    early_imports: tuple[str, ...] = ()  # modules that it loads ahead, and looks up again on use
     cpu_index: str | None = None  # has builds without GPU libraries, as "1.0+cpu"
     post_is_build: tuple[str, ...] = ()
     cpu_only: tuple[str, ...] = ()  # requirements that cover the builds which cannot use a GPU

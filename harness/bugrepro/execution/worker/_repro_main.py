@@ -23,6 +23,7 @@ import tempfile  # noqa: E402
 
 import _repro_bytecode  # noqa: E402
 import _repro_family  # noqa: E402
+import _repro_lookups  # noqa: E402
 import _repro_overlay  # noqa: E402
 import _repro_parent  # noqa: E402
 import _repro_scratch  # noqa: E402
@@ -74,7 +75,7 @@ def supervise(private, lifeline):
 
     sys.path[0] = os.devnull  # each script's own folder takes this place
     hidden = _repro_parent.hide_the_worker(modules_at_start)
-    scratch = None
+    scratch, lookups = None, _repro_lookups.Lookups()
     for line in iter(requests.readline, b""):
         request = json.loads(line.decode("utf-8"))
         if not scratch:
@@ -84,7 +85,7 @@ def supervise(private, lifeline):
         scratch.clear(request["owns_temporary_folders"])
         if request["preload"]:
             os.dup2(nothing, 2)
-            _repro_parent.preload(request["preload"])
+            _repro_parent.preload(request["preload"], lookups)
         scratch.fill(request)
         paths = _repro_overlay.Paths(request, scratch.top)
         script = _repro_script.Script(scratch.folder, request["script"], private, paths.top, hidden)
@@ -107,7 +108,8 @@ def supervise(private, lifeline):
             return
         for descriptor in writers:
             os.close(descriptor)
-        answer(_repro_watch.watch(child, readers, script, request, request["memory"]))
+        found = _repro_watch.watch(child, readers, script, request, request["memory"])
+        answer(dict(found, missed=lookups.into(paths.layer) if paths.layer else []))
     os._exit(0)
 
 

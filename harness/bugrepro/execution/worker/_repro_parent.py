@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 
+import _repro_lookups
 import _repro_values
 
 MYPY = False
@@ -38,17 +39,20 @@ def hide_the_worker(modules_at_start):
     return hidden
 
 
-def preload(names):
-    # type: (List[str]) -> None
-    """A module that needs the layer fails here, and is imported by each fork."""
+def preload(names, lookups):
+    # type: (List[str], _repro_lookups.Lookups) -> None
+    """A module that fails here, as those of the layer do, is imported by each fork."""
+    finder = lookups  # type: Any
+    sys.meta_path.insert(0, finder)
     broken = set()  # type: Set[str]
     for name in map(_repro_values.native, names):
-        top = name.partition(".")[0]
+        top = lookups.preloading = name.partition(".")[0]
         if top not in broken and name not in sys.modules and not name.endswith("__main__"):
             try:
                 importlib.import_module(name)
             except Exception:
                 if top not in sys.modules:
                     broken.add(top)
+    sys.meta_path[:] = [each for each in sys.meta_path if each is not finder]
     # Otherwise a fork's first full collection copies every page of the framework's objects.
     getattr(gc, "freeze", gc.collect)()

@@ -1,0 +1,54 @@
+"""Notices what modules look for while a parent imports them.
+
+The parent lacks the layer. A module that asks for a package of it is told that there is none, and
+would go on believing that in every fork.
+"""
+
+import os
+import sys
+
+MYPY = False
+if MYPY:
+    from typing import Any, Dict, List, Set, Tuple
+
+
+class Lookups(object):
+    """A finder for sys.meta_path, which finds nothing."""
+
+    def __init__(self):
+        # type: () -> None
+        self.preloading = ""
+        self.made = set()  # type: Set[Tuple[str, str, str]]
+
+    def find_spec(self, name, path=None, target=None):
+        # type: (str, Any, Any) -> None
+        frame = sys._getframe()  # type: Any
+        while frame and frame.f_code.co_name != "<module>":
+            frame = frame.f_back
+        importer = str(frame.f_globals.get("__name__")) if frame else ""
+        if importer != "__main__":  # that is the worker
+            self.made.add((self.preloading, importer.partition(".")[0], top_name(name)))
+
+    find_module = find_spec  # for Python 2
+
+    def find_distributions(self, context=None):
+        # type: (Any) -> List[Any]
+        """importlib.metadata calls this."""
+        self.find_spec(getattr(context, "name", None) or "")
+        return []
+
+    def into(self, layer):
+        # type: (str) -> List[Dict[str, str]]
+        """Those that this folder would have answered."""
+        names = {top_name(each.partition("-")[0]) for each in os.listdir(layer)}
+        return [
+            {"preloaded": preloaded, "importer": importer, "wanted": wanted}
+            for preloaded, importer, wanted in self.made
+            if wanted and wanted in names
+        ]
+
+
+def top_name(name):
+    # type: (str) -> str
+    """Equal for a module, a distribution and a file of the same name."""
+    return name.partition(".")[0].lower().replace("-", "_")
