@@ -24,7 +24,7 @@ from bugrepro.results.model import Batch, Cell
 from bugrepro.results.text.document import one_line
 from bugrepro.support.errors import ReproError
 from bugrepro.workflows.batches import RUN_EXAMPLES, batch_task, batched_scripts
-from bugrepro.workflows.known_bad import with_symptom
+from bugrepro.workflows.known_bad import checked_against_sightings, with_symptom
 from bugrepro.workflows.options import RunOptions
 from bugrepro.workflows.pins import pin_trial
 
@@ -150,7 +150,8 @@ class _CellItem(pytest.Item):
         case = self._case if self._pin == self._case.pin() else with_symptom(session, self._case)
         trial = pin_trial(session, case, self._pin, self._script)
         if not self._batch:
-            return session.run_trials([trial.learning()], record=False)[0].cell
+            found = session.run_trials([trial.learning()], record=False)
+            return checked_against_sightings(session, [trial], found)[0].cell
         examples = _examples(self.config)
         return session.run_tasks([batch_task(session, trial, examples=examples, seed=0)])[0]
 

@@ -54,6 +54,20 @@ def test_each_cell_is_a_test_and_only_the_expected_is_green(
     assert (list(chosen), done.returncode) == (["bug/case.toml::reported-repro"], 0)
 
 
+def test_a_pin_that_skips_the_bugs_statement_is_not_green(
+    cache, index, make_case, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    (tmp_path / "pytest.ini").touch()
+    index.publish("toy", "1.0", toy.BROKEN + "enabled = lambda: True")
+    index.publish("toy", "2.0", toy.BROKEN + "enabled = lambda: False")
+    later = '[pins.later]\npython = "3.11"\nrequires = ["toy==2.0"]\nexpect = "passed"'
+    script = "import toy\nif toy.enabled():\n    toy.double(1)\n"
+    make_case(toy.CASE + later, script, name="cases/bug")
+    results, done = pytest_run("cases", "-k", "later")
+    assert results == {"bug/case.toml::later-repro": "FAILED"} and "saw untestable" in done.stdout
+
+
 def test_a_bad_or_lost_case_file_stops_the_collection(cache, make_case, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     (tmp_path / "pytest.ini").touch()

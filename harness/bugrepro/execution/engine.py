@@ -39,7 +39,11 @@ from bugrepro.support.errors import Untestable
 from bugrepro.support.settings import Settings
 from bugrepro.support.steps import ReportStep
 from bugrepro.symptoms.mistakes import missing_modules
-from bugrepro.symptoms.verdict import Verdict
+from bugrepro.symptoms.outcome import Reach
+from bugrepro.symptoms.verdict import Reason, Verdict
+
+# A run that is traced to its end gets so many times as long.
+_TRACING_SLOWDOWN = 5
 
 
 class Engine:
@@ -142,6 +146,8 @@ class Engine:
             # A health probe in the failed script's process misses what fails only the first time.
             if found.learnt and trial.case.probe and not (made.probed_anew or made.unhealthy):
                 found = test(made := self._outcomes.probed_anew(made, job, say, reuse=trial.reuse))
+            if watched := self._watched_in_full(trial, job, made, found, say):
+                found = test(made := watched)
             if fuller := self._with_what_was_missed(trial, job, made, found, say):
                 return self.run_trial(fuller, say)
         except Untestable as error:
@@ -153,6 +159,27 @@ class Engine:
         if reference := self._reference_job(trial, say):
             return rounds_of(self.runner, job, reference, say)
         return self._outcomes.runs_of(job, say, reuse=trial.reuse)
+
+    def _watched_in_full(
+        self, trial: Trial, job: Job, made: Runs, found: Assessment, say: ReportStep
+    ) -> Runs | None:
+        """The runs with the lines that one more has run, if theirs were not watched to the end."""
+
+        def reach_of(job: Job, *, reuse: bool) -> Reach:
+            limits = replace(job.limits, seconds=job.limits.seconds * _TRACING_SLOWDOWN)
+            job = replace(job, measures=False, traces_all=True, limits=limits)
+            return self._outcomes.runs_of(job, say, reuse=reuse)(1).outcomes[0].reach
+
+        judged = found.judgement
+        if judged.reason is Reason.NOTHING_CHECKED and judged.outcome.reach.cut_short:
+            reach = reach_of(job, reuse=trial.reuse)
+        elif judged.verdict is Verdict.PASSED and judged.measure:
+            reach, reference = reach_of(job, reuse=trial.reuse), self._reference_job(trial, say)
+            if reference and reference.files[reference.script] == job.files[job.script]:
+                reach = replace(reach, ran_on_reference=reach_of(reference, reuse=True).ran)
+        else:
+            return None
+        return replace(made, outcomes=[replace(each, reach=reach) for each in made.outcomes])
 
     def _with_what_was_missed(
         self, trial: Trial, job: Job, made: Runs, found: Assessment, say: ReportStep

@@ -80,6 +80,7 @@ class Job:
     tests: tuple[str, ...] | None = None  # for pytest to run; () for all in the script
     observes: bool = False
     measures: bool = False
+    traces_all: bool = False  # it watches the script's functions to the end, however slow that is
     traced: tuple[str, ...] = ()  # modules whose files are to be reported
     calls_in: tuple[str, ...] = ()  # names in site-packages, whose calls are to be reported
     overlay: Overlay = field(default_factory=dict)

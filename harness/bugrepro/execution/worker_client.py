@@ -96,6 +96,7 @@ class WorkerClient:
             "tests": job.tests,
             "observes": job.observes,
             "measures": job.measures,
+            "traces_all": job.traces_all,
             "own_draws": random_functions(code) if job.observes else [],
             "modules": active.modules.get(job.subject or "", []),
         }
@@ -131,7 +132,10 @@ class WorkerClient:
             kind: [entry[1:] for entry in answer.journal if entry[0] == kind]
             for kind in ("write", "warning")
         }
-        warnings = tuple(Warned(tuple(kinds), *rest) for kinds, *rest in entries["warning"])
+        warnings = tuple(
+            Warned(tuple(kinds), message, importing, hidden, tuple(lines))
+            for kinds, message, importing, hidden, lines in entries["warning"]
+        )
         stdout, stderr = answer.streams
         if len(stdout) > MAX_PRINTED_BYTES:
             return Observed((), True, warnings, started)

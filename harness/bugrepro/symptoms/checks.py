@@ -10,6 +10,7 @@ from bugrepro.symptoms.source import names_in, parse
 _SCOPES = (ast.Module, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _TRIES = (ast.Try, ast.TryStar)
 _ONLY_FAILS = re.compile(r"raise\b|assert (False|0)($|,)|([\w.]+\.)?(fail|exit|abort)\(")
+_TELLS = re.compile(r"(print|(warnings\.)?warn|logging\.warning)\(")
 _ASSERTS = re.compile(r"raise AssertionError|([\w.]+\.)?assert")
 
 
@@ -28,8 +29,13 @@ def asserts(statement: ast.AST) -> bool:
     return _begins_with(_ASSERTS, statement)
 
 
-def only_fails(source: bytes, line: int) -> bool:
-    return any(_begins_with(_ONLY_FAILS, each) for each in _around(source, line)[-1:])
+def only_complains(source: bytes, line: int) -> bool:
+    return any(_only_complains(source, each) for each in _around(source, line)[-1:])
+
+
+def is_in_a_function(source: bytes, line: int) -> bool:
+    functions = (ast.FunctionDef, ast.AsyncFunctionDef)
+    return any(isinstance(each, functions) for each in _around(source, line)[:-1])
 
 
 def lines_that_decide(source: bytes, path: Sequence[int]) -> list[int]:
@@ -41,7 +47,7 @@ def lines_that_decide(source: bytes, path: Sequence[int]) -> list[int]:
         return []
     steps = [_around(source, line)[-1] for line in path if _around(source, line)]
     needed: list[int] = []
-    always_fails = bool(steps) and _begins_with(_ONLY_FAILS, steps[-1])
+    always_fails = bool(steps) and _only_complains(source, steps[-1])
     for step in reversed(steps):
         guard = _guard(source, step, always_fails)
         always_fails = guard is None
@@ -77,6 +83,16 @@ def decides_check(source: bytes, handler: ast.ExceptHandler, line: int) -> bool:
     guards = [_guard_of_check(source, each) for each in _around(source, line)[-1:]]
     flags = _flags(source, _parents(source)[handler])
     return any(flags & names_in(*header(guard)) for guard in guards if guard)
+
+
+def _only_complains(source: bytes, statement: ast.stmt) -> bool:
+    """Whether it fails, or tells of what an `if` has found: `if n != 2: print("wrong:", n)`."""
+    if not (isinstance(statement, ast.Expr) and _begins_with(_TELLS, statement)):
+        return _begins_with(_ONLY_FAILS, statement)
+    tests = [outer.test for _, outer in _nesting(source, statement) if isinstance(outer, ast.If)]
+    told = getattr(statement.value, "args", [])
+    asks_more = any(isinstance(n, ast.Call | ast.Attribute) for arg in told for n in ast.walk(arg))
+    return bool(tests) and not asks_more and names_in(*told) <= names_in(*tests)
 
 
 def _guard_of_check(source: bytes, check: ast.stmt) -> ast.stmt | None:

@@ -20,9 +20,6 @@ class Failure(Symptom):
     at: str | None = key(values.identifier)
     line: str | None = key(values.text)
     during: str | None = key(lambda word: values.one_of("import")(str(word).strip().lower()))
-    # The script's statements that showed it, outermost first. A pass counts only if they ran.
-    must_run: tuple[str, ...] = key(values.text, ())
-    must_run_within: tuple[str, ...] = key(values.text, ())
     # These record a failure that was seen. Another is the same one if it is like it.
     statements: tuple[str, ...] = key(values.text, ())  # the script's, outermost first
     raised_in: str | None = key(values.text)  # "package/file.py:function"
@@ -47,7 +44,6 @@ class Failure(Symptom):
 
     @property
     def place(self) -> tuple[str, ...]:
-        """The script's statements through which it shows, as far as they are known."""
         return self.must_run or self.statements or ((self.line.strip(),) if self.line else ())
 
     @property

@@ -29,6 +29,7 @@ class Warned:
     message: str
     importing: bool = False
     hidden: bool = False  # plain `python` would not show it
+    lines: tuple[int, ...] = ()  # of the script, that were under way, outermost first
 
     def __str__(self) -> str:
         kind = "a logged warning" if self.categories == (LOGGED,) else self.categories[0]

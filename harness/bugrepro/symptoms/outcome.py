@@ -64,10 +64,14 @@ class Reach:
     not_run: tuple[int, ...] = ()
     # In a function that the script hands to other code, which may also have compiled it.
     not_traced: tuple[int, ...] = ()
+    # In such a function too, but they may have run in a child, in a copy or after the tracing.
+    unseen: tuple[int, ...] = ()
+    cut_short: bool = False  # the tracing had become too costly, and ended before the script
     # Lines with a call that can be skipped: in a comprehension or a lambda, or behind a condition.
     ran_within: tuple[int, ...] = ()
     skipped_within: tuple[int, ...] = ()
     entered_package: bool | None = None  # its Python code, apart from imports
+    ran_on_reference: tuple[int, ...] = ()  # of a script whose time or memory is measured
 
 
 @dataclass(frozen=True)

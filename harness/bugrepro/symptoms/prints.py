@@ -85,6 +85,12 @@ class Prints(Observation):
         )
         return replace(found, sightings=found.sightings * len(outcomes), runs_wanted=wanted)
 
+    def lines_that_show(self, outcome: Outcome, script: Script) -> Sequence[int]:
+        if self.instead or self.instead_raises:
+            return ()  # a pass has to show the right behaviour, wherever it does
+        wrong = self._find(self.prints, self._lines([outcome], script), script) or []
+        return [each.line for each in wrong[-1:]]
+
     def is_about(self, line: SeenLine) -> bool:
         """Whether that line is one of the wrong ones."""
         right = (self.instead or "").splitlines()

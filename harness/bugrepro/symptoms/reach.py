@@ -7,7 +7,7 @@ from dataclasses import replace
 from bugrepro.symptoms import checks
 from bugrepro.symptoms.failures import Failure, Hangs
 from bugrepro.symptoms.judging import shown_in
-from bugrepro.symptoms.outcome import Outcome
+from bugrepro.symptoms.outcome import CHILD, Outcome, Reach
 from bugrepro.symptoms.raises import Raises
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.source import (
@@ -19,38 +19,60 @@ from bugrepro.symptoms.source import (
     span_at,
     statements_at,
 )
-from bugrepro.symptoms.symptom import Symptom
+from bugrepro.symptoms.symptom import Observation, Symptom
 
 
 def placed(symptoms: Sequence[Symptom], outcome: Outcome, script: Script) -> tuple[Symptom, ...]:
     """The symptoms, with the statements that showed them in this run, if they named none."""
 
     def with_place(symptom: Symptom) -> Symptom:
+        if isinstance(symptom, Observation):
+            return _at(symptom, symptom.lines_that_show(outcome, script), outcome.reach, script)
         match = shown_in(outcome, [symptom], script)
         if not (isinstance(symptom, Failure) and match) or match.failure.importing:
             return symptom
         around = [text for each in script.statements(match.failure) for text in each]
         if isinstance(symptom, Hangs) and any(t.startswith(("for ", "while ")) for t in around):
             return symptom  # where in a loop it is caught is chance
-        path = script.path(match.failure)
-        # A release without the bug rightly skips the `raise` of `if wrong: raise`.
-        is_own = any(checks.only_fails(script.source, at) for at in script.lines(match.failure))
-        entered = () if is_own else tuple(filter(has_entered, path))
-        symptom = replace(symptom, must_run_within=symptom.must_run_within or entered)
-        return symptom if symptom.place else replace(symptom, must_run=path)
-
-    def has_entered(statement: str) -> bool:
-        return not _span_of(statement, script).isdisjoint(outcome.reach.ran_within)
+        reach = _with_stack(outcome.reach, match.failure, script)
+        return _at(symptom, script.lines(match.failure), reach, script)
 
     return tuple(map(with_place, symptoms))
+
+
+def _at(symptom: Symptom, lines: Sequence[int], reach: Reach, script: Script) -> Symptom:
+    path = script.statements_on(lines)
+    entered = (text for text in path if not _span_of(text, script).isdisjoint(reach.ran_within))
+    # A release without the bug rightly skips the `raise` of `if wrong: raise`.
+    if not any(checks.only_complains(script.source, line) for line in lines):
+        symptom = replace(symptom, must_run_within=symptom.must_run_within or tuple(entered))
+    if not symptom.place:
+        symptom = replace(symptom, must_run=path)
+    own = [at for at in _path(symptom, reach, script) if checks.is_in_a_function(script.source, at)]
+    if own and symptom.must_be_seen is None and all(_has_run(at, reach, script) for at in own):
+        symptom = replace(symptom, must_be_seen=True)
+    return symptom
+
+
+def _with_stack(reach: Reach, failure: Outcome, script: Script) -> Reach:
+    """What is on the stack has run, even if the tracing had ended by then."""
+    if not reach.cut_short or failure.where == CHILD:
+        return reach
+    lambdas = [f.line for f in failure.frames if (f.file, f.function) == (script.name, "<lambda>")]
+    ran, within = (*reach.ran, *script.lines(failure)), (*reach.ran_within, *lambdas)
+    return replace(reach, ran=ran, ran_within=within)
 
 
 def why_nothing_was_checked(
     outcome: Outcome, symptoms: Sequence[Symptom], script: Script, modules: Collection[str]
 ) -> str | None:
     """For a run that finished. `modules` are the package's import names."""
-    if _paths(symptoms, outcome, script):
-        return why_the_bug_was_missed(outcome, symptoms, script)
+    if why := why_the_bug_was_missed(outcome, symptoms, script) or _why_less_work(outcome, script):
+        return why
+    # What a script prints or warns of may have been worked out by an earlier statement.
+    failures = [each for each in symptoms if isinstance(each, Failure) and not script.is_remedy]
+    if any(_path(each, outcome.reach, script) for each in failures):
+        return None
     if outcome.passed_tests:
         return None
     may_be_an_assertion = not symptoms or any(
@@ -63,15 +85,35 @@ def why_the_bug_was_missed(
     outcome: Outcome, symptoms: Sequence[Symptom], script: Script
 ) -> str | None:
     """For a run that finished, and symptoms that have a place."""
-    for path in _paths(symptoms, outcome, script):
-        for line in reversed(checks.lines_that_decide(script.source, path)):
-            if _is_missed(line, outcome, script, outcome.reach.not_traced):
+    reach = outcome.reach
+    for symptom in () if script.is_remedy else symptoms:
+        unseen = reach.unseen if symptom.must_be_seen or reach.cut_short else ()
+        for line in reversed(
+            checks.lines_that_decide(script.source, _path(symptom, reach, script))
+        ):
+            if _is_missed(line, reach, script, reach.not_traced):
                 return f"{_quoted(line, script)} did not run, and the bug shows through it"
-    failures = [each for each in symptoms if isinstance(each, Failure) and not script.is_remedy]
-    for statement in (text for each in failures for text in each.must_run_within):
-        span, reach = _span_of(statement, script), outcome.reach
-        if span.isdisjoint(reach.ran_within) and not span.isdisjoint(reach.skipped_within):
-            return f"{_quoted(min(span), script)} skipped the call through which the bug shows"
+            if _is_missed(line, reach, script, unseen):
+                return f"{_quoted(line, script)} was not seen to run, and the bug shows through it"
+        for span in (_span_of(text, script) for text in symptom.must_run_within):
+            if span.isdisjoint(reach.ran_within) and not span.isdisjoint(reach.skipped_within):
+                return f"{_quoted(min(span), script)} skipped the call through which the bug shows"
+    return None
+
+
+def has_skipped_work(outcome: Outcome, script: Script) -> bool:
+    """Whether it would matter to know where the bug shows."""
+    reach = outcome.reach
+    lines = (*reach.not_run, *reach.not_traced, *reach.unseen, *reach.skipped_within)
+    return not all(checks.only_complains(script.source, line) for line in lines)
+
+
+def _why_less_work(outcome: Outcome, script: Script) -> str | None:
+    """A run that leaves out some of the reference's work is quick, whatever the package does."""
+    reach = outcome.reach
+    for line in (each.lineno for each in checks.statements(script.source) if _called_names(each)):
+        if line in reach.ran_on_reference and not _has_run(line, reach, script):
+            return f"{_quoted(line, script)} ran only on the reference"
     return None
 
 
@@ -87,7 +129,7 @@ def _why_idle(
 
     def is_missed(statement: ast.stmt) -> bool:
         lines = checks.lines_that_decide(script.source, [statement.lineno]) or [statement.lineno]
-        return _is_missed(lines[0], outcome, script)
+        return _is_missed(lines[0], outcome.reach, script)
 
     tree, statements = parse(script.source), checks.statements(script.source)
     if tree and len(tree.body) == bool(ast.get_docstring(tree)):
@@ -109,25 +151,27 @@ def _why_idle(
     return None
 
 
-def _paths(symptoms: Sequence[Symptom], outcome: Outcome, script: Script) -> list[list[int]]:
-    failures = [each for each in symptoms if isinstance(each, Failure) and not script.is_remedy]
-    return [path for each in failures if (path := _path(each, outcome, script))]
-
-
-def _path(symptom: Failure, outcome: Outcome, script: Script) -> list[int]:
+def _path(symptom: Symptom, reach: Reach, script: Script) -> list[int]:
     """The lines of its place. An edited script may lack some."""
+
+    def doubt(line: int) -> tuple[bool, bool]:
+        return _is_missed(line, reach, script), not _has_run(line, reach, script)
+
     found = [lines for text in symptom.place if (lines := lines_of(script.source, text))]
-    if symptom.line and not (symptom.must_run or symptom.statements):
-        # It stands for each statement with that text, and any that ran will do.
-        return [min(each, key=lambda line: _is_missed(line, outcome, script)) for each in found]
+    if isinstance(symptom, Failure) and not (symptom.must_run or symptom.statements):
+        # Its `line` stands for each statement with that text, and any that ran will do.
+        return [min(each, key=doubt) for each in found]
     return [lines[0] for lines in found]
 
 
-def _is_missed(line: int, outcome: Outcome, script: Script, also: Collection[int] = ()) -> bool:
+def _has_run(line: int, reach: Reach, script: Script) -> bool:
+    return not set(span_at(script.source, line)).isdisjoint(reach.ran)
+
+
+def _is_missed(line: int, reach: Reach, script: Script, also: Collection[int] = ()) -> bool:
     """Whether the statement there is known not to have run, or is on one of the lines in `also`."""
-    span = set(span_at(script.source, line))
-    is_watched = not span.isdisjoint((*outcome.reach.not_run, *also))
-    return is_watched and span.isdisjoint(outcome.reach.ran)
+    is_watched = not set(span_at(script.source, line)).isdisjoint((*reach.not_run, *also))
+    return is_watched and not _has_run(line, reach, script)
 
 
 def _is_never_entered(function: ast.FunctionDef | ast.AsyncFunctionDef, outcome: Outcome) -> bool:

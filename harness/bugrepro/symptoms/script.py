@@ -1,6 +1,7 @@
 """A script, and where in it or in a package a failure happened. No I/O."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from bugrepro.symptoms.outcome import CHILD, Frame, Outcome
@@ -38,7 +39,10 @@ class Script:
 
     def path(self, outcome: Outcome) -> tuple[str, ...]:
         """The statements by which the script came to this failure."""
-        found = (numbered_statement(self.source, line) for line in self.lines(outcome))
+        return self.statements_on(self.lines(outcome))
+
+    def statements_on(self, lines: Iterable[int]) -> tuple[str, ...]:
+        found = (numbered_statement(self.source, line) for line in lines)
         return tuple(dict.fromkeys(filter(None, found)))
 
     def package_frames(self, outcome: Outcome) -> list[Frame]:

@@ -68,6 +68,10 @@ class Symptom(ABC):
 
     main_key: ClassVar[str]  # a table that has this key is of this kind
     name: str | None = key(values.text)
+    # The script's statements that showed it, outermost first. A pass counts only if they ran.
+    must_run: tuple[str, ...] = key(values.text, ())
+    must_run_within: tuple[str, ...] = key(values.text, ())
+    must_be_seen: bool | None = key(values.flag)  # they ran in no child process and in no copy
 
     @classmethod
     def parse(cls, table: Table) -> Self:
@@ -88,6 +92,11 @@ class Symptom(ABC):
         return Capture()
 
     @property
+    def place(self) -> tuple[str, ...]:
+        """The script's statements through which it shows, as far as they are known."""
+        return self.must_run
+
+    @property
     def knows_right(self) -> bool:
         """Whether a script that ends without it has behaved rightly."""
         return True
@@ -104,6 +113,10 @@ class Observation(Symptom):
 
     @abstractmethod
     def judge(self, outcomes: Sequence[Outcome], script: Script) -> Finding: ...
+
+    def lines_that_show(self, outcome: Outcome, script: Script) -> Sequence[int]:
+        """Those of the script that were under way when this run showed it, outermost first."""
+        return ()
 
     def matches(self, outcome: Outcome, script: Script) -> Iterator[Sighting]:
         return iter(())

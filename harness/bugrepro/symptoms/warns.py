@@ -73,6 +73,10 @@ class Warns(Observation):
             return Finding(Verdict.DIFFERENT, detail, outcomes[0])
         return Finding(Verdict.PASSED, "does not give that warning", outcomes[0])
 
+    def lines_that_show(self, outcome: Outcome, script: Script) -> Sequence[int]:
+        shown = (each for each in _warnings([outcome]) if self._is_like(each))
+        return next((each.lines for each in shown if not each.importing), ())
+
     def _is_like(self, warned: Warned) -> bool:
         return self.warns in warned.categories and self._has_its_words(warned)
 

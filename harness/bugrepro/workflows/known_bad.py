@@ -13,7 +13,8 @@ from bugrepro.support.errors import NoAnswer
 from bugrepro.support.shell_words import command_line
 from bugrepro.symptoms import checks
 from bugrepro.symptoms.odds import Risk
-from bugrepro.symptoms.reach import placed, why_the_bug_was_missed
+from bugrepro.symptoms.outcome import Outcome
+from bugrepro.symptoms.reach import has_skipped_work, placed, why_the_bug_was_missed
 from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.symptom import NothingToLearn, Observation
 from bugrepro.symptoms.verdict import Reason, Verdict
@@ -126,8 +127,15 @@ def with_symptom(session: Session, case: Case) -> Case:
     return run_known_bad(session, replace(pin_trial(session, case, case.pin()), reuse=True))[0]
 
 
-def checked_against_sightings(trials: Sequence[Trial], found: Sequence[R]) -> list[R]:
+def checked_against_sightings(
+    session: Session, trials: Sequence[Trial], found: Sequence[R]
+) -> list[R]:
     """For trials that ran side by side: a pass must have come to where another showed the bug."""
+    own = [
+        (trial, result)
+        for trial, result in zip(trials, found, strict=True)
+        if isinstance(result, TrialResult) and trial.location.script == trial.case.script
+    ]
 
     def checked(trial: Trial, result: R) -> R:
         if not (isinstance(result, TrialResult) and result.outcome):
@@ -135,22 +143,38 @@ def checked_against_sightings(trials: Sequence[Trial], found: Sequence[R]) -> li
         if result.cell.verdict is not Verdict.PASSED or trial.location.script != trial.case.script:
             return result
         script, symptoms = Script(trial.case.script, trial.case.code), trial.symptoms
-        for other, outcome in sightings:
-            if (other.case.name, other.keywords) == (trial.case.name, trial.keywords):
-                symptoms = placed(symptoms, outcome, script)
+        if not has_skipped_work(result.outcome, script):
+            return result
+        for outcome in _sightings(session, trial, own):
+            symptoms = placed(symptoms, outcome, script)
         if not (why := why_the_bug_was_missed(result.outcome, symptoms, script)):
             return result
+        if result.outcome.reach.cut_short:  # now that it has a place, it is watched to the end
+            again = _run(session, replace(trial, symptoms=symptoms, lock=result.lock))
+            if again.cell.verdict is Verdict.PASSED:
+                return result
         detail = f"nothing was checked: {why}"
         cell = replace(result.cell, verdict=Verdict.UNTESTABLE, detail=detail, seen="")
         return replace(result, cell=cell, reason=Reason.NOTHING_CHECKED)
 
-    sightings = [
-        (trial, result.outcome)
-        for trial, result in zip(trials, found, strict=True)
-        if isinstance(result, TrialResult) and result.outcome and result.cell.sightings
-        if trial.location.script == trial.case.script
-    ]
     return list(map(checked, trials, found))
+
+
+def _sightings(
+    session: Session, trial: Trial, ran: Sequence[tuple[Trial, TrialResult]]
+) -> list[Outcome]:
+    """Runs of the same script that showed the bug. If need be, the reported pin gives one."""
+    case, reported = trial.case, trial.case.pin()
+    alike = [r for t, r in ran if (t.case.name, t.keywords) == (case.name, trial.keywords)]
+    is_known = trial.reference or all(each.place for each in trial.symptoms)
+    has_tried = any(each.cell.sightings or each.cell.pin == reported.name for each in alike)
+    if not (is_known or has_tried) and reported.inputs == trial.keywords:
+        alike = [_run(session, replace(pin_trial(session, case, reported), reuse=True))]
+    return [each.outcome for each in alike if each.outcome and each.cell.sightings]
+
+
+def _run(session: Session, trial: Trial) -> TrialResult:
+    return session.run_trials([trial.expecting(None)], record=False)[0]
 
 
 def not_reproduced(

@@ -60,7 +60,8 @@ def matrix(session: Session, options: MatrixOptions) -> Results:
     ran += zip(
         (task.trial for task in tasks), session.run_tasks(tasks, session.record), strict=True
     )
-    found = checked_against_sightings([trial for trial, _ in ran], [result for _, result in ran])
+    trials, found = [trial for trial, _ in ran], [result for _, result in ran]
+    found = checked_against_sightings(session, trials, found)
     cells = [result.cell for result in found]
     if latest:
         by_case = {axis.case.name: axis for axis in axes}

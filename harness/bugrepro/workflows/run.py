@@ -53,7 +53,7 @@ def run(session: Session, options: RunOptions) -> Results:
             tasks += (batch_task(session, trial, examples=examples, seed=seed) for trial in batched)
     tasks = session.tasks_of_shard(tasks, options.shard)
     found = session.run_tasks(tasks, session.record)
-    found = checked_against_sightings([task.trial for task in tasks], found)
+    found = checked_against_sightings(session, [task.trial for task in tasks], found)
     for task, result in zip(tasks, found, strict=True):
         if isinstance(result, TrialResult):
             session.learnt(task.trial.case, result)

@@ -9,7 +9,7 @@ import toy
 pytestmark = pytest.mark.slow
 
 HELPERS = """
-import inspect, sys, textwrap
+import inspect, subprocess, sys, textwrap, time, warnings
 def command(function):
     return lambda: sys.exit(function())
 def copied(function):
@@ -24,12 +24,20 @@ def work():
         nothing()
 def nothing():
     pass
+def wait_for_a_child():
+    subprocess.call(["true"])
+def in_a_child(function):
+    call = "import runpy; runpy.run_path(%r)[%r]()" % (sys.argv[0], function.__name__)
+    subprocess.call([sys.executable, "-c", call])
+def warn():
+    warnings.warn("doubling is going away", FutureWarning)
 """
 # In the later release the call still fails, but a script may no longer come to it.
 OLD = HELPERS + toy.BROKEN + "legacy = True\nitems = [1]\nvalue = 1\napply = lambda f: f()\n"
 NEW = HELPERS + toy.BROKEN + "legacy = False\nitems = []\nvalue = 2\napply = lambda f: None\n"
 LEAVES = "    if not toy.legacy:\n        return\n    toy.double(1)\n"
 METHOD = "    def test(self):\n" + textwrap.indent(LEAVES, "    ")
+CALLBACK = "def f():\n    toy.double(1)\n"
 NOT_REACHED = {
     "early-return": f"def main():\n{LEAVES}main()",
     "after-much-work": f"def main():\n    toy.work()\n{LEAVES}main()",
@@ -48,6 +56,11 @@ NOT_REACHED = {
     "unittest": f"import unittest\nclass T(unittest.TestCase):\n{METHOD}unittest.main()",
     "after-tracing-ends": "def f():\n    toy.work()\n    assert toy.value == 2\nif toy.legacy:\n"
     "    toy.apply(f)",
+    "callback-after-a-child": f"{CALLBACK}toy.wait_for_a_child()\ntoy.apply(f)",
+    "callback-after-much-work": f"{CALLBACK}toy.work()\ntoy.apply(f)",
+    "callback-that-is-read": f"{CALLBACK}import inspect\ninspect.getsource(f)\ntoy.apply(f)",
+    "lambda-after-a-child": "toy.wait_for_a_child()\ntoy.apply(lambda: toy.double(1))",
+    "lambda-after-much-work": "toy.work()\ntoy.apply(lambda: toy.double(1))",
 }
 REACHED = {
     "if-wrong": "if toy.value != 2:\n    raise AssertionError('wrong')",
@@ -66,6 +79,8 @@ REACHED = {
     "(lambda: f())()",
     "costly-method": "class A:\n    def f(self):\n        toy.work()\n"
     "        assert toy.value == 2\nA().f()",
+    "method-after-a-child": "class A:\n    def f(self):\n        assert toy.value == 2\n"
+    "toy.wait_for_a_child()\nA().f()",
     "bytecode-is-untouched": "def f():\n    pass\nassert not toy.bytecode(f) and toy.value == 2",
 }
 CATCHES = "try:\n    toy.double(1)\nexcept ValueError:\n"
@@ -156,10 +171,71 @@ def test_a_declared_symptom_is_placed_by_the_run_that_shows_it(repro, make_case,
     assert repro(command, case).verdicts == ["reproduced", "untestable"]
 
 
-def test_run_holds_one_pin_to_the_place_that_another_shows(repro, make_case):
-    pins = TWO_PINS.format(python="3.11").replace("symptoms = []", f"[[symptoms]]\n{toy.SYMPTOM}")
-    case = make_case(pins, f"import toy\ntoy.nothing()\n{NOT_REACHED['early-return']}\n")
+def declaring(symptom):
+    return TWO_PINS.format(python="3.11").replace("symptoms = []", f"[[symptoms]]\n{symptom}")
+
+
+@pytest.mark.parametrize("name", ["early-return", "callback-after-much-work"])
+def test_run_holds_one_pin_to_the_place_that_another_shows(repro, make_case, name):
+    case = make_case(declaring(toy.SYMPTOM), f"import toy\ntoy.nothing()\n{NOT_REACHED[name]}\n")
+    assert repro("run", case, "--pin=later").verdicts == ["untestable"]
     assert repro("run", case).verdicts == ["reproduced", "untestable"]
+
+
+def test_a_late_statement_or_one_in_a_child_can_pass(repro, make_case, tmp_path):
+    in_a_child = "def f():\n    assert toy.value == 2\nif __name__ == '__main__':\n"
+    scripts = {"late": REACHED["costly-method"], "child": f"{in_a_child}    toy.in_a_child(f)"}
+    for name, script in scripts.items():
+        make_case(declaring('raises = "AssertionError"'), f"import toy\n{script}\n", name=name)
+    assert repro("run", tmp_path).verdicts == ["reproduced", "passed"] * 2
+
+
+def test_output_and_warnings_have_a_place_too(repro, make_case, tmp_path):
+    prints, warns = 'prints = "got 1"', 'warns = "FutureWarning"'
+    main = "def main():\n    if not toy.legacy:\n        return\n    {}\nmain()"
+    shows = "print('got', toy.value)"
+    skipped = {
+        "print-after-return": (prints, main.format(shows)),
+        "print-in-branch": (prints, "n = toy.value\nif toy.legacy:\n    print('got', n)"),
+        "warn-after-return": (warns, main.format("toy.warn()")),
+        "warn-in-callback": (warns, "def f():\n    toy.warn()\ntoy.apply(f)"),
+    }
+    reached = {
+        "print": (prints, shows),
+        "print-if-wrong": (prints, "n = toy.value\nif n != 2:\n    print('got', n)"),
+        "print-if-right": (
+            f'{prints}\ninstead = "fine"',
+            f"if toy.value == 2:\n    print('fine')\nelse:\n    {shows}",
+        ),
+        "warn-if-wrong": (
+            'warns = "UserWarning"',
+            "import warnings\nif toy.value != 2:\n    warnings.warn('wrong')",
+        ),
+    }
+    for name, (symptom, script) in (skipped | reached).items():
+        make_case(declaring(symptom), f"import toy\ntoy.nothing()\n{script}\n", name=name)
+    cells = repro("run", tmp_path).cells
+    assert {cell["verdict"] for cell in cells if cell["pin"] == "reported"} == {"reproduced"}
+    later = {cell["case"]: cell["verdict"] for cell in cells if cell["pin"] == "later"}
+    assert later == dict.fromkeys(skipped, "untestable") | dict.fromkeys(reached, "passed")
+
+
+@pytest.mark.parametrize(
+    ("what", "call"), [("output", "print(toy.value)"), ("warning", "toy.warn()")]
+)
+def test_what_is_watched_is_not_fixed_by_skipping_it(repro, script, what, call):
+    name = script(f"import toy\ntoy.nothing()\nif toy.legacy:\n    {call}\n")
+    ran = repro("bisect", name, "--package=toy", "--bad=1.0", f"--watch={what}")
+    assert ran.verdicts == ["reproduced", "untestable"]
+
+
+def test_a_release_that_skips_the_work_is_not_quick(repro, index, script):
+    slow = "import time\nlegacy = {}\ndef run():\n    time.sleep({})\n"
+    for minor, own in enumerate([(True, 0), (True, 1), (False, 1), (True, 0)]):
+        index.publish("timed", f"1.{minor}", slow.format(*own))
+    name = script("import timed\nif timed.legacy:\n    timed.run()\n")
+    ran = repro("matrix", name, "--package=timed", "--bad=1.1", "--good=1.0", "--watch=time")
+    assert ran.verdicts == ["passed", "reproduced", "untestable", "passed"]
 
 
 def test_a_candidate_that_avoids_the_statement_is_no_fix(verify, make_case, wheel):

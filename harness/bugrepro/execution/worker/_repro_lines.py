@@ -25,7 +25,9 @@ MAX_EVENTS = 300 * 1000  # about a tenth of a second
 MAX_CAUGHT = 20
 # Each line has one of these. Line 0 stands for entering the package.
 UNKNOWN, NOT_RUN, NOT_TRACED, RAN = b"\0"[0], b"0"[0], b"?"[0], _repro_marks.RAN
+UNSEEN = b"~"[0]  # it was awaited, and may have run where the trace function did not look
 PACKAGE = 0
+CUT_SHORT = within(0)  # has RAN once the events are used up
 SOURCE_READERS = ("findsource", "getsourcefile")  # of the inspect module
 
 builtins = sys.modules.get("builtins") or sys.modules["__builtin__"]  # type: Any
@@ -45,14 +47,15 @@ class Lines(object):
         self.functions = set()  # type: Set[str]
         self.handlers = set()  # type: Set[int]
         self.awaited = set()  # type: Set[int]
-        self.events_left, self.main, self.was_inspected = 0, 0, False
+        self.events_left, self.main, self.was_inspected = MAX_EVENTS, 0, False
         self.trace, self.is_asleep = self.on_call, False
 
-    def start(self, modules, is_timed):
-        # type: (List[str], bool) -> None
+    def start(self, modules, is_timed, traces_all):
+        # type: (List[str], bool, bool) -> None
         """`modules` are the package's. A timed run only tells what the script catches."""
         self.process, self.is_timed = os.getpid(), is_timed
         self.main = thread.get_ident()
+        self.events_left = sys.maxsize if traces_all else MAX_EVENTS
         self.package = tuple(name.replace(".", "/") + end for name in modules for end in "/.")
 
     def watch(self, tree, path, source, as_main):
@@ -114,7 +117,7 @@ class Lines(object):
         self.awaited.update(within(each.lineno) for each in lambdas)
         for line in self.awaited:
             self.marks[line] = NOT_TRACED
-        self.events_left, self.is_asleep = MAX_EVENTS, True
+        self.is_asleep = True
         self.wake()
 
     def wake(self):
@@ -186,14 +189,16 @@ class Lines(object):
         """What it has not seen so far may still run."""
         if sys.gettrace() is self.trace:
             self.switch(None)
+        if self.events_left < 0:
+            self.marks[CUT_SHORT] = RAN
         for line in list(self.awaited):
             if self.marks[line] == NOT_TRACED:
-                self.marks[line] = UNKNOWN
+                self.marks[line] = UNSEEN
         self.awaited.clear()
 
     def finish(self, had_children):
         # type: (bool) -> None
-        """Forgets what may have run unseen. tf.function and its kind run a copy of the source."""
+        """Notes what may have run unseen. tf.function and its kind run a copy of the source."""
         was_read = self.path in getattr(sys.modules.get("linecache"), "cache", ())
         if (was_read and self.was_inspected) or had_children or sys.gettrace() is not self.trace:
             self.stop_tracing()
@@ -201,7 +206,7 @@ class Lines(object):
     def may_have_run(self, function):
         # type: (Any) -> bool
         marks = [self.marks[statement.lineno] for statement in function.body]
-        return RAN in marks or all(mark == UNKNOWN for mark in marks)
+        return RAN in marks or all(mark in (UNKNOWN, UNSEEN) for mark in marks)
 
     def take(self):
         # type: () -> Dict[str, Any]
@@ -216,5 +221,7 @@ class Lines(object):
         entered = {RAN: True, NOT_TRACED: False}.get(marks[PACKAGE])
         reach = {"ran": marked(b"1"), "not_run": marked(b"0"), "not_traced": marked(b"[?]")}
         reach["ran_within"] = marked(b"1", marks[MAX_LINES:])
-        reach["skipped_within"] = marked(b"[0?]", marks[MAX_LINES:])
-        return {"reach": dict(reach, entered_package=entered), "handled": self.caught.take()}
+        reach["skipped_within"] = marked(b"[0?~]", marks[MAX_LINES:])
+        reach["unseen"] = marked(b"~")
+        facts = dict(reach, entered_package=entered, cut_short=marks[CUT_SHORT] == RAN)
+        return {"reach": facts, "handled": self.caught.take()}

@@ -77,7 +77,17 @@ class Observer(object):
         text = _repro_values.text(message)[:5000]
         if (categories[0], text) not in self.warned and len(self.warned) < MAX_WARNINGS:
             self.warned.add((categories[0], text))
-            self.add("warning", categories, text, self.importing(), hidden)
+            self.add("warning", categories, text, self.importing(), hidden, self.lines_under_way())
+
+    def lines_under_way(self):
+        # type: () -> List[int]
+        """Those of the script, outermost first."""
+        frame, lines = sys._getframe(), []  # type: Any, List[int]
+        while frame:
+            if frame.f_code.co_filename == self.path:
+                lines.insert(0, frame.f_lineno or 0)
+            frame = frame.f_back
+        return lines
 
     def watch_warnings(self, warnings, under_pytest):
         # type: (Any, bool) -> None

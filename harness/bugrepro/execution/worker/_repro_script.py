@@ -123,7 +123,7 @@ class Script(object):
             self.fork = _repro_fork.Fork()
         if request["observes"]:
             self.observer.start(under_pytest=request["tests"] is not None)
-        self.lines.start(self.modules, is_timed=request["measures"])
+        self.lines.start(self.modules, request["measures"], request["traces_all"])
         if request["seed"] is None:
             self.draws = _repro_random.OwnDraws(self.path, request["own_draws"])
         if request["calls_in"]:
