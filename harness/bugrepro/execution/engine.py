@@ -39,6 +39,7 @@ from bugrepro.support.errors import Untestable
 from bugrepro.support.settings import Settings
 from bugrepro.support.steps import ReportStep
 from bugrepro.symptoms.mistakes import missing_modules
+from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.outcome import Reach
 from bugrepro.symptoms.verdict import Reason, Verdict
 
@@ -127,8 +128,12 @@ class Engine:
             subject=subject and subject[0],
             imports_key=imports_key(trial, lock, subject and subject[0], self.settings.isolates),
         )
-        may_fork = trial.may_fork and self.repeat(trial.case) == 1
-        return replace(job, fork=fork_for(trial, job, profiles)) if may_fork else job
+        return replace(job, fork=fork_for(trial, job, profiles)) if self.may_fork(trial) else job
+
+    def may_fork(self, trial: Trial) -> bool:
+        """Forks share a hash seed, addresses and memory, so they are no samples."""
+        needs_samples = trial.rate.is_flaky or trial.reference or self.repeat(trial.case) > 1
+        return bool(trial.forking) and trial.risk is Risk.PROBE and not needs_samples
 
     def repeat(self, case: Case) -> int:
         """How many runs the user or the case asks for."""

@@ -76,12 +76,6 @@ class Trial:
         return self.risk is not Risk.PROBE or self.location.candidate
 
     @property
-    def may_fork(self) -> bool:
-        """Forks share a hash seed, addresses and memory, so they are no samples."""
-        needs_samples = self.rate.is_flaky or self.reference
-        return bool(self.forking) and self.risk is Risk.PROBE and not needs_samples
-
-    @property
     def group(self) -> str:
         """Equal for trials that share an environment."""
         if self.lock:

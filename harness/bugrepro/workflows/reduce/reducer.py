@@ -3,7 +3,6 @@
 import ast
 import contextlib
 import importlib.util
-import re
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
@@ -11,6 +10,7 @@ from dataclasses import replace
 # Only this stage of the library: the others shorten numbers and names until nobody can read them.
 from pysource_minimize._minimize_structure import MinimizeStructure
 
+from bugrepro.cases.assignments import assignments_in
 from bugrepro.execution.session import Session
 from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import Reduction
@@ -25,8 +25,6 @@ from bugrepro.workflows.reduce.edits import Depth, Edits
 from bugrepro.workflows.reduce.inlining import without_a_name
 
 MAX_LINES = 3000
-# What must run before an import to have its effect.
-_SETTING = re.compile(r"(os\.environ|os\.putenv|sys\.path)\b")
 
 
 class Reducer:
@@ -84,9 +82,9 @@ class Reducer:
 
     def _shrink(self, say: ReportStep) -> None:
         body = Draft(self._given).tree.body
-        settings = {ast.dump(node): ast.unparse(node) for node in body if _is_setting(node)}
         deciding = self._session.engine.profiles.deciding_variables
-        planned = {key for key, text in settings.items() if any(n in text for n in deciding)}
+        lines = {a.line for a in assignments_in(self._given.encode()) if a.name in deciding}
+        planned = {ast.dump(node) for node in body if is_simple(node) and node.lineno in lines}
         if self._checker.holds(self._versions[-1].encode()):
             self._shrink_fully(say, planned)
             if self._confirm(say):
@@ -206,7 +204,3 @@ class Reducer:
             if is_simple(node) and isinstance(node, ast.stmt)
             if any(node.lineno <= line <= (node.end_lineno or 0) for line in lines)
         ]
-
-
-def _is_setting(node: ast.stmt) -> bool:
-    return is_simple(node) and bool(_SETTING.match(ast.unparse(node)))

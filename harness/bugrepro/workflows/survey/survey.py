@@ -229,7 +229,7 @@ class Survey(ABC):
             own = self.results[at]
             layer = self.axis.layer or (self.axis.points[at].distribution,)
             trial = replace(self.trial(at), lock=own.lock, forking=Forking(layer))
-            tasks = [self.axis.task(trial)] if trial.may_fork else []
+            tasks = [self.axis.task(trial)] if self.session.engine.may_fork(trial) else []
             found = list(map(self.prepare, self.session.run_tasks(tasks)))
             self._forks_work = any(self._does_the_same(own, each) for each in found)
             self._variables_set = {pair for each in found for pair in _variables_of(each)}

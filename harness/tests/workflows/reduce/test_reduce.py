@@ -107,6 +107,12 @@ def test_a_variable_that_counts_at_the_import_stays(reduce):
     assert "FAST" in script and "QUIET" not in script
 
 
+def test_a_variable_that_decides_what_is_installed_stays(reduce, profiles):
+    profiles(toy='unsupported = [{ reason = "no", when = { MODE = "old" } }]')
+    text = "from os import environ\nenviron['MODE'] = 'new'\nimport toy\ntoy.double(3)\n"
+    assert "MODE" in reduce(toy.BROKEN, text=text).found["script"]
+
+
 def test_wrong_output(reduce, repro):
     text = "import toy\nprint('start')\nn = toy.double(3)\nprint('twice:', n)\nprint('end')\n"
     ran = reduce(WRONG, "--good", "1.1", "--watch", "output", text=text)
