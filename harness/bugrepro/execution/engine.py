@@ -181,7 +181,7 @@ class Engine:
         elif judged.verdict is Verdict.PASSED and judged.measure:
             reach, reference = reach_of(job, reuse=trial.reuse), self._reference_job(trial, say)
             if reference and reference.files[reference.script] == job.files[job.script]:
-                reach = replace(reach, ran_on_reference=reach_of(reference, reuse=True).ran)
+                reach = replace(reach, on_reference=reach_of(reference, reuse=True))
         else:
             return None
         return replace(made, outcomes=[replace(each, reach=reach) for each in made.outcomes])

@@ -71,7 +71,7 @@ class Reach:
     ran_within: tuple[int, ...] = ()
     skipped_within: tuple[int, ...] = ()
     entered_package: bool | None = None  # its Python code, apart from imports
-    ran_on_reference: tuple[int, ...] = ()  # of a script whose time or memory is measured
+    on_reference: "Reach | None" = None  # of a script whose time or memory is measured
 
 
 @dataclass(frozen=True)

@@ -110,11 +110,11 @@ def has_skipped_work(outcome: Outcome, script: Script) -> bool:
 
 def _why_less_work(outcome: Outcome, script: Script) -> str | None:
     """A run that leaves out some of the reference's work is quick, whatever the package does."""
-    reach = outcome.reach
-    for line in (each.lineno for each in checks.statements(script.source) if _called_names(each)):
-        if line in reach.ran_on_reference and not _has_run(line, reach, script):
-            return f"{_quoted(line, script)} ran only on the reference"
-    return None
+    own, theirs = outcome.reach, outcome.reach.on_reference or Reach()
+    calls = {each.lineno for each in checks.statements(script.source) if _called_names(each)}
+    lines = {line for line in calls & {*theirs.ran} if not _has_run(line, own, script)}
+    lines |= {*theirs.ran_within} - {*own.ran_within}
+    return f"{_quoted(min(lines), script)} made its call only on the reference" if lines else None
 
 
 def _span_of(statement: str, script: Script) -> set[int]:

@@ -229,11 +229,14 @@ def test_what_is_watched_is_not_fixed_by_skipping_it(repro, script, what, call):
     assert ran.verdicts == ["reproduced", "untestable"]
 
 
-def test_a_release_that_skips_the_work_is_not_quick(repro, index, script):
+@pytest.mark.parametrize(
+    "work", ["if timed.legacy:\n    timed.run()", "timed.legacy and timed.run()"]
+)
+def test_a_release_that_skips_the_work_is_not_quick(repro, index, script, work):
     slow = "import time\nlegacy = {}\ndef run():\n    time.sleep({})\n"
     for minor, own in enumerate([(True, 0), (True, 1), (False, 1), (True, 0)]):
         index.publish("timed", f"1.{minor}", slow.format(*own))
-    name = script("import timed\nif timed.legacy:\n    timed.run()\n")
+    name = script(f"import timed\n{work}\n")
     ran = repro("matrix", name, "--package=timed", "--bad=1.1", "--good=1.0", "--watch=time")
     assert ran.verdicts == ["passed", "reproduced", "untestable", "passed"]
 
