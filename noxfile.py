@@ -44,7 +44,7 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def types(session: nox.Session) -> None:
     """Strict mypy, on the source."""
-    stubs = ("types-docker", "types-psutil", "types-requests")
+    stubs = ("types-docker", "types-psutil", "types-pyflakes", "types-requests")
     session.install("--editable", ".[test]", "nox", *stubs)
     session.run("mypy")
 

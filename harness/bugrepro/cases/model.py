@@ -32,6 +32,7 @@ class Spec:
     requires: tuple[str, ...] = ()
     python: str | None = None
     python_range: str = ""
+    preferred_python: str | None = None  # a reporter's: it is used wherever a release can have it
     date: When = "release"
     overrides: tuple[str, ...] = ()
     without_repairs: tuple[str, ...] = ()

@@ -14,8 +14,8 @@ from bugrepro.cli.progress import Progress
 from bugrepro.results.model import Results
 from bugrepro.results.text.document import printable
 from bugrepro.results.text.summary import summary
-from bugrepro.support.errors import Exit, ReproError
-from bugrepro.workflows.dispatch import describe_unexpected, run_workflow
+from bugrepro.support.errors import Exit, ReproError, describe_error
+from bugrepro.workflows.dispatch import run_workflow
 from bugrepro.workflows.options import Outputs
 from bugrepro.workflows.outputs import FORMATS, STANDARD_OUTPUT, save_outputs
 
@@ -41,7 +41,7 @@ def invoke(arguments: Namespace) -> int:
     except KeyboardInterrupt:
         code, message = Exit.INTERRUPTED, "interrupted"
     except Exception as failure:
-        code, message = Exit.NO_ANSWER, describe_unexpected(failure)
+        code, message = Exit.NO_ANSWER, describe_error(failure)
     with contextlib.suppress(OSError):
         if message:
             print(f"repro: {printable(message)}", file=sys.stderr)

@@ -116,6 +116,7 @@ class Engine:
             needs=trial.case.needs,
             tests=trial.case.tests,
             observes=trial.observes or any(each.capture().observes for each in trial.symptoms),
+            at_prompt=trial.at_prompt,
             measures=bool(trial.reference),
             traced=trial.traced,
             calls_in=trial.calls_in,

@@ -79,6 +79,7 @@ class Job:
     needs: Needs = Needs()
     tests: tuple[str, ...] | None = None  # for pytest to run; () for all in the script
     observes: bool = False
+    at_prompt: bool = False
     measures: bool = False
     traces_all: bool = False  # it watches the script's functions to the end, however slow that is
     traced: tuple[str, ...] = ()  # modules whose files are to be reported

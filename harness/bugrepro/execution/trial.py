@@ -47,6 +47,7 @@ class Trial:
     reuse: bool = False  # stored outcomes may stand in for new runs
     learn: bool = False  # take the failure that it shows for the symptom
     observes: bool = False  # record what it prints and warns, even if no symptom needs that
+    at_prompt: bool = False  # values show, and an exception ends only its own statement
     traced: tuple[str, ...] = ()  # modules whose files are to be reported
     calls_in: tuple[str, ...] = ()  # names in site-packages, whose calls are to be reported
 

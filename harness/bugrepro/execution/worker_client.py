@@ -95,6 +95,7 @@ class WorkerClient:
             "traced": job.traced,
             "tests": job.tests,
             "observes": job.observes,
+            "at_prompt": job.at_prompt,
             "measures": job.measures,
             "traces_all": job.traces_all,
             "own_draws": random_functions(code) if job.observes else [],

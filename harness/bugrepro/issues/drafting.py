@@ -1,4 +1,4 @@
-"""From what a report says to a draft of a case, with an account of every choice."""
+"""From what a report has to a draft of a case, with an account of what was read."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,117 +6,114 @@ from dataclasses import dataclass
 from packaging.version import Version
 
 from bugrepro.cases.model import Spec, name_of
-from bugrepro.issues.cues import Side
-from bugrepro.issues.quotes import is_telling
+from bugrepro.issues.cues import Label
+from bugrepro.issues.errors import steady_part
+from bugrepro.issues.quotes import Place, Quote
 from bugrepro.issues.reading import Reading
-from bugrepro.issues.requirements import requirements_of
-from bugrepro.issues.vocabulary import Vocabulary
-from bugrepro.support import values
+from bugrepro.issues.script import Script
 from bugrepro.symptoms.failures import Crashes
 from bugrepro.symptoms.prints import Prints
 from bugrepro.symptoms.raises import Raises
 from bugrepro.symptoms.symptom import Symptom
 
-_SIDES = {Side.BAD: "what it printed", Side.GOOD: "what it should print", None: "some output"}
-
 
 @dataclass(frozen=True)
 class Draft:
+    script: Script
     spec: Spec
     symptoms: tuple[Symptom, ...]
     unused: tuple[str, ...]  # installed at the reporter's, with no sign that they matter
     left: tuple[str, ...]
 
 
-def draft_of(reading: Reading, vocabulary: Vocabulary) -> Draft:
-    others, own = requirements_of(reading.code, reading, vocabulary)
-    stated = {vocabulary.package(name): found.value for name, found in reading.packages.items()}
-    stated = {name: value for name, value in stated.items() if name != reading.package}
-    listed = {found.value for found in reading.packages.values() if found.listed}
-    requires = [_requirement(text, stated.pop(name_of(text), None), listed) for text in others]
+def draft_of(reading: Reading) -> Draft:
+    script = likeliest_script(reading)
+    others, own = reading.needs(script)
+    stated = dict(reading.versions)
+    requires = [_requirement(text, stated.pop(name_of(text), None), reading) for text in others]
     left = [f"repro.py: it imports '{name}', which seems to be the reporter's own" for name in own]
+    if script.undefined and "import *" not in script.text:
+        left.append(f"repro.py: it never defines {', '.join(script.undefined[:8])}")
+    left += (
+        f"repro.py: line {n} of the report is left out, as it does not parse"
+        for n in reading.left_out[:8]
+    )
     if reading.package:
-        bad = next(iter(reading.releases.bad), None)
-        requires.insert(0, _requirement(reading.package, bad, listed))
+        requires.insert(
+            0, _requirement(reading.package, next(iter(reading.releases.bad), None), reading)
+        )
     if not reading.releases.bad:
         left.append("requires: the report names no version that has the bug, so add one")
-    python = None
-    try:
-        python = reading.python and values.python(".".join(reading.python.value.split(".")[:2]))
-    except ValueError as error:
-        left.append(f"python: {error}")
+    if symptoms := tuple(_symptoms(reading)):
+        left.append("symptoms: nothing was run, so check that this is the bug")
     variables = next(iter(reading.variables), {})
     spec = Spec(
-        tuple(requires), python or None, date=reading.date or "release", variables=variables
+        tuple(requires), reading.python, date=reading.date or "release", variables=variables
     )
-    unused = tuple(f"{name}=={value}" for name, value in stated.items())
-    return Draft(spec, tuple(_symptoms(reading)), unused, tuple(left))
+    unused = tuple(f"{name}=={version}" for name, version in stated.items())
+    return Draft(script, spec, symptoms, unused, tuple(left))
+
+
+def likeliest_script(reading: Reading) -> Script:
+    """As it would be run without a prompt."""
+    script = next(iter(reading.scripts), Script())
+    answered = {quote.about for quote in reading.quotes}
+    quoted = [at for at, each in enumerate(script.statements) if answered & {*each.numbers}]
+    return script.showing({*script.likely_values(), *quoted})
 
 
 def account_of(reading: Reading) -> Iterator[str]:
     """What was read, line by line."""
     releases = reading.releases
-    if reading.package:
-        yield f"package: {reading.package}"
-    for label, versions in (
-        ("bad", releases.bad),
-        ("good", releases.good),
-        ("also named", releases.others),
-    ):
-        if versions:
-            yield f"{label}: {', '.join(versions)}"
-    stated = [
-        ("Python", reading.python),
-        *((n, f) for n, f in reading.packages.items() if not f.listed),
-    ]
-    if versions_named := [
-        f"{name} {found.value} ({found.source})" for name, found in stated if found
-    ]:
-        yield f"versions: {', '.join(versions_named[:10])}"
-    for label, value in (
-        ("date", reading.date),
-        ("may need", reading.machine),
-        ("signal", reading.signal),
-    ):
-        if value:
-            yield f"{label}: {value}"
-    if reading.installs:
-        yield f"installs: {', '.join(reading.installs[:25])}"
-    yield from (f"backend: {value}" for choice in reading.variables for value in choice.values())
-    for each in reading.exceptions[-3:]:
-        label = "expected error" if each.side is Side.GOOD else "error"
-        yield f"{label}: {each.name}: {each.message}"
-    for quote in list(filter(is_telling, reading.quotes_about()))[:6]:
-        yield f"{_SIDES[quote.side]}: {' / '.join(quote.lines)[:200]}"
-    if reading.concerns:
-        yield f"it speaks of: {', '.join(sorted(reading.concerns))}"
+    found = {
+        "package": [reading.package],
+        "bad": releases.bad,
+        "good": releases.good,
+        "also named": releases.others,
+        "Python": [reading.python],
+        "versions": [f"{name} {version}" for name, version in reading.versions.items()][:10],
+        "date": [str(reading.date or "")],
+        "signal": reading.signals,
+        "installs": reading.installs[:25],
+        "backend": [value for choice in reading.variables for value in choice.values()],
+        "expected error": sorted(reading.wanted_errors),
+    }
+    for label, words in found.items():
+        if text := ", ".join(filter(None, words)):
+            yield f"{label}: {text}"
+    yield from (f"error: {each.name}: {each.message}"[:300] for each in reading.pasted_errors[-3:])
+    for quote in _values(reading)[:6]:
+        yield f"{quote.label} output: {' '.join(quote.text.split())[:200]}"
 
 
-def _requirement(text: str, version: str | None, listed: set[str]) -> str:
+def _requirement(text: str, version: str | None, reading: Reading) -> str:
     """A version that a tool listed is whole, however short."""
     if not version or text != name_of(text) or Version(version).is_devrelease:
         return text
-    is_partial = version.count(".") < 2 and not (
-        Version(version).is_prerelease or version in listed
+    is_whole = (
+        version.count(".") > 1 or Version(version).is_prerelease or f"=={version}" in reading.text
     )
-    return f"{text}=={Version(version).public}{'.*' * is_partial}"
+    return f"{text}=={version}" if is_whole else f"{text}=={version}.*"
+
+
+def _values(reading: Reading) -> list[Quote]:
+    """The quotes that are most likely output."""
+    errors = {each.number for each in reading.errors}
+    return [
+        each
+        for each in reading.quotes
+        if each.label and each.number not in errors and each.text.strip(". ")
+        if each.block or each.about or each.place is Place.SPAN
+    ]
 
 
 def _symptoms(reading: Reading) -> Iterator[Symptom]:
-    wrong, right = (
-        next(
-            (
-                q.lines[-1].strip()
-                for q in reading.quotes_about()
-                if q.side is side and is_telling(q) and q.lines[-1].strip(". ")
-            ),
-            None,
-        )
-        for side in (Side.BAD, Side.GOOD)
-    )
-    if pasted := [each for each in reading.exceptions if each.side is not Side.GOOD]:
-        yield Raises(raises=pasted[-1].name, contains=pasted[-1].message or None)
-    elif reading.signal:
-        yield Crashes(signal=reading.signal)
+    values = _values(reading)
+    wrong = next((each.text for each in values if each.label is not Label.EXPECTED), None)
+    right = next((each.text for each in values if each.label is Label.EXPECTED), None)
+    if pasted := sorted(reading.pasted_errors, key=lambda each: each.ends_traceback):
+        yield Raises(raises=pasted[-1].name, contains=steady_part(pasted[-1].message or "") or None)
+    elif reading.signals:
+        yield Crashes(signal=reading.signals[0])
     elif wrong:
         yield Prints(prints=wrong, instead=right if right != wrong else None)

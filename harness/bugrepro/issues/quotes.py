@@ -1,123 +1,180 @@
-"""The output that a report quotes, and whether that is what was seen or what was expected."""
+"""Cuts a report into the passages that a script may have printed, each with what it is called."""
 
 import re
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
-from itertools import groupby
+from enum import Enum, auto
 
-from bugrepro.issues.cues import Side, clauses, side_of_output
-from bugrepro.issues.lines import Line, lead_of
+from bugrepro.issues.cues import Cues, Label
+from bugrepro.issues.errors import NamedError, errors_in
+from bugrepro.issues.lines import Line
+from bugrepro.issues.statements import Code, comment_of
 
-MAX_QUOTES = 40
-MAX_QUOTED_LINES = 200
-_SPAN = re.compile(r"(?<!`)`([^`\n]{1,300})`(?!`)")
-_BARE_VALUE = re.compile(
-    r"(?i)\b(?:expect\w*|actual|output|result|got|returns?|should (?:be|return|print))\W{0,4}"
-    r"(?:(?:is|was|output|result|value)\W{1,3}){0,2}((?:[\[(][-+\w.,\s\[\]()]{1,200}[\])]|-?\d+(?:\.\d+)?|True|False|nan|inf))"
-    r"(?=[.,;]?(?: |$))"
+MAX_QUOTES = 3000
+_LONGEST_VALUE = 200  # lines
+_WORDS_TO_A_VALUE = 3
+_BRACKETS = r"[(\[{](?:[^()\[\]{}]|[(\[{](?:[^()\[\]{}]|[(\[{][^()\[\]{}]*+[)\]}])*+[)\]}])*+[)\]}]"
+_VALUE = re.compile(
+    rf"`+(?P<span>[^`]+)`+|(?<!\w)(?:[\w.]{{0,40}}{_BRACKETS}|'[^']{{1,80}}'|\"[^\"]{{1,80}}\""
+    r"|-?\d+(?:[./]\d+)?(?:e-?\d+)?(?!\w|\.\d)|(?:True|False|None|(?i:nan|-?inf)|u?int\d+|b?float\d+)\b)",
+    re.ASCII,
 )
-_PROMPT = re.compile(r"\s{0,12}(?:>>>|In \[\d*\]:|\.\.\.:?)(?: |$)")
-_OUT = re.compile(r"\s{0,12}Out ?\[\d*\]: ?")
-_HEADING = re.compile(
-    r"(?i)[#*\s]{0,8}(?:expected|actual|current|期望|预期|实际)[\w ]{0,20}[:：*]{0,3}$"
-)
-_SENTENCE = re.compile(
-    r"(?:\b[A-Za-z]{1,20},? ){5}|^(?:#{2,6} |_No response_)|^(?:\w{1,20} ){2,4}\w{1,20}:$"
-)
-_ENVIRONMENT = re.compile(r"(?i)version|environment|system|platform|installed|\bpip\b|环境|版本")
+_OUT = re.compile(r"^\s*(?:Out ?\[\d*\]:|>(?= ))")
+
+
+class Place(Enum):
+    BLOCK = auto()  # a line of pasted output
+    SPAN = auto()  # between backticks, or a whole comment
+    SENTENCE = auto()
 
 
 @dataclass(frozen=True)
 class Quote:
-    lines: tuple[str, ...]
-    side: Side | None
-    lead: str = ""  # the words before it
-    inline: bool = False  # within a sentence, where it may as well be a name
-    number: int = 0  # of its line in the report
-    subject: str = ""  # the variable that it is said to be the value of
-    printed_by: Sequence[int] = ()  # for a comment: the script's lines that it is about
+    text: str
+    number: int  # of the report's line
+    place: Place
+    label: Label | None = None
+    block: int = 0  # the same for the lines of one piece of output
+    about: int | None = None  # the first line of the statement that it answers or comments on
+    is_announced: bool = False  # as output, by the words before it
 
 
-def find_quotes(lines: Sequence[Line], frames: Set[int], code: Set[int]) -> list[Quote]:
-    """`frames` are positions in `lines`, and `code` are line numbers."""
-    found: list[Quote] = []
-    rows = [(line, at in frames or line.number in code) for at, line in enumerate(lines)]
-    for _, group in groupby(rows, key=lambda row: row[0].fence):
-        block = list(group)
-        found += _in_block(lines, block) if block[0][0].fence else _in_prose(lines, block)
-        if len(found) >= MAX_QUOTES:
-            break
-    return [each for each in found[:MAX_QUOTES] if not _is_no_output(each)]
+class Passages:
+    """Reads the lines in order, since a label holds for what follows it."""
 
+    def __init__(self, cues: Cues, others: Set[str]) -> None:
+        """What one of the `others`, which are packages, gives is what the report expects."""
+        self.quotes: list[Quote] = []
+        self.errors: list[NamedError] = []
+        self._cues, self._others = cues, others
+        self._heading: Label | None = None
+        self._lead: Label | None = None
 
-def is_telling(quote: Quote) -> bool:
-    """Within a sentence, most quoted words are names, and not values."""
-    return not quote.inline or bool(re.search(r"(?i)\d|\b(true|false|nan|inf)\b", quote.lines[0]))
+    def read(self, lines: Sequence[Line], code: Code, tracebacks: Set[int]) -> None:
+        # An expression by itself may be output that happens to parse.
+        sure = [s for s in code.statements if s.is_declared or not s.is_expression]
+        starts = {number: each.numbers[0] for each in sure for number in each.numbers}
+        about, fence, at = None, 0, 0
+        while at < len(lines) and len(self.quotes) < MAX_QUOTES:
+            line, length = lines[at], 1
+            text = _OUT.sub("", line.text).strip()
+            about = starts.get(line.number, about if line.fence == fence else None)
+            is_answer, fence = line.number in code.answers, line.fence
+            after_traceback = not tracebacks.isdisjoint((line.number - 1, line.number - 2))
+            if line.number in starts or (
+                about and fence and text.startswith("#") and not is_answer
+            ):
+                self._comment(comment_of(text), line.number, about)
+            elif line.number in tracebacks:
+                is_whole = 'File "' in text or "Warning: " in text  # it may be on one line
+                self._errors(text if is_whole else "", line.number, self._lead)
+            elif text and (fence or is_answer or line.text.startswith("    ")):
+                length = _length_of_value(lines, at, starts.keys())
+                whole = "\n".join([text, *(each.text for each in lines[at + 1 : at + length])])
+                self._output(whole, line, about if is_answer else None, after_traceback)
+            elif text:
+                about = None
+                self._sentence(text, line.number, after_traceback)
+            at += length
 
+    def add_sentence(
+        self, text: str, number: int, default: Label | None, about: int | None = None
+    ) -> None:
+        for found in _VALUE.finditer(text[:2000]):
+            before, after = text[: found.start()], text[found.end() :]
+            place = Place.SPAN if found["span"] else Place.SENTENCE
+            label = self._label(before, after) or default
+            # A sentence has many numbers. Only one that a cue points at is a value.
+            near = " ".join(before[-60:].split()[-_WORDS_TO_A_VALUE:])
+            if (
+                place is Place.SENTENCE
+                and found[0][-1] not in ")]}"
+                and not self._label(near, after)
+            ):
+                label = None
+            self.quotes.append(Quote(found["span"] or found[0], number, place, label, about=about))
 
-def is_a_sentence(text: str) -> bool:
-    """Templates put a fence around what reporters write."""
-    return bool(_SENTENCE.search(text))
+    def _comment(self, text: str, number: int, about: int | None) -> None:
+        if text:
+            self._errors(text, number, None)
+            self.add_sentence(text, number, None, about)
+            lead, _, rest = text.partition(": ")
+            label = self._label(lead, "") if rest else None
+            whole = rest if label else text.lstrip("-=> ")
+            self.quotes.append(Quote(whole, number, Place.SPAN, label, about=about))
 
-
-def _is_no_output(quote: Quote) -> bool:
-    """A pasted exception is read elsewhere, and a list of versions is nobody's output."""
-    is_error = re.match(r"\s*[\w.]{0,200}(?:Error|Exception): ", quote.lines[0])
-    is_label = len(quote.lead) < 60 or quote.lead.startswith("#")
-    is_setup = is_label and _ENVIRONMENT.search(quote.lead)
-    return bool(is_error or (is_setup and not quote.side))
-
-
-def _in_block(lines: Sequence[Line], block: Sequence[tuple[Line, bool]]) -> Iterator[Quote]:
-    lead = lead_of(lines, block[0][0].number)
-    is_session = any(_PROMPT.match(line.text) for line, _ in block)
-    side = side_of_output(lead)
-    if is_session and side is not Side.GOOD:
-        side = Side.BAD
-    texts: list[str] = []
-    for text in (*(line.text for line, taken in block if line.text and not taken), None):
-        if text is None or _HEADING.match(text):
-            if texts:
-                yield Quote(tuple(texts[:MAX_QUOTED_LINES]), side, lead, number=block[-1][0].number)
-            texts, side = [], side_of_output(text or "")
-        elif shown := _OUT.sub("", text, count=1) if _OUT.match(text) else text:
-            texts.append(shown)
-
-
-def _in_prose(lines: Sequence[Line], block: Sequence[tuple[Line, bool]]) -> Iterator[Quote]:
-    shown: list[str] = []
-    side, lead, before, last = None, "", "", 0
-    for line, taken in (*block, (Line(0, ""), False)):
-        text = line.text
-        follows = _PROMPT.match(before) or _HEADING.match(before) or re.search("[:：]$", before)
-        is_value = _PROMPT.match(before) or re.match(
-            r"\s{4}|[\[(<]|-?\d(?!\. [A-Z])|[\w.]+\(|True|False", text
+    def _output(self, text: str, line: Line, about: int | None, after_traceback: bool) -> None:
+        if text.startswith("#") or (text.endswith(":") and len(text) < 40):
+            self._lead = self._label(text, "") or self._lead  # a heading within the block
+        self._errors(text, line.number, self._lead, after_traceback, in_output=True)
+        value, _, remark = text.partition(" # ")
+        label = (
+            self._label(remark.partition(",")[0], "")
+            if remark and not re.search(r"\d", remark)
+            else None
         )
-        if text and not taken and ((follows and is_value) or shown):
-            if not shown:
-                lead = before
-                side = Side.BAD if _PROMPT.match(before) else side_of_output(before)
-            last = line.number
-            shown += filter(None, [_OUT.sub("", text)])
-        elif shown:
-            yield Quote(tuple(shown[:MAX_QUOTED_LINES]), side, lead, number=last)
-            shown = []
-        if text and not taken and not shown:
-            yield from _in_sentence(text[:2000], before if _HEADING.match(before) else "")
-        before = text or before if not _PROMPT.match(before) or text else ""
+        label = label or self._lead or Label.ACTUAL
+        self.quotes.append(
+            Quote(value, line.number, Place.BLOCK, label, line.fence, about, bool(self._lead))
+        )
+        self.add_sentence(remark, line.number, None, about)
+
+    def _sentence(self, text: str, number: int, after_traceback: bool) -> None:
+        own = self._label(text, "")
+        if re.match(r"#+ |\*\*[^*]+\*\*:?$", text):
+            # "Current and expected behaviour" tells nothing.
+            is_both = (
+                self._cues.has(Label.ACTUAL, text.partition("xpected")[0]) and "xpected" in text
+            )
+            self._heading = self._lead = None if is_both or number == 1 else own
+        else:
+            self.quotes.append(Quote(text.strip("`*-. "), number, Place.BLOCK, own or self._lead))
+        self._errors(text, number, self._lead, after_traceback)
+        self.add_sentence(text, number, self._heading)
+        if not text.startswith("#"):
+            # Only a line that leads on to something gives that its label.
+            self._lead = (
+                own if text.endswith((":", "：")) or text[-1].isalpha() else None
+            ) or self._heading
+
+    def _errors(
+        self,
+        text: str,
+        number: int,
+        default: Label | None,
+        after_traceback: bool = False,
+        *,
+        in_output: bool = False,
+    ) -> None:
+        for start, name, message in errors_in(text, after_traceback=after_traceback):
+            if message is not None or not in_output:
+                label = self._label(text[:start], "" if message else text[start + len(name) :])
+                self.errors.append(
+                    NamedError(name, message, label or default, number, after_traceback)
+                )
+
+    def _label(self, before: str, after: str) -> Label | None:
+        label = self._cues.label(before, after)
+        subject = re.findall(r"(\w+)`? \w+s:?\W*$", before[-60:].lower())
+        return Label.EXPECTED if label is Label.ACTUAL and self._others & {*subject} else label
 
 
-def _in_sentence(text: str, heading: str) -> Iterator[Quote]:
-    """Only the words just before a value tell whose it is: not so in "gives `0` for `5`"."""
-    spans, end, before = list(_SPAN.finditer(text)) or list(_BARE_VALUE.finditer(text)), 0, ""
-    for found in spans:
-        near = text[end : found.start(1)].rstrip("`")
-        *earlier, clause = list(clauses(near)) or [""]
-        side = side_of_output(clause)
-        if not side and len(spans) == 1:
-            side = side_of_output(near) or side_of_output(heading)
-        subject = before if before.isidentifier() and not earlier else ""
-        if side:
-            lead = _SPAN.sub("_", text[: found.start(1)].rstrip("`"))
-            yield Quote((found[1],), side, lead, inline=True, subject=subject)
-        end, before = found.end(), found[1]
+def expected_by_script(lines: Sequence[str], cues: Cues) -> Iterator[Quote]:
+    """A script may print the right value beside the one that it gets."""
+    for text in lines:
+        lead, _, value = text.partition(":")
+        if value.strip() and len(lead) < 40 and cues.label(lead) is Label.EXPECTED:
+            yield Quote(value, 0, Place.SPAN, Label.EXPECTED)
+
+
+def _length_of_value(lines: Sequence[Line], at: int, code: Set[int]) -> int:
+    """An array goes on until its brackets close."""
+    depth = 0
+    for length, line in enumerate(lines[at : at + _LONGEST_VALUE], 1):
+        is_part = line.text.startswith((" ", "[")) or not line.text
+        if length > 1 and (not is_part or line.number in code or line.fence != lines[at].fence):
+            return length - 1
+        depth += sum(map(line.text.count, "([")) - sum(map(line.text.count, ")]"))
+        if depth <= 0:
+            return length
+    return 1

@@ -32,6 +32,14 @@ def report_from(name: str, text: str) -> Report:
     return _within_limit(name, _in_any_form(name, text))
 
 
+def issues_listed(text: str) -> list[str] | None:
+    """The JSON of each issue in what `gh issue list --json` writes. None for any other text."""
+    with contextlib.suppress(ValueError, RecursionError):
+        if re.match(r"\s*\[\s*[{\]]", text):
+            return list(map(json.dumps, json.loads(text)))
+    return None
+
+
 def _within_limit(name: str, report: Report) -> Report:
     if len(report.text) > MAX_CHARACTERS:
         raise UsageError(

@@ -1,27 +1,13 @@
-"""What a report is about: the package, its backend, and the machine that it needs."""
+"""What a report is about: the package, and its backend."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 
-from bugrepro.issues.cues import Side, clauses, side_of
+from bugrepro.issues.cues import clauses
 from bugrepro.issues.vocabulary import Vocabulary
 
 _REPOSITORY = re.compile(r"/([\w.-]+)/(?:issues|pull|discussions)/\d")
-_ACCELERATOR = r"(?:GPUs?|CUDA|cuDNN|TPUs?|XPU|NPU|MPS|ROCm|TensorRT)"
-_MACHINES = {
-    "a GPU or another accelerator": re.compile(rf"(?i)\b{_ACCELERATOR}\b|显卡", re.ASCII),
-    "another system than Linux on x86-64": re.compile(
-        r"(?i)\b(?:windows|mac ?os|osx|apple silicon|m[1-4] (?:mac|pro|max|chip)\w*|arm64"
-        r"|aarch64|s390x)\b"
-    ),
-}
-_ONLY_THERE = re.compile(
-    r"(?i)\b(?:only|specific|not on|vs\.?|versus|between|differ\w*|works?|fine)\b|只|仅|不一致"
-)
-_ASKS_FOR_A_GPU = re.compile(
-    r"(?im)^[^#\n]{0,200}(?:\.cuda\(|['\"]/?(?:device:)?(?:cuda|gpu)\b|CUDAPlace)"
-)
 
 
 def repository_of(url: str | None) -> str | None:
@@ -31,19 +17,18 @@ def repository_of(url: str | None) -> str | None:
 def rank_packages(
     used: Sequence[str],
     *,
-    url: str | None,
+    home: Sequence[str],
     title: str,
     passed: Sequence[str],
     versioned: Sequence[str],
     vocabulary: Vocabulary,
 ) -> list[str]:
-    """The likeliest first. `used` are imported, and `passed` are in the traceback."""
-    scores = Counter(dict.fromkeys((*used, *passed, *versioned), 0))
+    """The likeliest first. `passed` are in a traceback, and `home` is the tracker's own."""
+    scores = Counter(dict.fromkeys((*used, *home, *passed, *versioned), 0))
     words = re.findall(r"[A-Za-z][\w-]*", re.sub(r"(?i)\w+ backend|(?:on|with) \w+", "", title))
-    repository = repository_of(url)
     signs = [
         (used, 6),
-        ([vocabulary.package(repository)] if repository else [], 8),
+        (home, 15),
         (list(map(vocabulary.package, words)), 2),
         (passed[:1], 2),
         (versioned[:1], 2),
@@ -58,44 +43,18 @@ def rank_packages(
     return sorted(scores, key=lambda name: (-scores[name], -[*used, name].index(name)))
 
 
-def find_backends(
-    variable: str,
-    values: Sequence[str],
-    title: str,
-    prose: Sequence[str],
-    rest: str,
-    vocabulary: Vocabulary,
+def rank_backends(
+    values: Sequence[str], title: str, prose: Sequence[str], text: str, vocabulary: Vocabulary
 ) -> tuple[list[str], list[str]]:
-    """The values that may show the bug, the likeliest first, and all that the report names."""
-    bad, named = [], []
-
-    def within(text: str) -> Iterator[str]:
-        words = (vocabulary.package(word) for word in re.findall(r"[A-Za-z]{2,20}", text[:500]))
-        return (word for word in words if word in values)
-
-    for text in (title, *prose):
-        if text is title or re.search(rf"(?i)backend|{variable}|后端", text):
-            for clause in clauses(text[:2000]):
-                own = [] if text is title and _is_a_module(clause) else list(within(clause))
-                named += own
-                bad += own if side_of(clause) is not Side.GOOD else []
-    paths = re.findall(rf"backend[/\\](\w+)[/\\]|{variable}=(\w+)", rest)
-    shown = [word for pair in paths for word in pair if word in values]
-    return list(dict.fromkeys([*shown[:1], *bad])), list(dict.fromkeys([*named, *shown]))
-
-
-def machine_needed(title: str, prose: Collection[str], code: str) -> str | None:
-    """What the bug seems to need. It counts only if the bug then does not show without."""
-    if _ASKS_FOR_A_GPU.search(code):
-        return next(iter(_MACHINES))
-    sentences = [title, *(text for text in prose if _ONLY_THERE.search(text))]
-    return next(
-        (need for need, words in _MACHINES.items() if any(map(words.search, sentences))), None
-    )
-
-
-def _is_a_module(clause: str) -> bool:
-    """As in "ops.numpy.sum", or in "differs from NumPy"."""
-    return not re.search(
-        r"(?i)backend|\b(?:on|in|with|under|using|for) \w+\W*$|^\W*\[?\w+[\]:]", clause
-    )
+    """Those that may show the bug, the likeliest first, and all that the report names."""
+    in_paths = re.findall(r"backend[/\\](\w+)[/\\]", text)
+    bad = [word for word in in_paths if word in values][:1]
+    named = list(bad)
+    about = [line for line in prose if re.search("(?i)backend|后端", line)]
+    for clause in (clause for line in (title, *about) for clause in clauses(line[:2000])):
+        # In "ops.numpy.sum" and in "differs from NumPy", it is no backend.
+        words = re.findall(r"(?<![\w.])(?<!from )[A-Za-z]{2,20}(?!\w|\.\w)", clause)
+        own = [name for name in map(vocabulary.package, words) if name in values]
+        named += own
+        bad += [] if vocabulary.cues.says_it_works(clause) else own
+    return list(dict.fromkeys(bad)), list(dict.fromkeys(named))

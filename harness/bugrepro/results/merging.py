@@ -16,7 +16,7 @@ from bugrepro.support.python_versions import minor_of
 from bugrepro.symptoms.verdict import Verdict
 
 T = TypeVar("T")
-_LISTS_OF_A_TRIAGE = ("cells", "boundaries", "ranges", "behaviours", "cases", "axes")
+LISTS_OF_A_TRIAGE = ("cells", "boundaries", "ranges", "behaviours", "cases", "axes")
 
 
 @dataclass
@@ -77,7 +77,7 @@ def _results_by_command(sources: Sequence[Source]) -> list[Results]:
 def _one_triage(results: Results, triage: TriageInfo) -> Results:
     lists: dict[str, Any] = {
         key: [item for item in getattr(results, key) or () if item.case == triage.case]
-        for key in _LISTS_OF_A_TRIAGE
+        for key in LISTS_OF_A_TRIAGE
     }
     return Results(command="triage", complete=not triage.stopped, triage=triage, **lists)
 
@@ -103,7 +103,7 @@ def _named_after_file(source: Source) -> Source:
 
     found: dict[str, Any] = {
         key: list(map(renamed, items))
-        for key in _LISTS_OF_A_TRIAGE
+        for key in LISTS_OF_A_TRIAGE
         if (items := getattr(results, key))
     }
     found["triage"] = replace(triage, case=name, report=triage.report or source.name)

@@ -380,6 +380,31 @@ class Stop(StrEnum):
     ERROR = "error"
 
 
+class Ask(StrEnum):
+    """What a question to the reporter is for."""
+
+    CODE = "code"  # there is none
+    WHOLE_SCRIPT = "whole-script"
+    NAMES = "names"
+    DATA = "data"
+    MODULE = "module"
+    PACKAGE = "package"
+    VERSION = "version"
+    EXPECTED = "expected"
+    SETUP = "setup"
+    ON_CPU = "on-cpu"
+    ON_NEWEST = "on-newest"
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What a statement of a report's script did on some releases."""
+
+    seen: str
+    releases: tuple[str, ...]
+    quoted: bool  # the report has it too
+
+
 @dataclass(frozen=True)
 class TriageInfo:
     status: Status | None = None  # None after --dry-run
@@ -402,6 +427,8 @@ class TriageInfo:
     stopped: Stop | None = None
     report: str | None = None  # its file or address
     case: str = "report"  # the name that its cells, boundaries and ranges have
+    evidence: tuple[Seen, ...] = ()
+    asks: tuple[Ask, ...] = ()  # one for each of the questions
 
 
 @dataclass(frozen=True)

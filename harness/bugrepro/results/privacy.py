@@ -29,8 +29,10 @@ class Private:
 
 def without_private(results: Results, private: Private) -> Results:
     """The results without private words, except those that the report itself has made public."""
-    pattern, triage = _pattern(private), results.triage or TriageInfo()
-    written = "\n".join([triage.script, triage.title or "", *triage.edits, *triage.reading])
+    pattern, triages = _pattern(private), filter(None, [results.triage, *(results.triages or ())])
+    written = "\n".join(
+        text for t in triages for text in (t.script, t.title or "", *t.edits, *t.reading)
+    )
     public = {found[0] for found in pattern.finditer(written)}
 
     def hidden(found: re.Match[str]) -> str:

@@ -46,3 +46,10 @@ def sample_of(branches: Sequence[Hashable]) -> list[int]:
     count = min(len(starts), MAX_SAMPLED, max(size // 2 - 1, 1))
     spread = (starts[(2 * n + 1) * len(starts) // (2 * count)] for n in range(count))
     return sorted({0, *spread, size - 1})
+
+
+def next_after(start: int, low: int, high: int, tried: Collection[int]) -> list[int]:
+    """As next_between, for a flip that is likeliest just after `start`, as a report's fix is."""
+    return next_between(low, min(high, 2 * low - start + 3), tried) or next_between(
+        low, high, tried
+    )

@@ -2,8 +2,10 @@
 
 import difflib
 import re
+import traceback
 from collections.abc import Iterable
 from enum import IntEnum
+from pathlib import Path
 
 
 class Exit(IntEnum):
@@ -73,3 +75,17 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 def redact(text: str) -> str:
     """The text without the user and password of any address in it."""
     return re.sub(r"(?<=://)[^/\s]+@", "", text)
+
+
+def describe_error(error: Exception) -> str:
+    """The message for any error.
+
+    An unexpected one is never raised: Python's exit code 1 would tell `git bisect run` "bad".
+    """
+    if isinstance(error, ReproError):
+        return str(error)
+    if isinstance(error, OSError):
+        return redact(f"could not go on: {error}")
+    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    places = ", ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
+    return redact(f"internal error, which is a bug in bugrepro: {error!r} at {places}")

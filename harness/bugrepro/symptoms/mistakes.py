@@ -46,7 +46,8 @@ class Doubt:
     """Why a failure may not be the package's doing. A release that passes removes the doubt."""
 
     reason: str
-    unrelated: bool = False  # what failed does not even use the package
+    unrelated: bool = False  # the script has not even used the package
+    is_apart: bool = False  # the statement that failed has none of the package's values
 
 
 def own_mistake(
@@ -153,7 +154,7 @@ def doubt_about(cause: Outcome, script: Script, modules: Collection[str]) -> Dou
     where = f"line {lines[-1]} of the script" if lines else "the script"
     unrelated = f"it comes from {where}, in code that does not use the package"
     if lines and not cause.importing and not _has_used(tops, cause, script):
-        return Doubt(unrelated, unrelated=True)
+        return Doubt(unrelated, unrelated=True, is_apart=True)
     if frames:
         return Doubt(f"it is raised in {frames[-1].installed_as}, which another package owns")
     # A value of one of the script's own classes may hold anything.
@@ -161,7 +162,7 @@ def doubt_about(cause: Outcome, script: Script, modules: Collection[str]) -> Dou
     in_use = cause.modules_in_use
     is_apart = in_use is not None and (tops | own).isdisjoint(in_use) and not cause.importing
     if is_apart and lines and not (script.is_own_check(cause) or script.place(cause)):
-        return Doubt(unrelated)
+        return Doubt(unrelated, is_apart=True)
     is_slip = raised and raised.is_a(*_SLIPS) and raised.module.split(".")[0] not in tops
     if is_slip and not script.is_own_check(cause):
         return Doubt(f"Python raises it at {where}, as it would for a wrong name or argument")

@@ -114,6 +114,7 @@ class Outcome:
     observed: Observed | None = None
     reach: Reach = Reach()
     handled: tuple["Outcome", ...] = ()  # the exceptions that the script caught
+    at_prompt: tuple["Outcome", ...] = ()  # those that ended a statement, in a run as at a prompt
     in_finalizers: tuple["Outcome", ...] = ()  # those that Python printed and then ignored
     usage: Usage | None = None
     reference_usage: Usage | None = None  # of the run on the reference that was made beside it

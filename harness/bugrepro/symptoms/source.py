@@ -30,7 +30,7 @@ def parse(source: str | bytes) -> ast.Module | None:
     with (
         _PARSING,
         warnings.catch_warnings(action="ignore"),
-        contextlib.suppress(SyntaxError, ValueError),
+        contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError),
     ):
         return ast.parse(source)
     return None

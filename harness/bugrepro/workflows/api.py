@@ -61,9 +61,9 @@ def _keywords_of(_: Callable[Keywords, object]) -> Callable[[object], Function[K
 
 
 @_keywords_of(options.TriageOptions)
-def triage(report: File, **flags: object) -> Results:
-    """Runs a report as its author wrote it, and answers it."""
-    return _call(options.TriageOptions, flags, targets=[report])
+def triage(*reports: File, **flags: object) -> Results:
+    """Runs each report as its author wrote it, and answers it."""
+    return _call(options.TriageOptions, flags, targets=reports)
 
 
 @_keywords_of(options.RunOptions)

@@ -1,17 +1,15 @@
 """Runs a command's workflow in a session of its own, and turns every failure into results."""
 
 import contextlib
-import traceback
 from dataclasses import replace
 from importlib import import_module
-from pathlib import Path
 
 from bugrepro.execution.backends.choice import isolating
 from bugrepro.execution.reporter import Reporter
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Results
 from bugrepro.support.cancellation import time_limit
-from bugrepro.support.errors import Exit, OutOfTime, ReproError, UsageError, redact
+from bugrepro.support.errors import Exit, OutOfTime, ReproError, UsageError, describe_error
 from bugrepro.workflows.options import (
     Budget,
     Command,
@@ -91,16 +89,4 @@ def _run_in_session(options: Command, reporter: Reporter) -> Results:
     except KeyboardInterrupt:
         return replace(so_far, error="interrupted", exit_code=Exit.INTERRUPTED)
     except Exception as error:
-        return replace(so_far, error=describe_unexpected(error))
-
-
-def describe_unexpected(error: Exception) -> str:
-    """A message for an unexpected error.
-
-    Such an error is never raised: Python's exit code 1 would tell `git bisect run` "bad".
-    """
-    if isinstance(error, OSError):
-        return redact(f"could not go on: {error}")
-    frames = traceback.extract_tb(error.__traceback__)[-3:]
-    places = ", ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
-    return redact(f"internal error, which is a bug in bugrepro: {error!r} at {places}")
+        return replace(so_far, error=describe_error(error))

@@ -27,7 +27,7 @@ from bugrepro.workflows.case_writing import README_LEFT, readme, write_case
 from bugrepro.workflows.known_bad import run_known_bad
 from bugrepro.workflows.options import NewOptions, Releases
 from bugrepro.workflows.pins import pin_trial
-from bugrepro.workflows.reports import read, vocabulary_of
+from bugrepro.workflows.reports import read, source_of
 from bugrepro.workflows.watching import watch_of, without_declared
 
 
@@ -86,10 +86,10 @@ def _good_trial(session: Session, case: Case, options: NewOptions) -> Trial | No
 def _from_report(session: Session, options: NewOptions, report: Path) -> NewCase:
     """Drafts a case from a report. Nothing is run or installed: the code is a stranger's."""
     folder = options.folder
-    reading = read(str(report), session.engine, options, options.url)
-    draft = draft_of(reading, vocabulary_of(session.engine.profiles))
+    reading = read(source_of(str(report)), session.engine, options, options.url)
+    draft = draft_of(reading)
     if limits_reports(session.engine, options):
-        draft = _within_limits(session, options, draft, reading.code)
+        draft = _within_limits(session, options, draft)
     symptoms = draft.symptoms
     case = Case(
         name=folder.name,
@@ -106,18 +106,18 @@ def _from_report(session: Session, options: NewOptions, report: Path) -> NewCase
     )
     found = [*(f"symptom: {symptom}" for symptom in symptoms), *account_of(reading)]
     document = case_document(case)
-    if reading.code:
-        found.append(f"{len(reading.code.splitlines())} lines of code, in repro.py")
-        found += (f"edit: {edit}" for edit in reading.scripts[0].edits)
+    if draft.script.text:
+        found.append(f"{len(draft.script.text.splitlines())} lines of code, in repro.py")
+        found += (f"edit: {edit}" for edit in draft.script.edits)
         left = ["repro.py: check that the code is whole"]
     else:
         left = ["repro.py: the report has no code, so write it"]
     if not symptoms:
         left.append("symptoms: the report shows no error and no output, so add [[symptoms]]")
-        document.update({"symptoms": []} if reading.code else {})
+        document.update({"symptoms": []} if draft.script.text else {})
     if not case.report:
         left.append("report: add its address")
-    left += [*draft.left, README_LEFT, *reading.doubts]
+    left += [*draft.left, README_LEFT]
     notes = "".join(
         f"# {one_line(line)}\n"
         for line in ("Left to fill in (then delete these lines):", *(f"- {each}" for each in left))
@@ -129,7 +129,7 @@ def _from_report(session: Session, options: NewOptions, report: Path) -> NewCase
             f"\n# Also installed, says the report. Add those that matter to 'requires'.\n{unused}"
         )
     # An empty script would pass, which is no verdict on the report.
-    code = reading.code or 'raise NotImplementedError("write the reproduction here")'
+    code = draft.script.text or 'raise NotImplementedError("write the reproduction here")'
     seen = str(symptoms[0]) if symptoms else ""
     create_folder(
         folder,
@@ -149,12 +149,14 @@ def _from_report(session: Session, options: NewOptions, report: Path) -> NewCase
     return NewCase(str(folder), tuple(found), tuple(left), tuple(commands))
 
 
-def _within_limits(session: Session, options: NewOptions, draft: Draft, code: str) -> Draft:
+def _within_limits(session: Session, options: NewOptions, draft: Draft) -> Draft:
     """The draft, without what a private index does not give to a report."""
     engine, (package, *others) = session.engine, draft.spec.requires
     if not others:
         return draft
-    alone = replace(draft.spec, requires=(package,), assignments=assignments_in(code.encode()))
+    alone = replace(
+        draft.spec, requires=(package,), assignments=assignments_in(draft.script.text.encode())
+    )
     alone = options.case_flags.apply(alone)
     installed = set(map(name_of, alone.effective_requirements))
     try:

@@ -65,6 +65,11 @@ class Installing(Options):
     )
 
     @property
+    def holds(self) -> bool:
+        """Whether releases may share dependencies. `--date release` gives each its own."""
+        return self.date != "release"
+
+    @property
     def case_flags(self) -> "CaseFlags":
         from bugrepro.cases.targets import CaseFlags
 
@@ -242,11 +247,6 @@ class Releases(KnownBad, Installing):
     pre: Switch = Switch("include pre-releases")
     nightly: Switch = Switch("go on to the package's nightly builds")
 
-    @property
-    def holds(self) -> bool:
-        """Whether releases may share dependencies. `--date release` gives each its own."""
-        return self.date != "release"
-
 
 class Watching(Good):
     watch: Choice[Watched | None] = Choice(
@@ -304,12 +304,16 @@ class TriageOptions(ReadsReport, Bad, Good, Budget, RunsScripts, Command):
     own_help = {
         "package": "the package that it is about, if that is misread",
         "bad": "a release that has the bug, if that is misread",
-        "budget": "stop after this long (default: 600)",
+        "budget": "stop after this long, for each report (default: 600)",
     }
     targets: Paths = Paths(
         "REPORT",
-        "Markdown, text, a notebook, a script, gh's JSON, a GitHub issue's address, or '-'",
+        "Markdown, text, a notebook, a script, gh's JSON, a GitHub issue's address, '-', or a "
+        "folder; several give one table",
+        "+",
     )
+    script: PathFlag = PathFlag("FILE", "run this in the place of the report's code")
+    quick: Switch = Switch("only tell whether it reproduces, and whether the newest release has it")
     case: PathFlag = PathFlag("DIR", "also write a finished case into this new folder")
     dry_run: Switch = Switch("show how the report is read, and run nothing")
 

@@ -337,7 +337,10 @@ class Planner:
         if len(fitting) == 1:
             return fitting
         days = (self._day_after(exact), self._fixed_day(spec), self.today)
-        return pythons.by_preference(set(fitting) - {"2.7"}, min(filter(None, days)))
+        found = pythons.by_preference(set(fitting) - {"2.7"}, min(filter(None, days)))
+        day = self._fixed_day(spec) or self._day_after(exact) or self.today
+        is_usable = spec.preferred_python in found and pythons.released(spec.preferred_python) < day
+        return sorted(found, key=lambda name: name != spec.preferred_python) if is_usable else found
 
     def _fixed_day(self, spec: Spec) -> datetime.date | None:
         if isinstance(spec.date, datetime.date):

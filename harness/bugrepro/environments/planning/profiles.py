@@ -101,6 +101,7 @@ class Profile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     known_as: tuple[str, ...] = ()  # other words for it in reports
     imports: tuple[str, ...] = ()
     aliases: dict[str, str] = {}  # the usual short name -> what it stands for
+    assumed: dict[str, str] = {}  # a name that its users take for granted -> the code that makes it
     backends: dict[str, tuple[str, ...]] = {}  # a variable -> the values that triage tries
     moves_with: tuple[str, ...] = ()  # each release runs with only one release of these
     on_demand: dict[str, str] = {}  # a module that packages use undeclared -> its requirement
@@ -212,8 +213,12 @@ class Profiles:
 
     @property
     def frameworks(self) -> list[Profile]:
-        """The profiles of frameworks: all but those that only offer a module on demand."""
-        return [profile for profile in self.known if not profile.on_demand]
+        """All but the profiles that only offer a module on demand, or help to read output."""
+        return [
+            each
+            for each in self.known
+            if each.probe or not (each.on_demand or each.assumed or each.same_output)
+        ]
 
     @property
     def deciding_variables(self) -> set[str]:

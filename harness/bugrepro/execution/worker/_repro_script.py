@@ -24,6 +24,7 @@ import _repro_lines
 import _repro_meter
 import _repro_modules
 import _repro_observer
+import _repro_prompt
 import _repro_pytest
 import _repro_random
 import _repro_tests
@@ -64,6 +65,7 @@ class Script(object):
         self.draws = _repro_random.OwnDraws(self.path, [])
         self.calls = _repro_calls.Calls(os.path.join(private, "calls"), self.importing)
         self.lines = _repro_lines.Lines(folder, self.importing)
+        self.prompt = _repro_prompt.Prompt(self.describe)
         self.source = b""
         self.worker_main = sys.modules["__main__"]  # Python 2 empties a module that nobody holds
         self.worker_modules = worker_modules
@@ -92,8 +94,8 @@ class Script(object):
         self.report[LENGTH.size : LENGTH.size + len(data)] = data
         self.report[: LENGTH.size] = LENGTH.pack(len(data))
 
-    def execute(self, as_main):
-        # type: (bool) -> types.ModuleType
+    def execute(self, as_main, at_prompt=False):
+        # type: (bool, bool) -> types.ModuleType
         with open(self.path, "rb") as file:
             self.source = file.read()
         tree = compile(self.source, self.path, "exec", ast.PyCF_ONLY_AST, True)  # type: Any
@@ -110,7 +112,10 @@ class Script(object):
             vars(module).update((key, own[key]) for key in usual if key in own)
             if "__loader__" in own:
                 module.__loader__ = type(own["__loader__"])(name, self.path)
-        exec(code, module.__dict__)
+        if at_prompt:
+            self.prompt.execute(tree, self.path, module.__dict__)
+        else:
+            exec(code, module.__dict__)
         return module
 
     def run(self, request):
@@ -139,7 +144,7 @@ class Script(object):
                 self.lines.watch_under_pytest(self.path)
                 self.pytest.run(_repro_values.native(self.name), tests)
             elif request["keywords"] is None:
-                self.execute(as_main=True)
+                self.execute(as_main=True, at_prompt=request["at_prompt"])
             else:
                 module = self.execute(as_main=False)
                 seed(request["seed"])

@@ -130,7 +130,7 @@ def watch(child, descriptors, script, request, memory):
         facts["disk_full"] = os.statvfs(os.path.dirname(script.dump)).f_bavail == 0
     _repro_family.kill_descendants()
     facts.setdefault("imported", script.told().get("imported", {}))
-    facts.update(script.lines.take())
+    facts.update(script.lines.take(), at_prompt=script.prompt.failures.take())
     if request["calls_in"]:
         facts["calls"] = script.calls.take()
     if facts["ending"] == "finished":

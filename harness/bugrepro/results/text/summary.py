@@ -34,6 +34,7 @@ def summary(results: Results) -> Document:
     if not (
         results.complete
         or results.triage
+        or results.triages
         or results.boundaries
         or results.behaviours
         or results.checks

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from textwrap import shorten
 
-from bugrepro.results.model import Cell, CodeStatus, Explanation, Results, Stop, TriageInfo
+from bugrepro.results.model import Cell, CodeStatus, Explanation, Results, Status, Stop, TriageInfo
 from bugrepro.results.ranges import version_order
 from bugrepro.results.text.behaviours import describe_each, title_of
 from bugrepro.results.text.boundaries import details, from_to, headline, what_was_held
@@ -25,7 +25,6 @@ _WORDS = {
     Verdict.FLAKY: "fails now and then in another way",
     Verdict.UNTESTABLE: "could not be judged",
 }
-_LEADS = {Verdict.REPRODUCED: "as reported: ", Verdict.UNTESTABLE: "could not be judged: "}
 _WHY_UNDONE = {
     None: "",
     Stop.BUDGET: ", for lack of time",
@@ -38,6 +37,7 @@ _WHY_UNDONE = {
 
 def describe_triage(document: Document, results: Results) -> None:
     if not (info := results.triage):
+        _describe_backlog(document, results.triages or ())
         return
     if not info.status:
         _describe_reading(document, info)
@@ -101,6 +101,23 @@ def describe_triage(document: Document, results: Results) -> None:
         document.say("The script is too long to show. `--json` and `--case` keep it.")
 
 
+def _describe_backlog(document: Document, infos: Sequence[TriageInfo]) -> None:
+    rows = [
+        (str(info.report), info.title or "", _action(info), _in_one_cell(info)) for info in infos
+    ]
+    document.table([("report", "title", "action", "answer"), *rows], wrap=True)
+
+
+def _action(info: TriageInfo) -> str:
+    if info.status is Status.FIXED:
+        return "close"
+    return "ask" if info.questions else "keep"
+
+
+def _in_one_cell(info: TriageInfo) -> str:
+    return shorten(" ".join([info.verdict or "; ".join(info.reading), *info.questions[:1]]), 400)
+
+
 def _code_in_short(code: Explanation | None) -> str:
     return code_headline(code) if code and code.status is not CodeStatus.SUSPECTED else ""
 
@@ -126,12 +143,19 @@ def _table(document: Document, results: Results, info: TriageInfo) -> None:
             run = [cell.point for cell in stretch.cells]
             if stretch.verdict is Verdict.UNTESTABLE and info.newest not in run:
                 continue
-            what = _LEADS.get(stretch.verdict, "") + in_short(stretch.seen)
+            what = _lead(stretch.cells[0], info) + in_short(stretch.seen)
             rows.append((_releases(run, span.inferred), what))
             if info.bad in run:
                 reported = rows[-1]
     kept = [row for row in rows if row == reported or row in rows[-_MOST_ROWS:]]
     document.table([(str(info.package), "what happens"), *kept], wrap=True)
+
+
+def _lead(cell: Cell, info: TriageInfo) -> str:
+    if cell.verdict is Verdict.UNTESTABLE:
+        return "could not be judged: "
+    is_quoted = all(each.quoted and cell.point in each.releases for each in info.evidence[:1])
+    return "as reported: " if cell.verdict is Verdict.REPRODUCED and is_quoted else ""
 
 
 def _releases(run: Sequence[str], inferred: Sequence[str]) -> str:
@@ -145,7 +169,6 @@ def _further(cells: Sequence[Cell]) -> Iterator[str]:
     nightlies = [cell for cell in cells if cell.axis == "nightly"]
     for cell in nightlies[-1:] if len(nightlies) < len(cells) else ():
         yield f"The newest nightly, {cell.point}, {_WORDS[cell.verdict]}."
-    varied = [cell for cell in cells if cell.variant and cell.verdict is not Verdict.UNTESTABLE]
-    if varied:
+    if varied := [cell for cell in cells if cell.variant]:
         said = (f"{', '.join(cell.variant.values())} {_WORDS[cell.verdict]}" for cell in varied)
         yield f"Other backends, on {varied[0].point}: {'; '.join(sorted(said))}."

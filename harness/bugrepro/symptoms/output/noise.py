@@ -20,7 +20,7 @@ from bugrepro.symptoms.script import Script
 from bugrepro.symptoms.source import lines_that_use
 
 _CLOCK = r"(^|time\.)(time|clock|now)(_ns)?\(|\b(perf_counter|monotonic|process_time|timeit)"
-_LOG_LINE = re.compile(
+LOG_LINE = re.compile(
     r"[IWEF]\d{4} \d\d:\d\d|\[?\d{4}-\d\d-\d\d[ T]\d\d:\d\d|\[\d\d:\d\d:\d\d\]"
     r"|\W{0,3}(\w+\W{1,3})?(DEBUG|INFO|WARN|WARNING|ERROR|CRITICAL)\b|\[\w+\] \[(Info|Warning)\]"
 )
@@ -96,7 +96,7 @@ def _is_noise(line: PrintedLine, script: Script) -> bool:
     if line.writer is Writer.SCRIPT:
         return False
     known = any(re.match(pattern, line.text.strip()) for pattern in script.log_lines)
-    return line.redrawn or known or bool(_LOG_LINE.match(line.text))
+    return line.redrawn or known or bool(LOG_LINE.match(line.text))
 
 
 def _without_frames(lines: Sequence[PrintedLine]) -> list[PrintedLine]:

@@ -74,7 +74,7 @@ class Part:
     @functools.cached_property
     def words(self) -> frozenset[str]:
         """The names that its own code may refer to."""
-        texts = map(ast.unparse, self._code) if self.nodes else [self.text.decode("latin-1")]
+        texts = map(_values_in, self._code) if self.nodes else [self.text.decode("latin-1")]
         return frozenset(re.findall(r"[^\W\d]\w*", " ".join(texts)))
 
     @property
@@ -90,7 +90,7 @@ class Part:
         node = self.nodes[0]
         call = node.value if isinstance(node, ast.Expr) else None
         given = call.args[:1] if isinstance(call, ast.Call) else []
-        return [ast.dump(each) for each in getattr(node, "decorator_list", given)]
+        return [_dump(each) for each in getattr(node, "decorator_list", given)]
 
     @property
     def definitions(self) -> dict[str, str]:
@@ -101,7 +101,7 @@ class Part:
         for prefix, node in waiting if self.kind is Kind.STATEMENT else ():
             if isinstance(node, (*_FUNCTIONS, ast.Assign, ast.AnnAssign, ast.alias)):
                 for name in _bound_by(node):
-                    found[prefix + name] = found.get(prefix + name, "") + ast.dump(node)
+                    found[prefix + name] = found.get(prefix + name, "") + _dump(node)
             else:
                 prefix += f"{node.name}." if isinstance(node, ast.ClassDef) else ""
                 waiting += ((prefix, child) for child in ast.iter_child_nodes(node))
@@ -132,7 +132,7 @@ class Part:
         """Comments, docstrings and layout aside."""
         if self.text == other.text:
             return True
-        mine, theirs = ([ast.dump(node) for node in each._code] for each in (self, other))
+        mine, theirs = ([_dump(node) for node in each._code] for each in (self, other))
         return bool(mine) and mine == theirs
 
     def walk(self) -> Iterator["Part"]:
@@ -212,7 +212,7 @@ def _parts(parent: Part, nodes: list[ast.stmt], lines: list[bytes]) -> Iterator[
         label = ", ".join(sorted(binds)[:3])
         outer = "" if parent.kind is Kind.FILE else parent.name
         name = ".".join(filter(None, (outer, label))) or "<module>"
-        key = f"{kind.name} {label or ast.unparse(nodes[0])[:200].partition('(')[0]}"
+        key = f"{kind.name} {label or _start_of(text)}"
         return Part(parent.file, kind, name, text, first, last, nodes, binds, key, [], parent, text)
 
     if len(nodes) > 1:
@@ -246,3 +246,30 @@ def _bound_by(node: ast.AST) -> Iterator[str]:
 
 def _is_text(node: ast.stmt) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _dump(tree: ast.AST) -> str:
+    """As ast.dump, which fails on a formula with a thousand terms, since it recurses."""
+
+    def flat(value: object) -> object:
+        return (
+            list(map(flat, value))
+            if isinstance(value, list)
+            else isinstance(value, ast.AST) or value
+        )
+
+    nodes = ast.walk(tree)
+    return repr(
+        [(type(node).__name__, [flat(v) for _, v in ast.iter_fields(node)]) for node in nodes]
+    )
+
+
+def _values_in(tree: ast.AST) -> str:
+    """Its names and its texts."""
+    fields = (value for node in ast.walk(tree) for _, value in ast.iter_fields(node))
+    values = (each for value in fields for each in (value if isinstance(value, list) else [value]))
+    return " ".join(each for each in values if isinstance(each, str))
+
+
+def _start_of(text: bytes) -> str:
+    return re.split(r"[(#\n]", text.decode("latin-1").strip()[:200])[0].strip()

@@ -77,9 +77,10 @@ class Holding:
         layer = tuple(dict.fromkeys([self._axis.points[at].distribution, *added]))
         return replace(trial, lock=lock, location=location), layer
 
-    def sides_to_check(self, results: Results, flips: Iterable[tuple[int, int]]) -> list[int]:
-        """Of the held releases, those on which the flips rest."""
+    def sides_to_check(self, results: Results, flips: Collection[tuple[int, int]]) -> list[int]:
+        """Of the held releases, those on which the flips rest, and the first that widens each."""
         sides = {at for low, high in flips for at in self._doubtful_sides(results, low, high)}
+        sides |= {low + 1 for low, _ in flips} & results.keys() - {high for _, high in flips}
         sides |= {len(self._axis.points) - 1} & results.keys()  # a fix rests on the newest too
         return sorted(at for at in sides - self._checked if results[at].cell.held_from)
 
@@ -125,8 +126,16 @@ class Holding:
             failed = (p for p in sorted(results) if results[p].cell.held_from)
             stretches = self._stretches(results, (p for p in failed if not _is_judged(results[p])))
             others = [p for each in stretches if at in each for p in each if p not in self._checked]
-            for other in others:
-                del self._locks[self._base_of[other]][other]
+            # The base does not reach this far. The release itself will serve those that are nearer.
+            nearer = [p for p in self._locks[base] if abs(p - at) < abs(p - base) and p != at]
+            failing = [
+                p
+                for p in nearer
+                if p in results and results[p].cell.held_from and not _is_judged(results[p])
+            ]
+            others = sorted({*others, *failing} - self._checked)
+            for other in {*others, *(p for p in nearer if p not in results)}:
+                self._locks[self._base_of.get(other, base)].pop(other, None)
             return True, others
         if not _is_judged(own):
             # Then the next one inwards is checked, before the bug is said to reach that far.

@@ -2,7 +2,7 @@
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -50,6 +50,10 @@ class Survey(ABC):
     @abstractmethod
     def deciding(self, wanted: Sequence[int]) -> list[int]:
         """The positions on which the answer rests, whatever the `wanted` ones will show."""
+
+    def first_spans(self) -> Sequence[range]:
+        """The positions whose answers are wanted before the others, the most wanted first."""
+        return ()
 
     def is_judged(self, result: TrialResult) -> bool:
         return result.cell.verdict in JUDGED
@@ -178,14 +182,26 @@ class Survey(ABC):
         return at in self.results and at not in self._to_check()
 
     def _next_step(self) -> tuple[list[int], list[int], list[int]]:
-        """What to probe, confirm and check. Flips come first, and then the other cheap points."""
-        cheap, wanted, checks = self.cheap_positions(), self.choose(), self._to_check()
+        """What to probe, confirm and check, in the first span that has anything left."""
+        steps = map(self._next_step_in, (*self.first_spans(), range(self.size)))
+        return next((step for step in steps if any(step)), ([], [], []))
+
+    def _next_step_in(self, span: range) -> tuple[list[int], list[int], list[int]]:
+        """Flips come first, and then the other cheap points."""
+
+        def within(positions: Iterable[int]) -> list[int]:
+            return [at for at in positions if at in span]
+
+        cheap, wanted = within(self.cheap_positions()), self.choose()
+        checks = within(self._to_check())
         if not cheap:
-            wanted = sorted(self._once_a_side - self.results.keys()) or self._next_base() or wanted
-            return wanted, self._to_confirm(self.deciding(wanted)), checks
-        deciding = self.deciding(wanted)
+            sides = sorted(self._once_a_side - self.results.keys())
+            wanted = within(sides) or within(self._next_base()) or wanted
+            return within(wanted), self._to_confirm(within(self.deciding(wanted))), checks
+        deciding = within(self.deciding(wanted))
         again = self._to_confirm(deciding)
-        checks = [at for at in checks if at in deciding or at == self.size - 1]
+        urgent = {*deciding, self.size - 1, *(at for a, b in self.flips for at in range(a + 1, b))}
+        checks = [at for at in checks if at in urgent]
         wanted = [at for at in wanted if at in cheap]
         return wanted if wanted or again or checks else cheap, again, checks
 

@@ -1,26 +1,35 @@
-"""Puts what a triage found into a status and its sentences. They claim only what was seen."""
+"""The status and the sentences for a bug that was seen. They claim only what was run."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
+from textwrap import shorten
 
-from bugrepro.cases.model import Case
 from bugrepro.cases.script_block import script_block
-from bugrepro.issues.cues import Concern
-from bugrepro.issues.questions import about_versions, gaps
-from bugrepro.results.model import Boundary, Results, Status, TriageInfo
+from bugrepro.execution.trial import TrialResult
+from bugrepro.issues.cues import Label
+from bugrepro.issues.findings import Grade
+from bugrepro.issues.quoted import Quoted
+from bugrepro.results.model import Boundary, Results, Seen, Status, TriageInfo
 from bugrepro.support.shell_words import command_line
 from bugrepro.symptoms.odds import TRUSTED_MISS_CHANCE
-from bugrepro.symptoms.signature import Difference, differences
 from bugrepro.symptoms.verdict import Verdict
-from bugrepro.workflows.triage.attempts import SCRIPT, Attempts
+from bugrepro.workflows.axes.releases import ReleaseAxis
+from bugrepro.workflows.triage.attempts import SCRIPT, Attempt, Attempts
+from bugrepro.workflows.triage.exploring import Exploration
 from bugrepro.workflows.triage.following import Following
-from bugrepro.workflows.triage.matching import Fit, JudgedAttempt
-from bugrepro.workflows.triage.reproducing import Reproduction
-
-_OWN_SETUP = "Can you post the exact script that you ran, all that it printed, and `pip freeze`?"
 
 
-def about_attempt(info: TriageInfo, attempts: Attempts, match: JudgedAttempt) -> TriageInfo:
-    attempt, spec = match.attempt, match.axis.history.spec
+def about_attempt(
+    info: TriageInfo,
+    attempts: Attempts,
+    attempt: Attempt,
+    axis: ReleaseAxis,
+    result: TrialResult,
+    verb: str,
+) -> TriageInfo:
+    """What was run, and how to run it again by the command `verb`."""
+    spec, case, lock = axis.history.spec, axis.case, result.lock
     seen = attempts.profile.variables(spec)
     deciding = {name: seen[name] for name in attempts.profile.deciding_variables if name in seen}
     edits = [
@@ -29,146 +38,252 @@ def about_attempt(info: TriageInfo, attempts: Attempts, match: JudgedAttempt) ->
     ]
     edits += (f"set {name}={value}" for name, value in attempt.variables)
     edits += (f"left out `{word}` of a pip command" for word in attempts.reading.refused)
+    edits += (
+        ["left out its other requirements, which cannot be installed"] if attempt.is_alone else []
+    )
+    # A replay learns a failure again, and a measure.
+    is_learnt = case.learnt_with or (result.outcome and not result.outcome.finished)
+    on_python = (
+        replace(spec, python=lock.python) if lock and lock.python == spec.preferred_python else spec
+    )
+    words = ["repro", verb, SCRIPT]
+    if verb != "run":
+        words += ["--package", attempts.package, "--bad", str(attempt.release.version)]
+        words += ["--nightly"] if attempt.release not in attempts.releases.published else []
+        words += [
+            *case.learnt_with,
+            *(["--date", str(spec.date)] if spec.date != "release" else []),
+        ]
+    words += ["--python", spec.python] if spec.python else []
+    words += ["--timeout", f"{case.timeout:g}"] if case.timeout else []
+    words += [] if case.probe else ["--no-probe"]
+    backend = "docker" if attempts.session.engine.settings.backend == "docker" else "sandbox"
     return replace(
         info,
         bad=str(attempt.release.version),
         variables=spec.variables | deciding,
         script=attempt.script.text,
         edits=tuple(edits),
-        header=_header(match),
-        replay=_replay(attempts, match),
+        header=script_block(
+            on_python,
+            lock.date if lock else None,
+            () if is_learnt else case.symptoms,
+            isolated=True,
+        ),
+        replay=command_line([*words, "--backend", backend]),
     )
 
 
-def not_shown(info: TriageInfo, reproduction: Reproduction, match: JudgedAttempt) -> TriageInfo:
-    attempts, reason = reproduction.attempts, match.reason.rstrip(".")
-    reading, where = attempts.reading, _where(info)
-    tried = [f"{_setting(each)}: {each.reason}" for each in reproduction.matches.values()]
-    info = replace(
-        info,
-        tried=tuple(dict.fromkeys(tried)),
-        undone=("try the other readings of the report",) * reproduction.has_readings_left,
+def where(info: TriageInfo) -> str:
+    return f"{info.package} {info.bad}" + "".join(f" ({v})" for v in info.variables.values())
+
+
+def shown(
+    info: TriageInfo, exploration: Exploration, following: Following, explored: Attempt
+) -> TriageInfo:
+    """`explored` is the attempt in which it was found, with all of the report's code."""
+    found, newest, good = following.found, following.on_newest, following.result_on(following.good)
+    info = about_attempt(
+        info, following.attempts, found.attempt, found.axis, found.result, "bisect"
     )
-    if match.needs_a_gpu or (reading.machine and match.fit is Fit.NOT_SHOWN):
-        need = "a GPU" if match.needs_a_gpu else reading.machine
-        verdict = (
-            f"Could not test this, as it seems to need {need}: on {where} and a CPU, {reason}."
-        )
-        asked = "Does it also happen on a CPU, on Linux? If so, can you post a script for that?"
-        return replace(info, status=Status.UNTESTABLE, verdict=verdict, questions=(asked,))
-    if reproduction.withheld:
-        verdict = (
-            f"Could not test this on {where}, as it may need a package that was withheld. "
-            f"Without that, {reason.partition('. ')[0]}."
-        )
-        return replace(info, status=Status.UNTESTABLE, verdict=verdict)
-    if match.fit is Fit.UNTESTABLE:
-        verdict = f"Could not test this on {where}: {reason}."
-        asked = f"Does it also happen with the newest release of {info.package}?"
-        return replace(info, status=Status.UNTESTABLE, verdict=verdict, questions=(asked,))
-    own = [
-        f"Can you include the code of `{name}`?" for name in attempts.needs(match.attempt.script)[1]
-    ]
-    missing = [*gaps(info.script), *own]
-    if match.fit is Fit.INCOMPLETE or (match.fit is Fit.FAILS_OTHERWISE and missing):
-        cause = reason.partition(". ")[0]
-        asked = f"Can you make the script run by itself? On {where}, {cause}."
-        verdict = f"The script cannot run as given: {cause}."
-        questions = (*(missing or [asked]), *about_versions(reading, attempts.options.bad))
-        return replace(info, status=Status.INCOMPLETE, verdict=verdict, questions=questions)
-    ran = {str(each.attempt.release.version) for each in reproduction.matches.values()}
-    stated = [] if attempts.options.bad else reading.releases.bad
-    if stated and match.fit is Fit.NOT_SHOWN and all("dev" in v and v not in ran for v in stated):
-        verdict = (
-            f"Could not test {info.package} {stated[0]}, as the index does not have that "
-            f"development build. On {info.bad}, {reason}."
-        )
-        asked = f"Does it also happen with the newest release of {info.package}?"
-        return replace(info, status=Status.UNTESTABLE, verdict=verdict, questions=(asked,))
-    verdict = f"Not reproduced on {where}: {reason}."
-    questions = (*about_versions(reading, attempts.options.bad), _OWN_SETUP)
-    return replace(info, status=Status.NOT_REPRODUCED, verdict=verdict, questions=questions)
-
-
-def unclear(info: TriageInfo, attempts: Attempts, match: JudgedAttempt) -> TriageInfo:
-    verdict = f"The script runs on {_where(info)}, but {match.reason.rstrip('.')}."
-    asked = ["What exactly does it print for you, and what should it print instead?"]
-    if not (attempts.reading.releases.good or attempts.options.good):
-        asked.append("Does any release get it right?")
-    questions = (*asked, *about_versions(attempts.reading, attempts.options.bad))
-    return replace(info, status=Status.OBSERVED, verdict=verdict, questions=questions)
-
-
-def shown(info: TriageInfo, reproduction: Reproduction, following: Following) -> TriageInfo:
-    newest, good, match = following.on_newest, following.on_good, following.match
-    attempts, reading = following.attempts, following.attempts.reading
-    name = following.newest.version
-    status, rest = _on_the_newest(info, following)
-    remarks = [following.doubt] if following.doubt else []
-    remarks += following.faults
-    if following.newest.yanked:
-        remarks.append(f"{name} is yanked.")
-    if following.unexpected:
-        remarks.append(f"On {name} it prints: {following.unexpected[:200]}")
-    if newest and newest.near_match:
-        remarks.append(f"On {name}: {newest.detail[:300]}")
-    if good and good.verdict is not Verdict.PASSED:
-        remarks.append(
-            f"The report calls {good.point} good, but the verdict there is {good.verdict}."
-        )
-    if not (reading.releases.bad or attempts.options.bad):
-        remarks.append(f"The report names no version, so {info.bad} was chosen.")
-    first = next(iter(reproduction.matches.values()))
-    if first.attempt.release != match.attempt.release:
-        remarks.append(f"On {first.result.cell.place}, which was tried first, {first.reason}.")
-    if match.attempt.held or match.attempt.python or match.attempt.date != "release":
-        own = "could not be judged" if first.fit is Fit.UNTESTABLE else "did not show"
-        remarks.append(
-            f"It {own} in the environment of the release's day, but showed on {_setting(match)}."
-        )
+    status, rest = _on_the_newest(following)
+    doubt = _doubt(exploration, following, explored, status)
+    if found.finding.grade is Grade.UNSURE:
+        seen = shorten(found.finding.seen, 150).rstrip(".")
+        lead = f"On {where(info)} it {seen}, which may be what the report means"
+    else:
+        lead = f"Reproduced on {where(info)}"
+    if doubt or found.finding.grade is Grade.UNSURE:
+        status, rest = Status.OBSERVED, _in_doubt(following, status, rest)
     return replace(
         info,
         status=status,
-        verdict=f"Reproduced on {_where(info)}, {rest}.",
-        good=good.point if good and good.verdict is Verdict.PASSED else None,
-        newest=newest.point if newest else None,
-        remarks=tuple(remarks),
+        verdict=f"{lead}, {rest}.",
+        good=good.cell.point if good and good.cell.verdict is Verdict.PASSED else None,
+        newest=newest.cell.point if newest else None,
+        remarks=(*filter(None, [doubt]), *_remarks(exploration, following)),
         undone=tuple(following.undone),
+        evidence=tuple(_evidence(following)),
     )
 
 
-def _on_the_newest(info: TriageInfo, following: Following) -> tuple[Status, str]:
+def _on_the_newest(following: Following) -> tuple[Status, str]:
     """The status, and the end of the sentence that says it."""
     name, newest = following.newest.version, _newest(following)
-    if not (result := following.newest_result):
+    if not (result := following.on_newest):
         return Status.OBSERVED, f"but the check of {newest} was not finished"
-    cell = result.cell
-    is_about_wording = Concern.WORDING in following.attempts.reading.concerns
-    if cell.near_match and (is_about_wording or _check_fails_otherwise(following)):
-        return Status.OBSERVED, f"and {name}, {newest}, fails with another message"
-    if following.unexpected:
-        does = "does not fail, but prints other values than expected"
-        return Status.OBSERVED, f"and {name}, {newest}, {does}"
+    cell, ended = result.cell, _ended(following)
     if cell.verdict is Verdict.REPRODUCED:
-        if cell.point == info.bad:
-            return Status.CONFIRMED, f"which is {newest}"
-        return Status.CONFIRMED, f"and still there in {name}, {newest}"
+        is_its_own = following.newest == following.found.attempt.release
+        return (
+            Status.CONFIRMED,
+            f"which is {newest}" if is_its_own else f"and still there in {name}, {newest}",
+        )
     if cell.verdict is Verdict.UNTESTABLE or result.was_cut_short:
-        return Status.OBSERVED, f"but {newest}, {name}, could not be judged"
-    if cell.verdict is Verdict.PASSED and following.match.axis.case.knows_right:
-        if _may_be_luck(following):
+        return (
+            Status.OBSERVED,
+            f"{f'and {ended}, ' if ended else ''}but {newest}, {name}, could not be judged",
+        )
+    if cell.verdict is Verdict.PASSED and following.axis.case.knows_right:
+        if following.bisection.rate.chance_to_miss(cell.runs) > TRUSTED_MISS_CHANCE:
             return Status.OBSERVED, f"but it is too rare to tell whether {name}, {newest}, has it"
         if fixed := _fixed_since(following.session.results):
             return Status.FIXED, f"and fixed since {fixed}"
         return Status.FIXED, f"and gone in {name}, {newest}"
-    ending = following.newest_ending
-    does = f"ends with {ending} instead" if ending else "does something else"
-    return Status.OBSERVED, f"and {name}, {newest}, {does}, which may or may not be right"
+    outcome, own = result.outcome, following.found.result.outcome
+    if outcome and own and outcome.kind != own.kind and _is_wanted(following, result):
+        return (
+            Status.FIXED,
+            f"and {ended or 'gone'}: {name}, {newest}, raises {outcome.kind}, "
+            "as the report expects",
+        )
+    if not outcome or outcome.finished:
+        does = "prints something else" if own and own.finished else "runs to its end"
+    else:
+        does = (
+            "fails with another message"
+            if own and own.kind == outcome.kind
+            else f"ends with {outcome.kind}"
+        )
+    lead = f"and {ended}; " if ended else "and "
+    return (
+        Status.OBSERVED,
+        f"{lead}{name}, {newest}, {does}, and the report does not tell whether that is right",
+    )
+
+
+def _is_wanted(following: Following, result: TrialResult) -> bool:
+    assert result.outcome and result.fingerprint
+    is_refusal = (
+        result.fingerprint.script.package_frames(result.outcome) and not result.outcome.importing
+    )
+    is_steady = result.cell.verdict is Verdict.DIFFERENT
+    return (
+        bool(is_refusal and is_steady)
+        and result.outcome.kind in following.attempts.reading.wanted_errors
+    )
+
+
+def _ended(following: Following) -> str:
+    if not following.end or following.attempts.options.quick:
+        return ""
+    low, high = following.end
+    names = following.boundaries.names
+    return (
+        f"that ended in {names[high]}"
+        if high == low + 1
+        else f"that ended after {names[low]}, by {names[high]}"
+    )
+
+
+def _in_doubt(following: Following, status: Status, rest: str) -> str:
+    """Without the words "fixed" and "still there", on which a maintainer would act."""
+    name, newest = following.newest.version, _newest(following)
+    if status is Status.FIXED:
+        return f"and {_ended(following) or f'{name}, {newest}, does not do that'}"
+    is_other = status is Status.CONFIRMED and following.newest != following.found.attempt.release
+    return f"and {name}, {newest}, does the same" if is_other else rest
+
+
+def _doubt(
+    exploration: Exploration, following: Following, explored: Attempt, status: Status
+) -> str:
+    """Why the status that the symptom gives may not be the report's."""
+    finding, releases = following.found.finding, exploration.releases
+    newest = str(following.newest.version)
+    if status is Status.CONFIRMED and not finding.is_on_newest:
+        return f"What {newest} prints is close to the report's output, but not the same."
+    if finding.doubt or status is not Status.FIXED:
+        return finding.doubt
+    passing = [
+        r
+        for r in releases.named
+        if r.version > finding.release and exploration.quoted(explored.on(r))
+    ]
+    if passing and following.found.attempt.release not in releases.named:
+        return f"The report is of {passing[0].version}, where it did not show."
+    on_newest, own = exploration.quoted(explored.on(following.newest)), exploration.quoted(explored)
+    if not (on_newest and own) or following.found.watch:
+        return ""
+    if finding.failure and not on_newest.behaviour.completes(finding.failure) and not following.end:
+        return f"With all of the report's code, {newest} does not get through that statement."
+    return _what_is_still_wrong(on_newest, own, finding.position, newest)
+
+
+def _what_is_still_wrong(newest: Quoted, reported: Quoted, position: int, name: str) -> str:
+    """A script that gets past its bug may still give another value than the report expects."""
+    behaviour = newest.behaviour
+    for failure in behaviour.failures:
+        if (
+            failure.position > position
+            and behaviour.source.is_own_check(failure.outcome)
+            and not failure.is_caught
+        ):
+            return f"On {name} a later check of the script fails: {failure.outcome.describe()}"
+    met = {match.quote for at in newest.alike for match in newest.matches(at)}
+    for at in newest.alike.keys() - reported.alike.keys():
+        for match in newest.alike[at]:
+            is_missed = match.quote.label is Label.EXPECTED and match.quote not in met
+            if is_missed and (match.is_whole or match.is_substantial):
+                seen, expected = match.line.text[:200], match.quote.text[:200]
+                return f"On {name} it prints {seen}, where the report expects {expected}."
+    return ""
+
+
+def _remarks(exploration: Exploration, following: Following) -> Iterator[str]:
+    found, releases, name = following.found, exploration.releases, following.newest.version
+    yield from filter(None, (following.doubt, *following.faults, *following.remarks))
+    if following.newest.yanked:
+        yield f"{name} is yanked."
+    if (newest := following.on_newest) and newest.cell.near_match:
+        yield f"On {name}: {newest.cell.detail[:300]}"
+    if (good := following.result_on(following.good)) and good.cell.verdict is Verdict.REPRODUCED:
+        yield f"The report seems to call {good.cell.point} good, but it shows there too."
+    if found.needs:
+        needed = " and ".join(f"{each.package} {each.after or 'absent'}" for each in found.needs)
+        yield f"It shows only with {needed}, as swapping confirmed."
+    elif found.attempt.held or found.attempt.python or found.attempt.date != "release":
+        yield f"It showed only on {setting(found.attempt, found.result)}."
+    if not releases.stated:
+        yield "The report does not say which release has it."
+    elif exploration.is_on_a_later_one or not releases.is_on_the_index:
+        yield f"The report names {releases.stated[0]}, which cannot be installed here."
+    elif found.attempt.release != exploration.first.release and exploration.quoted(
+        exploration.first
+    ):
+        yield f"It did not show on {exploration.first.release.version}, which was tried first."
+
+
+def setting(attempt: Attempt, result: TrialResult) -> str:
+    parts = [*attempt.held, *map("=".join, attempt.variables)]
+    if attempt.python:
+        parts.append(f"Python {attempt.python}")
+    if attempt.date != "release":
+        parts.append(f"the dependencies of {attempt.date}")
+    return result.cell.place + (f" with {', '.join(parts)}" if parts else "")
+
+
+def _evidence(following: Following) -> Iterator[Seen]:
+    """The reported behaviour first, and then each other one."""
+    finding, known = following.found.finding, following.bisection.results
+    cells = [
+        known[at].cell for at in sorted(known) if known[at].cell.verdict is not Verdict.UNTESTABLE
+    ]
+    yield Seen(
+        finding.seen,
+        tuple(c.point for c in cells if c.verdict is Verdict.REPRODUCED),
+        finding.is_quoted,
+    )
+    others = [cell for cell in cells if cell.verdict is not Verdict.REPRODUCED]
+    for seen, group in groupby(others, key=lambda cell: cell.seen or cell.detail):
+        own = list(group)
+        is_quoted = finding.is_right_quoted and own[0].verdict is Verdict.PASSED
+        yield Seen(seen, tuple(cell.point for cell in own), is_quoted)
 
 
 def _newest(following: Following) -> str:
-    published, name = following.attempts.published, following.newest.version
-    if following.match.attempt.release not in published:
+    published, name = following.attempts.releases.published, following.newest.version
+    if following.found.attempt.release not in published:
         return "the newest nightly"
     if any(each.version > name and not each.version.is_prerelease for each in published):
         return "the newest release that can be installed here"
@@ -182,64 +297,6 @@ def _fixed_since(results: Results) -> str | None:
     return fix.after if fix and bad and fix.before == bad[-1] else None
 
 
-def _check_fails_otherwise(following: Following) -> bool:
-    """An assertion can fail for a new reason, such as rounding, once the bug is gone."""
-    newest = following.bisection.results[following.axis.points.index(following.newest)]
-    before, now = following.match.result.fingerprint, newest.fingerprint
-    return any(
-        old.kind == "AssertionError" and Difference.WORDING in differences(old, new)
-        for old in (before.failures if before else ())
-        for new in (now.failures if now else ())
-    )
-
-
-def _may_be_luck(following: Following) -> bool:
-    cell = following.on_newest
-    return bool(cell and following.bisection.rate.chance_to_miss(cell.runs) > TRUSTED_MISS_CHANCE)
-
-
 def _is_exact_fix(boundary: Boundary) -> bool:
     is_exact = not (boundary.skipped or boundary.untried or boundary.partial)
     return boundary.kind == "fixed" and is_exact and bool(boundary.package_to_blame)
-
-
-def _where(info: TriageInfo) -> str:
-    return f"{info.package} {info.bad}" + "".join(f" ({v})" for v in info.variables.values())
-
-
-def _setting(match: JudgedAttempt) -> str:
-    attempt = match.attempt
-    parts = [*attempt.held, *map("=".join, attempt.variables)]
-    if attempt.python:
-        parts.append(f"Python {attempt.python}")
-    if attempt.date != "release":
-        parts.append(f"the dependencies of {attempt.date}")
-    return match.result.cell.place + (f" with {', '.join(parts)}" if parts else "")
-
-
-def _header(match: JudgedAttempt) -> str:
-    """The PEP 723 block."""
-    case, lock, spec = match.axis.case, match.result.lock, match.axis.history.spec
-    symptoms = case.symptoms if _is_declared(case, match) else ()
-    return script_block(spec, lock.date if lock else None, symptoms, isolated=True)
-
-
-def _is_declared(case: Case, match: JudgedAttempt) -> bool:
-    """Whether a replay could not learn its symptom again."""
-    is_failure = match.result.outcome and not match.result.outcome.finished
-    return not (match.watch or is_failure) and bool(case.symptoms)
-
-
-def _replay(attempts: Attempts, match: JudgedAttempt) -> str:
-    spec, case = match.axis.history.spec, match.axis.case
-    verb = {Fit.SHOWN: "bisect", Fit.UNCLEAR: "compare"}.get(match.fit, "run")
-    words = ["repro", verb, SCRIPT]
-    if verb != "run":
-        words += ["--package", attempts.package, "--bad", str(match.attempt.release.version)]
-        words += ["--nightly"] * (match.attempt.release not in attempts.published)
-        words += [*case.learnt_with, *["--date", str(spec.date)] * (spec.date != "release")]
-    words += ["--python", spec.python] if spec.python else []
-    words += ["--timeout", f"{case.timeout:g}"] if case.timeout else []
-    words += ["--no-probe"] * (not case.probe)
-    backend = attempts.session.engine.settings.backend
-    return command_line([*words, "--backend", "docker" if backend == "docker" else "sandbox"])

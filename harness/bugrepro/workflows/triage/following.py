@@ -1,111 +1,144 @@
-"""What follows a reproduction: the newest release, the nightly, boundaries and backends."""
+"""What follows a reproduction, in order of use: from the newest release to other backends."""
 
 import contextlib
 import functools
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
+from bugrepro.environments.planning.pythons import released
 from bugrepro.environments.planning.releases import Release
 from bugrepro.execution.trial import TrialResult
-from bugrepro.issues.cues import Side
-from bugrepro.issues.quoted_output import QuotedOutput
-from bugrepro.results.model import Cell, Reduction
+from bugrepro.results.model import Boundary, Cell, Reduction
 from bugrepro.results.ranges import in_stretches, spans
+from bugrepro.search.flips import next_after
 from bugrepro.support.cancellation import time_limit
 from bugrepro.support.errors import NoAnswer, OutOfTime, TransientError, Untestable
 from bugrepro.support.scheduling import together
-from bugrepro.symptoms.symptom import Observation
+from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.verdict import Verdict
+from bugrepro.symptoms.wording import Likeness
 from bugrepro.workflows.axes.nightlies import NightlyAxis, nightly_axis
 from bugrepro.workflows.bisect.bisection import Bisection
 from bugrepro.workflows.bisect.boundaries import Boundaries
-from bugrepro.workflows.compare.comparison import Comparison
-from bugrepro.workflows.compare.workflow import keep_findings
 from bugrepro.workflows.reduce.draft import lines_of_code
 from bugrepro.workflows.reduce.reducer import Reducer
 from bugrepro.workflows.reduce.workflow import unplaced
 from bugrepro.workflows.triage.attempts import Attempts
-from bugrepro.workflows.triage.matching import JudgedAttempt
+from bugrepro.workflows.triage.releases import oldest_worth_trying
+from bugrepro.workflows.triage.reproducing import Reproduction
 
 NEWEST = "finish checking the newest release"
-NIGHTLY = "run the newest nightly"
 BOUNDARIES = "finish the search for where it began and ended"
-BACKENDS = "run the other backends"
+PYTHONS = "run it on later Pythons"
+NIGHTLY = "run the newest nightly"
 CODE = "find the changed code"
 REDUCTION = "finish shrinking the script"
-# The search could use any budget up, and would leave nothing for the step after it.
-_SECONDS_FOR_BACKENDS = 75
-_SHARE_FOR_CODE = 0.7
+BACKENDS = "run the other backends"
+_SHARE_OF_A_STEP = 0.7  # of the time that is left, for a step that could use it all up
 _SHORT_SCRIPT_LINES = 3
+
+
+class _FixFirst(Bisection):
+    """Where it ended matters more than where it began, and is seldom far from the report."""
+
+    minds_wording = False  # as in a report about a message
+
+    def prepare(self, result: TrialResult) -> TrialResult:
+        """An assertion that fails in other words may fail for a new reason."""
+        cell, is_check = result.cell, result.outcome and result.outcome.kind == "AssertionError"
+        is_reworded = cell.near_match == Likeness.REWORDED.value
+        if not ((cell.near_match and self.minds_wording) or (is_reworded and is_check)):
+            return result
+        cell = replace(
+            cell, verdict=Verdict.DIFFERENT, detail=cell.seen, sightings=0, near_match=""
+        )
+        return replace(result, cell=cell)
+
+    def stop_at(self, oldest: int) -> None:
+        if self._limit:
+            self._limit = replace(self._limit, oldest=max(self._limit.oldest, oldest))
+
+    def first_spans(self) -> list[range]:
+        ends = [range(low, high + 1) for low, high in self.flips if low >= self.start]
+        return [*ends[:1], range(self.start, self.size)]
+
+    def choose(self) -> list[int]:
+        wanted = super().choose()
+        for low, high in self.flips:
+            if low >= self.start and (inside := [at for at in wanted if low < at < high]):
+                nearer = next_after(self.start, low, high, self.results)
+                return [*nearer, *(at for at in wanted if at not in inside)]
+        return wanted
 
 
 class Following:
     """Each step takes itself off `undone`, so that a stop or a fault loses nothing."""
 
-    def __init__(self, attempts: Attempts, match: JudgedAttempt) -> None:
-        self.attempts, self.match = attempts, match
-        self.session, self.good = attempts.session, attempts.good_release()
-        own, axis = match.attempt.release, match.axis
-        if not isinstance(axis, NightlyAxis):
-            last = max(own.version, attempts.finals[-1].version)
-            later = [r for r in attempts.usable if r.version > last] * (last.is_prerelease)
-            named = {*attempts.finals, *later, own, *filter(None, [self.good])}
-            points = sorted(named, key=axis.order)
-            axis = replace(axis, chosen=points)
-        self.axis = axis
-        self.newest: Release = next(r for r in reversed(axis.points) if not r.yanked or r == own)
-        hold = attempts.options.date != "release" and not isinstance(axis, NightlyAxis)
-        self.bisection = Bisection(axis, axis.points.index(own), match.result, hold=hold)
+    def __init__(self, attempts: Attempts, found: Reproduction) -> None:
+        self.attempts, self.found, self.session = attempts, found, attempts.session
+        own, self.good = found.attempt.release, attempts.releases.good
+        self.axis = axis = attempts.axis_over(found.attempt, found.axis)
+        is_nightly = isinstance(axis, NightlyAxis)
+        self.newest = axis.points[-1]
+        hold = attempts.options.holds and not (is_nightly or attempts.options.quick)
+        self.bisection = _FixFirst(axis, axis.points.index(own), found.result, hold=hold)
+        self.bisection.minds_wording = attempts.reading.speaks_of("wording")
+        self.bisection.stop_at(oldest_worth_trying(axis.points, self.bisection.start))
         self.boundaries = Boundaries(self.bisection)
-        self.nightly: Cell | None = None
-        self.backends: list[Cell] = []
-        self.unexpected = ""  # what the newest release prints, if the report expects another thing
+        self.further: list[Cell] = []  # on the nightly, and on other backends
+        self.remarks: list[str] = []
         self.doubt = ""  # why what the search found cannot be relied on
         self.faults: list[str] = []  # each has left a step undone
-        has_nightlies = attempts.profile.nightlies and not isinstance(axis, NightlyAxis)
-        self.undone = [NEWEST, *[NIGHTLY] * bool(has_nightlies), BOUNDARIES]
-        self.undone += [BACKENDS] * bool(attempts.backends())
-        self.undone += [CODE, REDUCTION]
+        wanted = {
+            NEWEST: True,
+            BOUNDARIES: True,
+            PYTHONS: bool(axis.history.spec.preferred_python),
+            NIGHTLY: bool(attempts.profile.nightlies and not is_nightly),
+            CODE: True,
+            REDUCTION: True,
+            BACKENDS: bool(attempts.backends()),
+        }
+        self.undone = [NEWEST] if attempts.options.quick else [n for n in wanted if wanted[n]]
 
     @property
-    def newest_result(self) -> TrialResult | None:
-        found = self.bisection.results.get(self.axis.points.index(self.newest))
-        return None if NEWEST in self.undone else found
+    def on_newest(self) -> TrialResult | None:
+        return None if NEWEST in self.undone else self.result_on(self.newest)
+
+    def result_on(self, release: Release | None) -> TrialResult | None:
+        is_there = release and release in self.axis.points
+        return (
+            self.bisection.results.get(self.axis.points.index(release))
+            if release and is_there
+            else None
+        )
 
     @property
-    def on_newest(self) -> Cell | None:
-        return self.newest_result.cell if self.newest_result else None
-
-    @property
-    def newest_ending(self) -> str | None:
-        """The exception's class or the signal, if the script fails there in another way."""
-        outcome = self.newest_result and self.newest_result.outcome
-        if not outcome or not (
-            name := outcome.exception.name if outcome.exception else outcome.signal
-        ):
-            return None
-        own = self.match.result.outcome
-        return f"another {name}" if own and own.exception and own.exception.name == name else name
-
-    @property
-    def on_good(self) -> Cell | None:
-        at = self.axis.points.index(self.good) if self.good in self.axis.points else None
-        return found.cell if at is not None and (found := self.bisection.results.get(at)) else None
+    def end(self) -> tuple[int, int] | None:
+        """The last position with the reported behaviour, and the next one that could be judged."""
+        known = dict(self.bisection.results)
+        judged = [at for at in sorted(known) if known[at].cell.verdict is not Verdict.UNTESTABLE]
+        last = max(
+            (at for at in judged if known[at].cell.verdict is Verdict.REPRODUCED), default=None
+        )
+        later = [at for at in judged if last is not None and at > last]
+        return (last, later[0]) if later and last is not None else None
 
     def run(self, deadline: float) -> None:
         """The deadline is by time.monotonic()."""
         self.deadline = deadline
         steps = {
             NEWEST: self._newest,
-            NIGHTLY: self._nightly,
             BOUNDARIES: self._search,
-            BACKENDS: self._backends,
+            PYTHONS: self._pythons,
+            NIGHTLY: self._nightly,
             CODE: self._explain,
             REDUCTION: self._reduce,
+            BACKENDS: self._backends,
         }
 
         def take(*names: str) -> None:
-            for name in filter(self.undone.__contains__, names):
+            for name in (each for each in names if each in self.undone):
                 try:
                     with contextlib.suppress(OutOfTime):
                         steps[name]()
@@ -113,79 +146,101 @@ class Following:
                 except TransientError as fault:
                     self.faults.append(f"Could not {name}: {fault}")
 
-        take(NEWEST)
-        if not self._works_side_by_side:
-            take(NIGHTLY, BOUNDARIES, BACKENDS, CODE, REDUCTION)
-            return
-        # Each of these often has one script to run, and would leave the other cores idle.
-        together([functools.partial(take, BOUNDARIES), functools.partial(take, NIGHTLY, BACKENDS)])
-        together([functools.partial(take, CODE), functools.partial(take, REDUCTION)])
+        take(NEWEST, BOUNDARIES, PYTHONS, NIGHTLY)
+        if self._works_side_by_side:
+            # Each of these often has one script to run, and would leave the other cores idle.
+            together([functools.partial(take, CODE, BACKENDS), functools.partial(take, REDUCTION)])
+        else:
+            take(CODE, REDUCTION, BACKENDS)
 
     def keep(self) -> None:
         results, axis, found = self.session.results, self.axis, self.bisection.results
-        further = [*filter(None, [self.nightly]), *self.backends]
         runs = ((found[at].cell, found[at].fingerprint) for at in sorted(found))
-        results.cells = [*in_stretches(runs), *further]
+        results.cells = [*in_stretches(runs), *self.further]
         results.axes = [replace(axis.info(), open_ends=self.boundaries.open_ends)]
+        results.boundaries = [*(results.boundaries or ()), *self._other_end()] or None
         if not isinstance(axis, NightlyAxis):
             verdicts = {axis.points[at].version: each.cell.verdict for at, each in found.items()}
             versions = [release.version for release in axis.points]
             results.ranges = spans(axis.case.name, axis.history, versions, verdicts)
 
+    def _other_end(self) -> Sequence[Boundary]:
+        """Where it ended with no pass, which a bisection knows nothing of."""
+        known, names = self.bisection.results, self.boundaries.names
+        if (
+            not self.end
+            or known[self.end[1]].cell.verdict is Verdict.PASSED
+            or self.attempts.options.quick
+        ):
+            return []
+        low, high = self.end
+        skipped = tuple(names[at] for at in range(low + 1, high) if at in known)
+        found = replace(self.boundaries.blank, kind="changed", before=names[low], after=names[high])
+        untried = high - low - 1 - len(skipped)
+        return [replace(found, skipped=skipped, untried=untried, bad_side="before")]
+
     @property
     def _works_side_by_side(self) -> bool:
         return self.session.engine.settings.jobs > 1 and not self.axis.case.is_measured
 
+    def _share(self) -> float:
+        return _SHARE_OF_A_STEP * (self.deadline - time.monotonic())
+
     def _newest(self) -> None:
         bisection, at = self.bisection, self.axis.points.index(self.newest)
         cell = bisection.visit_in_own_environment(at).cell
-        if cell.verdict is Verdict.PASSED and not self.axis.case.is_measured:
-            self.session.reporter.note(
-                f"on the newest release, {cell.point}: passed so far; running it again"
-            )
+        if cell.verdict is not Verdict.REPRODUCED and not self.axis.case.is_measured:
             bisection.visit([], again=[at])
-        cell = bisection.results[at].cell
-        if cell.verdict is Verdict.PASSED and not any(
-            isinstance(each, Observation) for each in self.axis.case.symptoms
-        ):
-            self._check_output()
-        self.session.reporter.note(f"on the newest release, {cell.point}: {cell.verdict}")
+        verdict = bisection.results[at].cell.verdict
+        if verdict is not Verdict.REPRODUCED:
+            self.undone = [name for name in self.undone if name not in (PYTHONS, NIGHTLY)]
+        self.session.reporter.note(f"on the newest release, {cell.point}: {verdict}")
 
-    def _check_output(self) -> None:
-        """A script that no longer fails may still print something wrong."""
-        quotes = self.attempts.reading.quotes_about(self.match.attempt.script)
-        if expected := [each for each in quotes if each.side is Side.GOOD]:
-            trial = replace(self.axis.trial(self.newest), observes=True)
-            if behaviour := self.session.run_trials([trial], record=False)[0].behaviour:
-                unlike = QuotedOutput(expected, behaviour).right.unlike
-                self.unexpected = unlike[0][1].text if unlike else ""
+    def _search(self) -> None:
+        try:
+            if self.good in self.axis.points and self.good and not self.result_on(self.good):
+                self.bisection.visit_good(self.axis.points.index(self.good))
+            self.boundaries.search()
+            self.boundaries.exit_code()
+        except OutOfTime:
+            raise
+        except NoAnswer as reason:
+            self.doubt = str(reason)
+
+    def _pythons(self) -> None:
+        """The newest release may have it only on the reporter's Python."""
+        result, trial = self.on_newest, self.axis.trial(self.newest).at_risk(Risk.CLAIM)
+        if not (result and result.lock):
+            return
+        usual = self.session.lock_of(
+            replace(trial, spec=replace(trial.spec, preferred_python=None))
+        )
+        own = result.lock.python
+        pythons = self.session.engine.planner.pythons(trial.spec, self.newest)
+        later = [
+            each for each in pythons if released(own) < released(each) <= released(usual.python)
+        ]
+
+        def passes(python: str) -> bool:
+            on_it = replace(trial, spec=replace(trial.spec, python=python))
+            return self.session.run_swaps([on_it])[0].cell.verdict is Verdict.PASSED
+
+        if later and passes(later[-1]):
+            self.remarks.append(
+                f"It depends on Python: {result.cell.place} has it on Python {own}, and "
+                f"Python {next(filter(passes, later))} ends it."
+            )
 
     def _nightly(self) -> None:
         with contextlib.suppress(NoAnswer):
             axis = nightly_axis(self.axis)
             for build in axis.since(self.newest)[-1:]:
                 trial = replace(axis.trial(build), rate=self.bisection.rate)
-                self.nightly = self.session.run_trials([trial], record=False)[0].cell
-                self.session.reporter.finished(self.nightly)
-
-    def _search(self) -> None:
-        left = self.deadline - time.monotonic()
-        must_share = BACKENDS in self.undone and not self._works_side_by_side
-        with time_limit(left - min(_SECONDS_FOR_BACKENDS, left / 4) if must_share else None):
-            try:
-                if self.good in self.axis.points and self.good and not self.on_good:
-                    self.bisection.visit_good(self.axis.points.index(self.good))
-                self.boundaries.search()
-                self.boundaries.exit_code()
-            except OutOfTime:
-                raise
-            except NoAnswer as reason:
-                self.doubt = str(reason)
+                self.further.append(self.session.run_trials([trial], record=False)[0].cell)
+                self.session.reporter.finished(self.further[-1])
 
     def _explain(self) -> None:
-        # Each of the last two steps could use up what is left.
-        share = _SHARE_FOR_CODE * (self.deadline - time.monotonic())
-        with time_limit(None if self._works_side_by_side else share):
+        with time_limit(self._share()):
             if not self.doubt:
                 self.boundaries.explain()
 
@@ -194,7 +249,7 @@ class Following:
         found, start = bisection.results, bisection.start
         good = [at for at in found if found[at].cell.verdict is Verdict.PASSED and case.knows_right]
         sides = [start, *sorted(good, key=lambda at: abs(at - start))[:1]]
-        if self.doubt or lines_of_code(self.match.attempt.script.text) <= _SHORT_SCRIPT_LINES:
+        if self.doubt or lines_of_code(self.found.attempt.script.text) <= _SHORT_SCRIPT_LINES:
             return
 
         def keep(best: Reduction) -> None:
@@ -222,19 +277,26 @@ class Following:
             for name, value in choice
             if value != own.get(name, attempts.profile.backends[name][0])
         ]
-        trials = [self.axis.varied(each).trial(self.match.attempt.release) for each in variants]
+        trials = [self.axis.varied(each).trial(self.found.attempt.release) for each in variants]
         tasks = [self.session.cell_task(replace(each, rate=self.bisection.rate)) for each in trials]
-        self.session.run_tasks(tasks, lambda result: self.backends.append(result.cell))
+        self.session.run_tasks(
+            tasks, lambda result: self.further.append(self._on_a_backend(result))
+        )
 
-
-def compare_releases(attempts: Attempts, match: JudgedAttempt) -> None:
-    """Where nothing says what is wrong: what the script does from the reported release on."""
-    named = [match.attempt.release, *filter(None, [attempts.good_release()])]
-    start = min(each.version for each in named)
-    points = {*named, *(each for each in attempts.finals if each.version > start)}
-    axis = replace(match.axis, chosen=sorted(points, key=match.axis.order))
-    comparison = Comparison(axis, hold=attempts.options.date != "release")
-    try:
-        comparison.search(list(map(comparison.axis.points.index, named)), sample=False)
-    finally:
-        keep_findings(attempts.session, [comparison], "")
+    def _on_a_backend(self, result: TrialResult) -> Cell:
+        """Each words its errors in its own way, and a script may be written for just one."""
+        cell, own = result.cell, self.found.result
+        if cell.verdict is not Verdict.DIFFERENT or not (
+            result.fingerprint and result.outcome and own.outcome
+        ):
+            return cell
+        script = result.fingerprint.script
+        if result.outcome.finished:
+            return cell
+        if not script.package_frames(result.outcome):
+            return replace(cell, verdict=Verdict.UNTESTABLE)
+        if own.outcome.finished or script.path(result.outcome) != script.path(own.outcome):
+            return cell
+        return replace(
+            cell, verdict=Verdict.REPRODUCED, near_match="it fails there in its own words"
+        )

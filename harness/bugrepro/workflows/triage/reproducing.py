@@ -1,138 +1,179 @@
-"""Tries one reading of a report after another, until the script does what the report says."""
+"""Turns a finding into a plain script with a symptom, and shows it again in fresh processes."""
 
-import re
-import time
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from bugrepro.environments.planning.releases import Release
-from bugrepro.issues.cues import Concern
-from bugrepro.issues.quotes import is_telling
-from bugrepro.support.errors import OutOfTime
-from bugrepro.symptoms.mistakes import missing_modules
+from bugrepro.cases.model import Case, name_of
+from bugrepro.execution.trial import Trial, TrialResult
+from bugrepro.issues.behaviour import Behaviour
+from bugrepro.issues.errors import words_of
+from bugrepro.issues.findings import Finding, Grade
+from bugrepro.issues.script import Script
+from bugrepro.results.model import Change
+from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.outcome import Outcome
-from bugrepro.workflows.allowed_packages import why_withheld
+from bugrepro.symptoms.prints import Prints
+from bugrepro.symptoms.raises import Raises
+from bugrepro.symptoms.source import numbered_statement
+from bugrepro.symptoms.symptom import Symptom
+from bugrepro.symptoms.verdict import Reason, Verdict
+from bugrepro.symptoms.wording import gist
+from bugrepro.workflows.axes.releases import ReleaseAxis
+from bugrepro.workflows.bisect.swaps import find_culprits
 from bugrepro.workflows.triage.attempts import Attempt, Attempts
-from bugrepro.workflows.triage.matching import Fit, JudgedAttempt, Matcher
-
-MAX_ATTEMPTS = 12
-MAX_ADDED = 3
-_NAME = r"['\"`]?([A-Za-z][\w-]{1,40})['\"`]?"
-_ASKS_FOR = re.compile(
-    rf"pip install {_NAME}|(?:optional dependency|[Pp]lease install|[Ii]nstall the) {_NAME}"
-    rf"|^{_NAME}(?:[<>=]{{1,2}}[\d.]{{1,20}})? (?:is required|must be installed|is not installed)"
-)
+from bugrepro.workflows.triage.exploring import Exploration
+from bugrepro.workflows.watching import Watch
 
 
+@dataclass(frozen=True)
 class Reproduction:
-    def __init__(self, attempts: Attempts, releases: list[Release], deadline: float) -> None:
-        """No further attempt is begun after the deadline, which is by time.monotonic()."""
-        self.attempts, self.releases, self.deadline = attempts, releases, deadline
-        self.matches: dict[Attempt, JudgedAttempt] = {}
-        self.withheld: list[str] = []  # what any attempt asked of a private index in vain
-        self.has_readings_left = True
+    attempt: Attempt  # with the plain script
+    axis: ReleaseAxis  # its case has the symptom
+    result: TrialResult
+    finding: Finding
+    watch: Watch | None = None
+    needs: tuple[Change, ...] = ()  # what it takes beside the environment of the release's day
 
-    @property
-    def best(self) -> JudgedAttempt | None:
-        """Of those that came equally near, the likeliest reading."""
-        matches = list(self.matches.values())
-        first = next((each for each in matches if each.fit > Fit.INCOMPLETE), None)
-        if first and not any(each.fit > Fit.NOT_SHOWN for each in matches):
-            # That a less likely release runs to its end says little about the report.
-            matches = [each for each in matches if each.attempt.release == first.attempt.release]
-        return max(matches, key=lambda match: match.fit, default=None)
 
-    def find(self) -> None:
-        for attempt in self._candidates():
-            if attempt in self.matches:
-                continue
-            if len(self.matches) >= MAX_ATTEMPTS:
-                return
-            if self.matches and time.monotonic() > self.deadline:
-                raise OutOfTime("too little of the budget is left for another reading")
-            match = self._try(attempt)
-            if match.fit is Fit.SHOWN or match.needs_a_gpu:
-                break
-        self.has_readings_left = False
-
-    def look_ahead(self) -> None:
-        """Runs the likeliest reading on the newest release, which most triages need next."""
-        attempts, first = self.attempts, next(self._candidates())
-        newest = next((each for each in reversed(attempts.finals) if not each.yanked), None)
-        is_measured = attempts.reading.concerns & {Concern.TIME, Concern.MEMORY, Concern.HANG}
-        has_room = attempts.session.engine.settings.jobs > 1 and not is_measured
-        if has_room and newest and newest.version > first.release.version:
-            attempts.session.run_trials([attempts.axis(first).trial(newest)], record=False)
-
-    def _candidates(self) -> Iterator[Attempt]:
-        """Each differs in one respect from the best so far."""
-        reading, attempts = self.attempts.reading, self.attempts
-        choices = [tuple(each.items()) for each in reading.variables]
-        yield Attempt(reading.scripts[0], self.releases[0], next(iter(choices), ()))
-        yield from (replace(self._base, script=script) for script in reading.scripts[1:])
-        quotes = any(map(is_telling, reading.quotes_about(self._base.script)))
-        if self._fit is Fit.INCOMPLETE or (self._fit is Fit.UNCLEAR and not quotes):
-            return
-        yield from (replace(self._base, variables=choice) for choice in choices[1:])
-        yield from (replace(self._base, release=release) for release in self.releases[1:])
-        assert self.best
-        yield from attempts.other_settings(self._base, list(self.best.result.cell.packages))
-        if self._fit is Fit.UNCLEAR or choices:
-            return
-        own = {each.name for each in self.best.axis.history.spec.assignments} | dict(
-            attempts.options.env
-        ).keys()
-        for choice in attempts.backends()[1:3]:
-            if choice[0][0] not in own:
-                yield replace(self._base, variables=choice)
-
-    @property
-    def _base(self) -> Attempt:
-        assert self.best
-        return self.best.attempt
-
-    @property
-    def _fit(self) -> Fit | None:
-        return self.best.fit if self.best else None
-
-    def _try(self, attempt: Attempt) -> JudgedAttempt:
-        attempts, good = self.attempts, self.attempts.good_release()
-        against = (attempts.axis(replace(attempt, release=good)), good) if good else None
-        withheld = attempts.requirements(attempt).withheld
-        self._withhold(withheld)
+def reproduce(exploration: Exploration, found: Attempt, finding: Finding) -> Reproduction | None:
+    attempts, seen = exploration.attempts, exploration.quoted(found)
+    assert seen
+    for script in dict.fromkeys(_plain_scripts(seen.behaviour, finding)):
+        attempt = replace(found, script=script)
         axis = attempts.axis(attempt)
-        match = Matcher(attempts.reading, attempt, axis, against, bool(withheld)).match()
-        attempts.session.reporter.finished(match.result.cell)
-        self.matches[attempt] = match
-        if match.fit <= Fit.FAILS_OTHERWISE and (more := self._missing(match)):
-            fuller = replace(attempt, added=(*attempt.added, more))
-            if more in attempts.requirements(fuller).withheld:
-                self._withhold([more])
-            else:
-                del self.matches[attempt]
-                return self._try(fuller)
-        return match
+        has_probe = axis.case.probe and exploration.results[found].reason is not Reason.PROBE_FAILED
+        axis = replace(axis, case=replace(axis.case, probe=has_probe))
+        symptoms = tuple(_declared(finding, found.script, script))
+        trial = replace(axis.trial(attempt.release), symptoms=symptoms, learn=not symptoms)
+        result = _run(attempts, trial.at_risk(Risk.CLAIM))
+        if result.cell.verdict is Verdict.REPRODUCED and _is_the_finding(result, finding):
+            result = replace(result, learnt=result.learnt or symptoms, doubt="")
+            case = attempts.session.learnt(axis.case, result)
+            # Where an error is wanted, a script that runs to its end may be as wrong.
+            if finding.failure and seen.reading.wanted_errors - {finding.failure.outcome.kind}:
+                case = replace(case, finishing_is_right=False)
+            return _with_cause(
+                attempts, Reproduction(attempt, replace(axis, case=case), result, finding)
+            )
+    return None
 
-    def _withhold(self, names: Sequence[str]) -> None:
-        if new := [name for name in names if name not in self.withheld]:
-            self.withheld += new
-            self.attempts.session.note(why_withheld(self.attempts.package, new))
 
-    def _missing(self, match: JudgedAttempt) -> str | None:
-        """A package that is needed along the way, and that the script does not import itself."""
-        attempts, outcome, added = self.attempts, match.result.outcome, match.attempt.added
-        for module in _asked_for(outcome) if outcome and len(added) < MAX_ADDED else ():
-            name = attempts.vocabulary.package(module)
-            is_new = name not in (*added, *match.result.cell.packages, attempts.package)
-            is_a_name = module.isascii() and module[0].isalpha() and module[-1].isalnum()
-            if is_new and is_a_name and module not in attempts.vocabulary.own_modules:
-                return name if attempts.may_exist(name) else None
+def measure(attempts: Attempts, attempt: Attempt, what: str) -> Reproduction | None:
+    """Time or memory, against the good release. None if the report names none.
+
+    Raises NothingToLearn if the two do not differ.
+    """
+    named = sorted(attempts.releases.named[:2], key=lambda each: each.version)
+    good = attempts.releases.good or next(iter(named[:-1]), None)
+    if not good:
         return None
+    attempt = attempt if attempts.releases.good else attempt.on(named[-1])
+    axis, session = attempts.axis(attempt), attempts.session
+    watch = Watch(what, axis.trial(good), ("--watch", what, "--good", str(good.version)))
+    first = _run(attempts, trial := axis.trial(attempt.release))
+    if first.cell.verdict is not Verdict.PASSED:
+        return None
+    result = watch.learn(session, trial, first)
+    attempts.releases.good = good
+    axis = replace(axis, case=session.learnt(watch.on(session, axis.case), result))
+    finding = Finding(attempt.release.version, 0, Grade.FIRM, result.cell.detail, is_quoted=False)
+    return Reproduction(attempt, axis, result, finding, watch)
 
 
-def _asked_for(outcome: Outcome) -> Iterator[str]:
-    """A package that checks for an optional dependency raises an error of its own."""
-    yield from missing_modules(outcome)
-    for error in outcome.errors:
-        if error.is_a("ImportError") and (found := _ASKS_FOR.search(error.message[:1000])):
-            yield next(filter(None, found.groups()))
+def plain_script(seen: Behaviour) -> Script:
+    """All of it but what could not run, with the values printed that a prompt showed."""
+    stray = {each.position for each in seen.failures if each.is_in_the_way}
+    kept = [at for at in range(len(seen.script.statements)) if at not in stray]
+    return seen.script.showing(_showing(seen)).keeping(kept)
+
+
+def _plain_scripts(seen: Behaviour, finding: Finding) -> Iterator[Script]:
+    """From the least code to the most. What is left out cannot fail on another release."""
+    script, showing, focus = seen.script, _showing(seen), finding.position
+    statements = script.statements
+    failed = {each.position for each in seen.failures if not each.is_caught} - {focus}
+    is_called_later = not finding.failure and hasattr(statements[focus].nodes[0], "name")
+    last = (
+        len(statements) - 1
+        if is_called_later
+        else max([focus, *map(script.position_of, finding.lines)])
+    )
+    working = [at for at in range(last + 1) if at not in failed]
+    own = {focus, *map(script.position_of, finding.lines)}
+    needed = [at for at in working if at in own or at not in showing or is_called_later]
+    shown = own if isinstance(finding.symptom, Prints) else set()
+    yield script.showing(shown).keeping(needed)
+    yield script.showing(own).keeping(needed)  # it may be showing the value that fails
+    yield script.showing(own | showing).keeping(working)
+    yield script.showing(own | showing).keeping(range(last + 1))
+
+
+def _showing(seen: Behaviour) -> set[int]:
+    """The positions of the expressions that printed something."""
+    positions = {seen.script.position_of(line) for line in seen.printed if line}
+    return {at for at in positions if seen.script.statements[at].is_expression}
+
+
+def _declared(finding: Finding, explored: Script, plain: Script) -> Iterator[Symptom]:
+    """Nothing for a failure that can be learnt, which tells it from others best."""
+    failure, symptom = finding.failure, finding.symptom
+    if failure and (failure.is_caught or failure.mistake) and (raised := failure.outcome.exception):
+        during = "import" if failure.outcome.importing else None
+        yield Raises(raises=raised.name, like=gist(raised.message) or None, during=during)
+    elif isinstance(symptom, Prints):
+        lines = (plain.line_like(explored, line) for line in finding.lines if line)
+        statements = (numbered_statement(plain.text.encode(), line) for line in lines)
+        yield replace(symptom, statements=tuple(filter(None, statements)))
+    elif symptom:
+        yield symptom
+
+
+def _is_the_finding(result: TrialResult, finding: Finding) -> bool:
+    """A statement that was left out may have been needed, and then it fails in another way."""
+    if not (result.learnt and finding.failure and result.fingerprint):
+        return True
+    found = finding.failure.outcome
+    own = (each for run in result.fingerprint.outcomes for each in (run, *run.behind))
+    return any(
+        each.kind == found.kind and _first_words(each) == _first_words(found) for each in own
+    )
+
+
+def _first_words(outcome: Outcome) -> list[str]:
+    return words_of(gist(outcome.exception.message)).split()[:2] if outcome.exception else []
+
+
+def _with_cause(attempts: Attempts, found: Reproduction) -> Reproduction:
+    """Where it took the reporter's other versions to show it: which of them."""
+    attempt, case = found.attempt, found.axis.case
+    usual = replace(attempt, held=(), python=None, date="release")
+    if usual == attempt:
+        return found
+    trial = _axis_with(attempts, usual, case).trial(usual.release)
+    without = _run(attempts, trial.at_risk(Risk.CLAIM))
+    if without.cell.verdict is not Verdict.PASSED:
+        return found
+    own = found.axis.trial(attempt.release)
+    culprits, blame = find_culprits(attempts.session, own, without, found.result, None)
+    if not blame.confirmed:
+        return found
+    # The others would only keep later releases from being installed.
+    fewer = replace(
+        attempt, held=tuple(t for t in attempt.held if name_of(t) in {c.package for c in culprits})
+    )
+    axis = _axis_with(attempts, fewer, case)
+    result = _run(attempts, axis.trial(attempt.release).at_risk(Risk.CLAIM))
+    if result.cell.verdict is Verdict.REPRODUCED:
+        found = replace(
+            found, attempt=fewer, axis=axis, result=replace(result, learnt=found.result.learnt)
+        )
+    return replace(found, needs=culprits)
+
+
+def _axis_with(attempts: Attempts, attempt: Attempt, learnt: Case) -> ReleaseAxis:
+    axis = attempts.axis(attempt)
+    return replace(axis, case=replace(learnt, pins=axis.case.pins))
+
+
+def _run(attempts: Attempts, trial: Trial) -> TrialResult:
+    return attempts.session.run_trials([trial], record=False)[0]

@@ -96,14 +96,21 @@ LOOKALIKES = {
         "double = lambda n: n == 3 and open(__file__, 'w') or 4",
     ),
 }
+# The script prints another value in the very place of the quoted one.
+SEEN_TO_BE_ABSENT = {
+    "a denial",
+    "a denial in Chinese",
+    "the expected value first",
+    "fewer digits",
+}
 
 
 @pytest.mark.parametrize("name", LOOKALIKES)
-def test_it_is_not_called_reproduced(triage, name):
+def test_it_is_not_taken_for_the_bug(triage, name):
     text, release = LOOKALIKES[name]
     ran = triage(f"toy 1.1.0. {text}", {"1.1.0": release})
-    assert not ran.triage["verdict"].startswith("Reproduced"), ran.out
-    assert ran.cells
+    assert ran.status == ("not-reproduced" if name in SEEN_TO_BE_ABSENT else "observed"), ran.out
+    assert not any(cell["sightings"] for cell in ran.cells) or name == "the sandbox's doing"
 
 
 @pytest.mark.parametrize(
@@ -141,7 +148,7 @@ def test_it_is_not_called_reproduced(triage, name):
 )
 def test_the_bug_beside_them_is_found(triage, text, on_reported, on_newest, status):
     ran = triage(f"toy 1.1.0\n{text}", {"1.1.0": on_reported, "1.2.0": on_newest})
-    assert (ran.status, ran.triage["verdict"].split()[0]) == (status, "Reproduced"), ran.out
+    assert (ran.status, ran.cells[0]["verdict"]) == (status, "reproduced"), ran.out
 
 
 def test_a_change_of_output_is_no_hang(triage):
@@ -157,7 +164,7 @@ def test_a_notebooks_earlier_cell_is_not_the_bug(triage):
 
     cells = [cell("import toy\ntoy.double(2)", "4"), cell("str(toy.double(3))", "'five'")]
     ran = triage(json.dumps({"cells": cells}), {"1.1.0": WORKING}, name="report.ipynb")
-    assert not ran.triage["verdict"].startswith("Reproduced")
+    assert ran.status in ("observed", "not-reproduced")
 
 
 def test_a_later_pre_release_is_the_newest(triage):
@@ -172,4 +179,4 @@ def test_a_check_that_fails_for_a_new_reason_is_not_the_bug_still_there(triage):
         "1.1": f"{WRONG}\nwhy = lambda: 'off by a rounding error'",
     }
     ran = triage(report, releases)
-    assert ran.status == "observed" and "fails with another message" in ran.triage["verdict"]
+    assert ran.status == "observed" and ran.boundaries[-1] == ("changed", "1.0", "1.1")

@@ -36,11 +36,11 @@ def private(index, cache, monkeypatch):
 @pytest.mark.parametrize(
     ("text", "code"),
     [
-        (report("import secret"), BROKEN),
+        (report("import secret"), WORKING),
         (report(before="pip install secret"), WORKING),
         (report(before="pip install dep[more]"), WORKING),
         (report('# /// script\n# dependencies = ["secret"]\n# ///'), WORKING),
-        (report("__import__('sec' + 'ret')"), BROKEN),
+        (report("__import__('sec' + 'ret')"), WORKING),
         (report(), "def double(n):\n    raise ImportError('run pip install secret')"),
         (report(before="pip install secret").replace(ERROR, "It fails."), BROKEN),
     ],

@@ -26,11 +26,11 @@ ERROR = "```\nValueError: cannot double 3\n```"
         (ERROR, BROKEN, OTHER_FAILURE, "observed"),
         (ERROR, BROKEN, UNIMPORTABLE, "observed"),
         (ERROR, WORKING, WORKING, "not-reproduced"),
-        (ERROR, OTHER_FAILURE, WORKING, "not-reproduced"),
+        (ERROR, OTHER_FAILURE, WORKING, "observed"),
         (ERROR, UNIMPORTABLE, WORKING, "untestable"),
         (f"It only fails on my GPU:\n{ERROR}", WORKING, WORKING, "untestable"),
         ("It fails.", BROKEN, WORKING, "fixed"),
-        ("The result is wrong.", BROKEN, WORKING, "not-reproduced"),
+        ("The result is wrong.", BROKEN, WORKING, "observed"),
         ("I get `twice: 5`, but expected `twice: 6`.", WRONG, WORKING, "fixed"),
         ("I get `5`, but expected `6`.", WRONG, "double = lambda n: 7", "observed"),
         ("I get `twice: 5`, but expected `twice: 6`.", WORKING, WORKING, "not-reproduced"),
@@ -46,14 +46,20 @@ def test_the_status(triage, says, on_reported, on_newest, status):
     ran = triage(f"toy 1.1.0\n\n{CALL}\n\n{says}", {"1.1.0": on_reported, "1.2.0": on_newest})
     assert ran.status == status, ran.out
     assert ran.code == 0 or ran.triage["questions"]
+    assert len(ran.triage["asks"]) == len(ran.triage["questions"])
     assert {cell["backend"] for cell in ran.cells} == {"sandbox"}
 
 
-def test_the_difference_from_the_good_release_is_the_bug(triage, repro, tmp_path):
+def test_what_the_good_release_prints_is_right(triage, repro, tmp_path):
     releases = {"1.0.0": WORKING, "1.1.0": WRONG, "1.1.1": WRONG, "1.2.0": WORKING}
-    text = f"It was fine in toy 1.0.0, but is broken in 1.1.1.\n{CALL}"
+    text = f"It was fine in toy 1.0.0, but is broken in 1.1.1.\n{CALL}\nI get `5`."
     ran = triage(text, releases, "--case=case", "--markdown=comment.md")
     assert ran.boundaries == [("introduced", "1.0.0", "1.1.0"), ("fixed", "1.1.1", "1.2.0")]
+    assert ran.triage["evidence"][0] == {
+        "seen": "prints twice: 5",
+        "releases": ["1.1.0", "1.1.1"],
+        "quoted": True,
+    }
     comment = (tmp_path / "comment.md").read_text()
     assert comment.startswith("Reproduced on toy 1.1.1, and fixed since 1.2.0.\n")
     assert repro("run", "case").verdicts == ["reproduced", "passed", "passed"]
@@ -104,23 +110,25 @@ def test_backends(triage, profiles):
         f"# It fails on the motor backend\n\ntoy 1.0\n{CALL}\n{ERROR}",
         {"1.0": code, "1.1": WORKING, "1.2": WORKING},
     )
-    assert ran.triage["verdict"].endswith("fixed since 1.1.")
+    assert (ran.status, ran.boundaries[-1]) == ("fixed", ("fixed", "1.0", "1.1"))
     assert ran.triage["variables"] == {"ENGINE": "motor"}
     assert "oars does not show it; sail does not show it" in ran.out
 
 
 @pytest.mark.parametrize(
-    ("code", "asked"),
+    ("code", "ask", "named"),
     [
-        ("toy.double(open('rows.csv').read())", "rows.csv"),
-        ("toy.double(size)", "`size`"),
-        ("import utils\ntoy.double(utils.N)", "`utils`"),
-        ("toy.double(", "one block"),
+        ("toy.double(open('rows.csv').read())", "data", "rows.csv"),
+        ("toy.double(size)", "names", "`size`"),
+        ("import utils\ntoy.double(utils.N)", "module", "`utils`"),
+        ("toy.double(", "whole-script", "Line 4"),
+        ("def go(n):\n    toy.double(n)", "whole-script", "called"),
     ],
 )
-def test_what_cannot_run_gets_a_question(triage, code, asked):
+def test_what_cannot_run_gets_a_question(triage, code, ask, named):
     ran = triage(f"toy 1.0\n```python\nimport toy\n{code}\n```\n{ERROR}", {"1.0": BROKEN})
-    assert ran.status == "incomplete" and asked in " ".join(ran.triage["questions"])
+    assert (ran.status, ran.triage["asks"]) == ("incomplete", [ask])
+    assert named in ran.triage["questions"][0]
 
 
 def test_a_report_chooses_no_index_and_its_text_stays_text(triage, other_index, tmp_path):
@@ -174,7 +182,7 @@ def double(n):
 
 def test_a_development_build_that_is_gone_is_not_called_sound(triage):
     ran = triage(f"toy 1.2.0.dev0\n{CALL}\n{ERROR}", {"1.1.0": WORKING, "1.2.0": WORKING})
-    assert ran.status == "untestable"
+    assert ran.status == "observed"
     assert "1.2.0.dev0" in ran.triage["verdict"]
 
 
@@ -194,17 +202,6 @@ def test_a_message_that_is_pasted_without_its_class(triage):
     assert triage(text, {"1.0.0": code}).status == "confirmed"
 
 
-def test_the_verdict_is_about_the_likeliest_release(triage):
-    ran = triage(
-        f"toy 1.1.0, and toy 1.0.0\n{CALL}\n{ERROR}", {"1.0.0": WORKING, "1.1.0": OTHER_FAILURE}
-    )
-    assert (ran.status, ran.triage["bad"], len(ran.triage["tried"]) > 1) == (
-        "not-reproduced",
-        "1.1.0",
-        True,
-    )
-
-
 def test_the_comment_has_the_changed_code_and_a_smaller_script(triage, repro, tmp_path):
     code = "import json\nimport toy\nn = 3\nprint(json.dumps([n]))\nprint(toy.double(n))"
     text = f"toy 1.1.0\n\n```python\n{code}\n```\n\nI get `9`, but expected `6`."
@@ -221,8 +218,8 @@ def test_the_comment_has_the_changed_code_and_a_smaller_script(triage, repro, tm
 def test_a_version_that_the_maintainer_gave_is_not_asked_for(triage):
     report = "It fails.\n\n```python\nimport toy\ntoy.double(number)\n```\n"
     for flags, asks in (((), True), (("--bad", "1.0"), False)):
-        questions = triage(report, {}, *flags).triage["questions"]
-        assert any("Which version" in each for each in questions) is asks
+        releases = {} if flags else {"1.0": BROKEN}
+        assert ("version" in triage(report, releases, *flags).triage["asks"]) is asks
 
 
 @pytest.mark.parametrize(
