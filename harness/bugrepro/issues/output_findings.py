@@ -20,6 +20,7 @@ from bugrepro.symptoms.prints import Prints
 from bugrepro.symptoms.source import statements_at
 from bugrepro.symptoms.wording import gist
 
+_COMPARISON = re.compile(r"allclose\(|array_equal\(|isclose\(|\.equals\(| == ")
 _OTHER_COMPLAINTS = ("hang", "time", "memory", "warning")
 
 
@@ -94,8 +95,14 @@ class _Statement:
             is_expected = Label.EXPECTED in labels or (
                 is_in_a_comment and self.release in roles.named
             )
-            if change.refusal or change.meets_control or (is_expected and self.lines):
+            if (
+                change.refusal
+                or change.meets_control
+                or ((is_expected or self._is_a_failed_check) and self.lines)
+            ):
                 return self._finding(Grade.FIRM, self._symptom(change), change)
+        if self._is_a_failed_check and not (self.changes or own.lacks_output):
+            return self._finding(Grade.STEADY, self._symptom(None), None)
         missed = [(at, match) for at in own.alike for match in self._missed_expectations(at)]
         if not self.changes and {at for at, _ in missed} == {self.at} and not own.lacks_output:
             symptom = Prints(prints=_text([missed[0][1].line]), extent="lines")
@@ -169,6 +176,14 @@ class _Statement:
             for control in places[max(at - 1, 0) : at + 2]
             if are_same_values(values_in(printed[control]), now)
         )
+
+    @property
+    def _is_a_failed_check(self) -> bool:
+        """Many scripts print a comparison, where a test would assert it."""
+        code = "".join(statements_at(self.own.behaviour.source.source, self.at)[-1:])
+        is_false = len(self.lines) == 1 and self.lines[0].text.endswith("False")
+        is_told = self.own.reading.speaks_of("disagreement") and not self.own.matches(self.at)
+        return is_false and is_told and bool(_COMPARISON.search(code))
 
     @property
     def _is_called_wrong(self) -> bool:
