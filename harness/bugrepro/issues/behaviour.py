@@ -11,7 +11,7 @@ from bugrepro.symptoms.fingerprint import Fingerprint
 from bugrepro.symptoms.mistakes import Doubt, doubt_about, own_mistake
 from bugrepro.symptoms.outcome import Outcome, Reach
 from bugrepro.symptoms.output.lines import SeenLine
-from bugrepro.symptoms.source import span_at
+from bugrepro.symptoms.source import span_at, statements_at
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,10 @@ class Behaviour:
                 each.outcome.kind == "NameError" and bound & {*each.outcome.describe().split("'")}
             )
         ]
+
+    def code_at(self, line: int) -> str:
+        """The first line of the innermost statement there."""
+        return "".join(statements_at(self.source.source, line)[-1:])
 
     def failure_at(self, other: Failure) -> Failure | None:
         """Its own at the statement where another release failed."""

@@ -9,7 +9,6 @@ from bugrepro.issues.cues import Label
 from bugrepro.issues.findings import Finding, Grade, Runs
 from bugrepro.issues.quoted import Quoted
 from bugrepro.symptoms.outcome import Ending, Raised
-from bugrepro.symptoms.source import statements_at
 from bugrepro.symptoms.warns import Warns
 from bugrepro.symptoms.wording import gist
 
@@ -28,7 +27,7 @@ def failure_findings(release: Version, runs: Runs) -> Iterator[Finding]:
         if grade is not None:
             verb = "raises" if failure.outcome.exception else "ends with"
             seen = f"{verb} {failure.outcome.describe()}"
-            weight = int(_code_of(failure, quoted) in quoted.reading.text)
+            weight = int(quoted.behaviour.code_at(failure.line) in quoted.reading.text)
             is_quoted = bool(label) and grade >= Grade.STEADY
             yield Finding(
                 release,
@@ -38,6 +37,7 @@ def failure_findings(release: Version, runs: Runs) -> Iterator[Finding]:
                 is_quoted,
                 failure,
                 ended=ended,
+                is_on_newest=max(runs.on) not in passing,
                 weight=weight,
             )
 
@@ -89,7 +89,8 @@ def _grade_if_unquoted(
     elif outcome.ending is Ending.TIMEOUT:
         is_described = reading.speaks_of("hang")
     else:
-        is_own_words = reading.pasted_errors or reading.signals
+        names_another = not is_named and any(e.label is Label.ACTUAL for e in reading.errors)
+        is_own_words = reading.pasted_errors or reading.signals or names_another
         is_described = (
             not is_own_words
             and reading.speaks_of("failure")
@@ -97,7 +98,8 @@ def _grade_if_unquoted(
         )
     if not is_described or _is_output_quoted_later(failure, release, runs):
         return None if failure.is_caught else Grade.HINT
-    if passing and (not failure.doubt or release in runs.roles.named):
+    # The script may use what came only later. That an older release passes rules this out.
+    if passing and (not failure.doubt or passing[0] < release):
         return Grade.FIRM
     is_first = not any(
         e.position < failure.position and not e.is_caught for e in behaviour.failures
@@ -130,8 +132,4 @@ def _is_output_quoted_later(failure: Failure, release: Version, runs: Runs) -> b
 def _is_another_check_pasted(failure: Failure, quoted: Quoted) -> bool:
     rows = (row.strip() for row in quoted.behaviour.script.text.split("\n"))
     pasted = [row for row in rows if "assert" in row and row in quoted.reading.text]
-    return bool(pasted) and _code_of(failure, quoted) not in pasted
-
-
-def _code_of(failure: Failure, quoted: Quoted) -> str:
-    return "".join(statements_at(quoted.behaviour.source.source, failure.line)[-1:])
+    return bool(pasted) and quoted.behaviour.code_at(failure.line) not in pasted

@@ -8,7 +8,6 @@ from enum import IntEnum
 from packaging.version import Version
 
 from bugrepro.issues.behaviour import Failure
-from bugrepro.issues.cues import Label
 from bugrepro.issues.quoted import Quoted
 from bugrepro.symptoms.symptom import Symptom
 
@@ -86,22 +85,27 @@ def best_of(findings: Sequence[Finding], runs: Runs) -> Finding | None:
     is_control = best.grade is Grade.CHANGED and not (best.weight or interest[id(best)])
     if is_control and last.grade is Grade.STEADY and interest[id(last)]:
         return replace(last, doubt=f"Another of its outputs, {best.seen}, ended in {best.ended}.")
-    for rival in rivals:
-        # A report of two errors, or of two wrong values, is settled only if both end alike.
-        are_wrong = (best.failure and rival.failure) or _are_called_wrong(best, rival, runs)
-        if are_wrong and rival.grade >= Grade.STEADY and bool(rival.ended) != bool(best.ended):
-            fate = f"ended in {rival.ended}" if rival.ended else f"is still there in {order[-1]}"
-            return replace(best, doubt=f"The report also has this, which {fate}: it {rival.seen}.")
-    return best
+    return _with_rivals(
+        best, [each for each in findings if each.release == best.release], order[-1]
+    )
 
 
-def _are_called_wrong(one: Finding, other: Finding, runs: Runs) -> bool:
-    quoted = runs.on[one.release]
-    own = [
-        {m.quote for at in each.lines[:1] for m in quoted.wrong(at) if m.quote.label is Label.WRONG}
-        for each in (one, other)
+def _with_rivals(best: Finding, findings: Sequence[Finding], newest: Version) -> Finding:
+    """A report of two errors, or of two wrong values, is settled only when both are over."""
+    rivals = [
+        each
+        for each in findings
+        if each.grade >= Grade.FIRM <= best.grade and bool(each.failure) == bool(best.failure)
+        if each.is_quoted or not each.failure
     ]
-    return all(own) and own[0].isdisjoint(own[1]) and all(q.about for each in own for q in each)
+    for rival in rivals:
+        if rival.is_on_newest != best.is_on_newest:
+            fate = "is not over" if rival.is_on_newest else "is over"
+            return replace(
+                best, doubt=f"The report also has this, which {fate} in {newest}: it {rival.seen}."
+            )
+    later = [each for each in rivals if each.ended and best.ended and each.ended > best.ended]
+    return max(later, key=lambda each: each.ended or newest, default=best)
 
 
 def _interest(findings: Sequence[Finding], runs: Runs) -> dict[int, int]:

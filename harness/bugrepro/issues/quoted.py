@@ -10,7 +10,7 @@ from itertools import groupby
 
 from bugrepro.issues.behaviour import Behaviour, Failure
 from bugrepro.issues.cues import Label
-from bugrepro.issues.errors import has_message, is_pasted
+from bugrepro.issues.errors import has_message, is_pasted, words_of
 from bugrepro.issues.quotes import Place, Quote, expected_by_script
 from bugrepro.issues.reading import Reading
 from bugrepro.issues.values import Text, differing, is_steady, places_of
@@ -42,12 +42,6 @@ class Match:
         is_meant = self.quote.label or self.is_substantial or self.quote.about or self.is_whole
         return bool(is_meant) and self.quote.label is not Label.EXPECTED
 
-    @property
-    def is_right(self) -> bool:
-        is_clear = self.is_substantial or self.is_whole or self.quote.about
-        label = self.quote.label
-        return label is Label.EXPECTED or (bool(is_clear) and label is not Label.WRONG)
-
 
 class Quoted:
     def __init__(self, reading: Reading, behaviour: Behaviour) -> None:
@@ -67,6 +61,28 @@ class Quoted:
 
     def wrong(self, at: int) -> list[Match]:
         return [m for m in self.matches(at) if m.is_wrong and self.may_be_about(m.quote, at)]
+
+    def unmet(self, at: int) -> list[Match]:
+        """The lines there that have the shape of what the report expects, and other values."""
+        expected = [m for m in self.alike.get(at, ()) if m.quote.label is Label.EXPECTED]
+        right = {id(match.line) for match in expected if not match.unlike}
+        met = {m.quote for m in self._found if not m.quote.about or m in expected}
+        return [
+            match
+            for match in expected
+            if id(match.line) not in right and match.quote not in met
+            if self.may_be_about(match.quote, at) and not self.may_be_an_input(match.quote)
+        ]
+
+    def may_be_an_input(self, quote: Quote) -> bool:
+        """Sentences repeat the script's own literals."""
+        text = "".join(quote.text.split())
+        is_retold = quote.place is not Place.BLOCK and not quote.about and len(text) > 4
+        return is_retold and text in self._code
+
+    @functools.cached_property
+    def _code(self) -> str:
+        return "".join(re.sub("#.*", "", self.behaviour.script.text).split())
 
     def may_be_about(self, quote: Quote, at: int) -> bool:
         """An answer at a prompt, or a comment, belongs to one statement and to what that calls."""
@@ -93,6 +109,13 @@ class Quoted:
         """Whether the report shows an error or a signal, and the run has none of them."""
         has_one = self.reading.pasted_errors or self.reading.signals
         return bool(has_one) and not any(map(self.label_of, self.behaviour.failures))
+
+    @property
+    def logs_error(self) -> bool:
+        """Whether it wrote a pasted error's message, without raising that."""
+        words = words_of(self.behaviour.runs.outcomes[0].output)
+        pasted = (words_of(each.message or "") for each in self.reading.pasted_errors)
+        return self.lacks_failure and any(text.count(" ") > 2 and text in words for text in pasted)
 
     @functools.cached_property
     def other_values(self) -> list[Match]:

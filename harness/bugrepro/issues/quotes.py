@@ -128,7 +128,10 @@ class Passages:
             )
             self._heading = self._lead = None if is_both or number == 1 else own
         else:
-            self.quotes.append(Quote(text.strip("`*-. "), number, Place.BLOCK, own or self._lead))
+            lead, _, rest = text.partition(": ")
+            label = self._label(lead, "") if rest and len(lead) < 40 else None
+            whole = (rest if label else text).strip("`*-. ")
+            self.quotes.append(Quote(whole, number, Place.BLOCK, label or own or self._lead))
         self._errors(text, number, self._lead, after_traceback)
         self.add_sentence(text, number, self._heading)
         if not text.startswith("#"):

@@ -1,9 +1,10 @@
 """What a report has: its code, its passages, and hints of where to run it. Nothing is decided."""
 
+import builtins
 import datetime
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from bugrepro.cases.assignments import assignments_in
@@ -141,7 +142,20 @@ def read_report(
         ),
         text="\n".join(texts),
     )
-    return _with_backends(reading, prose)
+    return _with_backends(replace(reading, scripts=(*reading.scripts, *_rerun(reading))), prose)
+
+
+def _rerun(reading: Reading) -> Iterator[Script]:
+    """The likeliest script, run in the other ways that the report's words suggest."""
+    for script in reading.scripts[:1]:
+        if reading.speaks_of("twice"):
+            yield script.twice()
+        # A warning that is missing can then be told as an error that is missing.
+        for name in sorted(name for name in reading.wanted_errors if name.endswith("Warning")):
+            category = name if hasattr(builtins, name) else "Warning"
+            yield script.after_imports(
+                f"import warnings; warnings.simplefilter('error', {category})"
+            )
 
 
 def _about_no_statement(quotes: Sequence[Quote]) -> list[Quote]:

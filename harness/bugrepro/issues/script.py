@@ -97,6 +97,18 @@ class Script:
         edits = (*self.edits, *(f"added `{text.splitlines()[0]}`" for text in added))
         return replace(self, statements=tuple(own), edits=edits)
 
+    def after_imports(self, text: str) -> Self:
+        at = next((n for n, s in enumerate(self.statements) if "import " not in s.text), 0)
+        own = (*self.statements[:at], Statement(text), *self.statements[at:])
+        return replace(self, statements=own, edits=(*self.edits, f"added `{text}`"))
+
+    def twice(self) -> Self:
+        again = (
+            Statement(s.text, block=s.block) for s in self.statements if "import " not in s.text
+        )
+        edits = (*self.edits, "repeated the code")
+        return replace(self, statements=(*self.statements, *again), edits=edits)
+
     def showing(self, positions: Collection[int]) -> Self:
         """With `print` around these statements, whose values only a prompt would show."""
         keeps_last = any("_" in names_in(*each.nodes) for each in self.statements)

@@ -32,12 +32,21 @@ def report_from(name: str, text: str) -> Report:
     return _within_limit(name, _in_any_form(name, text))
 
 
-def issues_listed(text: str) -> list[str] | None:
-    """The JSON of each issue in what `gh issue list --json` writes. None for any other text."""
+def issues_listed(text: str) -> list[Any] | None:
+    """Those in what `gh issue list --json` writes. None for any other text."""
     with contextlib.suppress(ValueError, RecursionError):
         if re.match(r"\s*\[\s*[{\]]", text):
-            return list(map(json.dumps, json.loads(text)))
+            return list(json.loads(text))
     return None
+
+
+def report_from_data(name: str, data: Any) -> Report:
+    try:
+        return _from_notebook(data) if "cells" in data else from_issue(data.get("issue", data))
+    except (KeyError, TypeError, AttributeError):
+        raise UsageError(
+            f"{name}: has neither an issue's body nor a notebook's cells. {_REMEDY}"
+        ) from None
 
 
 def _within_limit(name: str, report: Report) -> Report:
@@ -60,12 +69,7 @@ def _in_any_form(name: str, text: str) -> Report:
         if is_named_so:
             raise UsageError(f"{name}: not valid JSON: {error}. {_REMEDY}") from None
         return Report(text)
-    try:
-        return _from_notebook(data) if "cells" in data else from_issue(data.get("issue", data))
-    except (KeyError, TypeError, AttributeError):
-        raise UsageError(
-            f"{name}: has neither an issue's body nor a notebook's cells. {_REMEDY}"
-        ) from None
+    return report_from_data(name, data)
 
 
 def from_issue(issue: Any) -> Report:

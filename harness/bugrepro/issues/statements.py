@@ -95,11 +95,11 @@ def find_code(lines: Sequence[Line], tracebacks: Set[int]) -> Code:
 
 
 def code_spans(lines: Sequence[Line], taken: Set[int]) -> Iterator[Statement]:
-    """The statements within sentences."""
-    for line in (each for each in lines if not each.fence and each.number not in taken):
-        for text in re.findall(r"`+([^`]{1,1000})`", line.text):
+    """The statements within sentences, and those that are commented out."""
+    for line in (each for each in lines if each.number not in taken):
+        for text in re.findall(r"^#(.{1,1000})" if line.fence else r"`+([^`]{1,1000})`", line.text):
             text = _PROMPT.sub("", text).strip()
-            if (tree := _tree_of(text)) and _acts(tree) and not text.endswith("()"):
+            if (tree := _tree_of(text)) and _acts(tree) and (line.fence or not text.endswith("()")):
                 yield Statement(text, (line.number,), line.number, is_declared=False)
 
 

@@ -13,7 +13,7 @@ from bugrepro.environments.planning.profiles import Profile, Profiles
 from bugrepro.execution.engine import Engine
 from bugrepro.issues.cues import Cues
 from bugrepro.issues.reading import Reading, read_report
-from bugrepro.issues.sources import Report, from_issue, issues_listed, report_from
+from bugrepro.issues.sources import Report, from_issue, issues_listed, report_from, report_from_data
 from bugrepro.issues.subject import repository_of
 from bugrepro.issues.vocabulary import Framework, Vocabulary
 from bugrepro.support.errors import UsageError
@@ -114,9 +114,9 @@ def _collection(target: str) -> Iterator[Source]:
     issues = issues_listed(_standard_input(sys.stdin) if target == "-" else read_text(Path(target)))
     if issues is None:
         yield source_of(target)  # loading it tells what is wrong
-    for number, text in enumerate(issues or (), 1):
+    for number, data in enumerate(issues or (), 1):
         name = f"{target}[{number}]"
-        yield Source(name, functools.partial(report_from, f"{name}.json", text), target != "-")
+        yield Source(name, functools.partial(report_from_data, name, data), target != "-")
 
 
 def _load(source: str) -> Report:

@@ -162,3 +162,21 @@ def test_a_report_of_two_errors_is_not_settled_by_the_end_of_one():
 def test_an_error_of_our_own_setup_does_not_hide_the_quoted_output():
     found = best(f"{ONE}It fails: I get `5`.", BOOM, "5")
     assert (str(found.release), found.failure) == ("1.1", None)
+
+
+def test_an_input_that_is_quoted_does_not_confirm_a_result_that_is_not():
+    found = best(f"{TWO}The input prints as `[1, 2, 3]`.", *[["[1, 2, 3]", "[2, 4, 6]"]] * 2)
+    assert found.doubt
+
+
+@pytest.mark.parametrize(
+    ("says", "newest"),
+    [
+        ("For `[1, 2, 3]` I get\n```\n[3, 4, 5]\n```", "[1, 2, 3]"),  # its input
+        ("It returns `False`, and should return `None`.", "True"),
+        ("I get `[3, 4, 5]`, and with other data the wrong `[0, 0, 0]`.", "[0, 0, 0]"),
+    ],
+)
+def test_a_quote_that_the_report_does_not_expect_shows_no_fix(says, newest):
+    reported = "False" if "False" in says else "[3, 4, 5]"
+    assert best(f"{ONE}\n{says}", reported, newest).grade is Grade.CHANGED

@@ -76,6 +76,14 @@ class Eviction:
         """Yields the running work. No more begins meanwhile, so the block must be quick."""
         with locked(self.root / "leases" / "choosing"):
             yield [each for each in reservations(self.root)[0] if each != self.own]
+            self._forget_lost_wheels()
+
+    def _forget_lost_wheels(self) -> None:
+        """uv trusts its note of where it unpacked a wheel from the disk, even if that is gone."""
+        for link in self.root.glob("downloads/wheels-v*/url/*/*/*"):
+            if link.is_symlink() and not link.exists():
+                link.with_name(f"{link.name}.rev").unlink(missing_ok=True)
+                link.unlink(missing_ok=True)
 
     def _remove_leftovers(self) -> None:
         directory, trash = EnvironmentDirectory(self.root), Trash(self.root)

@@ -7,11 +7,11 @@ from textwrap import shorten
 
 from bugrepro.cases.script_block import script_block
 from bugrepro.execution.trial import TrialResult
-from bugrepro.issues.cues import Label
-from bugrepro.issues.findings import Grade
+from bugrepro.issues.findings import Finding, Grade
 from bugrepro.issues.quoted import Quoted
 from bugrepro.results.model import Boundary, Results, Seen, Status, TriageInfo
 from bugrepro.support.shell_words import command_line
+from bugrepro.symptoms.mistakes import doubt_about
 from bugrepro.symptoms.odds import TRUSTED_MISS_CHANCE
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.axes.releases import ReleaseAxis
@@ -95,6 +95,8 @@ def shown(
         lead = f"Reproduced on {where(info)}"
     if doubt or found.finding.grade is Grade.UNSURE:
         status, rest = Status.OBSERVED, _in_doubt(following, status, rest)
+        results = following.session.results
+        results.boundaries = list(map(_as_a_change, results.boundaries or ())) or None
     return replace(
         info,
         status=status,
@@ -140,11 +142,8 @@ def _on_the_newest(following: Following) -> tuple[Status, str]:
     if not outcome or outcome.finished:
         does = "prints something else" if own and own.finished else "runs to its end"
     else:
-        does = (
-            "fails with another message"
-            if own and own.kind == outcome.kind
-            else f"ends with {outcome.kind}"
-        )
+        does = f"ends with {outcome.kind}"
+        does = "fails in another way" if own and own.kind == outcome.kind else does
     lead = f"and {ended}; " if ended else "and "
     return (
         Status.OBSERVED,
@@ -157,7 +156,8 @@ def _is_wanted(following: Following, result: TrialResult) -> bool:
     is_refusal = (
         result.fingerprint.script.package_frames(result.outcome) and not result.outcome.importing
     )
-    is_steady = result.cell.verdict is Verdict.DIFFERENT
+    is_deliberate = not doubt_about(result.outcome, result.fingerprint.script, ())
+    is_steady = result.cell.verdict is Verdict.DIFFERENT and is_deliberate
     return (
         bool(is_refusal and is_steady)
         and result.outcome.kind in following.attempts.reading.wanted_errors
@@ -176,6 +176,10 @@ def _ended(following: Following) -> str:
     )
 
 
+def _as_a_change(boundary: Boundary) -> Boundary:
+    return replace(boundary, kind="changed", bad_side="after" if boundary.begins else "before")
+
+
 def _in_doubt(following: Following, status: Status, rest: str) -> str:
     """Without the words "fixed" and "still there", on which a maintainer would act."""
     name, newest = following.newest.version, _newest(following)
@@ -191,42 +195,39 @@ def _doubt(
     """Why the status that the symptom gives may not be the report's."""
     finding, releases = following.found.finding, exploration.releases
     newest = str(following.newest.version)
-    if status is Status.CONFIRMED and not finding.is_on_newest:
+    if status is Status.CONFIRMED and not (finding.is_on_newest or finding.failure):
         return f"What {newest} prints is close to the report's output, but not the same."
     if finding.doubt or status is not Status.FIXED:
         return finding.doubt
-    passing = [
-        r
-        for r in releases.named
-        if r.version > finding.release and exploration.quoted(explored.on(r))
-    ]
-    if passing and following.found.attempt.release not in releases.named:
-        return f"The report is of {passing[0].version}, where it did not show."
+    # A release that the report complains of cannot be the one that fixed it.
+    end = following.axis.points[following.end[0]].version if following.end else finding.release
+    for named in releases.each_named:
+        if named.version > end and exploration.quoted(explored.on(named)):
+            return f"The report also names {named.version}, where it did not show."
     on_newest, own = exploration.quoted(explored.on(following.newest)), exploration.quoted(explored)
     if not (on_newest and own) or following.found.watch:
         return ""
-    if finding.failure and not on_newest.behaviour.completes(finding.failure) and not following.end:
-        return f"With all of the report's code, {newest} does not get through that statement."
-    return _what_is_still_wrong(on_newest, own, finding.position, newest)
+    return _what_is_still_wrong(on_newest, own, finding, newest)
 
 
-def _what_is_still_wrong(newest: Quoted, reported: Quoted, position: int, name: str) -> str:
-    """A script that gets past its bug may still give another value than the report expects."""
-    behaviour = newest.behaviour
-    for failure in behaviour.failures:
-        if (
-            failure.position > position
-            and behaviour.source.is_own_check(failure.outcome)
-            and not failure.is_caught
-        ):
-            return f"On {name} a later check of the script fails: {failure.outcome.describe()}"
-    met = {match.quote for at in newest.alike for match in newest.matches(at)}
-    for at in newest.alike.keys() - reported.alike.keys():
-        for match in newest.alike[at]:
-            is_missed = match.quote.label is Label.EXPECTED and match.quote not in met
-            if is_missed and (match.is_whole or match.is_substantial):
-                seen, expected = match.line.text[:200], match.quote.text[:200]
-                return f"On {name} it prints {seen}, where the report expects {expected}."
+def _what_is_still_wrong(newest: Quoted, reported: Quoted, finding: Finding, name: str) -> str:
+    """The plain script and its symptom cover only a part of the report."""
+    script = newest.behaviour.script
+    for failure in newest.behaviour.failures if finding.failure else ():
+        before = reported.behaviour.failure_at(failure)
+        is_as_before = before and before.outcome.kind == failure.outcome.kind
+        is_aside = failure.is_caught or failure.is_in_the_way or script.is_stray(failure.position)
+        is_wanted = failure.outcome.kind in newest.reading.wanted_errors
+        is_own_check = newest.behaviour.source.is_own_check(failure.outcome)
+        is_telling = is_own_check or not is_as_before or failure.position == finding.position
+        if failure.position >= finding.position and is_telling and not (is_aside or is_wanted):
+            return f"On {name} the report's code still fails: {failure.outcome.describe()}"
+    if finding.failure and newest.logs_error:
+        return f"{name} does not raise the error, but still prints it."
+    for match in (match for at in newest.alike for match in newest.unmet(at)):
+        seen, expected = match.line.text[:200], match.quote.text[:200]
+        if not (finding.is_right_quoted and match.line.line in finding.lines):
+            return f"On {name} it prints {seen}, where the report expects {expected}."
     return ""
 
 

@@ -115,7 +115,7 @@ class Exploration:
             raise OutOfTime("too little of the budget is left for another reading")
 
     def _with_contrasts(self, attempt: Attempt) -> list[Attempt]:
-        others = filter(None, (self.releases.newest, self.releases.good))
+        others = filter(None, (self.releases.newest, self.releases.good, *self.releases.each_named))
         return [attempt, *map(attempt.on, others)]
 
     def _run(self, attempts: Sequence[Attempt]) -> None:

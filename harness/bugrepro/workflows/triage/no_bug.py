@@ -5,6 +5,7 @@ from dataclasses import replace
 from textwrap import shorten
 
 from bugrepro.execution.trial import TrialResult
+from bugrepro.issues.cues import Label
 from bugrepro.issues.errors import functions_passed
 from bugrepro.issues.findings import Grade
 from bugrepro.issues.quoted import Quoted
@@ -86,7 +87,7 @@ class NoBug:
             verdict = f"Could not test this, as it seems to need a GPU: on {on} and a CPU, {did}."
             return answered(info, Status.UNTESTABLE, verdict, [questions.ON_CPU])
         gaps = list(questions.about_gaps(self.reading, self.first.script, ()))
-        if not self.seen and gaps:
+        if not self.seen and gaps and self.result.reason is not Reason.FAULT:
             return answered(info, Status.INCOMPLETE, CANNOT_RUN, [*gaps, *version])
         if not self.seen or self.result.was_cut_short:
             verdict = f"Could not test this on {on}: {did}."
@@ -97,7 +98,10 @@ class NoBug:
             return self._incomplete(info, version)
         if self.absence:
             return self._not_reproduced(info)
-        asked = [questions.SETUP if self.seen.lacks_failure else questions.EXPECTED, *version]
+        is_told = self.reading.errors or any(
+            each.label is Label.EXPECTED for each in self.reading.quotes
+        )
+        asked = [questions.SETUP if is_told else questions.EXPECTED, *version]
         return answered(info, Status.OBSERVED, f"On {on}, {self._what_was_seen(self.seen)}.", asked)
 
     @property
@@ -150,7 +154,7 @@ class NoBug:
         ):
             return ""
         if seen.lacks_failure or reading.is_about("hang"):
-            return "" if behaviour.failures else "it runs to its end"
+            return "" if behaviour.failures or seen.logs_error else "it runs to its end"
         if "rand" in self.first.script.text:
             return ""
         for match in seen.other_values[:1]:
@@ -189,8 +193,8 @@ class NoBug:
             if failure.doubt and failure.doubt.is_apart:
                 return f"{did}, in its own code and outside {releases.package}"
             return f"{did}, which the report does not quote" if not seen.label_of(failure) else did
-        if self.remark:
-            return self.remark
+        if self.remark or seen.logs_error:
+            return self.remark or "the script runs to its end, and prints the report's error"
         if best and best[1].grade >= Grade.UNSURE and not self.exploration.withheld:
             seen_once = _short(best[1].seen)
             return f"the script runs; on {best[1].release} it {seen_once}, which was not confirmed"

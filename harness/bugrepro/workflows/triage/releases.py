@@ -39,6 +39,8 @@ class Candidates:
         named = [each for each in named if each != self.good][:MAX_NAMED]
         # One that came after the report was a development build then, or is from a later comment.
         self.named = [each for each in named if options.bad or self._was_out(each)]
+        # One for each that the report names. The others only fit an incomplete version too.
+        self.each_named = [each for each in self._resolved(self.stated, 1) if each in self.named]
         self.likely = list(dict.fromkeys([*(self.named or self._in_its_place()), *named]))
 
     @property

@@ -47,6 +47,9 @@ for name in [each for each in NAMES if each not in globals()]:
         if hasattr(sys.modules[home], name):
             print("from %s import %s" % (home, name))
             break
+    else:
+        if name in SHORT and all(hasattr(package, each) for each in SHORT[name]):
+            print("import %s as %s" % (MODULE, name))
 """
 
 
@@ -56,8 +59,16 @@ def with_exports(attempts: Attempts, attempt: Attempt, seen: Behaviour) -> Attem
     if not (script.undefined and any(each.outcome.kind == "NameError" for each in seen.failures)):
         return attempt
     names = [name for name in script.undefined if name.isascii()][:50]
+    module = attempts.reading.vocabulary.module(attempts.package)
     given = {
-        "MODULE": attempts.reading.vocabulary.module(attempts.package),
+        "MODULE": module,
+        # What is asked of each name that may be short for the module, as `smp` is for sympy.
+        "SHORT": {
+            name: asked
+            for name in names
+            if len(name) > 1 and re.match(".*".join(name), module)
+            if (asked := re.findall(rf"(?<![\w.]){name}\.(\w+)", script.text))
+        },
         "STARS": [
             each.text for each in script.statements if re.match(r"from \S+ import \*", each.text)
         ],
@@ -69,7 +80,8 @@ def with_exports(attempts: Attempts, attempt: Attempt, seen: Behaviour) -> Attem
     trial = replace(trial, case=replace(trial.case, tests=None))
     [result] = attempts.session.run_trials([trial], record=False)
     found = re.findall(
-        r"(?m)^(from [\w.]+ import (\w+))$", result.outcome.output if result.outcome else ""
+        r"(?m)^((?:from [\w.]+ import|import [\w.]+ as) (\w+))$",
+        result.outcome.output if result.outcome else "",
     )
     return replace(attempt, script=script.with_definitions({name: line for line, name in found}))
 

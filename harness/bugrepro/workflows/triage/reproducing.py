@@ -38,7 +38,9 @@ class Reproduction:
 def reproduce(exploration: Exploration, found: Attempt, finding: Finding) -> Reproduction | None:
     attempts, seen = exploration.attempts, exploration.quoted(found)
     assert seen
-    for script in dict.fromkeys(_plain_scripts(seen.behaviour, finding)):
+    newest = exploration.quoted(found.on(exploration.releases.newest))
+    sequel = _sequel(seen.behaviour, newest.behaviour if newest else None, finding)
+    for script in dict.fromkeys(_plain_scripts(seen.behaviour, finding, sequel)):
         attempt = replace(found, script=script)
         axis = attempts.axis(attempt)
         has_probe = axis.case.probe and exploration.results[found].reason is not Reason.PROBE_FAILED
@@ -87,7 +89,7 @@ def plain_script(seen: Behaviour) -> Script:
     return seen.script.showing(_showing(seen)).keeping(kept)
 
 
-def _plain_scripts(seen: Behaviour, finding: Finding) -> Iterator[Script]:
+def _plain_scripts(seen: Behaviour, finding: Finding, sequel: list[int]) -> Iterator[Script]:
     """From the least code to the most. What is left out cannot fail on another release."""
     script, showing, focus = seen.script, _showing(seen), finding.position
     statements = script.statements
@@ -102,10 +104,36 @@ def _plain_scripts(seen: Behaviour, finding: Finding) -> Iterator[Script]:
     own = {focus, *map(script.position_of, finding.lines)}
     needed = [at for at in working if at in own or at not in showing or is_called_later]
     shown = own if isinstance(finding.symptom, Prints) else set()
-    yield script.showing(shown).keeping(needed)
-    yield script.showing(own).keeping(needed)  # it may be showing the value that fails
-    yield script.showing(own | showing).keeping(working)
+    yield script.showing(shown).keeping([*needed, *sequel])
+    yield script.showing(own).keeping([*needed, *sequel])  # it may be showing the value that fails
+    yield script.showing(own | showing).keeping([*working, *sequel])
     yield script.showing(own | showing).keeping(range(last + 1))
+
+
+def _sequel(seen: Behaviour, newest: Behaviour | None, finding: Finding) -> list[int]:
+    """The statements that need what the failing one makes, as far as the newest release gets.
+
+    A release may only move the error to one of them.
+    """
+    if not (finding.failure and newest) or finding.failure.is_caught:
+        return []
+    lacking = [
+        f for f in seen.failures if f.outcome.kind == "NameError" and f not in seen.obstacles
+    ]
+    ends = [
+        each.position
+        for each in newest.failures
+        if not each.is_caught and each.position > finding.position
+    ]
+    last = max(
+        (
+            f.position
+            for f in lacking
+            if f.position < min(ends, default=len(seen.script.statements))
+        ),
+        default=0,
+    )
+    return [at for at in range(finding.position + 1, last + 1) if not seen.script.is_stray(at)]
 
 
 def _showing(seen: Behaviour) -> set[int]:

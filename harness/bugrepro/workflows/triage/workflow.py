@@ -53,5 +53,5 @@ def _backlog(session: Session, options: TriageOptions, sources: list[Source]) ->
                 setattr(whole, key, [*(getattr(whole, key) or ()), *(getattr(own, key) or ())])
             session.results, whole.notes = whole, own.notes
     has_failed = any(not (each.status or (options.dry_run and not each.verdict)) for each in infos)
-    complete = not (has_failed or any(each.stopped for each in infos))
+    complete = not any(each.stopped for each in infos)
     return session.finish(Exit.NO_ANSWER if has_failed else Exit.OK, complete=complete)

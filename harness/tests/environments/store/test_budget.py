@@ -273,3 +273,15 @@ for _ in range(50):
         while evicting.poll() is None:
             assert directory.unchecked() == directory.abandoned_marks() == []
     assert evicting.returncode == 0
+
+
+def test_a_wheel_from_the_disk_can_be_installed_again_after_an_eviction(
+    repro, index, make_case, tmp_path
+):
+    [case] = publish(index, make_case, 1)
+    files = {"toy/__init__.py": toy.WORKING, "toy/weights": "w" * 3 * MEGABYTE}
+    name, data = toy.make_wheel("toy", "2.0", "", files=files)
+    (tmp_path / name).write_bytes(data)
+    for _ in range(2):
+        assert repro("verify", case, "--wheel", tmp_path / name).code == 0
+        repro("cache", "prune", "--keep", "2MB")

@@ -149,3 +149,23 @@ def test_a_backlog_gives_one_table_and_a_bad_report_stops_no_other(repro, index,
     found = [(each["report"], each.get("status")) for each in ran.results["triages"]]
     assert (ran.code, found) == (125, [("backlog/a.json", None), ("backlog/b.md", "fixed")])
     assert repro("triage", "backlog", "--bad=1.0").code == 2
+
+
+def test_a_short_name_for_the_package_is_asked_of_it(triage):
+    text = issue(f"toy 1.0\n```python\nprint(ty.double(3))\n```\n{ERROR}")
+    ran = triage(text, {"1.0": BROKEN}, name="i.json")
+    assert ran.status == "confirmed" and "import toy as ty" in ran.triage["script"]
+
+
+def test_code_that_fails_only_the_second_time_is_run_twice(triage):
+    once = "seen = []\ndef double(n):\n    seen.append(n)\n    if seen[1:]: "
+    once += "raise ValueError('cannot double 3')"
+    ran = triage(f"toy 1.0. Run this cell twice.\n{CALL}\n{ERROR}", {"1.0": once, "1.1": WORKING})
+    assert (ran.status, ran.boundaries[-1]) == ("fixed", ("fixed", "1.0", "1.1"))
+
+
+def test_a_warning_that_is_missing(triage):
+    warns = "import warnings\ndef double(n): warnings.warn('odd', RuntimeWarning); return 2 * n"
+    text = f"toy 1.0\n{CALL}\nThis should give a RuntimeWarning."
+    ran = triage(text, {"1.0": WORKING, "1.1": warns})
+    assert (ran.status, ran.boundaries[-1]) == ("fixed", ("fixed", "1.0", "1.1"))
