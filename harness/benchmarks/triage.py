@@ -13,7 +13,7 @@ REPORT = ROOT / "docs" / "example-issue.md"
 
 
 def first_answer() -> None:
-    """Until it has said that the bug reproduces, and what one run of the newest release does."""
+    """Until it has said that the bug reproduces, and what the newest release does."""
     for backend in ("tensorflow", "jax"):
         with scratch() as folder:
             cache, results = folder / "cache", folder / "results.json"
@@ -28,11 +28,8 @@ def first_answer() -> None:
             ) as child:
                 assert child.stderr
                 said = (line for line in child.stderr if "on the newest release" in line)
-                line = next(said)
+                next(said)
                 ours = time.perf_counter() - started
-                if "so far" in line:
-                    next(said)
-                repeated = time.perf_counter() - started
                 child.terminate()
                 child.communicate()
             found = json.loads(results.read_text())
@@ -40,7 +37,6 @@ def first_answer() -> None:
             cells = [cell for cell in found["cells"] if cell["release"]][:2]
             theirs = sum(install_and_run(cell, script, cache, folder) for cell in cells)
         compare(f"triage on {backend}, to its first answer", ours, theirs)
-        compare("  with the repeats of a pass", repeated, theirs)
 
 
 def warm() -> None:
@@ -48,9 +44,8 @@ def warm() -> None:
     with scratch() as folder:
         results = folder / "results.json"
         timed([*REPRO, "triage", REPORT])
-        new = f"```\nnew = {time.time_ns()}\n"
-        (report := folder / "report.md").write_text(REPORT.read_text().replace("```\n", new, 1))
-        ours = timed([*REPRO, "triage", report, "--json", results]).seconds
+        quick = timed([*REPRO, "triage", _as_new(folder), "--quick"]).seconds
+        ours = timed([*REPRO, "triage", _as_new(folder), "--json", results]).seconds
         found = json.loads(results.read_text())
         if found["triage"]["undone"] or any(cell["stored"] for cell in found["cells"]):
             raise RuntimeError("the triage did not do all of its work")
@@ -61,3 +56,10 @@ def warm() -> None:
         plain = [folder / "plain" / "bin" / "python", script]
         theirs = min(timed(plain, codes=[1], **cell["variables"]).seconds for _ in range(3))
     compare("warm triage, against one plain run", ours, theirs)
+    compare("  with --quick", quick, theirs)
+
+
+def _as_new(folder: Path) -> Path:
+    new = f"```\nnew = {time.time_ns()}\n"
+    (report := folder / "report.md").write_text(REPORT.read_text().replace("```\n", new, 1))
+    return report

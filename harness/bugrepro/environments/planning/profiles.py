@@ -247,7 +247,16 @@ class Profiles:
         if not companion:
             return None
         # A name without a version would leave the resolver free to take one that is out of step.
-        chosen = (t for t in texts if not companion.in_step or exact_version(Requirement(t)))
+        is_bounded = companion.requires != name_of(companion.requires)
+        chosen = (
+            t
+            for t in texts
+            if (
+                exact_version(Requirement(t))
+                if companion.in_step
+                else t != name_of(t) or not is_bounded
+            )
+        )
         replaced = set(companion.unless) & set(map(self.family, texts))
         named = self.family(companion.requires) in map(self.family, chosen)
         return None if replaced or named else companion

@@ -56,6 +56,12 @@ def test_what_is_added(asked, variables, added):
     assert set(plan.requires) == {asked, *added.split()}
 
 
+def test_a_bare_name_keeps_the_companions_bounds():
+    planner = Planner(listing, load_profiles(), datetime.date(2024, 12, 1))
+    plan = planner.plans(Spec(("keras==3.0.0", "tensorflow")))[0]
+    assert set(plan.requires) == {"keras==3.0.0", "tensorflow-cpu==2.16.1", "packaging"}
+
+
 def test_the_harness_names_no_framework():
     names = {name for profile in load_profiles().frameworks for name in profile.modules}
     pattern = re.compile("|".join(names), re.IGNORECASE)
