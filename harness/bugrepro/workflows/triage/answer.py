@@ -201,7 +201,7 @@ def _doubt(
         return finding.doubt
     # A release that the report complains of cannot be the one that fixed it.
     end = following.axis.points[following.end[0]].version if following.end else finding.release
-    for named in releases.each_named:
+    for named in releases.named_beside(finding.release):
         if named.version > end and exploration.quoted(explored.on(named)):
             return f"The report also names {named.version}, where it did not show."
     on_newest, own = exploration.quoted(explored.on(following.newest)), exploration.quoted(explored)

@@ -63,6 +63,12 @@ class Candidates:
         others = self._resolved(self._reading.releases.others, 1)
         return [*self.likely[1:], *others[:2], current, *following]
 
+    def named_beside(self, version: Version) -> list[Release]:
+        """Without the other meanings of an incomplete version that this one fits."""
+        meanings = (self._meant_by(text) for text in self.stated)
+        same = [r for own in meanings if any(each.version == version for each in own) for r in own]
+        return [each for each in self.each_named if each not in same]
+
     def is_stated(self, release: Release) -> bool:
         """Whether the report names this very release, and not a development build near it."""
         texts = (

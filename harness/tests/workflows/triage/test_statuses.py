@@ -27,7 +27,8 @@ ERROR = "```\nValueError: cannot double 3\n```"
         (ERROR, BROKEN, UNIMPORTABLE, "observed"),
         (ERROR, WORKING, WORKING, "not-reproduced"),
         (ERROR, OTHER_FAILURE, WORKING, "observed"),
-        (ERROR, UNIMPORTABLE, WORKING, "untestable"),
+        (ERROR, UNIMPORTABLE, WORKING, "observed"),
+        (ERROR, UNIMPORTABLE, UNIMPORTABLE, "untestable"),
         (f"It only fails on my GPU:\n{ERROR}", WORKING, WORKING, "untestable"),
         ("It fails.", BROKEN, WORKING, "fixed"),
         ("The result is wrong.", BROKEN, WORKING, "observed"),
@@ -230,3 +231,13 @@ def test_a_run_that_our_own_limit_ends_is_no_answer(triage, on_reported, on_newe
     releases = {"1.1.0": on_reported, "1.2.0": on_newest}
     ran = triage(f"toy 1.1.0\n\n{CALL}\n\n{ERROR}", releases, "--timeout=2")
     assert (ran.status, ran.triage["stopped"], ran.results["complete"]) == (status, "limit", False)
+
+
+def test_a_release_that_the_report_complains_of_is_not_the_fix(triage):
+    text = f"It fails on toy 1.1.0, and toy 1.2.0 fails too.\n{CALL}\n{ERROR}"
+    assert triage(text, {"1.1.0": BROKEN, "1.2.0": WORKING}).status == "observed"
+
+
+def test_an_error_that_gives_way_to_an_unexpected_value_is_not_fixed(triage):
+    text = f"toy 1.1.0\n{CALL}\n{ERROR}\nExpected output:\n```\ntwice: 6\n```"
+    assert triage(text, {"1.1.0": BROKEN, "1.2.0": WRONG}).status == "observed"
