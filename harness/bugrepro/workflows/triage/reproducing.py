@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 
 from bugrepro.cases.model import Case, name_of
 from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.issues.behaviour import Behaviour
-from bugrepro.issues.errors import words_of
+from bugrepro.issues.errors import is_pasted, main_line, steady_part, words_of
 from bugrepro.issues.findings import Finding, Grade
+from bugrepro.issues.quoted import Quoted
 from bugrepro.issues.script import Script
 from bugrepro.results.model import Change
 from bugrepro.symptoms.odds import Risk
@@ -17,7 +19,7 @@ from bugrepro.symptoms.raises import Raises
 from bugrepro.symptoms.source import numbered_statement
 from bugrepro.symptoms.symptom import Symptom
 from bugrepro.symptoms.verdict import Reason, Verdict
-from bugrepro.symptoms.wording import gist
+from bugrepro.symptoms.wording import VARIES, gist, likeness
 from bugrepro.workflows.axes.releases import ReleaseAxis
 from bugrepro.workflows.bisect.swaps import find_culprits
 from bugrepro.workflows.triage.attempts import Attempt, Attempts
@@ -45,7 +47,7 @@ def reproduce(exploration: Exploration, found: Attempt, finding: Finding) -> Rep
         axis = attempts.axis(attempt)
         has_probe = axis.case.probe and exploration.results[found].reason is not Reason.PROBE_FAILED
         axis = replace(axis, case=replace(axis.case, probe=has_probe))
-        symptoms = tuple(_declared(finding, found.script, script))
+        symptoms = _shared_with(newest, finding) or tuple(_declared(finding, found.script, script))
         trial = replace(axis.trial(attempt.release), symptoms=symptoms, learn=not symptoms)
         result = _run(attempts, trial.at_risk(Risk.CLAIM))
         if result.cell.verdict is Verdict.REPRODUCED and _is_the_finding(result, finding):
@@ -140,6 +142,22 @@ def _showing(seen: Behaviour) -> set[int]:
     """The positions of the expressions that printed something."""
     positions = {seen.script.position_of(line) for line in seen.printed if line}
     return {at for at in positions if seen.script.statements[at].is_expression}
+
+
+def _shared_with(newest: Quoted | None, finding: Finding) -> tuple[Symptom, ...]:
+    """The newest release may have the quoted message among other words than a learnt one has."""
+    failure = finding.failure
+    later = newest.behaviour.failure_at(failure) if newest and failure else None
+    if not (newest and failure and later and finding.is_quoted and newest.label_of(later)):
+        return ()
+    old, new = failure.outcome.exception, later.outcome.exception
+    if not (old and new) or old.name != new.name or likeness(gist(old.message), gist(new.message)):
+        return ()
+    is_one_error = any(is_pasted(old, e) and is_pasted(new, e) for e in newest.reading.errors)
+    same = SequenceMatcher(None, line := main_line(old.message), main_line(new.message), False)
+    start, _, size = same.find_longest_match()
+    text = steady_part(line[start : start + size]).partition(VARIES)[0].strip()
+    return (Raises(raises=old.name, contains=text),) if is_one_error and text.count(" ") > 2 else ()
 
 
 def _declared(finding: Finding, explored: Script, plain: Script) -> Iterator[Symptom]:

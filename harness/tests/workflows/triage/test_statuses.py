@@ -241,3 +241,10 @@ def test_a_release_that_the_report_complains_of_is_not_the_fix(triage):
 def test_an_error_that_gives_way_to_an_unexpected_value_is_not_fixed(triage):
     text = f"toy 1.1.0\n{CALL}\n{ERROR}\nExpected output:\n```\ntwice: 6\n```"
     assert triage(text, {"1.1.0": BROKEN, "1.2.0": WRONG}).status == "observed"
+
+
+def test_the_quoted_message_with_another_ending_is_still_the_bug(triage):
+    code = "def double(n): raise ValueError('cannot double an odd number here\\n{}')"
+    releases = {"1.1.0": code.format("in node add"), "1.2.0": code.format("see the stack below")}
+    pasted = "```\nValueError: cannot double an odd number here\n```"
+    assert triage(f"toy 1.1.0\n{CALL}\n{pasted}", releases).status == "confirmed"
