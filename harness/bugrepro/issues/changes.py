@@ -10,7 +10,7 @@ from bugrepro.issues.behaviour import Failure
 from bugrepro.issues.cues import Label
 from bugrepro.issues.quoted import Match, Quoted
 from bugrepro.issues.statements import comment_of
-from bugrepro.issues.values import are_same_values, values_in
+from bugrepro.issues.values import are_same_shapes, are_same_values, values_in
 from bugrepro.symptoms.output.lines import SeenLine, unlike_lines
 
 
@@ -101,10 +101,12 @@ def _meets_a_control(own: Quoted, at: int, lines: Sequence[SeenLine], other: Quo
     if at not in places or not (is_told or (own.wrong(at) and len(now) > 1)):
         return False
     beside = places[max(places.index(at) - 1, 0) : places.index(at) + 2]
-    return not are_same_values(values_in(printed[at]), now) and any(
-        are_same_values(values_in(printed[control]), now)
-        and are_same_values(values_in(other.behaviour.printed.get(control, ())), now)
+    return any(
+        agree(values_in(printed[control]), now)
+        and agree(values_in(other.behaviour.printed.get(control, ())), now)
+        and not agree(values_in(printed[control]), values_in(printed[at]))
         for control in beside
+        for agree in (are_same_values, are_same_shapes)
     )
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import pairwise, takewhile
 
 from bugrepro.issues.cues import Cues, Label
 from bugrepro.issues.errors import NamedError, errors_in
@@ -61,10 +62,13 @@ class Passages:
             about = starts.get(line.number, about if line.fence == fence else None)
             is_answer, fence = line.number in code.answers, line.fence
             after_traceback = not tracebacks.isdisjoint((line.number - 1, line.number - 2))
-            if line.number in starts or (
-                about and fence and text.startswith("#") and not is_answer
-            ):
+            is_in_code = about and (fence or lines[at - 1].text) and not is_answer
+            if line.number in starts:
                 self._comment(comment_of(text), line.number, about)
+            elif is_in_code and text.startswith("#"):
+                length = _length_of_comment(lines, at)
+                own = (comment_of(each.text) for each in lines[at : at + length])
+                self._comment(" ".join(own), line.number, about)
             elif line.number in tracebacks:
                 is_whole = 'File "' in text or "Warning: " in text  # it may be on one line
                 self._errors(text if is_whole else "", line.number, self._lead)
@@ -181,3 +185,12 @@ def _length_of_value(lines: Sequence[Line], at: int, code: Set[int]) -> int:
         if depth <= 0:
             return length
     return 1
+
+
+def _length_of_comment(lines: Sequence[Line], at: int) -> int:
+    """A long value is wrapped after an operator or a comma."""
+    pairs = pairwise(each.text.strip() for each in lines[at : at + _LONGEST_VALUE])
+    wrapped = takewhile(
+        lambda two: re.search(r"\w\W*[-+*/,]$", two[0][-40:]) and two[1][:1] == "#", pairs
+    )
+    return 1 + len(list(wrapped))

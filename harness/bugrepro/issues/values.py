@@ -95,6 +95,13 @@ def are_same_values(one: Tokens, other: Tokens) -> bool:
     return bool(is_known) and len(one) == len(other) and not differing(one, other, is_retyped=True)
 
 
+def are_same_shapes(one: Tokens, other: Tokens) -> bool:
+    """A first size of None is that of a batch, and fits any."""
+    are_sizes = all(each.text.isdigit() for each in (*one[1:], *other[1:]))
+    is_open = "None" in (each.text for each in (*one[:1], *other[:1]))
+    return are_sizes and is_open and are_same_values(one[1:], other[1:])
+
+
 def is_value(token: Token) -> bool:
     is_number = token.kind is TokenKind.NUMBER or token.kind in _WILD
     return is_number or bool(_NAMED_VALUES.fullmatch(token.text.replace("NaN", "nan")))

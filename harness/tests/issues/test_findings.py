@@ -180,3 +180,16 @@ def test_an_input_that_is_quoted_does_not_confirm_a_result_that_is_not():
 def test_a_quote_that_the_report_does_not_expect_shows_no_fix(says, newest):
     reported = "False" if "False" in says else "[3, 4, 5]"
     assert best(f"{ONE}\n{says}", reported, newest).grade is Grade.CHANGED
+
+
+@pytest.mark.parametrize(
+    ("newest", "grade"), [("(None, 4, 3)", Grade.SURE), ("(None, 4, 4)", Grade.CHANGED)]
+)
+def test_a_shape_with_an_open_batch_size_agrees_with_a_known_one(newest, grade):
+    text = f"{TWO}The shapes differ: I get `(None, 3, 4)`."
+    assert best(text, ["(3, 4, 3)", "(None, 3, 4)"], ["(3, 4, 3)", newest]).grade is grade
+
+
+def test_an_output_that_is_wrapped_in_comments_after_bare_code():
+    text = "import toy\nprint(toy.f(3))\n# 30*a + 4*b -\n# 6*c\n"
+    assert best(text, "30*a + 4*b - 6*c", "10*a + 4*b - 6*c").grade is Grade.CHANGED
