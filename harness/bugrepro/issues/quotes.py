@@ -50,6 +50,7 @@ class Passages:
         self._cues, self._others = cues, others
         self._heading: Label | None = None
         self._lead: Label | None = None
+        self._outlasts_code = False  # whether the lead also holds for the output of what follows
 
     def read(self, lines: Sequence[Line], code: Code, tracebacks: Set[int]) -> None:
         # An expression by itself may be output that happens to parse.
@@ -64,6 +65,8 @@ class Passages:
             after_traceback = not tracebacks.isdisjoint((line.number - 1, line.number - 2))
             is_in_code = about and (fence or lines[at - 1].text) and not is_answer
             if line.number in starts:
+                if self._lead is Label.EXPECTED and not self._outlasts_code:
+                    self._lead = self._heading
                 self._comment(comment_of(text), line.number, about)
             elif is_in_code and text.startswith("#"):
                 length = _length_of_comment(lines, at)
@@ -139,6 +142,7 @@ class Passages:
         self._errors(text, number, self._lead, after_traceback)
         self.add_sentence(text, number, self._heading)
         if not text.startswith("#"):
+            self._outlasts_code = text.rstrip("*").endswith((":", "：")) or len(text) < 25
             # Only a line that leads on to something gives that its label.
             self._lead = (
                 own if text.endswith((":", "：")) or text[-1].isalpha() else None

@@ -193,3 +193,12 @@ def test_a_shape_with_an_open_batch_size_agrees_with_a_known_one(newest, grade):
 def test_an_output_that_is_wrapped_in_comments_after_bare_code():
     text = "import toy\nprint(toy.f(3))\n# 30*a + 4*b -\n# 6*c\n"
     assert best(text, "30*a + 4*b - 6*c", "10*a + 4*b - 6*c").grade is Grade.CHANGED
+
+
+@pytest.mark.parametrize(
+    ("lead", "grade"),
+    [("With no factors it should return an empty list", Grade.SURE), ("I expect:", Grade.UNSURE)],
+)
+def test_only_a_line_that_announces_the_code_labels_its_error(lead, grade):
+    code = f"```\nimport toy\nprint(toy.f(3))\n\nValueError: {BOOM}\n```"
+    assert best(f"Fails\n\n{lead}\n{code}", BOOM, "6").grade is grade
