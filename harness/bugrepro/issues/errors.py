@@ -112,8 +112,21 @@ def is_pasted(error: Raised, pasted: NamedError) -> bool:
         return False
     if not pasted.message.strip():
         return not error.message.strip() or error.is_a("AssertionError")
+    if _has_each_piece(error.message, pasted.message):
+        return True
     is_one_line = "\n" not in error.message.strip()
     return is_quote_of(pasted.message, error.message if is_one_line else main_line(error.message))
+
+
+def _has_each_piece(message: str, shortened: str) -> bool:
+    """People put "..." for the dull parts of a long message."""
+    pieces = [words_of(each) for each in re.split(r"\.\.\.|…", shortened[:2000])]
+    pieces, rest = [each for each in pieces if each.strip()], words_of(message)
+    for piece in pieces:
+        if piece not in rest:
+            return False
+        rest = f" {rest.partition(piece)[2]}"
+    return len(pieces) > 1 and len("".join(pieces).split()) >= _FEWEST_WORDS
 
 
 def main_line(message: str) -> str:

@@ -77,6 +77,15 @@ def best(text, *releases):
             "6",
             Grade.SURE,
         ),
+        (
+            "```\nValueError: ... Gather ... indices[2] = 2 is not in [0, 2)\n```",
+            ValueError(
+                "Graph execution error:\nat node Gather\nsee below\nindices[3] = 3 is not in [0, 2)"
+            ),
+            "6",
+            Grade.SURE,
+        ),
+        ("```\nValueError: the image ... larger than the window\n```", BOOM, "6", Grade.HINT),
         ("It fails.", BOOM, "6", Grade.FIRM),
         ("It fails, see the screenshot.", BOOM, BOOM, Grade.UNSURE),
         ("It raises a ValueError.", BOOM, BOOM, Grade.FIRM),

@@ -192,7 +192,9 @@ class NoBug:
             did = f"the script ends with {_short(failure.outcome.describe())}"
             if failure.doubt and failure.doubt.is_apart:
                 return f"{did}, in its own code and outside {releases.package}"
-            return f"{did}, which the report does not quote" if not seen.label_of(failure) else did
+            return (
+                f"{did}, which was not found in the report" if not seen.label_of(failure) else did
+            )
         if self.remark or seen.logs_error:
             return self.remark or "the script runs to its end, and prints the report's error"
         if best and best[1].grade >= Grade.UNSURE and not self.exploration.withheld:
