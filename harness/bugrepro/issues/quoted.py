@@ -60,7 +60,15 @@ class Quoted:
         return [each for each in self.alike.get(at, ()) if not each.unlike]
 
     def wrong(self, at: int) -> list[Match]:
-        return [m for m in self.matches(at) if m.is_wrong and self.may_be_about(m.quote, at)]
+        """One value in a sentence does not make a line wrong that the report expects in full."""
+        own = self.matches(at)
+        right = {id(m.line) for m in own if m.quote.label is Label.EXPECTED and m.is_substantial}
+        return [
+            match
+            for match in own
+            if match.is_wrong and self.may_be_about(match.quote, at)
+            if match.is_substantial or id(match.line) not in right
+        ]
 
     def unmet(self, at: int) -> list[Match]:
         """The lines there that have the shape of what the report expects, and other values."""

@@ -211,3 +211,11 @@ def test_an_output_that_is_wrapped_in_comments_after_bare_code():
 def test_only_a_line_that_announces_the_code_labels_its_error(lead, grade):
     code = f"```\nimport toy\nprint(toy.f(3))\n\nValueError: {BOOM}\n```"
     assert best(f"Fails\n\n{lead}\n{code}", BOOM, "6").grade is grade
+
+
+def test_the_line_that_is_expected_is_not_the_bug():
+    text = (
+        f"It incorrectly returns `0.0` for `NaN` input.\n{TWO}"
+        "Actual:\n```\nwrong: [0.0, 1.0]\n```\nExpected:\n```\nexpected: [nan, 1.0]\n```"
+    )
+    assert best(text, ["wrong: [0.0, 1.0]", "expected: [nan, 1.0]"]).position == 1
