@@ -101,6 +101,8 @@ def _grade_if_unquoted(
     # The script may use what came only later. That an older release passes rules this out.
     if passing and (not failure.doubt or passing[0] < release):
         return Grade.FIRM
+    if any(each.behaviour.completes(failure) for each in runs.on_good_backends):
+        return Grade.FIRM
     is_first = not any(
         e.position < failure.position and not e.is_caught for e in behaviour.failures
     )

@@ -53,6 +53,7 @@ class Runs:
 
     on: Mapping[Version, Quoted]
     roles: Roles
+    on_good_backends: Sequence[Quoted] = ()  # the likeliest release, where the report says it works
 
     def others(self, release: Version) -> Iterator[tuple[Version, Quoted]]:
         """Those that may show what is right: later ones, and older ones that the report names."""

@@ -74,7 +74,17 @@ class Exploration:
     def runs(self, setting: Attempt) -> Runs:
         """All that differ from this attempt only in their release."""
         own = ((each, self.quoted(each)) for each in self.results if each.is_like(setting))
-        return Runs({each.release.version: seen for each, seen in own if seen}, self.releases.roles)
+        on = {each.release.version: seen for each, seen in own if seen}
+        good = filter(None, map(self.quoted, self._on_good_backends(setting)))
+        return Runs(on, self.releases.roles, list(good))
+
+    def _on_good_backends(self, setting: Attempt) -> list[Attempt]:
+        reading = self.attempts.reading
+        good = set(reading.named_backends) - {
+            v for each in reading.variables for v in each.values()
+        }
+        choices = (each for each in self.attempts.backends() if each[0][1] in good)
+        return [replace(setting.on(self.first.release), variables=each) for each in choices]
 
     def quoted(self, attempt: Attempt) -> Quoted | None:
         result = self.results.get(attempt)
@@ -204,6 +214,8 @@ class Exploration:
             return
         choices = [tuple(each.items()) for each in reading.variables]
         yield from ([replace(first, variables=choice)] for choice in choices[1:])
+        if (seen := self.quoted(first)) and seen.behaviour.failures:
+            yield from ([each] for each in self._on_good_backends(first))
         yield [first.on(each) for each in self.releases.likely]
         if self.attempts.options.quick:
             return

@@ -169,3 +169,10 @@ def test_a_warning_that_is_missing(triage):
     text = f"toy 1.0\n{CALL}\nThis should give a RuntimeWarning."
     ran = triage(text, {"1.0": WORKING, "1.1": warns})
     assert (ran.status, ran.boundaries[-1]) == ("fixed", ("fixed", "1.0", "1.1"))
+
+
+def test_a_backend_that_the_report_calls_good_shows_that_a_failure_is_the_bug(triage, profiles):
+    profiles(toy='backends = { ENGINE = ["sail", "motor"] }')
+    code = "import os\ndef double(n):\n    assert os.environ['ENGINE'] == 'sail', 'no fuel is left'"
+    text = f"# It fails on motor\n\ntoy 1.0. It is fine with the sail backend.\n{CALL}"
+    assert triage(text, {"1.0": code}).status == "confirmed"
