@@ -20,6 +20,7 @@ _MAX_MISSES = 5000  # lines that look like code and are none; this bounds the ti
 _LONGEST_STATEMENT = 600  # lines
 _OTHER_LANGUAGES = re.compile(r"c|cpp|c\+\+|diff|patch|java|js|json|toml|ya?ml|output")
 _PROMPT = re.compile(r"\s{0,12}(?:\*\*)?(?:>{2,3}|In ?\[[\d ]*\]:) ?")
+_COMMAND = re.compile(r"""[^'"`]{0,80}?\bpython[\d.]* -c (['"])(?P<code>.+)\1\s*$""")
 _MORE = re.compile(r"\s{0,12}\.\.\.:?(?: |$)")
 _LITERAL_OR_COMMENT = re.compile(r"""\"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|#.*""")
 _LOOKS_LIKE_CODE = re.compile(
@@ -201,9 +202,12 @@ def _without_prompts(block: Sequence[Line], tracebacks: Set[int]) -> Iterator[_R
     in_session = was_typed = False
     for line in block:
         prompt = _PROMPT.match(line.text) or (_MORE.match(line.text) if was_typed else None)
-        in_session = bool(prompt or (in_session and (line.fence or line.text)))
+        command = _COMMAND.match(line.text)
+        in_session = bool(prompt or command or (in_session and (line.fence or line.text)))
         was_typed = bool(prompt)
-        if prompt:
+        if command:
+            yield _Row(line.number, command["code"], is_typed=True)
+        elif prompt:
             yield _Row(line.number, line.text[prompt.end() :], is_typed=True)
         else:
             yield _Row(line.number, line.text, is_answer=in_session or line.number in tracebacks)

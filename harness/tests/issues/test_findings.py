@@ -219,3 +219,10 @@ def test_the_line_that_is_expected_is_not_the_bug():
         "Actual:\n```\nwrong: [0.0, 1.0]\n```\nExpected:\n```\nexpected: [nan, 1.0]\n```"
     )
     assert best(text, ["wrong: [0.0, 1.0]", "expected: [nan, 1.0]"]).position == 1
+
+
+def test_code_on_a_command_line():
+    text = f"```\n$ python3 -c 'import toy; toy.f(\"a\")'\nValueError: {BOOM}\n```"
+    reading = read_report(Report(text), VOCABULARY)
+    assert reading.scripts[0].text.strip() == 'import toy; toy.f("a")'
+    assert [each.name for each in reading.pasted_errors] == ["ValueError"]

@@ -101,7 +101,7 @@ class NoBug:
         is_told = self.reading.errors or any(
             each.label is Label.EXPECTED for each in self.reading.quotes
         )
-        asked = [questions.SETUP if is_told else questions.EXPECTED, *version]
+        asked = [*gaps, questions.SETUP if is_told else questions.EXPECTED, *version]
         return answered(info, Status.OBSERVED, f"On {on}, {self._what_was_seen(self.seen)}.", asked)
 
     @property

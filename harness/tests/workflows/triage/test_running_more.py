@@ -176,3 +176,9 @@ def test_a_backend_that_the_report_calls_good_shows_that_a_failure_is_the_bug(tr
     code = "import os\ndef double(n):\n    assert os.environ['ENGINE'] == 'sail', 'no fuel is left'"
     text = f"# It fails on motor\n\ntoy 1.0. It is fine with the sail backend.\n{CALL}"
     assert triage(text, {"1.0": code}).status == "confirmed"
+
+
+def test_what_the_code_lacks_is_asked_for_although_it_failed_sooner(triage):
+    code = "import toy\ndef main():\n    toy.halve(1)\n    toy.double(Loader().size)\nmain()"
+    ran = triage(f"toy 1.0\n```python\n{code}\n```\n{ERROR}", {"1.0": BROKEN})
+    assert "`Loader`" in ran.triage["questions"][0]
