@@ -99,7 +99,7 @@ class Planner:
 
     def _plans(self, spec: Spec, *, forced: bool) -> list[Plan]:
         exact, loose = self._split(spec)
-        day = self._fixed_day(spec) or self._day_after(exact) or self.today
+        day = self._day(spec, exact)
         # Loose requirements are left to the resolver. These guesses only select repairs.
         guesses = [
             guess
@@ -338,9 +338,12 @@ class Planner:
             return fitting
         days = (self._day_after(exact), self._fixed_day(spec), self.today)
         found = pythons.by_preference(set(fitting) - {"2.7"}, min(filter(None, days)))
-        day = self._fixed_day(spec) or self._day_after(exact) or self.today
+        day = self._day(spec, exact)
         is_usable = spec.preferred_python in found and pythons.released(spec.preferred_python) < day
         return sorted(found, key=lambda name: name != spec.preferred_python) if is_usable else found
+
+    def _day(self, spec: Spec, exact: Sequence[Release]) -> datetime.date:
+        return self._fixed_day(spec) or self._day_after(exact) or self.today
 
     def _fixed_day(self, spec: Spec) -> datetime.date | None:
         if isinstance(spec.date, datetime.date):
