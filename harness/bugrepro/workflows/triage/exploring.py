@@ -18,6 +18,7 @@ from bugrepro.issues.quoted import Quoted
 from bugrepro.search.flips import coarse_to_fine
 from bugrepro.support.cancellation import time_limit
 from bugrepro.support.errors import OutOfTime, TransientError, Untestable
+from bugrepro.support.scheduling import run_grouped
 from bugrepro.symptoms.verdict import Reason
 from bugrepro.workflows.allowed_packages import why_withheld
 from bugrepro.workflows.triage.attempts import Attempt, Attempts
@@ -129,14 +130,23 @@ class Exploration:
         return [attempt, *map(attempt.on, others)]
 
     def _run(self, attempts: Sequence[Attempt]) -> None:
+        """Keeps those that finished, even if the budget ends while another one waits."""
+        session, finished = self.attempts.session, dict[Attempt, TrialResult]()
         new = [each for each in dict.fromkeys(attempts) if each not in self.results]
-        trials = [at_prompt(self.attempts.axis(each).trial(each.release)) for each in new]
-        for attempt, result in zip(
-            new, self.attempts.session.run_trials(trials, record=False), strict=True
-        ):
+        trials = {each: at_prompt(self.attempts.axis(each).trial(each.release)) for each in new}
+
+        def run(attempt: Attempt) -> None:
+            [finished[attempt]] = session.run_trials([trials[attempt]], record=False)
+
+        threads = session.engine.settings.tasks_at_once
+        try:
+            run_grouped(run, new, lambda each: trials[each].group, threads)
+        finally:
+            for attempt in filter(finished.__contains__, new):
+                session.reporter.finished(finished[attempt].cell)
+                self._keep(attempt, finished[attempt])
+        for attempt in new:
             self._withhold(self.attempts.requirements(attempt).withheld)
-            self.attempts.session.reporter.finished(result.cell)
-            self._keep(attempt, result)
 
     def _keep(self, attempt: Attempt, result: TrialResult) -> None:
         self.results.setdefault(attempt, result)
