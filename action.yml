@@ -1,11 +1,12 @@
-name: bugrepro triage
-description: Runs the bug report of an issue on real releases, and comments with the answer.
+name: bugrepro
+description: Answers the bug report of an issue, or runs a repository's cases on its own code.
 
 inputs:
   step:
     description: >-
       'read' saves the issue with its comments, if a maintainer asked. 'triage' runs that, and
       gets no token. 'comment' posts what it found. Give each a job of its own.
+      'gate' runs cases/ on the checkout in the working folder, and gets no token.
     required: true
   token:
     description: For 'read', one that may read issues. For 'comment', one that may write them.
@@ -84,3 +85,19 @@ runs:
         ISSUE: ${{ github.event.issue.html_url }}
       run: |
         "$RUNNER_TEMP/bugrepro/bin/repro" comment "$RUNNER_TEMP/triage.json" "$ISSUE"
+
+    - name: Run the cases on this checkout
+      if: inputs.step == 'gate'
+      shell: bash
+      run: |
+        # Ubuntu 24.04 forbids the user namespaces that an isolated case's sandbox needs.
+        sudo -n sysctl --quiet --ignore kernel.apparmor_restrict_unprivileged_userns=0 || true
+        word=$(cat /proc/sys/kernel/random/uuid)
+        echo "::stop-commands::$word"
+        trap 'echo "::$word::"' EXIT
+        export REPRO_CACHE_BUDGET="${REPRO_CACHE_BUDGET:-8GB}"
+        code=0
+        "$RUNNER_TEMP/bugrepro/bin/repro" run cases --source . \
+          --markdown "$RUNNER_TEMP/gate.md" || code=$?
+        cat "$RUNNER_TEMP/gate.md" >>"$GITHUB_STEP_SUMMARY" || true
+        exit "$code"

@@ -24,12 +24,13 @@ def or_core(arguments: list[str]) -> list[str]:
     """The arguments, with `--tag core` unless they select cases themselves."""
     for before, word in zip(["", *arguments], arguments, strict=False):
         is_value = before.startswith("--") and "=" not in before and before not in SWITCHES
-        if word.split("=")[0] == "--tag" or not (word.startswith("-") or is_value):
+        if word.split("=")[0] in CHOOSE_CASES or not (word.startswith("-") or is_value):
             return arguments
     return ["--tag", "core", *arguments]
 
 
-SWITCHES = ("--", "--fresh", "--pre", "--latest", "--minors", "--nightly")
+CHOOSE_CASES = ("--tag", "--source", "--wheel", "--repo")
+SWITCHES = ("--", "--save", "--fresh", "--pre", "--latest", "--minors", "--nightly")
 
 
 @nox.session
@@ -63,7 +64,7 @@ def slow_tests(session: nox.Session) -> None:
 
 @nox.session
 def repro(session: nox.Session) -> None:
-    """Run cases on their pins. Arguments after -- go to `repro run`."""
+    """Run cases on their pins, or on a checkout. Arguments after -- go to `repro run`."""
     arguments = or_core(session.posargs)
     repro_command(session, "run", *arguments)
     if arguments != session.posargs:

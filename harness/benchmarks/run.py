@@ -24,6 +24,7 @@ USUAL = {
 ALL: dict[str, Callable[[], None]] = {
     **USUAL,
     "docker": warm.docker,
+    "gate": warm.gate,
     "health": lambda: health.measure(health.DEFAULT_BACKENDS),
     "health-backends": lambda: health.measure(health.OTHER_BACKENDS),
 }

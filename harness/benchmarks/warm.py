@@ -1,8 +1,10 @@
 """With the environments built: what the harness adds to a script, and what forking saves."""
 
+import os
 import statistics
 import time
 
+from bugrepro.cases.model import Case
 from bugrepro.cases.targets import find_case, find_cases
 from bugrepro.execution.reporter import SilentReporter
 from bugrepro.execution.session import Session
@@ -13,7 +15,7 @@ from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.inputs.space import open_space
 from bugrepro.workflows.inputs.tries import Tries
 from bugrepro.workflows.pins import pin_trial
-from measuring import REPRO, ROOT, compare, timed
+from measuring import REPRO, ROOT, compare, scratch, timed
 
 SHAPES_CASE = DOCKER_CASE = "tf-from-generator-rank"
 JAX_CASES = ("jax-pad-corners", "keras-argmin-keepdims")
@@ -78,6 +80,35 @@ def shapes() -> None:
             f"{cost.peak_bytes / 1e6:.0f} MB, and with its workers "
             f"at {cost.family_peak_bytes / 1e6:.0f} MB"
         )
+
+
+def gate() -> None:
+    """It needs KERAS_CLONE, the path of a clone of Keras."""
+    cases = find_cases([str(ROOT / "cases")], ["keras"])
+    on_jax = [c for c in cases if c.pin().spec.variables.get("KERAS_BACKEND") == "jax"]
+    with scratch() as folder:
+        timed(["git", "clone", "--quiet", os.environ["KERAS_CLONE"], tree := folder / "keras"])
+        command = [*REPRO, "run", "--source", str(tree)]
+        for _ in range(2):  # the first time builds the environments
+            every = timed([*command, *(case.path for case in on_jax)]).seconds
+        with (tree / "keras/src/version.py").open("a") as file:
+            file.write(f"# {time.time()}\n")
+        one = timed([*command, on_jax[0].path]).seconds
+        session = Session(load_settings(), SilentReporter())
+        trial = pin_trial(session, on_jax[0], on_jax[0].pin())
+        assert trial.lock
+        recipe = session.engine.job(trial, trial.lock).setup.recipe
+        with session.engine.runner.borrow(recipe, unreported) as loan:
+
+            def plainly(case: Case) -> float:
+                words = [loan.environment.python, case.path / case.script]
+                variables = {"KERAS_BACKEND": "jax", "PYTHONPATH": str(tree)}
+                return timed(words, codes=[0, 1], cwd=folder, **variables).seconds
+
+            plainly(on_jax[0])  # compiles the checkout
+            seconds = list(map(plainly, on_jax))
+    compare(f"the gate, {len(on_jax)} cases, against their scripts in turn", every, sum(seconds))
+    compare("the gate, one case after an edit, against its script", one, seconds[0])
 
 
 def docker() -> None:

@@ -1,6 +1,7 @@
 """Collects cases as pytest tests. This module is public: opt in with `-p bugrepro.pytest_plugin`.
 
-Each cell is one test, and so is each batch of generated inputs.
+Each cell is one test, and so is each batch of generated inputs. With the user's own code, each
+case is one.
 """
 
 import os
@@ -20,19 +21,24 @@ from bugrepro.execution.reporter import WarningReporter
 from bugrepro.execution.session import Session
 from bugrepro.execution.stored_locks import stored_lock
 from bugrepro.results.formats import explanation
-from bugrepro.results.model import Batch, Cell
-from bugrepro.results.text.document import one_line
+from bugrepro.results.model import Batch, Cell, GateState, Results
+from bugrepro.results.text.document import Document, one_line
+from bugrepro.results.text.gate import explain_row
 from bugrepro.support.errors import ReproError
 from bugrepro.workflows.batches import RUN_EXAMPLES, batch_task, batched_scripts
+from bugrepro.workflows.fixes.own_code import open_own_code
+from bugrepro.workflows.gate.workflow import choose_guards, is_about_any, run_gate
 from bugrepro.workflows.known_bad import checked_against_sightings, with_symptom
 from bugrepro.workflows.options import RunOptions
 from bugrepro.workflows.pins import pin_trial
 
 __all__: list[str] = []
 # Those of `repro run` that pytest takes too, as --repro-NAME.
-_FLAGS = ("backend", "index_url", "extra_index_url", "find_links", "examples")
+_FLAGS: tuple[str, ...] = ("backend", "index_url", "extra_index_url", "find_links", "examples")
+_FLAGS += ("source", "wheel", "package")
 _OPTIONS = pytest.StashKey[RunOptions]()
 _SESSION = pytest.StashKey[Session]()
+_GATES = pytest.StashKey[dict[Path, Results]]()
 _PROFILES = pytest.StashKey[Profiles]()
 
 
@@ -84,7 +90,7 @@ def pytest_configure(config: pytest.Config) -> None:
         given = {name: config.getoption(f"repro_{name}") for name in _FLAGS}
         config.stash[_OPTIONS] = RunOptions(**given)
     except ReproError as error:
-        raise pytest.UsageError(str(error).replace("--", "--repro-", 1)) from None
+        raise pytest.UsageError(str(error).replace("--", "--repro-")) from None
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
@@ -115,6 +121,9 @@ class _CaseFile(pytest.File):
         except ReproError as error:
             raise self.CollectError(str(error)) from None
         self.extra_keyword_matches.update(case.tags)
+        if self.config.stash[_OPTIONS].has_own_code:
+            yield _GateItem.from_parent(self, name="gate", case=case)
+            return
         examples = _examples(self.config)
         for pin in case.pins.values():
             for batch in (False, True) if examples > 0 else (False,):
@@ -154,6 +163,51 @@ class _CellItem(pytest.Item):
             return checked_against_sightings(session, [trial], found)[0].cell
         examples = _examples(self.config)
         return session.run_tasks([batch_task(session, trial, examples=examples, seed=0)])[0]
+
+
+class _GateItem(pytest.Item):
+    def __init__(self, *, case: Case, **rest: Any) -> None:
+        super().__init__(**rest)
+        self.case = case
+
+    def runtest(self) -> None:
+        found = self._results()
+        rows = [row for row in found.gate or () if row.case == self.case.name]
+        if not rows and (why := (found.left_out or {}).get(self.case.name)) and not found.error:
+            pytest.skip(why)
+        if not rows:
+            pytest.fail(str(found.error), pytrace=False)
+        row = min(rows, key=lambda each: list(GateState).index(each.state))
+        if row.exit_code:
+            explain_row(document := Document(), row, found.cells)
+            pytest.fail(document.text(), pytrace=False)
+        if row.state is GateState.STILL_OPEN:
+            pytest.xfail(f"still open: {row.detail}")
+        if row.state is GateState.NOW_FIXED:
+            reason = "now fixed; `repro run --save` guards it from now on"
+            self.add_marker(pytest.mark.xfail(reason=reason, strict=False))
+
+    def reportinfo(self) -> tuple[Path, None, str]:
+        return self.path, None, f"{self.case.name}: {self.name}"
+
+    def _results(self) -> Results:
+        """The first test runs all the cases, so that they share the cores and their imports."""
+        config, known = self.config, self.config.stash.setdefault(_GATES, {})
+        if self.case.path not in known:
+            cases = [item.case for item in self.session.items if isinstance(item, _GateItem)]
+            session, options = _session(config), config.stash[_OPTIONS]
+            # pytest-xdist has given the others to its other processes.
+            own = [self.case] if hasattr(config, "workerinput") else cases
+            session.results = Results(notes=session.results.notes)
+            try:
+                with open_own_code(session, options, cases) as code:
+                    guards = choose_guards(code, [(case, ()) for case in own])
+                    if guards or not is_about_any(code, cases):
+                        run_gate(code, guards, options)
+            except ReproError as error:
+                session.results.error = str(error)
+            known.update(dict.fromkeys((case.path for case in own), session.results))
+        return known[self.case.path]
 
 
 def _pass_over_isolated_conftests(manager: pytest.PytestPluginManager) -> None:

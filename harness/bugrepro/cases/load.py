@@ -3,6 +3,8 @@
 from dataclasses import fields, replace
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from bugrepro.cases.assignments import assignments_in
 from bugrepro.cases.isolation import isolated_by
 from bugrepro.cases.keywords import to_wire
@@ -23,7 +25,7 @@ FORMAT = 1
 CAUSES = ("framework", "dependency", "model", "usage", "data")
 _CASE_KEYS = (
     *("format", "title", "report", "cause", "tags", "symptoms", "pins", "histories"),
-    *("repeat", "timeout", "needs", "probe", "tests", "isolated"),
+    *("repeat", "timeout", "needs", "probe", "tests", "isolated", "fixed_in"),
 )
 _INHERITED_KEYS = ("requires", "variables", "overrides", "without_repairs")
 _SPEC_KEYS = ("python", "date", *_INHERITED_KEYS)
@@ -197,6 +199,7 @@ def _case(table: Table, blank: Case) -> Case:
         table.fail("symptoms", "compare with different pins. Give them the same 'than'.")
     for name in references - pins.data.keys():
         table.fail("symptoms", f"than: no pin is named '{name}'. {suggest(str(name), pins.data)}")
+    fixed_in = table.table("fixed_in")
     order = sorted(pins.data, key=lambda name: name != REPORTED)
     return replace(
         blank,
@@ -207,6 +210,10 @@ def _case(table: Table, blank: Case) -> Case:
         symptoms=symptoms,
         pins={name: _pin(name, pins.table(name), symptoms, shared) for name in order},
         histories=histories,
+        fixed_in={
+            canonicalize_name(name): fixed_in.need(name, values.text, '"a commit"')
+            for name in fixed_in.data
+        },
         repeat=table.get("repeat", values.count) or 1,
         timeout=timeout,
         tests=table.each("tests", values.text) if "tests" in table.data else None,

@@ -96,6 +96,8 @@ class Case:
     tags: tuple[str, ...] = ()
     symptoms: tuple[Symptom, ...] = ()
     histories: tuple[History, ...] = ()
+    # A package -> where its bug was seen to be fixed, before any release had the fix.
+    fixed_in: dict[str, str] = field(default_factory=dict)
     repeat: int = 1
     timeout: float | None = None
     needs: Needs = Needs()

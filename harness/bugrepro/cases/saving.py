@@ -1,4 +1,4 @@
-"""Writes case.toml: a new one, or one history into an existing file, keeping its comments."""
+"""Writes case.toml: a new one, or a history or a fix into an existing one, keeping its comments."""
 
 from dataclasses import asdict
 from typing import Any
@@ -7,8 +7,9 @@ import tomlkit
 
 from bugrepro.cases.load import FORMAT, load_case
 from bugrepro.cases.model import Case, History, Needs, Spec
+from bugrepro.cases.script_table import SCRIPT_BLOCK, uncommented
 from bugrepro.support.errors import UsageError
-from bugrepro.support.files import read_text, save
+from bugrepro.support.files import read_text, save_text
 from bugrepro.symptoms.symptom import Symptom
 
 
@@ -66,8 +67,23 @@ def save_history(case: Case, history: History, repeat: int = 1) -> None:
         old, new = _spec(case.histories[names.index(history.name)].spec), _spec(history.spec)
         for key in {"unjudged", *(key for key in new if new[key] != old[key])} - keys.keys():
             table.pop(key, None)
-    windows = b"\r\n" in case.source.read_bytes()
-    save(case.source, tomlkit.dumps(document).replace("\n", "\r\n" if windows else "\n").encode())
+    save_text(case.source, tomlkit.dumps(document))
+
+
+def save_fix(case: Case, package: str, where: str) -> None:
+    """Records that the bug is fixed in a package's own code."""
+    keys = _without_empty_values({"fixed_in": case.fixed_in | {package: where}})
+    text = read_text(case.source).removesuffix("\n") + "\n"
+    if not case.lone:
+        (document := tomlkit.parse(text)).update(keys)
+        save_text(case.source, tomlkit.dumps(document))
+        return
+    if not (block := SCRIPT_BLOCK.search(text)):
+        raise UsageError(f"{case.source}: has no '# /// script' block to save in. Use `repro new`.")
+    document = tomlkit.parse(uncommented(block[1]))
+    document.setdefault("tool", tomlkit.table(True)).setdefault("repro", {}).update(keys)
+    lines = "".join(f"# {line}".rstrip() + "\n" for line in tomlkit.dumps(document).splitlines())
+    save_text(case.source, text[: block.start(1)] + lines + text[block.end(1) :])
 
 
 def symptom_keys(symptom: Symptom) -> dict[str, Any]:

@@ -20,7 +20,11 @@ def script_table(path: Path) -> Table:
         raise UsageError(
             f"{path}: needs one block from '# /// script' to '# ///', each line starting with '# '."
         )
-    return Table.parse(path, re.sub(r"(?m)^#[ \t]?", "", "".join(blocks)))
+    return Table.parse(path, uncommented("".join(blocks)))
+
+
+def uncommented(block: str) -> str:
+    return re.sub(r"(?m)^#[ \t]?", "", block)
 
 
 def is_lone_case(path: Path) -> bool:

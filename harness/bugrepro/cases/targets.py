@@ -57,7 +57,7 @@ def find_cases(targets: Sequence[str], tags: Sequence[str] = ()) -> list[Case]:
     """The cases that the targets name. With none: the working folder's, or the bundled ones."""
     if not targets:
         targets = [
-            next(str(p) for p in (Path("cases"), Path(), bundled("cases")) if _holds_cases(p))
+            next(str(p) for p in (Path("cases"), Path(), bundled("cases")) if holds_cases(p))
         ]
     try:
         found = {
@@ -114,7 +114,7 @@ def target_of(case: Case) -> str:
     return case.name if is_bundled and not Path(case.name).exists() else str(case.path)
 
 
-def _holds_cases(folder: Path) -> bool:
+def holds_cases(folder: Path) -> bool:
     """Whether there is a case.toml, even a misnamed one, in the folder or one level below."""
     name = "[cC][aA][sS][eE].[tT][oO][mM][lL]*"
     return any(folder.glob(name)) or any(folder.glob(f"*/{name}"))

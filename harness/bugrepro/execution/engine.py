@@ -77,6 +77,8 @@ class Engine:
     def lock_of(self, trial: Trial, say: ReportStep) -> Lock:
         self._check_isolation(trial.case)
         lock = trial.lock or self.locks.of_spec(trial.spec, say, trial.release)
+        if self.settings.find_links:
+            lock = self.locks.with_own_wheels(lock, self.note)
         if trial.case.tests is None or "pytest" in lock.versions:
             return lock
         held = tuple(f"{each.name}=={each.version}" for each in lock.packages if not each.wheel)
@@ -115,6 +117,7 @@ class Engine:
             limits=self._limits(trial),
             needs=trial.case.needs,
             tests=trial.case.tests,
+            test_seconds=trial.test_seconds,
             observes=trial.observes or any(each.capture().observes for each in trial.symptoms),
             at_prompt=trial.at_prompt,
             measures=bool(trial.reference),

@@ -78,6 +78,7 @@ class Job:
     limits: Limits = Limits()
     needs: Needs = Needs()
     tests: tuple[str, ...] | None = None  # for pytest to run; () for all in the script
+    test_seconds: float | None = None
     observes: bool = False
     at_prompt: bool = False
     measures: bool = False

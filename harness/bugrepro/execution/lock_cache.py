@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from packaging.version import Version
+
 from bugrepro.cases.model import Spec
 from bugrepro.environments.planning.dependencies import requirements_of
 from bugrepro.environments.planning.index import PAGE_SECONDS, File, Index
@@ -13,7 +15,7 @@ from bugrepro.environments.planning.layering import fits, plan_for_the_rest
 from bugrepro.environments.planning.locks import Lock, Locked
 from bugrepro.environments.planning.planner import Plan, Planner
 from bugrepro.environments.planning.profiles import Profiles
-from bugrepro.environments.planning.releases import Listing, Release
+from bugrepro.environments.planning.releases import Listing, Release, version_of
 from bugrepro.execution.runner import Runner
 from bugrepro.support.errors import TransientError, Unresolvable, Untestable
 from bugrepro.support.files import digest
@@ -68,6 +70,22 @@ class LockCache:
 
     def of_plan(self, plan: Plan, say: ReportStep) -> Lock:
         return self._remembered(plan, lambda _: [plan], say)
+
+    def with_own_wheels(self, lock: Lock, note: Callable[[str], None]) -> Lock:
+        """A wheel of --find-links takes the place of the index's file of the same version."""
+
+        def chosen(package: Locked) -> Locked:
+            version = Version(package.version)
+            files = [f for f in self._index.local_files(package.name) if version_of(f) == version]
+            own = Release(version, package.name, version, tuple(files)).files_for(lock.python)
+            if files and not own:
+                note(f"--find-links: {files[0].name} is not for Python {lock.python} on Linux")
+            hashes = tuple(sorted(map(self._index.sha256_of, own)))
+            if own and not {*hashes} >= {*package.hashes}:
+                note(f"--find-links: {own[0].name} is used in the place of the index's")
+            return replace(package, hashes=hashes) if own else package
+
+        return replace(lock, packages=tuple(p if p.wheel else chosen(p) for p in lock.packages))
 
     def beside(self, base: Lock, spec: Spec, release: Release, say: ReportStep) -> Lock | None:
         """The base with this pure-Python release in it. None if another package would move."""

@@ -108,7 +108,8 @@ class Session:
         for note in (*case.notes, *variable_notes(case, self.engine)):
             self.note(note)
         about = CaseInfo(case.name, case.title, case.report, case.cause, case.tags)
-        self.results.cases.append(about)
+        if about not in self.results.cases:
+            self.results.cases.append(about)
 
     def _isolate(self, case: Case) -> None:
         """From now on `engine` isolates, so that whatever is done for the case is isolated."""

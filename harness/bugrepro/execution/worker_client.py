@@ -94,6 +94,7 @@ class WorkerClient:
             "seed": job.seed,
             "traced": job.traced,
             "tests": job.tests,
+            "test_seconds": job.test_seconds,
             "observes": job.observes,
             "at_prompt": job.at_prompt,
             "measures": job.measures,

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import msgspec
 
 from bugrepro.results.migration import migrated
-from bugrepro.results.model import FORMAT, Batch, Cell, Results
+from bugrepro.results.model import FORMAT, Batch, Cell, GateState, Results
 from bugrepro.results.text.boundaries import details, headline
 from bugrepro.results.text.cells import counts, explain
 from bugrepro.results.text.document import Document, printable
@@ -64,7 +64,14 @@ def to_junit(results: Results) -> bytes:
             ElementTree.SubElement(element, kind, message=_xml(message)).text = _xml(body)
         return element
 
-    for cell in results.cells:
+    # In verify, it is a check that says whether the change is to blame.
+    gate = results.gate if results.gate and not results.checks else []
+    for row in gate:
+        message = f"{row.state.words}: {row.detail}"
+        element = add(row.case, row.history or "gate", row.exit_code, message, row.blame)
+        if row.state is GateState.STILL_OPEN:
+            ElementTree.SubElement(element, "skipped", message=_xml(message))
+    for cell in () if gate and results.command == "run" else results.cells:
         name = f"{cell.place}/{cell.script}{'/candidate' if cell.candidate else ''}"
         message = f"expected {cell.expected}, saw {cell.verdict}: {cell.detail}"
         add(cell.case, name, cell.exit_code, message, explanation(cell), cell.seconds)

@@ -63,7 +63,8 @@ def _results_by_command(sources: Sequence[Source]) -> list[Results]:
     """The results that each get a summary: one for each command, or for each conclusion."""
     by_command: dict[str | None, list[Source]] = {}
     for source in sources:
-        by_command.setdefault(source.results.command, []).append(source)
+        is_gate = source.results.command == "run" and source.results.gate is not None
+        by_command.setdefault("gate" if is_gate else source.results.command, []).append(source)
     parts = []
     for command, own in by_command.items():
         # Each of these has its own conclusion.
@@ -130,6 +131,8 @@ def _merge(sources: Sequence[Source]) -> tuple[Results, list[str], list[str]]:
         inputs=_latest((p.inputs for p in parts), lambda i: (i.case, i.script, i.pin, i.release)),
         batches=_latest((p.batches for p in parts), lambda b: (b.case, b.script, b.pin, b.release)),
         checks=_latest((part.checks for part in parts), lambda check: (check.case, check.name)),
+        gate=_latest((part.gate for part in parts), lambda row: (row.case, row.history)),
+        left_out={k: v for part in parts for k, v in (part.left_out or {}).items()} or None,
         moved=_latest((part.moved for part in parts), lambda change: change.package),
         cases=_latest((part.cases for part in parts), lambda about: about.case) or [],
         error="; ".join(errors) or None,

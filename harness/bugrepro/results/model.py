@@ -292,6 +292,39 @@ class Check:
         return {True: Exit.OK, False: Exit.SURPRISE, None: Exit.NO_ANSWER}[self.holds]
 
 
+class GateState(StrEnum):
+    """What has become of a bug in the user's own code. The most urgent comes first."""
+
+    CAME_BACK = "came-back"
+    NOT_JUDGED = "not-judged"
+    NOW_FIXED = "now-fixed"
+    STILL_OPEN = "still-open"
+    STILL_FIXED = "still-fixed"
+
+    @property
+    def words(self) -> str:
+        return self.replace("-", " ")
+
+
+@dataclass(frozen=True)
+class GateRow:
+    case: str
+    state: GateState
+    detail: str = ""
+    history: str | None = None  # where the case has several of the package
+    commit: str | None = None  # that brought the bug back
+    blame: str = ""  # that commit in words, or why it is not known
+
+    @property
+    def title(self) -> str:
+        return f"{self.case} ({self.history})" if self.history else self.case
+
+    @property
+    def exit_code(self) -> Exit:
+        codes = {GateState.CAME_BACK: Exit.SURPRISE, GateState.NOT_JUDGED: Exit.NO_ANSWER}
+        return codes.get(self.state, Exit.OK)
+
+
 @dataclass(frozen=True)
 class CaseInfo:
     case: str
@@ -328,6 +361,7 @@ class CandidateInfo:
     skipped: tuple[str, ...] = ()  # files of a patch that are tests or docs
     commit: str | None = None  # that it was made from
     uncommitted: bool = False  # it has changes beyond that commit
+    base: str | None = None  # the commit that it was compared with
 
 
 @dataclass(frozen=True)
@@ -467,6 +501,8 @@ class Results:
     remarks: list[str] | None = None  # further sentences of the summary
     notes: list[str] | None = None  # what a terminal is told along the way
     triages: list[TriageInfo] | None = None  # where there are several
+    gate: list[GateRow] | None = None
+    left_out: dict[str, str] | None = None  # the cases that the gate did not run, and why
     # The files that were merged, each with all that the lists above do not hold of it.
     sources: list[Source] | None = None
 
@@ -479,4 +515,6 @@ class Results:
 
 
 def place_of(cell: Cell) -> str:
+    if "base" in cell.coordinates:
+        return f"{cell.place} with the base"
     return f"{cell.place} with the candidate" if cell.candidate else cell.place

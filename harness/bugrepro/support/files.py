@@ -94,6 +94,12 @@ def save(path: Path, data: bytes) -> None:
         ) from None
 
 
+def save_text(path: Path, text: str) -> None:
+    """Replaces a user's text file, and keeps the ends that its lines have."""
+    is_of_windows = path.is_file() and b"\r\n" in path.read_bytes()
+    save(path, text.replace("\n", "\r\n" if is_of_windows else "\n").encode())
+
+
 def write_tree(
     folder: Path, files: Mapping[str, bytes], modes: Mapping[str, int] | None = None
 ) -> None:

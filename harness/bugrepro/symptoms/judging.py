@@ -99,14 +99,14 @@ def shown_in(outcome: Outcome, symptoms: Sequence[Symptom], script: Script) -> S
             if is_telling and (match := find_match(error, [symptom], script)):
                 return match
         # A recorded failure ended the script, so one that is caught there is another.
-        for error in () if symptom.statements else _swallowed(outcome, script):
+        for error in () if symptom.statements else swallowed(outcome, script):
             is_in_place = not symptom.must_run or _is_at(symptom, error, script)
             if is_in_place and (match := find_match(error, [symptom], script)):
                 return replace(match, description=f"{match.description}, which the script catches")
     return None
 
 
-def _swallowed(outcome: Outcome, script: Script) -> list[Outcome]:
+def swallowed(outcome: Outcome, script: Script) -> list[Outcome]:
     """The errors that the script caught and did not expect. A remedy may catch what it likes."""
     caught = () if script.is_remedy else outcome.handled
     return [each for each in caught if not expects_an_error(script.source, script.lines(each))]
@@ -203,7 +203,7 @@ def _finished(
     if first.passed_tests and (gone := sorted(wanted - set(first.passed_tests))):
         return untestable(Reason.NOTHING_CHECKED, f"the test {gone[0]} was not collected", first)
     for outcome in outcomes:
-        for error in _swallowed(outcome, script):
+        for error in swallowed(outcome, script):
             if any(_hides_another_error(symptom, error, script) for symptom in symptoms):
                 detail = f"{error.describe()}, which the script catches"
                 return Judgement(Verdict.DIFFERENT, detail, outcome, seen=detail)

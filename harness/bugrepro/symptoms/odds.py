@@ -56,6 +56,7 @@ class Risk(Enum):
     CLAIM = (3, 3, 0.01, 120)  # it will be told: a boundary's side, a swap, a reduced script
     BASELINE = (7, 7, 0.01, 300)  # it measures the rate by which a fix is judged
     FIX = (1, 10, 0.01, 300)  # the bug is said to be gone, and one failure refutes that
+    ASKED = (1, 1, 0.01, 300)  # in the place of those two, where --repeat gives the count
 
     def __init__(self, if_shown: int, if_not: int, miss: float, limit: int) -> None:
         self.if_shown, self.if_not, self.miss, self.limit = if_shown, if_not, miss, limit

@@ -96,6 +96,8 @@ class Outcome:
     tests_passed: int | None = None  # None if no runner of tests was started
     tests_skipped: tuple[str, ...] = ()  # their names; "" for a whole class or module
     passed_tests: tuple[str, ...] = ()  # their names, under pytest
+    failed_tests: tuple[str, ...] = ()
+    tests_not_run: int = 0  # since their time was up
     uncollected: str = ""  # why pytest did not get to the tests
     test: str = ""  # of a failure under pytest: its name, with its parameters
     background: tuple["Outcome", ...] = ()  # failures of threads and children

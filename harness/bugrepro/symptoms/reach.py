@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bugrepro.symptoms import checks
 from bugrepro.symptoms.failures import Failure, Hangs
-from bugrepro.symptoms.judging import shown_in
+from bugrepro.symptoms.judging import shown_in, swallowed
 from bugrepro.symptoms.outcome import CHILD, Outcome, Reach
 from bugrepro.symptoms.raises import Raises
 from bugrepro.symptoms.script import Script
@@ -98,6 +98,19 @@ def why_the_bug_was_missed(
         for span in (_span_of(text, script) for text in symptom.must_run_within):
             if span.isdisjoint(reach.ran_within) and not span.isdisjoint(reach.skipped_within):
                 return f"{_quoted(min(span), script)} skipped the call through which the bug shows"
+    return None
+
+
+def what_went_unchecked(before: Outcome, after: Outcome, script: Script) -> str | None:
+    """What a run that passed has skipped or swallowed, and the run that showed the bug had not."""
+    for each in filter(checks.asserts, checks.statements(script.source)):
+        for line in checks.lines_that_decide(script.source, [each.lineno]):
+            if _has_run(line, before.reach, script) and _is_missed(line, after.reach, script):
+                return f"{_quoted(line, script)} no longer runs"
+    known = {(error.kind, *script.lines(error)) for error in before.handled}
+    for error in swallowed(after, script):
+        if (error.kind, *script.lines(error)) not in known:
+            return f"the script now catches {error.describe()}"
     return None
 
 

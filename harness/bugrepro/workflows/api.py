@@ -27,6 +27,7 @@ class Results(model.Results):
     inputs: list[model.Input]
     batches: list[model.Batch]
     checks: list[model.Check]
+    gate: list[model.GateRow]
     moved: list[model.Change]
     notes: list[str]
 
@@ -68,7 +69,7 @@ def triage(*reports: File, **flags: object) -> Results:
 
 @_keywords_of(options.RunOptions)
 def run(*targets: File, **flags: object) -> Results:
-    """Runs cases in their pinned environments."""
+    """Runs cases in their pinned environments, or with `source` or `wheel` on your own code."""
     return _call(options.RunOptions, flags, targets=targets)
 
 

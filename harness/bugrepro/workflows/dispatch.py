@@ -15,6 +15,7 @@ from bugrepro.workflows.options import (
     Command,
     CommentOptions,
     Environments,
+    InitOptions,
     Installing,
     Outputs,
     ReportOptions,
@@ -41,7 +42,7 @@ def run_workflow(options: Command, reporter: Reporter) -> Results:
     Only a UsageError is raised, so that a typo overwrites no results.
     """
     check_writable(options.to(Outputs).outputs)
-    if isinstance(options, ReportOptions):  # these two need no settings, and work on any system
+    if isinstance(options, ReportOptions):  # these three need no settings, and work on any system
         from bugrepro.workflows.report import report
 
         return report(options)
@@ -49,6 +50,10 @@ def run_workflow(options: Command, reporter: Reporter) -> Results:
         from bugrepro.workflows.comment import comment
 
         return comment(options)
+    if isinstance(options, InitOptions):
+        from bugrepro.workflows.init import init
+
+        return init(options)
     results = _run_in_session(options, reporter)
     if isinstance(options, TriageOptions):
         from bugrepro.workflows.triage.machine import fit_to_publish

@@ -280,6 +280,18 @@ class Repository(Options):
     )
 
 
+class OwnCodeFlags(Package, Repository):
+    own_help = {
+        "package": "the package that your code is, if that cannot be told",
+        "repo": "a git clone, of which one commit is run",
+    }
+    source: PathFlag = PathFlag("DIR", "your checkout, with its uncommitted changes")
+    wheel: PathFlag = PathFlag("FILE", "a wheel that you have built")
+    commit: Value[str] = Value(
+        values.text, "REV", "the commit of --repo, or a branch or a tag (default: HEAD)"
+    )
+
+
 class ReadsReport(Package):
     any_package: Switch = Switch("let the report have any package, even from a private index")
 
@@ -327,8 +339,22 @@ class CommentOptions(Command):
     )
 
 
-class RunOptions(ManyTargets, Pins, Varying, Examples, Sharding, RunsScripts, Command):
-    """run cases in their pinned environments"""
+class RunOptions(
+    ManyTargets, OwnCodeFlags, Pins, Varying, Examples, Sharding, RunsScripts, Command
+):
+    """run cases in their pinned environments, or on your own code"""
+
+    exclusive = ("source", "wheel", "repo")
+    save: Switch = Switch("record the bugs that your code has fixed, so that they are guarded")
+
+    @property
+    def has_own_code(self) -> bool:
+        return bool(self.source or self.wheel or self.repo)
+
+    def check_together(self) -> None:
+        super().check_together()
+        if not self.has_own_code and (unused := self.as_flags("save", "package", "commit")):
+            raise UsageError(f"{unused[0]} is for your own code. Add --source, --wheel or --repo.")
 
 
 class LockOptions(ManyTargets, Pins, Environments, Command):
@@ -382,22 +408,34 @@ class ShapesOptions(ManyTargets, OnePin, Package, Examples, RunsScripts, Command
     )
 
 
-class VerifyOptions(OneTarget, OnePin, Package, Repository, Examples, RunsScripts, Command):
-    """check a candidate fix"""
+class VerifyOptions(OneTarget, OnePin, OwnCodeFlags, Examples, RunsScripts, Command):
+    """check that a change fixes a bug, and breaks nothing"""
 
     exclusive = required = ("wheel", "source", "patch", "repo")
-    own_help = {
-        "package": "the package that the candidate replaces",
-        "repo": "a git clone, of which one commit is built",
-    }
-    suite: Paths = Paths("OTHERS", "folders of other cases, which must not break", count="*")
-    wheel: PathFlag = PathFlag("FILE", "a built wheel")
-    source: PathFlag = PathFlag("DIR", "a checkout, which is built in a copy")
-    patch: PathFlag = PathFlag("FILE", "from git diff or git format-patch")
-    commit: Value[str] = Value(
-        values.text, "REV", "the commit of --repo, or a branch or a tag (default: HEAD)"
+    suite: Paths = Paths(
+        "OTHERS", "other cases, which must not break (default: the checkout's cases/)", count="*"
     )
+    patch: PathFlag = PathFlag("FILE", "from git diff or git format-patch")
+    base: Value[str] = Value(
+        values.text, "REV", "the commit to compare with (default: where the branch began)"
+    )
+    test_budget: Seconds = Seconds("time for the checkout's existing tests (default: 60)")
     bisect: Switch = Switch("for git bisect run: only run the script, and exit 0, 1 or 125")
+
+    def check_together(self) -> None:
+        super().check_together()
+        of_a_change = self.as_flags("base", "test_budget")
+        if of_a_change and (self.wheel or self.patch):
+            raise UsageError(f"{of_a_change[0]} needs a checkout. Give --source or --repo.")
+        inputs = [f"--{name}" for name in ("examples", "seed") if getattr(self, name) is not None]
+        if self.bisect and (unused := [*of_a_change, *inputs, *self.suite]):
+            raise UsageError(f"--bisect judges only the script. Leave out {unused[0]}.")
+
+
+class InitOptions(Outputs, Command):
+    """add the folder of cases, the pytest line and a workflow to a repository"""
+
+    folder: Paths = Paths("DIR", "the repository (default: this folder)", count="?")
 
 
 class NewOptions(NewFolder, ReadsReport, Tags, Watching, RunsScripts, Command):

@@ -32,6 +32,12 @@ def subject_of(case: Case, pin: Pin, profiles: Profiles) -> str | None:
     return next(iter([*(name for name in walked if name in named), *frameworks, *named]), None)
 
 
+def packages_of(case: Case, profiles: Profiles) -> list[str]:
+    """All that a case is about: the packages of its histories, or else its subject."""
+    walked = [profiles.of(history.package).name for history in case.histories]
+    return list(dict.fromkeys(walked or filter(None, [subject_of(case, case.pin(), profiles)])))
+
+
 def reported_lock(session: Session, case: Case, spec: Spec) -> Lock:
     """The lock file of the reported pin. If there is none, `spec` is resolved in its place."""
     with session.reporter.task(case.name) as say:

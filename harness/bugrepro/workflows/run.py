@@ -22,6 +22,10 @@ from bugrepro.workflows.pins import choose_pins, pin_trial
 
 
 def run(session: Session, options: RunOptions) -> Results:
+    if options.has_own_code:
+        from bugrepro.workflows.gate.workflow import gate  # slow to load
+
+        return gate(session, options)
     cases = options.cases()
     if (options.examples or options.seed) and not any(case.has(INPUTS) for case in cases):
         session.note(

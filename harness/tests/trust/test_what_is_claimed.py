@@ -169,15 +169,16 @@ def test_a_budget_ends_the_search_with_what_it_has(repro, stalling):
     assert repro("bisect", stalling, "--budget=0.01", "--fresh").code == 125
 
 
-def test_an_interruption_leaves_what_was_settled_in_every_output(start, stalling, tmp_path):
+def test_an_interruption_leaves_what_was_settled_in_every_output(repro, start, stalling, tmp_path):
+    assert repro("bisect", stalling, "--releases=<1.2").code == 0
     child = start("bisect", stalling, "--json=r.json", "--markdown=r.md", "--junit=r.xml")
-    assert any("Fixed in toy 1.1" in line for line in child.stderr)
+    assert any("toy 1.1" in line and "passed" in line for line in child.stderr)
     until((tmp_path / "never.waiting").exists)
     child.send_signal(signal.SIGINT)
     out, _ = child.communicate()
     assert child.returncode == 130
     for text in (out, Path("r.md").read_text(), Path("r.xml").read_text()):
-        assert "Fixed in toy 1.1" in text and "partial" in text
+        assert "Fixed between toy 1.0 and 1.1" in text and "partial" in text
     results = json.loads(Path("r.json").read_text())
     assert not results["complete"] and ("fixed", "1.0", "1.1") in edges(results)
 

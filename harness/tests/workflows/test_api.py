@@ -34,7 +34,7 @@ def test_type_checkers_know_the_keywords(tmp_path):
         "bugrepro.run(examples=0, pin=['a', 'b'])",
         "bugrepro.verify('a', 'b', wheel='a.whl')",
     ]
-    wrong = ["bugrepro.bisect('a.py', by='colour')", "bugrepro.run('a', wheel='a.whl')"]
+    wrong = ["bugrepro.bisect('a.py', by='colour')", "bugrepro.run('a', patch='a.diff')"]
     program = "\n".join(["import bugrepro", *right, *wrong])
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MYPYPATH", str(Path(bugrepro.__file__).parents[1]))

@@ -131,10 +131,11 @@ def test_verify_runs_the_tests_that_a_fix_adds(
     toy.commit(checkout, "Begin")
     test = f"import toy\ndef test_four():\n    assert {check}\n"
     write(checkout, {"src/toy/__init__.py": WORKING, "tests/test_toy.py": test})
+    toy.git(checkout, "checkout", "--quiet", "-b", "fix")
     toy.commit(checkout, "Fix")
     (checkout / "notes.txt").touch()
     (tmp_path / "fix.patch").write_text(toy.git(checkout, "diff", "HEAD~"))
-    ran = verify(make_case(), form, checkout if form == "--source" else "fix.patch")
+    ran = verify(make_case(), form, checkout if form == "--source" else "fix.patch", "--repeat=1")
     [added] = [each for each in ran.results["checks"] if "tests that it adds" in each["name"]]
     assert ran.code == code and seen in added["detail"]
 

@@ -57,6 +57,7 @@ class Index:
         self._copies: dict[str, _Copy] = {}
         self._of_this_command = _pages_of(settings.command_id, settings.cache)
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._hashes: dict[str, str] = {}
         self._noted: set[str] = set()
         self._unreachable = False
         self._extras = [self._other(each, "--extra-index-url") for each in settings.extra_indexes]
@@ -89,7 +90,7 @@ class Index:
         if copy.page.forbidden and not self._may_refuse:
             result = "--extra-index-url provides it" if files else "it counts as not having it"
             self._note_once(f"{self._refusal(package)}, so {result}")
-        return files + self._local(package)
+        return files + self.local_files(package)
 
     def refresh(self, package: str) -> None:
         """Asks the index itself, once a command. Raises TransientError if it does not answer."""
@@ -170,8 +171,10 @@ class Index:
         """A folder of wheels does not list it, and nor does every mirror."""
         if file.sha256:
             return file.sha256
-        with tempfile.TemporaryDirectory() as folder:
-            return file_sha256(self.download(file, Path(folder)))
+        if file.url not in self._hashes:
+            with tempfile.TemporaryDirectory() as folder:
+                self._hashes[file.url] = file_sha256(self.download(file, Path(folder)))
+        return self._hashes[file.url]
 
     def local_paths(self) -> list[Path]:
         """The wheels and source archives of --find-links."""
@@ -263,7 +266,7 @@ class Index:
     def _key(self, package: str) -> str:
         return digest(redact(self._settings.index_url or ""), package)
 
-    def _local(self, package: str) -> list[File]:
+    def local_files(self, package: str) -> list[File]:
         paths = [path for path in self.local_paths() if package_of_file(path.name) == package]
         return [File(p.name, str(p), local=True, size=p.stat().st_size) for p in paths]
 

@@ -210,7 +210,9 @@ def files_to_install(index: Index, lock: Lock) -> Listing:
         with contextlib.suppress(TransientError):
             index.refresh(package)
         files = index.files(package)
-        if any(file.sha256 in hashes.get(package, ()) or file.local for file in files):
+        if any(file.local for file in files):  # uv would prefer the index's file of its version
+            return [file for file in files if file.sha256 in (None, *hashes.get(package, ()))]
+        if any(file.sha256 in hashes.get(package, ()) for file in files):
             return files
         if "+" in lock.versions.get(package, "") and package in index.cpu.addresses:
             return [*files, *index.cpu.builds(package, files, needed=True)]

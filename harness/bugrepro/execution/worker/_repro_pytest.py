@@ -2,26 +2,32 @@
 
 import importlib
 import sys
+from time import time as clock  # a test may replace time.time
 
 import _repro_selection
 
 MYPY = False
 if MYPY:
-    from typing import Any, Dict, List
+    from typing import Any, Dict, List, Optional
 
 MAX_FAILURES = 50
 # A test that is expected to fail still shows the bug, and what a test prints is not held back.
 FLAGS = ["--runxfail", "--capture=no", "--tb=no", "-q", "-p", "no:cacheprovider"]
 # The worker takes the stacks of a crash itself.
 FLAGS += ["-p", "no:faulthandler"]
+# A project's conftest.py may ask for it, and it is not installed here.
+FLAGS += ["-p", "no:bugrepro.pytest_plugin"]
 
 
 class Pytest(object):
     """It is also a plugin."""
 
-    def __init__(self, folder):
-        # type: (str) -> None
+    def __init__(self, folder, seconds):
+        # type: (str, Optional[float]) -> None
         self.folder = folder
+        self.deadline = seconds and clock() + seconds
+        self.not_run = 0
+        self.failed = []  # type: List[str]
         self.passed = []  # type: List[str]
         self.skipped = []  # type: List[str]
         self.failures = []  # type: List[Any]
@@ -40,8 +46,18 @@ class Pytest(object):
         elif int(code) and not (self.uncollected or self.failures):
             self.uncollected = "pytest ended with code %d, before all tests had passed" % int(code)
 
+    def pytest_runtest_protocol(self):
+        # type: () -> Optional[bool]
+        """True tells pytest that the test has been dealt with."""
+        if not self.deadline or clock() < self.deadline:
+            return None
+        self.not_run += 1
+        return True
+
     def pytest_runtest_logreport(self, report):
         # type: (Any) -> None
+        if report.failed:
+            self.failed.append(report.nodeid.partition("::")[2])
         if report.skipped:
             self.skipped.append(report.nodeid.partition("::")[2])
         if report.passed and report.when == "call":
@@ -87,4 +103,5 @@ class Pytest(object):
     def counts(self):
         # type: () -> Dict[str, Any]
         found = {"tests_passed": len(self.passed), "tests_skipped": self.skipped}
+        found.update(failed_tests=self.failed, tests_not_run=self.not_run)
         return dict(found, uncollected=self.uncollected, passed_tests=self.passed)

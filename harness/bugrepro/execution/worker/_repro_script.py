@@ -139,7 +139,7 @@ class Script(object):
         caught = None  # type: Any
         try:
             if request["tests"] is not None:
-                self.pytest = _repro_pytest.Pytest(self.folder)
+                self.pytest = _repro_pytest.Pytest(self.folder, request["test_seconds"])
                 tests = [_repro_values.native(name) for name in request["tests"]]
                 self.lines.watch_under_pytest(self.path)
                 self.pytest.run(_repro_values.native(self.name), tests)

@@ -68,6 +68,8 @@ def _answers(merged: Merged) -> list[tuple[str, Document]]:
             # Behaviours have a section of their own.
             answer = summary(replace(part, behaviours=None))
             found.append((f"Triage: {part.triage.title or 'a report'}", answer))
+        elif part.gate and not part.checks:
+            found.append(("Your own code", summary(part)))
         elif part.checks or part.reduction:
             found.append(("Checks of a fix" if part.checks else "A smaller script", summary(part)))
     return found

@@ -7,6 +7,7 @@ from bugrepro.results.merging import Merged
 from bugrepro.results.model import Results
 from bugrepro.results.text import behaviours, cells, checks, files, histories, reduction, triage
 from bugrepro.results.text.document import Document
+from bugrepro.results.text.gate import describe_gate
 
 _DESCRIPTIONS: dict[str | None, Callable[[Document, Results], None]] = {
     "run": cells.describe_run,
@@ -31,7 +32,9 @@ def summary(results: Results) -> Document:
         files.describe_merge(document, results)
         return document
     found = cells.in_order(results)
-    if not (
+    if results.gate and results.command == "run":
+        describe_gate(document, results)
+    elif not (
         results.complete
         or results.triage
         or results.triages

@@ -17,6 +17,7 @@ from bugrepro.symptoms.verdict import JUDGED, Verdict
 from bugrepro.workflows.fixes.candidates import Candidate, inspecting, run_with_proof
 from bugrepro.workflows.fixes.git import Clone
 from bugrepro.workflows.fixes.installed_paths import looks_like_test_or_doc
+from bugrepro.workflows.fixes.own_code import OwnCode
 from bugrepro.workflows.fixes.source_tree import SourceTree
 
 
@@ -35,6 +36,7 @@ class CommitRunner:
     lock: Lock
     tree: SourceTree | None = None
     overlay_is_exact: bool = False  # an overlay is known to give the same files as a build
+    packs: bool = False  # a commit that can be packed into a wheel is not built
     built: dict[str, Candidate] = field(default_factory=dict)
     _checking_out: threading.Lock = field(default_factory=threading.Lock)  # it has one work tree
 
@@ -118,10 +120,8 @@ class CommitRunner:
         with self._checking_out:
             if commit not in self.built:
                 self.clone.check_out(commit)
-                with engine.backend.store(say) as store:
-                    source = str(self.clone.folder), self.clone.inside
-                    wheel = store.build_wheel(*source, lock.python, lock.date)
-                self.built[commit] = Candidate(self.package, commit, wheel)
+                code = OwnCode(self.session, self.package, self.clone.folder / self.clone.inside)
+                self.built[commit] = code.candidate(self.trial, lock, say, build=not self.packs)
         return replace(self.built[commit].in_place_of(engine, trial, lock, say), reuse=True)
 
     def _laid(self, trial: Trial) -> Trial | None:

@@ -10,6 +10,7 @@ from bugrepro.results.model import AxisInfo
 from bugrepro.support.errors import NoAnswer
 from bugrepro.workflows.axes.base import Axis
 from bugrepro.workflows.axes.commit_runner import CommitRunner
+from bugrepro.workflows.fixes.git import is_shallow
 from bugrepro.workflows.fixes.plain_git import git, output_of
 
 
@@ -24,8 +25,7 @@ class CommitAxis(Axis[str]):
     def points(self) -> list[str]:
         """It grows by the commits from which side branches began, if a search needs those."""
         span = f"{self.old}..{self.new}"
-        is_shallow = self._git("rev-parse", "--is-shallow-repository") == ["true"]
-        if is_shallow and self._git("rev-list", "--max-parents=0", span):
+        if is_shallow(self.runner.clone.folder) and self._git("rev-list", "--max-parents=0", span):
             raise NoAnswer(
                 "The clone lacks commits between the two. Run `git fetch --unshallow` there."
             )

@@ -20,15 +20,19 @@ from bugrepro.support.errors import Unresolvable
 from bugrepro.support.steps import ReportStep
 
 
+def wheel_fits(wheel: Wheel, python: str) -> bool:
+    version = Version(wheel.version)
+    file = File(Path(wheel.path).name, wheel.path, requires_python=wheel.requires_python)
+    return bool(Release(version, wheel.name, version, (file,)).files_for(python))
+
+
 def lock_with_wheel(
     engine: Engine, spec: Spec, baseline: Lock, package: str, wheel: Wheel, say: ReportStep
 ) -> Lock:
     """Every other package keeps the baseline's version, unless the wheel's requirements move it."""
-    version = Version(wheel.version)
-    file = File(Path(wheel.path).name, wheel.path, requires_python=wheel.requires_python)
-    if not Release(version, wheel.name, version, (file,)).files_for(baseline.python):
+    if not wheel_fits(wheel, baseline.python):
         raise Unresolvable(
-            f"{file.name} is not for Python {baseline.python} on Linux, as the pin is"
+            f"{Path(wheel.path).name} is not for Python {baseline.python} on Linux, as the pin is"
         )
     replaced = {wheel.name, *engine.profiles.of(package).all_names}
     held = [each for each in baseline.packages if each.name not in replaced]

@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,16 +16,8 @@ from bugrepro.support.errors import UsageError
 from bugrepro.support.steps import ReportStep
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.fixes.candidate_locks import lock_with_wheel
-from bugrepro.workflows.fixes.git import (
-    borrowed,
-    check_repository,
-    commit_named,
-    copy_checkout,
-    state_of,
-)
 from bugrepro.workflows.fixes.installed_paths import Layout
-from bugrepro.workflows.fixes.patches import Patch, read_patch
-from bugrepro.workflows.options import VerifyOptions
+from bugrepro.workflows.fixes.patches import Patch
 
 # As git format-patch and git show begin one.
 _COMMIT_OF_A_PATCH = re.compile(
@@ -43,6 +34,8 @@ class Candidate:
     skipped: tuple[str, ...] = ()
     commit: str | None = None  # that it was made from
     uncommitted: bool = False
+    is_base: bool = False  # it is the code that a change began from
+    is_packed: bool = False  # its wheel was made with no build
 
     def in_place_of(self, engine: Engine, trial: Trial, baseline: Lock, say: ReportStep) -> Trial:
         lock = (
@@ -53,65 +46,12 @@ class Candidate:
         # Under another name, it still needs its health probe.
         own = (self.wheel.name,) if self.wheel else (self.package,)
         spec = replace(trial.spec, requires=(*trial.spec.requires, *own))
-        location = trial.location.at(**trial.location.coordinates, candidate="yes")
+        side = {"base": str(self.commit)} if self.is_base else {"candidate": "yes"}
+        location = trial.location.at(**trial.location.coordinates, **side)
         location = replace(location, commit=self.commit or location.commit)
         return replace(
             trial, spec=spec, location=location, lock=lock, overlay=self.patched, reuse=False
         )
-
-
-def check_candidate(options: VerifyOptions) -> None:
-    if options.wheel and not (options.wheel.is_file() and options.wheel.suffix == ".whl"):
-        raise UsageError(f"--wheel: {options.wheel} is not a .whl file. Name a built wheel.")
-    if options.source and not options.source.is_dir():
-        raise UsageError(f"--source: {options.source} is not a folder. Name a checkout.")
-    if options.patch:
-        read_patch(options.patch)
-    elif not (options.wheel or options.source):
-        raise UsageError("there is no candidate. Give --wheel, --source, --patch or --repo.")
-
-
-@contextlib.contextmanager
-def with_commit_checked_out(options: VerifyOptions) -> Iterator[VerifyOptions]:
-    """Turns --repo and --commit into the --source of a temporary checkout."""
-    if not options.repo:
-        if options.commit:
-            raise UsageError("--commit needs the clone that has it. Give --repo CLONE.")
-        yield options
-        return
-    check_repository(options.repo)
-    commit = commit_named(options.repo, options.commit or "HEAD", "--commit")
-    with borrowed(options.repo) as clone:
-        clone.check_out(commit)
-        yield options.replace(repo=None, source=clone.folder / clone.inside)
-
-
-def prepare(
-    engine: Engine, options: VerifyOptions, trial: Trial, baseline: Lock, say: ReportStep
-) -> Candidate:
-    if options.patch:
-        return _patched(engine, read_patch(options.patch), options.package, trial, baseline, say)
-    wheel = wheel_of(engine, options, baseline, say)
-    package = engine.profiles.of(options.package or wheel.name).name
-    if not engine.profiles.installed(package, baseline.versions):
-        raise UsageError(
-            f"{options.wheel or options.source}: the baseline has no {package} "
-            "for it to replace. Name the package with --package."
-        )
-    commit, uncommitted = state_of(options.source) if options.source else (None, False)
-    origin = f"commit {commit[:12]}" if commit else f"sha256 {wheel.sha256[:12]}"
-    origin += ", with uncommitted changes" if uncommitted else ""
-    description = f"{wheel.name} {wheel.version} ({origin})"
-    return Candidate(package, description, wheel, commit=commit, uncommitted=uncommitted)
-
-
-def wheel_of(engine: Engine, options: VerifyOptions, baseline: Lock, say: ReportStep) -> Wheel:
-    with engine.backend.store(say) as store, tempfile.TemporaryDirectory() as scratch:
-        if not options.source:
-            return store.keep_wheel(str(options.wheel))
-        say("building the candidate", slow=True)
-        inside = copy_checkout(options.source.resolve(), copy := Path(scratch, "source"))
-        return store.build_wheel(str(copy), inside, baseline.python, baseline.date)
 
 
 def run_with_proof(
@@ -135,14 +75,14 @@ def run_with_proof(
         return replace(result, cell=cell), False, why
     # A file that two packages install may have been written by either.
     shared = {file for other in owners.keys() - {name} for file in owners[other]}
-    patched = {p for p, text in candidate.patched.items() if text is not None and p.endswith(".py")}
-    own = patched or set(owners.get(name, [])) - shared
+    changed = {p for p, text in candidate.patched.items() if text is not None and p.endswith(".py")}
+    own = changed or set(owners.get(name, [])) - shared
     if not (seen := sorted(own & {path.removeprefix(inside) for path in loaded}, key=len)):
         return result, False, "the script imported none of the candidate's files"
     return result, True, f"the script imported {len(seen)} of its files, such as {seen[0]}"
 
 
-def _patched(
+def patched(
     engine: Engine, patch: Patch, package: str | None, trial: Trial, baseline: Lock, say: ReportStep
 ) -> Candidate:
     profiles = engine.profiles

@@ -5,16 +5,18 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
 from bugrepro.support.errors import TransientError, UsageError
+from bugrepro.support.files import digest, file_sha256
 from bugrepro.workflows.fixes.plain_git import add_settings, git, output_of, settings_in
 
 _NOT_SOURCE = (".git", ".nox", ".tox", ".venv", "__pycache__", "*.egg-info")
+_MOST_ARGUMENTS = 5000
 _PULL_REQUEST = re.compile(r"^(?:Merge pull request|Merged? PR|PR) #(\d{1,9})\b|\(#(\d{1,9})\)\.?$")
 
 
@@ -96,31 +98,77 @@ def copy_checkout(source: Path, into: Path) -> str:
 
     Returns where `source` lies within the copy.
     """
-    in_git = shutil.which("git") and _is_repository(source, "--source")
     with _disk_errors():
-        if not (in_git and output_of(source, "ls-files", ".")):
+        if not _is_tracked(source):
             _copy_folder(source, into)
             return ""
         # A clone as well, for builds that take their version from git.
         inside = borrow_clone(source, into)
         git(into, "reset", "--quiet")
-        _copy_files(Path(output_of(source, "rev-parse", "--show-toplevel")), into, inside)
+        _copy_files(top_of(source), into, inside)
         for path in _submodules(into):
             if (into / path).is_dir() and not any((into / path).iterdir()):
                 _download_submodule(into, path)
     return inside
 
 
+def files_of_checkout(source: Path) -> list[str]:
+    """The names of what `copy_checkout` takes from below `source`. A submodule is one name."""
+    if not _is_tracked(source):
+        with _disk_errors(), tempfile.TemporaryDirectory() as scratch:
+            _copy_folder(source, links := Path(scratch, "links"), os.symlink)
+            found = (path for path in links.rglob("*") if path.is_symlink())
+            return [path.relative_to(links).as_posix() for path in found]
+    inside = output_of(source, "rev-parse", "--show-prefix")
+    listed = output_of(source, "ls-files", "-z", "--cached", *_untracked(inside)).split("\0")
+    return [name for name in dict.fromkeys(listed) if name and os.path.exists(f"{source}/{name}")]
+
+
+def ignored_among(source: Path, names: Sequence[str]) -> bool:
+    """Whether git is told to ignore one of these files, as it is for those that a build makes."""
+    if not (names and _is_tracked(source)):
+        return False
+    return not git(source, "check-ignore", "--no-index", "--", *names[:_MOST_ARGUMENTS]).code
+
+
 def state_of(source: Path) -> tuple[str | None, bool]:
     """The commit of a checkout, if it has one, and whether `copy_checkout` takes other files."""
-    if not shutil.which("git") or (head := git(source, "rev-parse", "--verify", "HEAD")).code:
+    if not _is_tracked(source) or (head := git(source, "rev-parse", "--verify", "HEAD")).code:
         return None, False
-    if not output_of(source, "ls-files", "."):
-        return None, False
-    top = Path(output_of(source, "rev-parse", "--show-toplevel"))
-    new = output_of(top, "ls-files", *_untracked(output_of(source, "rev-parse", "--show-prefix")))
-    changed = output_of(source, "status", "--porcelain", "--untracked-files=no")
-    return head.output.split()[-1], bool(new or changed)
+    return head.output.split()[-1], bool(changed_since(source, "HEAD"))
+
+
+def changed_since(source: Path, commit: str) -> list[str]:
+    """The files of the whole repository that differ from the commit's, by their paths in it."""
+    top, inside = top_of(source), output_of(source, "rev-parse", "--show-prefix")
+    changed = output_of(top, "diff", "--name-only", "--no-renames", "-z", commit, "--")
+    new = output_of(top, "ls-files", "-z", *_untracked(inside))
+    return sorted(set(filter(None, f"{changed}\0{new}".split("\0"))))
+
+
+def content_key(source: Path) -> str | None:
+    """Equal for checkouts with the same files. None where git cannot tell that."""
+    if not (commit := state_of(source)[0]):
+        return None
+    top = top_of(source)
+    paths = {name: top / name for name in changed_since(source, "HEAD")}
+    if any(path.is_dir() for path in paths.values()):
+        return None
+    changed = {name: path.is_file() and file_sha256(path) for name, path in paths.items()}
+    return digest(commit, output_of(source, "rev-parse", "--show-prefix"), changed)
+
+
+def top_of(source: Path) -> Path:
+    return Path(output_of(source, "rev-parse", "--show-toplevel"))
+
+
+def is_shallow(folder: Path) -> bool:
+    return output_of(folder, "rev-parse", "--is-shallow-repository") == "true"
+
+
+def _is_tracked(source: Path) -> bool:
+    in_git = shutil.which("git") and _is_repository(source, "--source")
+    return bool(in_git and output_of(source, "ls-files", "."))
 
 
 def _untracked(inside: str) -> list[str]:
@@ -143,13 +191,15 @@ def _copy_files(top: Path, into: Path, inside: str) -> None:
             shutil.copytree(top / name, into / name, True, ignored, dirs_exist_ok=True)
 
 
-def _copy_folder(source: Path, into: Path) -> None:
+def _copy_folder(
+    source: Path, into: Path, copy: Callable[[str, str], object] = shutil.copy2
+) -> None:
     skipped = shutil.ignore_patterns(*_NOT_SOURCE)
 
     def ignore(folder: str, names: list[str]) -> set[str]:
         return skipped(folder, names) | ({"build", "dist"} if Path(folder) == source else set())
 
-    shutil.copytree(source, into, symlinks=True, ignore=ignore)
+    shutil.copytree(source, into, symlinks=True, ignore=ignore, copy_function=copy)
 
 
 def _is_repository(folder: Path, flag: str) -> bool:

@@ -1,5 +1,5 @@
 """Checks a candidate fix."""
 
-from bugrepro.workflows.verify.checks import verify
+from bugrepro.workflows.verify.workflow import verify
 
 __all__ = ["verify"]

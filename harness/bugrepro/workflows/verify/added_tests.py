@@ -1,85 +1,65 @@
 """Runs the tests that a candidate adds or changes, on the baseline and on the candidate."""
 
-import contextlib
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from bugrepro.cases.load import under_pytest
-from bugrepro.cases.model import Case
-from bugrepro.cases.pytest_files import tests_in
 from bugrepro.execution.session import Session
 from bugrepro.execution.trial import Trial
 from bugrepro.results.model import Cell, Check
-from bugrepro.support.errors import ReproError
 from bugrepro.symptoms.mistakes import environment_gap
-from bugrepro.symptoms.odds import Rate, Risk
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.fixes.diffs import Edit, read_edits
 from bugrepro.workflows.fixes.hunks import DoesNotApply, apply_hunks
-from bugrepro.workflows.fixes.plain_git import git, output_of
-from bugrepro.workflows.options import VerifyOptions
+from bugrepro.workflows.verify.change import Change
+from bugrepro.workflows.verify.repository_tests import (
+    TEST_FILE,
+    new_or_changed_tests,
+    trial_of_tests,
+)
 
 NAME = "the tests that it adds pass"
 MAX_FILES = 10
-_TEST_FILE = re.compile(r"(^|/)(test[^/]*|[^/]*_tests?)\.py$")
 
 
 @dataclass(frozen=True)
-class _Change:
+class _File:
     path: Path
     before: bytes
     after: bytes | None  # None if a patch holds only a part of it
 
     @property
     def tests(self) -> tuple[str, ...]:
-        old = tests_in(self.before)
-        return tuple(
-            name for name, code in tests_in(self.after or b"").items() if old.get(name) != code
-        )
+        return new_or_changed_tests(self.before, self.after or b"")
 
 
 def added_tests_pass(
-    session: Session, options: VerifyOptions, baseline: Trial, candidate: Trial
+    session: Session, origin: Change | Path, baseline: Trial, candidate: Trial
 ) -> Iterator[Check]:
-    """Yields nothing if the candidate changes no test."""
-    changes = [each for each in _changes(options) if each.after is None or each.tests]
-    for change in changes[:MAX_FILES]:
-        holds, seen = _judge(session, change, baseline, candidate)
-        detail = f"{change.path.name}: {seen}"
+    """`origin` may be a patch. Yields nothing if the candidate changes no test."""
+    found = _of_patch(read_edits(origin)) if isinstance(origin, Path) else _of_checkout(origin)
+    files = [each for each in found if each.after is None or each.tests]
+    for file in files[:MAX_FILES]:
+        holds, seen = _judge(session, file, baseline, candidate)
+        detail = f"{file.path.name}: {seen}"
         yield Check(baseline.case.name, NAME, holds, detail, checked=holds is not None)
-    if left := len(changes[MAX_FILES:]):
+    if left := len(files[MAX_FILES:]):
         yield Check(
             baseline.case.name, NAME, None, f"{left} more files were not run", checked=False
         )
 
 
 def _judge(
-    session: Session, change: _Change, baseline: Trial, candidate: Trial
+    session: Session, file: _File, baseline: Trial, candidate: Trial
 ) -> tuple[bool | None, str]:
-    if change.after is None:
+    if file.after is None:
         return None, "a patch has only a part of it. Run this at the top of a clone that has it"
-    path, files = change.path, {change.path.name: change.after}
-    case = Case(path.stem, path, baseline.case.pins, True, files, on_disk=path.parent.is_dir())
-    case = replace(under_pytest(case, None), tests=change.tests, isolated=baseline.case.isolated)
-    trials = [
-        replace(
-            each,
-            case=case,
-            location=replace(
-                each.location, case=case.name, script=case.script, expected=None, replay=""
-            ),
-            symptoms=(),
-            keywords=None,
-            risk=Risk.PROBE,
-            rate=Rate(),
-        )
-        for each in (baseline, candidate)
-    ]
+    sides = (baseline, candidate)
+    trials = [trial_of_tests(side, file.path, file.after, file.tests) for side in sides]
     before, after = session.run_trials(trials, record=False)
-    more = ", ..." if len(change.tests) > 3 else ""
-    names, cell = ", ".join(change.tests[:3]) + more, after.cell
+    more = ", ..." if len(file.tests) > 3 else ""
+    names, cell = ", ".join(file.tests[:3]) + more, after.cell
     installed = [name.replace("-", "_") for name in cell.packages]
     failures = after.outcome.behind if after.outcome else ()
     own = [each for each in failures if not environment_gap(each, installed)]
@@ -99,18 +79,9 @@ def _words(cell: Cell) -> str:
     return cell.detail if cell.verdict is not Verdict.UNTESTABLE else f"not run ({cell.detail})"
 
 
-def _changes(options: VerifyOptions) -> Iterator[_Change]:
-    if options.patch:
-        yield from _of_patch(read_edits(options.patch))
-    elif options.source:
-        # It may be no clone, or have no commit.
-        with contextlib.suppress(ReproError):
-            yield from _of_checkout(options.source)
-
-
-def _of_patch(edits: list[Edit]) -> Iterator[_Change]:
+def _of_patch(edits: list[Edit]) -> Iterator[_File]:
     """A wheel seldom has its tests, so a file that is changed is taken from the working folder."""
-    for name in dict.fromkeys(e.after for e in edits if e.after and _TEST_FILE.search(e.after)):
+    for name in dict.fromkeys(e.after for e in edits if e.after and TEST_FILE.search(e.after)):
         own, path = [edit for edit in edits if edit.after == name], Path(name)
         if path.is_absolute() or ".." in path.parts:
             continue
@@ -127,25 +98,11 @@ def _of_patch(edits: list[Edit]) -> Iterator[_Change]:
             renamed = rb"def (%s)\b" % "|".join(new).encode()
             is_applied = bool(there and new and re.search(renamed, there))
             before, after = re.sub(renamed, b"def _", there or b""), there if is_applied else None
-        yield _Change(path, before or b"", after)
+        yield _File(path, before or b"", after)
 
 
-def _of_checkout(source: Path) -> Iterator[_Change]:
-    top, base = Path(output_of(source, "rev-parse", "--show-toplevel")), _base(source)
-    changed = output_of(top, "diff", "--name-only", "--diff-filter=d", "-z", base, "--")
-    new = output_of(top, "ls-files", "--others", "--exclude-standard", "-z")
-    for name in sorted(filter(_TEST_FILE.search, f"{changed}\0{new}".split("\0"))):
-        old = git(top, "show", f"{base}:{name}")
-        yield _Change(
-            top / name, b"" if old.code else old.output.encode(), (top / name).read_bytes()
-        )
-
-
-def _base(source: Path) -> str:
-    """Where the candidate begins: where it left the main line, or else at its last step."""
-    head = output_of(source, "rev-parse", "HEAD")
-    for line in ("origin/HEAD", "origin/main", "origin/master", "main", "master"):
-        fork = git(source, "merge-base", "HEAD", line)
-        if not fork.code and fork.output.strip() != head:
-            return fork.output.strip()
-    return head if output_of(source, "status", "--porcelain", "--", "*.py") else "HEAD~"
+def _of_checkout(change: Change) -> Iterator[_File]:
+    for name in filter(TEST_FILE.search, change.files):
+        old, new = change.old_top / name, change.new_top / name
+        if new.is_file():
+            yield _File(new, old.read_bytes() if old.is_file() else b"", new.read_bytes())

@@ -1,4 +1,4 @@
-"""The last check of a candidate fix: what passed on the baseline's release must still pass."""
+"""What passed on the baseline must still pass: a case's other scripts and pins, and other cases."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,17 +22,16 @@ from bugrepro.workflows.pins import pin_trial
 
 def nothing_else_broke(
     session: Session,
+    base: Candidate | None,
     candidate: Candidate,
     case: Case,
     pin: Pin,
-    baseline: Lock,
     others: Sequence[Case],
 ) -> Check:
     """The case's own scripts are run most often: they are the likeliest to break now and then."""
-    package = candidate.package
+    package, baseline = candidate.package, session.lock_of(pin_trial(session, case, pin))
     found = session.engine.profiles.installed(package, baseline.versions)
-    assert found
-    release = found[1]
+    release = found[1] if found else Version("0")
     trials = _pins_on(session, case, package, release) or []
     trials = [t for t in trials if (t.location.pin, t.location.script) != (pin.name, case.script)]
     for other in others:
@@ -40,12 +39,16 @@ def nothing_else_broke(
         if own is not None:
             trials += own or [_trial_on_release(session, other, package, release, baseline.python)]
     trials = [trial.learning() for trial in trials]
-    before = session.run_trials([trial.expecting(None) for trial in trials])
+    if base:
+        before = [_run_with(session, base, t.expecting(None), session.lock_of(t)) for t in trials]
+    else:
+        before = session.run_trials([trial.expecting(None) for trial in trials])
+    often = Risk.ASKED if session.engine.settings.repeat else Risk.FIX
     after = [
-        _run_with_candidate(
+        _run_with(
             session,
             candidate,
-            trial.at_risk(Risk.FIX) if trial.case is case else trial,
+            trial.at_risk(often if trial.case is case else Risk.PROBE).expecting(Verdict.PASSED),
             result.lock,
         )
         for trial, result in zip(trials, before, strict=True)
@@ -90,10 +93,7 @@ def _trial_on_release(
     return replace(trial, spec=replace(trial.spec, python=python), reuse=False)
 
 
-def _run_with_candidate(
-    session: Session, candidate: Candidate, trial: Trial, lock: Lock
-) -> TrialResult:
-    trial = trial.expecting(Verdict.PASSED)
+def _run_with(session: Session, candidate: Candidate, trial: Trial, lock: Lock) -> TrialResult:
     try:
         with session.reporter.task(trial.case.name) as say:
             changed = candidate.in_place_of(session.engine, trial, lock, say)

@@ -181,14 +181,15 @@ def test_commits_that_are_not_what_they_are_said_to_be(repro, script, clone, fla
 
 def test_a_verification_names_its_commit(verify, index, make_case, tmp_path):
     index.publish("toy", "1.0", toy.BROKEN)
-    fix = toy.commit(folder := toy.write_checkout(tmp_path / "clone", toy.WORKING), "Mend it")
+    start = toy.commit(folder := toy.write_checkout(tmp_path / "clone", toy.BROKEN), "Start")
+    fix = toy.commit(toy.write_checkout(folder, toy.WORKING), "Mend it")
     later = toy.commit(toy.write_checkout(folder, toy.BROKEN), "Break it again")
     ran = verify(make_case(), "--repo", folder, "--commit", "HEAD~")
     assert ran.code == 0 and f"commit {fix[:12]}" in ran.out
-    assert [cell["commit"] for cell in ran.cells] == [None, fix]
+    assert [cell["commit"] for cell in ran.cells] == [start, fix]
     ran = verify(make_case(), "--source", toy.write_checkout(folder, toy.WORKING))
     assert f"commit {later[:12]}, with uncommitted changes" in ran.out
-    assert verify(make_case(), "--repo", folder).code == 1
+    assert verify(make_case(), "--repo", folder).code == 125  # its parent has no bug
 
 
 def test_a_package_that_moves_to_another_folder_is_built(repro, script, clone):

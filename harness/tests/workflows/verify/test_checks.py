@@ -55,6 +55,7 @@ def test_a_baseline_that_passes_verifies_nothing(verify, index, make_case, wheel
 def test_a_candidate_that_cannot_run_is_no_answer(verify, index, make_case, wheel, tmp_path):
     index.publish("toy", "1.0", toy.BROKEN)
     (toy.write_checkout(tmp_path / "checkout", toy.WORKING) / "BROKEN").touch()
+    (tmp_path / "checkout/src/toy/fast.c").touch()
     (tmp_path / "toy-3-py3-none-any.whl").write_text("half a download")
     for flag, path, seen in [
         ("--source", tmp_path / "checkout", "does not build"),
@@ -121,11 +122,12 @@ def test_only_what_must_move_moves(verify, index, make_case, wheel):
 
 
 @pytest.mark.parametrize("in_git", [False, True])
-def test_a_changed_checkout_is_built_anew(verify, index, make_case, tmp_path, in_git):
+def test_a_changed_checkout_is_read_anew(verify, index, make_case, tmp_path, in_git):
     index.publish("toy", "1.0", toy.BROKEN)
-    checkout = toy.write_checkout(tmp_path / "repository" / "package", toy.WORKING)
+    checkout = toy.write_checkout(tmp_path / "repository" / "package", toy.BROKEN)
     if in_git:
-        toy.commit(checkout.parent, "Fix it")
+        toy.commit(checkout.parent, "Start")
+    toy.write_checkout(checkout, toy.WORKING)
     assert verify(make_case(), "--source", checkout).code == 0
     toy.write_checkout(checkout, "from toy.untracked import double\n")
     (checkout / "src/toy/untracked.py").write_text(toy.BROKEN)
@@ -199,10 +201,8 @@ def test_git_bisect_run_blames_a_segfault(repro, index, make_case, tmp_path):
     symptom = 'raises = "ValueError"\ncontains = "cannot double"'
     case = make_case(toy.CASE.replace(symptom, 'signal = "SIGSEGV"'))
     clone, commits = tmp_path / "clone", []
-    history = [(toy.WORKING, "toy"), (toy.OTHER_FAILURE, "toy"), (toy.WORKING, "renamed")]
-    history += [(toy.WORKING, "toy"), (CRASHES, "toy"), (CRASHES, "toy")]
-    for code, name in history:
-        commits.append(toy.commit(toy.write_checkout(clone, code, name=name), "Change"))
+    for code in (toy.WORKING, toy.OTHER_FAILURE, toy.UNIMPORTABLE, toy.WORKING, CRASHES, CRASHES):
+        commits.append(toy.commit(toy.write_checkout(clone, code), "Change"))
     command = [sys.executable, "-m", "bugrepro", "verify", case, "--source", ".", "--bisect"]
     toy.git(clone, "bisect", "start", commits[-1], commits[0])
     subprocess.run(["git", "bisect", "run", *command], cwd=clone, check=True)
