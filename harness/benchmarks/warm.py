@@ -101,7 +101,7 @@ def gate() -> None:
         with session.engine.runner.borrow(recipe, unreported) as loan:
 
             def plainly(case: Case) -> float:
-                words = [loan.environment.python, case.path / case.script]
+                words = [loan.environment.python, str(case.path / case.script)]
                 variables = {"KERAS_BACKEND": "jax", "PYTHONPATH": str(tree)}
                 return timed(words, codes=[0, 1], cwd=folder, **variables).seconds
 
