@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import cold
 import health
+import rules
 import scale
 import sweep
 import triage
@@ -25,6 +26,7 @@ ALL: dict[str, Callable[[], None]] = {
     **USUAL,
     "docker": warm.docker,
     "gate": warm.gate,
+    "rules": rules.score,
     "health": lambda: health.measure(health.DEFAULT_BACKENDS),
     "health-backends": lambda: health.measure(health.OTHER_BACKENDS),
 }

@@ -55,12 +55,3 @@ def main_defaults(source: bytes) -> Keywords:
             if default is not None:
                 defaults[argument.arg] = ast.literal_eval(default)
     return defaults
-
-
-def inferable_defaults(source: bytes) -> Keywords:
-    """The defaults of main() that other inputs can be made up from: booleans, integers, shapes."""
-
-    def is_shape(value: object) -> bool:
-        return isinstance(value, tuple | list) and all(type(n) is int and n >= 0 for n in value)
-
-    return {k: v for k, v in main_defaults(source).items() if isinstance(v, int) or is_shape(v)}

@@ -120,6 +120,7 @@ class Engine:
             test_seconds=trial.test_seconds,
             observes=trial.observes or any(each.capture().observes for each in trial.symptoms),
             at_prompt=trial.at_prompt,
+            tells_values=trial.tells_values,
             measures=bool(trial.reference),
             traced=trial.traced,
             calls_in=trial.calls_in,

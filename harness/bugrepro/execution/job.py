@@ -81,6 +81,7 @@ class Job:
     test_seconds: float | None = None
     observes: bool = False
     at_prompt: bool = False
+    tells_values: bool = False
     measures: bool = False
     traces_all: bool = False  # it watches the script's functions to the end, however slow that is
     traced: tuple[str, ...] = ()  # modules whose files are to be reported

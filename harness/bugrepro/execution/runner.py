@@ -55,7 +55,7 @@ class Runner:
         self._imported = RecordCache(settings.root / "probes", tuple[str, ...])
         self._second_try = threading.Lock()
         self._probing: dict[str, threading.Lock] = defaultdict(threading.Lock)
-        self._parents = Parents(most_idle=settings.jobs + 1)
+        self._parents = Parents(most_idle=2 * settings.jobs)
         self._forks_work: dict[str, bool] = {}  # by the parent's key, once that is known
         self._left_to_forks: dict[str, set[str]] = defaultdict(set)  # modules, by the same key
 

@@ -98,7 +98,8 @@ class Session:
     def add_case(self, case: Case) -> None:
         """Records what a report needs to know of a case, and refuses unknown repairs."""
         if case.isolated:
-            self._isolate(case)
+            remedy = "Once you have read its code, remove that key to run it as you."
+            self.isolate(case.name, f"{case.source} says isolated = true", remedy)
         else:
             self._not_isolated.add(case.path)
         for kind, parts in (("pins", case.pins.values()), ("histories", case.histories)):
@@ -111,19 +112,17 @@ class Session:
         if about not in self.results.cases:
             self.results.cases.append(about)
 
-    def _isolate(self, case: Case) -> None:
-        """From now on `engine` isolates, so that whatever is done for the case is isolated."""
+    def isolate(self, name: str, reason: str, remedy: str) -> None:
+        """From now on `engine` isolates, so that whatever is done for that case is isolated."""
         asked = self._asked_engine
         if asked.settings.isolates:
             return
-        reason = f"{case.source} says isolated = true"
         if not self.engine.settings.isolates:
-            remedy = "Once you have read its code, remove that key to run it as you."
             settings = isolating(asked.settings, reason, remedy)
             self.engine = Engine(settings, self.note, asked.profiles)
             for notice in settings.notices:
                 self.note(notice, is_warning=True)
-        self.note(f"{case.name} runs with --backend {self.engine.settings.backend}: {reason}")
+        self.note(f"{name} runs with --backend {self.engine.settings.backend}: {reason}")
 
     def learnt(self, case: Case, result: TrialResult) -> Case:
         """The case, with the symptom that this trial taught, and the place that showed it."""

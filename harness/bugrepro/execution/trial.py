@@ -48,6 +48,7 @@ class Trial:
     learn: bool = False  # take the failure that it shows for the symptom
     observes: bool = False  # record what it prints and warns, even if no symptom needs that
     at_prompt: bool = False  # values show, and an exception ends only its own statement
+    tells_values: bool = False  # its source has calls of the worker's _repro_seen
     test_seconds: float | None = None  # after which pytest starts no further test
     traced: tuple[str, ...] = ()  # modules whose files are to be reported
     calls_in: tuple[str, ...] = ()  # names in site-packages, whose calls are to be reported

@@ -97,9 +97,10 @@ class WorkerClient:
             "test_seconds": job.test_seconds,
             "observes": job.observes,
             "at_prompt": job.at_prompt,
+            "tells_values": job.tells_values,
             "measures": job.measures,
             "traces_all": job.traces_all,
-            "own_draws": random_functions(code) if job.observes else [],
+            "own_draws": random_functions(code) if job.observes or job.tells_values else [],
             "modules": active.modules.get(job.subject or "", []),
         }
         self._to_import, self._files, started = [], job.files, time.time()

@@ -146,6 +146,7 @@ def _merge(sources: Sequence[Source]) -> tuple[Results, list[str], list[str]]:
         triage=triages[0] if len(triages) == 1 else None,
         triages=triages if len(triages) > 1 else None,
         reduction=_only(part.reduction for part in parts),
+        trigger=_only(part.trigger for part in parts),
         new_case=_only(part.new_case for part in parts),
         cache=_only(part.cache for part in parts),
     )

@@ -245,6 +245,49 @@ class Input:
 
 
 @dataclass(frozen=True)
+class LiftedLiteral:
+    line: int
+    text: str
+    matters: bool | None  # None if there is no rule, or no other value of it was valid
+    name: str = ""  # in the rule
+
+
+@dataclass(frozen=True)
+class HeldLiteral:
+    line: int
+    text: str
+    why: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trigger:
+    """Which inputs of a plain script show its bug."""
+
+    rule: str | None  # None if none survived
+    checked: int  # valid inputs that were drawn to break it, and did not
+    literals: tuple[LiftedLiteral, ...]
+    held: tuple[HeldLiteral, ...] = ()
+    why_no_rule: str = ""
+    judged_by: str = ""
+    counts: dict[Verdict, int] = field(default_factory=dict)  # "different" counts the invalid ones
+    smallest: str = ""  # a script that shows the bug
+    smallest_in_words: str = ""
+    nearest: str | None = None  # the script nearest to that one which does not
+    nearest_in_words: str = ""
+    map: tuple[tuple[str, ...], ...] = ()  # where two sizes matter; the header first
+    forked: bool = False
+
+
+@dataclass(frozen=True)
+class ChangedValues:
+    """Inputs for which a fix changes what the script computes."""
+
+    where: str
+    count: int
+    examples: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Batch:
     """One script under generated inputs."""
 
@@ -263,6 +306,8 @@ class Batch:
     seconds: float = 0
     replay: str = ""
     shown_on_baseline: str | None = None  # in verify: "generated", "reported" or "none"
+    trigger: Trigger | None = None
+    changed: tuple[ChangedValues, ...] = ()
 
     @property
     def place(self) -> str:
@@ -501,6 +546,7 @@ class Results:
     remarks: list[str] | None = None  # further sentences of the summary
     notes: list[str] | None = None  # what a terminal is told along the way
     triages: list[TriageInfo] | None = None  # where there are several
+    trigger: Trigger | None = None  # where there is just one
     gate: list[GateRow] | None = None
     left_out: dict[str, str] | None = None  # the cases that the gate did not run, and why
     # The files that were merged, each with all that the lists above do not hold of it.

@@ -75,6 +75,15 @@ class Reach:
 
 
 @dataclass(frozen=True)
+class SeenValue:
+    """What a script with generated inputs checked, printed or computed."""
+
+    line: int
+    form: str  # its shape and dtype, or its text without the numbers
+    numbers: tuple[str, ...] = ()  # as text, since JSON has no NaN
+
+
+@dataclass(frozen=True)
 class Outcome:
     ending: Ending
     seconds: float = 0
@@ -114,6 +123,8 @@ class Outcome:
     log: str | None = None
     disk_full: bool = False  # the scratch folder's, when the run ended
     observed: Observed | None = None
+    seen_values: tuple[SeenValue, ...] = ()
+    failed_checks: tuple[int, ...] = ()  # the lines of those that such a script went on from
     reach: Reach = Reach()
     handled: tuple["Outcome", ...] = ()  # the exceptions that the script caught
     at_prompt: tuple["Outcome", ...] = ()  # those that ended a statement, in a run as at a prompt

@@ -2,8 +2,9 @@
 
 import os
 import sys
+from collections.abc import Sequence
+from dataclasses import replace
 
-from bugrepro.cases.main_function import inferable_defaults
 from bugrepro.cases.model import INPUTS, REPORTED, Case, Pin
 from bugrepro.execution.session import Session, Task
 from bugrepro.execution.trial import Trial
@@ -14,11 +15,13 @@ from bugrepro.workflows.pins import pin_trial
 RUN_EXAMPLES = 8
 
 
-def takes_inputs(case: Case) -> bool:
-    """A case about time or memory takes none, since each input would need its own rounds."""
-    if case.is_measured or case.tests is not None:
-        return False
-    return case.has(INPUTS) or bool(inferable_defaults(case.code))
+def can_take_inputs(case: Case) -> bool:
+    """A case about time or memory cannot, since each input would need its own rounds."""
+    return not case.is_measured and case.tests is None
+
+
+def declares_inputs(case: Case) -> bool:
+    return case.has(INPUTS) and can_take_inputs(case)
 
 
 def batched_scripts(case: Case, pin: Pin) -> list[str]:
@@ -27,8 +30,7 @@ def batched_scripts(case: Case, pin: Pin) -> list[str]:
     A pin that passes with inputs of its own may pass only because of them.
     """
     fixed = pin.expect is Verdict.PASSED and pin.inputs is None
-    has_inputs = case.has(INPUTS) and takes_inputs(case)
-    return case.scripts_on(pin) if has_inputs and (pin.name == REPORTED or fixed) else []
+    return case.scripts_on(pin) if declares_inputs(case) and (pin.name == REPORTED or fixed) else []
 
 
 def batch_task(
@@ -42,30 +44,42 @@ def batch_task(
     reference: Trial | None = None,
     replay: str | None = None,
 ) -> Task[Batch]:
-    # Hypothesis would otherwise leave a folder in the working directory.
-    if "hypothesis" not in sys.modules and "HYPOTHESIS_STORAGE_DIRECTORY" not in os.environ:
-        from hypothesis.configuration import set_hypothesis_home_dir
-
-        set_hypothesis_home_dir(session.engine.settings.root / "hypothesis")
+    keep_hypothesis_in_the_cache(session)
     # Imported here because Hypothesis and NumPy take long to load.
     from bugrepro.workflows.inputs.input_search import InputSearch
 
+    case, cell = trial.case, trial.location
+    blank = blank_batch(session, trial, examples=examples, seed=seed)
+    reference = reference or pin_trial(session, case, case.pin())
+    blank = replace(blank, replay=replay or blank.replay)
+    work = InputSearch(blank, reference, examples, thorough, verifying)
+    return Task(f"{case.name} {cell.place} {cell.script} with inputs", work, trial)
+
+
+def blank_batch(
+    session: Session, trial: Trial, *, examples: int, seed: int, flags: Sequence[str] = ()
+) -> Batch:
     case, cell = trial.case, trial.location
     where = (
         ("--pin", cell.pin)
         if cell.pin
         else ("--package", str(cell.package), "--release", str(cell.release))
     )
-    blank = Batch(
+    counts = "--examples", str(examples), "--seed", str(seed)
+    return Batch(
         case=case.name,
         script=cell.script,
         seed=seed,
         pin=cell.pin,
         release=cell.release,
         expected=cell.expected if cell.expected in (Verdict.REPRODUCED, Verdict.PASSED) else None,
-        replay=replay
-        or session.replay("shapes", case, *where, "--examples", str(examples), "--seed", str(seed)),
+        replay=session.replay("shapes", case, *where, *flags, *counts),
     )
-    reference = reference or pin_trial(session, case, case.pin())
-    work = InputSearch(blank, reference, examples, thorough, verifying)
-    return Task(f"{case.name} {cell.place} {cell.script} with inputs", work, trial)
+
+
+def keep_hypothesis_in_the_cache(session: Session) -> None:
+    """It would otherwise leave a folder in the working directory."""
+    if "HYPOTHESIS_STORAGE_DIRECTORY" not in os.environ and "hypothesis" not in sys.modules:
+        from hypothesis.configuration import set_hypothesis_home_dir
+
+        set_hypothesis_home_dir(session.engine.settings.root / "hypothesis")

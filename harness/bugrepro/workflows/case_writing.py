@@ -11,13 +11,15 @@ from bugrepro.cases.contents import contents_of
 from bugrepro.cases.load import load_case
 from bugrepro.cases.model import INPUTS, REMEDY, REPORTED, Case, Spec
 from bugrepro.cases.pytest_files import SETTINGS
+from bugrepro.cases.saved_inputs import NEAREST, SMALLEST
 from bugrepro.cases.saving import case_document
 from bugrepro.cases.script_table import SCRIPT_BLOCK
 from bugrepro.environments.planning.locks import Lock, render_lock
 from bugrepro.execution.session import Session
 from bugrepro.execution.trial import Trial, TrialResult
-from bugrepro.results.model import NewCase
+from bugrepro.results.model import NewCase, Trigger
 from bugrepro.results.text.document import Document
+from bugrepro.results.text.triggers import trigger_headline
 from bugrepro.support.errors import UsageError
 from bugrepro.support.files import create_folder, write_tree
 from bugrepro.symptoms.odds import Risk
@@ -55,6 +57,10 @@ def write_case(
         "README.md": readme(case, seen.detail),
         **{f"locks/{n}.txt": render_lock(v, pins[n].spec).encode() for n, v in locks.items()},
     }
+    if (trigger := session.results.trigger) and trigger.rule:
+        files["README.md"] += f"\n{_about_inputs(trigger)}".encode()
+        scripts = {SMALLEST: trigger.smallest, NEAREST: trigger.nearest}
+        files |= {name: text.encode() for name, text in scripts.items() if text}
     beside = contents_of(lone, first.lock.versions)
     used = {name: data for name, data in beside.files.items() if name != lone.script}
     if lone.isolated:
@@ -83,6 +89,13 @@ def readme(case: Case, seen: str) -> bytes:
         document.say(f"Reported in {case.report}")
     document.say("To be written: the cause, the remedy, and how this case differs from the report.")
     return document.markdown().removeprefix("##").encode()
+
+
+def _about_inputs(trigger: Trigger) -> str:
+    (document := Document()).say(trigger_headline(trigger))
+    nearest = f", and {NEAREST} the nearest that does not" if trigger.nearest else ""
+    document.say(f"{SMALLEST} has the smallest input that shows it{nearest}.")
+    return document.markdown()
 
 
 def _with_python_and_date(session: Session, spec: Spec, lock: Lock) -> Spec:

@@ -310,13 +310,14 @@ class Command(Options):
         return cls.__name__.removesuffix("Options").lower()
 
 
-class TriageOptions(ReadsReport, Bad, Good, Budget, RunsScripts, Command):
+class TriageOptions(ReadsReport, Bad, Good, Examples, Budget, RunsScripts, Command):
     """run a bug report as it was written, and answer it"""
 
     own_help = {
         "package": "the package that it is about, if that is misread",
         "bad": "a release that has the bug, if that is misread",
         "budget": "stop after this long, for each report (default: 600)",
+        "examples": "how many inputs a rule for the bug's trigger must survive; 0 seeks none",
     }
     targets: Paths = Paths(
         "REPORT",
@@ -399,10 +400,15 @@ class ReduceOptions(OneTarget, KnownBad, Watching, Budget, RunsScripts, Command)
     output: PathFlag = PathFlag("FILE", "where to write the smaller script")
 
 
-class ShapesOptions(ManyTargets, OnePin, Package, Examples, RunsScripts, Command):
+class ShapesOptions(ManyTargets, OnePin, Package, Watching, Examples, Budget, RunsScripts, Command):
     """find which inputs trigger a bug"""
 
-    own_help = {"package": "the package that --release is about"}
+    own_help = {
+        "package": "the package that --release and --good are about",
+        "good": "a release without the bug, which tells what is right for other inputs",
+        "examples": "how many inputs a rule must survive (default: 60), or inputs.py draws (100)",
+        "budget": "stop after this long, for each script (default: 300)",
+    }
     release: Flag[str | None, "Version | None"] = Flag(
         values.version, "VERSION", "try this release instead of a pin"
     )

@@ -27,6 +27,7 @@ import _repro_observer
 import _repro_prompt
 import _repro_pytest
 import _repro_random
+import _repro_seen
 import _repro_tests
 import _repro_threads
 import _repro_values
@@ -129,7 +130,11 @@ class Script(object):
         if request["observes"]:
             self.observer.start(under_pytest=request["tests"] is not None)
         self.lines.start(self.modules, request["measures"], request["traces_all"])
-        if request["seed"] is None:
+        seen = _repro_seen.Seen()
+        if request["tells_values"]:
+            sys.modules[len.__module__]._repro_seen = seen  # type: ignore[attr-defined]
+            seed(request["seed"])
+        if request["seed"] is None or request["tells_values"]:
             self.draws = _repro_random.OwnDraws(self.path, request["own_draws"])
         if request["calls_in"]:
             self.calls.start(request["calls_in"])
@@ -158,6 +163,7 @@ class Script(object):
         if os.getpid() != own_id:
             return  # a process that the script forked does not speak for it
         facts = {"usage": meter and meter.usage()}  # type: Dict[str, Any]
+        facts.update(seen_values=seen.values, failed_checks=seen.failed)
         self.lines.finish(had_children())
         facts["variables_set"] = self.fork.variables_set if self.fork else {}
         if request["lists_imports"]:

@@ -68,6 +68,8 @@ def _answers(merged: Merged) -> list[tuple[str, Document]]:
             # Behaviours have a section of their own.
             answer = summary(replace(part, behaviours=None))
             found.append((f"Triage: {part.triage.title or 'a report'}", answer))
+        elif any(batch.trigger for batch in part.batches or ()):
+            found.append(("Which inputs show it", summary(part)))
         elif part.gate and not part.checks:
             found.append(("Your own code", summary(part)))
         elif part.checks or part.reduction:

@@ -86,3 +86,7 @@ def _few_named(releases: list[str]) -> str:
     if len(releases) <= _MOST_NAMED:
         return ", ".join(releases)
     return f"{len(releases)} of those run, from {releases[0]} to {releases[-1]}"
+
+
+# The class of a square in a trigger's map, by its colour in a terminal.
+ON_A_MAP = {"red": "reproduced", "blue": "passed", "magenta": "flaky"}

@@ -5,6 +5,11 @@ from collections.abc import Sequence
 
 from bugrepro.results.model import Batch, Cell, Results, place_of
 from bugrepro.results.text.document import Document, Styled
+from bugrepro.results.text.triggers import (
+    describe_changed_values,
+    describe_trigger,
+    trigger_headline,
+)
 from bugrepro.support.errors import Exit
 from bugrepro.symptoms.outcome import RAN_TO_ITS_END
 from bugrepro.symptoms.verdict import Verdict
@@ -96,6 +101,11 @@ def describe_batches(document: Document, results: Results) -> None:
 
 def _describe_batch(document: Document, batch: Batch) -> None:
     document.heading(f"{batch.case}: {batch.script} on {batch.place}")
+    if batch.trigger:
+        document.say(trigger_headline(batch.trigger))
+        describe_trigger(document, batch.trigger)
+        document.say(f"The seed was {batch.seed}.")
+        return
     manner = (
         ""
         if batch.forked or not batch.counts
@@ -112,6 +122,7 @@ def _describe_batch(document: Document, batch: Batch) -> None:
         document.code(f"{found.call}  # {found.detail}")
     if batch.map:
         document.table(batch.map)
+    describe_changed_values(document, batch)
     if batch.no_answer:
         document.say(f"No answer: {batch.no_answer}")
     if batch.exit_code:

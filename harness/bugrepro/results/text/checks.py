@@ -3,6 +3,7 @@
 from bugrepro.results.model import Results
 from bugrepro.results.text.cells import show_failure, styled
 from bugrepro.results.text.document import Document
+from bugrepro.results.text.triggers import describe_changed_values
 from bugrepro.support.errors import Exit, most_urgent
 from bugrepro.symptoms.verdict import Verdict
 
@@ -32,6 +33,8 @@ def describe_verification(document: Document, results: Results) -> None:
         for check in checks
     ]
     document.table([("holds", "check", "seen"), *rows], wrap=True)
+    for batch in results.batches or ():
+        describe_changed_values(document, batch)
 
 
 def conclusion(results: Results) -> str:
@@ -41,6 +44,12 @@ def conclusion(results: Results) -> str:
         return "The fix does not hold."
     if code or results.error or not results.complete:
         return "The fix is not verified."
+    said = "The fix holds."
+    if changed := sum(each.count for batch in results.batches or () for each in batch.changed):
+        others = f"{changed} other inputs" if changed > 1 else "another input"
+        said = (
+            f"The reported input is fixed, but values changed for {others}: see if that is right."
+        )
     if left := dict.fromkeys(check.name for check in checks if not check.checked):
-        return f"The fix holds. Not checked: that {', and that '.join(left)}."
-    return "The fix holds."
+        return f"{said} Not checked: that {', and that '.join(left)}."
+    return said

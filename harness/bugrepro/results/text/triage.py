@@ -13,6 +13,7 @@ from bugrepro.results.text.code import code_headline, show_diffs
 from bugrepro.results.text.document import Document
 from bugrepro.results.text.reduction import reduction_headline
 from bugrepro.results.text.rows import in_short, stretches
+from bugrepro.results.text.triggers import describe_trigger, trigger_headline
 from bugrepro.symptoms.verdict import Verdict
 
 _LONGEST_SCRIPT = 30_000
@@ -50,7 +51,8 @@ def describe_triage(document: Document, results: Results) -> None:
     ]
     listed = [b for b in boundaries if b.after and not results.behaviours]
     findings = [f"{headline(b)} {_code_in_short(b.code)}".strip() for b in listed]
-    document.items([*findings, *_further(results.cells), *info.remarks])
+    rule = [trigger_headline(each) for each in [results.trigger] if each and each.rule]
+    document.items([*findings, *rule, *_further(results.cells), *info.remarks])
     for boundary in listed:
         if (code := boundary.code) and code.status is CodeStatus.CONFIRMED:
             with document.folded(f"The change in {_plain(boundary.after)}") as inner:
@@ -69,6 +71,9 @@ def describe_triage(document: Document, results: Results) -> None:
         document.say(f"Left undone{_WHY_UNDONE[info.stopped]}: {'; '.join(info.undone)}.")
     if results.new_case:
         document.say(f"Wrote the case {results.new_case.folder}.")
+    if results.trigger and rule:
+        with document.folded("Which inputs show it") as inner:
+            describe_trigger(inner, results.trigger)
     with document.folded("Details") as inner:
         describe_each(inner, behaviours[fitting:])
         for boundary in listed:

@@ -11,7 +11,7 @@ from bugrepro.support.errors import Exit, NoAnswer, UsageError, most_urgent
 from bugrepro.support.scheduling import shard_of
 from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.verdict import Verdict
-from bugrepro.workflows.batches import batch_task, takes_inputs
+from bugrepro.workflows.batches import batch_task, declares_inputs
 from bugrepro.workflows.fixes.own_code import OwnCode, open_own_code
 from bugrepro.workflows.gate.blame import with_blame
 from bugrepro.workflows.gate.guards import Guard, guards_of
@@ -94,7 +94,7 @@ def run_gate(code: OwnCode, guards: Sequence[Guard], options: RunOptions) -> lis
 def _with_inputs(session: Session, finding: Finding, options: RunOptions) -> Finding:
     """With --examples, a bug counts as fixed only if it is so for generated inputs too."""
     is_fixed = finding.state in (GateState.STILL_FIXED, GateState.NOW_FIXED)
-    if not (options.examples and is_fixed and takes_inputs(finding.guard.case)):
+    if not (options.examples and is_fixed and declares_inputs(finding.guard.case)):
         return finding
     trial = finding.run.trial.at_risk(Risk.PROBE).expecting(Verdict.PASSED)
     task = batch_task(

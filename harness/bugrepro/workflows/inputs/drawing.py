@@ -1,7 +1,6 @@
 """Hypothesis, used as a source of inputs and as a shrinker."""
 
 import inspect
-import math
 import random
 import sys
 import types
@@ -14,9 +13,8 @@ import hypothesis
 from hypothesis import strategies as st
 from hypothesis.errors import Flaky, NoSuchExample
 
-from bugrepro import strategies
 from bugrepro.cases.keywords import as_call, to_wire
-from bugrepro.cases.main_function import inferable_defaults, main_defaults
+from bugrepro.cases.main_function import main_defaults
 from bugrepro.cases.model import Keywords
 from bugrepro.support.errors import UsageError
 from bugrepro.support.files import digest
@@ -116,21 +114,3 @@ def declared_drawer(path: Path, source: bytes, script: bytes) -> Drawer:
     if triggers is not None and not callable(triggers):
         raise UsageError(f"{path}: triggers: not a function. Define triggers(**keywords).")
     return Drawer(path, strategy, main_defaults(script), triggers)
-
-
-def inferred_drawer(path: Path, script: bytes) -> Drawer:
-    inferred = {name: _like(value) for name, value in inferable_defaults(script).items()}
-    return Drawer(path, st.fixed_dictionaries(inferred), main_defaults(script))
-
-
-def _like(default: Any) -> st.SearchStrategy[Any]:
-    if isinstance(default, bool):
-        return st.booleans()
-    if isinstance(default, int):
-        reach = max(2 * abs(default), 64)
-        return st.integers(-reach if default < 0 else 0, reach)
-    return strategies.shapes(
-        max_dims=min(max(len(default), 4), 32),
-        max_side=max(70, *default, 0),
-        max_elements=max(10_000, math.prod(default)),
-    ).map(type(default))

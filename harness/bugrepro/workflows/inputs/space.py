@@ -1,18 +1,17 @@
-"""The inputs that a case takes: from its inputs.py, or inferred from main()'s defaults."""
+"""The inputs that a case declares in its inputs.py."""
 
 import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from bugrepro.cases.keywords import as_call
 from bugrepro.cases.main_function import main_defaults
 from bugrepro.cases.model import INPUTS, Case, Keywords
 from bugrepro.execution.backends.base import IsolatingBackend
 from bugrepro.execution.engine import Engine
 from bugrepro.support.files import digest
 from bugrepro.support.steps import ReportStep
-from bugrepro.workflows.inputs.drawing import Drawer, declared_drawer, inferred_drawer
+from bugrepro.workflows.inputs.drawing import Drawer, declared_drawer
 from bugrepro.workflows.inputs.isolated_drawer import IsolatedDrawer
 
 
@@ -38,11 +37,6 @@ class InputSpace:
 def open_space(case: Case, engine: Engine, say: ReportStep) -> Iterator[InputSpace]:
     """Where the script is isolated, so is its inputs.py."""
     defaults = main_defaults(case.code)
-    if not case.has(INPUTS):
-        script = case.folder / case.script
-        drawer = inferred_drawer(script, case.code)
-        yield InputSpace(script, drawer, defaults, digest(as_call(defaults)))
-        return
     path, source = case.path / INPUTS, case.files[INPUTS]
     identity = digest(source, list(defaults))
     if not isinstance(backend := engine.backend, IsolatingBackend):

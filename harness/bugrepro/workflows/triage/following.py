@@ -19,8 +19,10 @@ from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.symptoms.wording import Likeness
 from bugrepro.workflows.axes.nightlies import NightlyAxis, nightly_axis
+from bugrepro.workflows.batches import can_take_inputs
 from bugrepro.workflows.bisect.bisection import Bisection
 from bugrepro.workflows.bisect.boundaries import Boundaries
+from bugrepro.workflows.inputs.trigger import CHECKS, TriggerSearch
 from bugrepro.workflows.reduce.draft import lines_of_code
 from bugrepro.workflows.reduce.reducer import Reducer
 from bugrepro.workflows.reduce.workflow import unplaced
@@ -34,8 +36,10 @@ PYTHONS = "run it on later Pythons"
 NIGHTLY = "run the newest nightly"
 CODE = "find the changed code"
 REDUCTION = "finish shrinking the script"
+TRIGGER = "find which inputs show it"
 BACKENDS = "run the other backends"
 _SHARE_OF_A_STEP = 0.7  # of the time that is left, for a step that could use it all up
+_SECONDS_FOR_THE_TRIGGER = 60
 _SHORT_SCRIPT_LINES = 3
 
 
@@ -97,6 +101,7 @@ class Following:
             NIGHTLY: bool(attempts.profile.nightlies and not is_nightly),
             CODE: True,
             REDUCTION: True,
+            TRIGGER: attempts.options.examples != 0 and can_take_inputs(axis.case),
             BACKENDS: bool(attempts.backends()),
         }
         self.undone = [NEWEST] if attempts.options.quick else [n for n in wanted if wanted[n]]
@@ -134,6 +139,7 @@ class Following:
             NIGHTLY: self._nightly,
             CODE: self._explain,
             REDUCTION: self._reduce,
+            TRIGGER: self._trigger,
             BACKENDS: self._backends,
         }
 
@@ -149,9 +155,10 @@ class Following:
         take(NEWEST, BOUNDARIES, PYTHONS, NIGHTLY)
         if self._works_side_by_side:
             # Each of these often has one script to run, and would leave the other cores idle.
-            together([functools.partial(take, CODE, BACKENDS), functools.partial(take, REDUCTION)])
+            lines = (CODE, BACKENDS), (REDUCTION, TRIGGER)
+            together([functools.partial(take, *names) for names in lines])
         else:
-            take(CODE, REDUCTION, BACKENDS)
+            take(CODE, REDUCTION, TRIGGER, BACKENDS)
 
     def keep(self) -> None:
         results, axis, found = self.session.results, self.axis, self.bisection.results
@@ -244,11 +251,30 @@ class Following:
             if not self.doubt:
                 self.boundaries.explain()
 
-    def _reduce(self) -> None:
-        bisection, case = self.bisection, self.axis.case
-        found, start = bisection.results, bisection.start
+    def _sides(self) -> list[int]:
+        """The reported release, and the nearest good one if there is one."""
+        found, start, case = self.bisection.results, self.bisection.start, self.axis.case
         good = [at for at in found if found[at].cell.verdict is Verdict.PASSED and case.knows_right]
-        sides = [start, *sorted(good, key=lambda at: abs(at - start))[:1]]
+        return [start, *sorted(good, key=lambda at: abs(at - start))[:1]]
+
+    def _trigger(self) -> None:
+        if self.doubt:
+            return
+        bisection, options, sides = self.bisection, self.attempts.options, self._sides()
+        bad, *good = (replace(bisection.trial(at), lock=bisection.results[at].lock) for at in sides)
+        try:
+            search = TriggerSearch(self.session, bad, self.found.result, good)
+            seconds = min(self._share(), _SECONDS_FOR_THE_TRIGGER)
+            found = search.run(options.examples or CHECKS, options.seed or 0, seconds)
+        except (OutOfTime, TransientError):
+            raise
+        except (NoAnswer, Untestable) as reason:
+            self.session.reporter.note(f"no other inputs were tried: {reason}")
+            return
+        self.session.results.trigger = found
+
+    def _reduce(self) -> None:
+        bisection, found, sides = self.bisection, self.bisection.results, self._sides()
         if self.doubt or lines_of_code(self.found.attempt.script.text) <= _SHORT_SCRIPT_LINES:
             return
 

@@ -32,8 +32,9 @@ def triage(session: Session, options: TriageOptions) -> Results:
 
 def _backlog(session: Session, options: TriageOptions, sources: list[Source]) -> Results:
     """One session serves them all, so that they share environments and parents."""
-    if given := options.as_flags("case", "script", "bad", "good"):
+    if given := options.as_flags("case", "script", "bad", "good", "seed"):
         raise UsageError(f"{given[0]}: is for one report. Leave it out, or name only that report.")
+    options = options.replace(examples=0)  # the table has no room for a trigger
     whole, infos = session.results, list[TriageInfo]()
     whole.triages = infos
     for number, source in enumerate(sources, 1):

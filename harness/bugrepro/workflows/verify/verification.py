@@ -9,14 +9,18 @@ from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import CandidateInfo, Cell, Check
 from bugrepro.results.model import Change as Move
 from bugrepro.results.text.cells import counts
-from bugrepro.support.errors import UsageError
+from bugrepro.support.errors import NoAnswer, OutOfTime, TransientError, UsageError
 from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.verdict import JUDGED, Verdict
-from bugrepro.workflows.batches import batch_task, takes_inputs
+from bugrepro.triggers.lifting import Lifted
+from bugrepro.workflows.batches import batch_task, blank_batch, can_take_inputs
 from bugrepro.workflows.fixes.candidates import Candidate
 from bugrepro.workflows.fixes.doubts import doubt_about_a_fix
 from bugrepro.workflows.fixes.own_code import OwnCode, Run
 from bugrepro.workflows.fixes.surroundings import trials_for
+from bugrepro.workflows.inputs.neighbours import Neighbours
+from bugrepro.workflows.inputs.sides import isolated
+from bugrepro.workflows.inputs.trigger import NOTHING_TO_VARY
 from bugrepro.workflows.options import Releases, VerifyOptions
 from bugrepro.workflows.pins import pin_trial
 from bugrepro.workflows.verify.change import Change
@@ -64,7 +68,7 @@ class Verification:
         yield from checks
         if self._run and self._run.candidate and not any(check.exit_code for check in checks):
             self.sides = self._trial, self._run.trial
-            yield self._inputs(self._run.trial.at_risk(Risk.PROBE))
+            yield self._inputs(self._run.trial.at_risk(Risk.PROBE), baseline)
             before: Candidate | None = base.candidate if base else None
             yield nothing_else_broke(
                 self._session, before, self._run.candidate, case, self._pin, others
@@ -189,24 +193,37 @@ class Verification:
             return None, "that alone cures the baseline, so the candidate's code gets no credit"
         return None, f"that may be the cure: the baseline with only that is {alone.verdict}"
 
-    def _inputs(self, trial: Trial) -> Check:
+    def _inputs(self, trial: Trial, baseline: TrialResult) -> Check:
         examples = EXAMPLES if self._options.examples is None else self._options.examples
-        seed = self._options.seed or 0
+        seed, session = self._options.seed or 0, self._session
         name = "it passes for generated inputs"
-        if not takes_inputs(self._case):
-            return self._not_checked(name, "the case takes no inputs")
+        if not can_take_inputs(self._case):
+            return self._not_checked(name, "a test, or a case of time or memory, takes no inputs")
+        if not (self._case.has(INPUTS) or Lifted(self._case.code).literals):
+            return self._not_checked(name, NOTHING_TO_VARY)
         if not examples:
             return self._check(name, None, "--examples 0 leaves them untried")
-        task = batch_task(
-            self._session,
-            trial,
-            examples=examples,
-            seed=seed,
-            verifying=True,
-            reference=self._trial,
-            replay=f"the same `repro verify`, with --examples {examples} --seed {seed}",
-        )
-        [batch] = self._session.run_tasks([task], self._session.record)
+        replay = f"the same `repro verify`, with --examples {examples} --seed {seed}"
+        if self._case.has(INPUTS):
+            task = batch_task(
+                session,
+                trial,
+                examples=examples,
+                seed=seed,
+                verifying=True,
+                reference=self._trial,
+                replay=replay,
+            )
+            [batch] = session.run_tasks([task], session.record)
+        else:
+            blank = blank_batch(session, trial, examples=examples, seed=seed)
+            try:
+                neighbours = self._neighbours(baseline, trial)
+            except (OutOfTime, TransientError):
+                raise
+            except (NoAnswer, UsageError) as reason:
+                return self._not_checked(name, str(reason))
+            session.record(batch := neighbours.run(replace(blank, replay=replay), examples))
         if batch.inputs:
             return self._check(
                 name, False, f"{batch.inputs[0].call} fails: {batch.inputs[0].detail}"
@@ -218,13 +235,17 @@ class Verification:
                 "on the baseline, main() does not show the bug even with its defaults. "
                 "Let main() itself raise or assert"
             )
-            own_inputs = self._case.has(INPUTS)
-            return self._check(name, None, why) if own_inputs else self._not_checked(name, why)
+            return self._check(name, None, why)
         excused = " (those fail alike on the baseline)" if Verdict.DIFFERENT in batch.counts else ""
         seen = f"{counts(batch)}{excused}; seed {seed}"
         if batch.shown_on_baseline == "reported":
             return self._not_checked(name, f"none of them shows the bug on the baseline: {seen}")
         return self._check(name, True, seen)
+
+    def _neighbours(self, baseline: TrialResult, trial: Trial) -> Neighbours:
+        case = self._case if self._options.backend else isolated(self._session, self._case)
+        before, after = (replace(each, case=case) for each in (self._trial, trial))
+        return Neighbours(self._session, before, baseline, after)
 
     def _check(self, name: str, holds: bool | None, detail: str) -> Check:
         return Check(self._case.name, name, holds, detail)

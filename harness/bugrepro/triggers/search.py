@@ -1,0 +1,183 @@
+"""Finds the rule for which inputs show a bug: guess, try to break the guess, and guess again."""
+
+import math
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
+from itertools import islice
+
+import numpy as np
+
+from bugrepro.triggers.drawing import Drawing
+from bugrepro.triggers.features import Sort, features_of
+from bugrepro.triggers.literals import Input, Literal
+from bugrepro.triggers.moves import Edge, Moves
+from bugrepro.triggers.rules import Rule, breakers, learn, table_of
+
+_BATCH = 16
+_POOL = 240
+_MOST_TIMES_THE_CHECKS = 8  # inputs in all, for a rule that keeps breaking
+_PATIENCE = 7  # new shapes of rule, before a sort of input is left aside
+_SHRINKING_ROUNDS = 8
+
+
+class Answer(Enum):
+    BUG = auto()
+    FINE = auto()
+    INVALID = auto()  # it fails in another way, or the reference rejects it
+
+
+Ask = Callable[[Sequence[Input]], Sequence[Answer]]
+
+
+class Search:
+    """All that it has found is in its fields, so that it may be stopped at any time."""
+
+    def __init__(self, literals: Sequence[Literal], ask: Ask, seed: int) -> None:
+        self.moves, self._ask = Moves(literals), ask
+        self.drawing, self._features = Drawing(self.moves, seed), features_of(self.moves)
+        self.tried: list[tuple[Input, Answer]] = [(self.moves.reported, Answer.BUG)]
+        self.rule: Rule | None = None  # only once it has survived
+        self.checked = 0  # valid inputs that were drawn after it, to break it
+
+    def having(self, *answers: Answer) -> list[Input]:
+        return [i for i, own in self.tried if own in answers and self.drawing.is_in_scope(i)]
+
+    def find_rule(self, checks: int, first: Sequence[Input] = ()) -> None:
+        self.run([*first, *self.drawing.one_of_each_move(max(24, 3 * len(self.moves.literals)))])
+        guess, survived, shapes = self._guess(), 0, set[object]()
+        while guess and survived < checks:
+            if len(self.tried) > _MOST_TIMES_THE_CHECKS * max(checks, 50):
+                return
+            if not (batch := self._to_break(guess)):
+                break  # every input has been tried
+            answers = np.array(self.run(batch))
+            valid = answers != Answer.INVALID
+            if np.array_equal(guess.holds(batch)[valid], answers[valid] == Answer.BUG):
+                survived += int(valid.sum())
+                continue
+            guess, survived = self._guess(), 0
+            shapes.add(guess and frozenset(guess.features))
+            if guess and len(shapes) > _PATIENCE and len(guess.tests) > 3:
+                guess, shapes = self._with_less_scope() or guess, set()
+        if guess and len(self.having(Answer.BUG, Answer.FINE)) > 1:
+            self.rule, self.checked = guess, survived
+
+    def run(self, inputs: Sequence[Input]) -> Sequence[Answer]:
+        answers = self._ask(inputs)
+        for given, answer in zip(inputs, answers, strict=True):
+            self.tried.append((given, answer))
+            self.drawing.note(given, is_valid=answer is not Answer.INVALID)
+        return answers
+
+    def smallest(self) -> Input:
+        """That shows the bug. Only inputs that the rule expects to are run."""
+        size = self.moves.size
+        best = min(self.having(Answer.BUG), key=size)
+        for _ in range(_SHRINKING_ROUNDS):
+            hope = best
+            for _ in range(6):  # by the rule alone, which costs no run
+                hope = min([hope, *self._expected(hope, Answer.BUG)], key=size)
+            near = [each for each in self._expected(best, Answer.BUG) if size(each) < size(best)]
+            wanted = {repr(each): each for each in (hope, *sorted(near, key=size)[:3])}
+            wanted.pop(repr(best), None)
+            if not wanted:
+                break
+            self.run(list(wanted.values()))
+            best = min(self.having(Answer.BUG), key=size)
+        return best
+
+    def nearest(self, to: Input) -> Input | None:
+        """That does not show it."""
+
+        def distance(given: Input) -> tuple[bool, int, float]:
+            is_empty, total, _ = self.moves.size(given)
+            changed = sum(repr(a) != repr(b) for a, b in zip(given, to, strict=True))
+            return is_empty, changed, abs(total - self.moves.size(to)[1])
+
+        if self.having(Answer.FINE):
+            self.run(sorted(self._expected(to, Answer.FINE), key=distance)[:4])
+        return min(self.having(Answer.FINE), key=distance, default=None)
+
+    def is_refuted(self) -> bool:
+        inputs, rule = self.having(Answer.BUG, Answer.FINE), self.rule
+        return bool(rule and not np.array_equal(rule.holds(inputs), self._shows(inputs)))
+
+    def mattering(self) -> list[bool | None]:
+        """For each literal. None if no valid input has changed it, or if there is no rule."""
+        valid, reported = self.having(Answer.BUG, Answer.FINE), self.moves.reported
+        columns = [[repr(given[at]) for given in valid] for at in range(len(reported))]
+        if not self.rule:
+            return [None] * len(columns)
+        named = {at for feature in self.rule.features for at in feature.literals}
+        # One that is valid only while it is equal to another matters as that does.
+        return [
+            None if len(set(own)) == 1 else any(own == columns[at] for at in named)
+            for own in columns
+        ]
+
+    def _expected(self, start: Input, answer: Answer) -> list[Input]:
+        near = self.drawing.near([start], 60, (1,))
+        if not (self.rule and near):
+            return near
+        wanted = self.rule.holds(near) == (answer is Answer.BUG)
+        return [each for each, is_wanted in zip(near, wanted, strict=True) if is_wanted]
+
+    def _shows(self, inputs: Sequence[Input]) -> np.ndarray:
+        bugs = {repr(given) for given, answer in self.tried if answer is Answer.BUG}
+        return np.array([repr(given) in bugs for given in inputs])
+
+    def _learn(self) -> Rule | None:
+        inputs = self.having(Answer.BUG, Answer.FINE)
+        return learn(self._features, inputs, self._shows(inputs))
+
+    def _guess(self) -> Rule | None:
+        return self._learn() or self._with_less_scope()
+
+    def _with_less_scope(self) -> Rule | None:
+        """Leaves aside the sort of input without which the rule is simplest."""
+        aside = self.drawing.left_aside
+        valid = self.having(Answer.BUG, Answer.FINE)
+        present = [edge for edge in Edge if any(edge in self.moves.edges(each) for each in valid)]
+        rules = {}
+        for edge in present:
+            aside.add(edge)
+            rules[edge] = self._learn()
+            aside.remove(edge)
+        if not rules:
+            return None
+        costs = {edge: rule.cost if rule else math.inf for edge, rule in rules.items()}
+        aside.add(best := min(costs, key=costs.__getitem__))
+        return rules[best] or self._with_less_scope()
+
+    def _to_break(self, rule: Rule) -> list[Input]:
+        bugs, fine = self.having(Answer.BUG), self.having(Answer.FINE)
+        # Half of the starts show the bug, however rare it is.
+        starts = [*bugs * max(1, len(fine) // len(bugs)), *fine, self.moves.reported]
+        self.moves.hints = self._hints(rule, [*bugs, *fine])
+        drawn = self.drawing.by_hypothesis(starts, _BATCH // 4)
+        pool = self.drawing.near(starts, _POOL, (1, 1, 2, 3))
+        tried = [given for given, _ in self.tried]
+        chosen = islice(breakers(rule, self._features, tried, pool), _BATCH - len(drawn))
+        return list({repr(each): each for each in (*drawn, *(pool[at] for at in chosen))}.values())
+
+    def _hints(self, rule: Rule, valid: Sequence[Input]) -> list[float]:
+        """At each of the rule's numbers, and halfway to the nearest that were tried."""
+        hints, table = [], table_of(rule.features, valid)
+        for test in rule.tests:
+            if isinstance(at := test.other, int | float) and test.feature.sort is not Sort.TRUTH:
+                seen = table[test.feature][np.isfinite(table[test.feature])]
+                nearest = [
+                    *seen[seen < at][seen[seen < at].argsort()][-1:],
+                    *sorted(seen[seen > at])[:1],
+                ]
+                halves = [float(at + each) / 2 for each in nearest]
+                is_whole = test.feature.sort is not Sort.NUMBER
+                hints += [
+                    at - 1,
+                    at,
+                    at + 1,
+                    2 * at,
+                    3 * at,
+                    *(h // 1 if is_whole else h for h in halves),
+                ]
+        return hints
