@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 CELLS = 2_000_000
-ROUNDS = 16
+ROUNDS = 32
 
 
 def look_up(fill):
