@@ -185,7 +185,7 @@ def verify(repro):
         checks = (ran.results or {}).get("checks", [])
         ran.unchecked = [check["name"] for check in checks if not check["checked"]]
         ran.unmet = {c["name"]: c["detail"] for c in checks if c["checked"] and not c["holds"]}
-        assert ("The fix holds." in ran.out) == (ran.code == 0)
+        assert ("The fix holds." in ran.out or "input is fixed, but" in ran.out) == (ran.code == 0)
         return ran
 
     return run

@@ -17,7 +17,8 @@ _FAR_AHEAD = Version("99999999")
 @dataclass(frozen=True)
 class LastWord:
     verdict: Verdict
-    pins: tuple[Pin, ...]  # those that show it, the newest release first
+    with_the_bug: Pin | None  # of the newest release that has it
+    with_the_fix: Pin | None  # of the newest release, if the verdict is that it passes
     has_ended: bool  # its history stops short of the releases to come
 
 
@@ -39,11 +40,12 @@ def last_word(case: Case, history: History | None, releases: Mapping[str, Versio
     if history:
         claims |= {v: claim for v in _landmarks(history) if (claim := claim_of(history, v))}
     verdict = claims[max(claims)] if claims else reported.expect
+    bad = [pin for pin in pins if pin.expect is Verdict.REPRODUCED]
     since = max((release for release in claims if claims[release] is not verdict), default=None)
-    showing = [pin for pin in pins if pin.expect is verdict]
-    showing = [pin for pin in showing if not since or releases[pin.name] > since]
+    good = [pin for pin in pins if pin.expect is verdict is Verdict.PASSED]
+    good = [pin for pin in good if not since or releases[pin.name] > since]
     has_ended = bool(history and not within(_FAR_AHEAD, [history.releases]))
-    return LastWord(verdict, tuple(reversed(showing)), has_ended)
+    return LastWord(verdict, next(reversed(bad), None), next(reversed(good), None), has_ended)
 
 
 def _landmarks(history: History) -> Iterator[Version]:

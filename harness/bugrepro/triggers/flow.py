@@ -55,7 +55,7 @@ class Flow:
         """`package` is the name that it is imported by, if that is known."""
         self._statements = [each for each in ast.walk(tree) if isinstance(each, ast.stmt)]
         self._sources: dict[str, set[ast.AST]] = defaultdict(set)
-        imports = dict(self._imports())
+        self._imported = imports = dict(self._imports())
         tested = set(imports.values()) - sys.stdlib_module_names
         tested = tested - (_YARDSTICKS - {package}) or tested
         for name in (name for name in imports if imports[name] in tested):
@@ -72,6 +72,9 @@ class Flow:
         names = {each.id for each in found if isinstance(each, ast.Name)}
         found.update(*(self._sources.get(name, ()) for name in names))
         return found | {PACKAGE} if self._has_star and names - self._own_names else found
+
+    def is_imported(self, node: ast.AST) -> bool:
+        return _root(node) in self._imported
 
     def into_the_package(self) -> set[ast.AST]:
         found: set[ast.AST] = set()

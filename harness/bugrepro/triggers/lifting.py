@@ -230,7 +230,8 @@ class Lifted:
                 return [Role()], "dtype"
             callee, at = callee_of(parent), parent.args.index(node)  # type: ignore[arg-type]
             is_array = isinstance(node, ast.Tuple | ast.List) and self._variable(parent)
-            return [Role(callee=callee)], is_array or f"argument {at + 1} of {callee}()"
+            comes_first = at == 0 and self._flow.is_imported(parent.func)
+            return [Role("", callee, comes_first)], is_array or f"argument {at + 1} of {callee}()"
         if isinstance(parent, ast.Assign | ast.AnnAssign):
             name = self._variable(node)
         elif isinstance(parent, ast.arguments):

@@ -49,6 +49,7 @@ class Role:
 
     name: str = ""  # of the keyword or the variable
     callee: str = ""  # only of a positional argument
+    comes_first: bool = False  # in the call of a module's function, which takes its array there
 
     @property
     def is_held(self) -> bool:
@@ -87,12 +88,11 @@ def kind_of(value: Any, roles: list[Role], *, is_list: bool) -> tuple[Kind, Any]
     flat = value if isinstance(value, tuple) else (value,)
     is_whole = all(each is None or type(each) is int for each in flat)
     is_small = is_whole and all(abs(each or 0) < _MOST_AXES for each in flat)
-    if (
-        is_small
-        and flat
-        and has(_AXIS_NAMES, _TAKE_AN_AXIS)
-        and (value is None or None not in flat)
-    ):
+    is_an_axis = any(
+        _AXIS_NAMES.fullmatch(r.name) or (_TAKE_AN_AXIS.fullmatch(r.callee) and not r.comes_first)
+        for r in roles
+    )
+    if is_an_axis and is_small and flat and (value is None or None not in flat):
         return Kind.AXIS, value
     if not isinstance(value, tuple):
         return None if value is None else (Kind.SIZE, value)

@@ -16,7 +16,7 @@ from bugrepro.triggers.rules import Rule, breakers, learn, table_of
 _BATCH = 16
 _POOL = 240
 _MOST_TIMES_THE_CHECKS = 8  # inputs in all, for a rule that keeps breaking
-_PATIENCE = 7  # new shapes of rule, before a sort of input is left aside
+_PLAIN_TESTS = 3  # a rule with more gives way to a shorter one that leaves a sort of input aside
 _SHRINKING_ROUNDS = 8
 
 
@@ -44,7 +44,7 @@ class Search:
 
     def find_rule(self, checks: int, first: Sequence[Input] = ()) -> None:
         self.run([*first, *self.drawing.one_of_each_move(max(24, 3 * len(self.moves.literals)))])
-        guess, survived, shapes = self._guess(), 0, set[object]()
+        guess, survived = self._guess(), 0
         while guess and survived < checks:
             if len(self.tried) > _MOST_TIMES_THE_CHECKS * max(checks, 50):
                 return
@@ -56,9 +56,6 @@ class Search:
                 survived += int(valid.sum())
                 continue
             guess, survived = self._guess(), 0
-            shapes.add(guess and frozenset(guess.features))
-            if guess and len(shapes) > _PATIENCE and len(guess.tests) > 3:
-                guess, shapes = self._with_less_scope() or guess, set()
         if guess and len(self.having(Answer.BUG, Answer.FINE)) > 1:
             self.rule, self.checked = guess, survived
 
@@ -131,23 +128,25 @@ class Search:
         return learn(self._features, inputs, self._shows(inputs))
 
     def _guess(self) -> Rule | None:
-        return self._learn() or self._with_less_scope()
-
-    def _with_less_scope(self) -> Rule | None:
-        """Leaves aside the sort of input without which the rule is simplest."""
-        aside = self.drawing.left_aside
-        valid = self.having(Answer.BUG, Answer.FINE)
-        present = [edge for edge in Edge if any(edge in self.moves.edges(each) for each in valid)]
-        rules = {}
-        for edge in present:
-            aside.add(edge)
-            rules[edge] = self._learn()
-            aside.remove(edge)
-        if not rules:
-            return None
-        costs = {edge: rule.cost if rule else math.inf for edge, rule in rules.items()}
-        aside.add(best := min(costs, key=costs.__getitem__))
-        return rules[best] or self._with_less_scope()
+        """Leaves sorts of input aside, one by one, as long as that makes a long rule shorter."""
+        rule, aside = self._learn(), self.drawing.left_aside
+        while not rule or len(rule.tests) > _PLAIN_TESTS:
+            valid = self.having(Answer.BUG, Answer.FINE)
+            present = {edge for each in valid for edge in self.moves.edges(each)}
+            rules = {}
+            for edge in (
+                each for each in Edge if each in present and not (rule and each is Edge.ONE)
+            ):
+                aside.add(edge)
+                rules[edge] = self._learn()
+                aside.remove(edge)
+            lengths = {edge: len(own.tests) if own else math.inf for edge, own in rules.items()}
+            best = min(lengths, key=lengths.__getitem__, default=None)
+            if not best or (rule and lengths[best] >= len(rule.tests)):
+                break
+            aside.add(best)
+            rule = rules[best]
+        return rule
 
     def _to_break(self, rule: Rule) -> list[Input]:
         bugs, fine = self.having(Answer.BUG), self.having(Answer.FINE)

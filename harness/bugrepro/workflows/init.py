@@ -63,10 +63,10 @@ def _create(path: Path, text: str) -> str:
 def _add_pytest_line(path: Path) -> str:
     if not os.path.lexists(path):
         return _create(path, _PYTEST_LINES.format(f'"{PLUGIN}"'))
-    if PLUGIN in (text := read_text(path)):
+    text, tree = read_text(path), parse(before := path.read_bytes())
+    statements = list(map(ast.unparse, tree.body if tree else ()))
+    if any(PLUGIN in each for each in statements):
         return f"Kept {path} as it is."
-    tree = parse(before := path.read_bytes())
-    statements = map(ast.unparse, tree.body if tree else ())
     has_list = any(re.match(r"pytest_plugins(: .*)? = [(\[]", each) for each in statements)
     if not tree or ("pytest_plugins" in text and not has_list):
         return f'Kept {path} as it is. Add "{PLUGIN}" to pytest_plugins there.'

@@ -33,9 +33,12 @@ def subject_of(case: Case, pin: Pin, profiles: Profiles) -> str | None:
 
 
 def packages_of(case: Case, profiles: Profiles) -> list[str]:
-    """All that a case is about: the packages of its histories, or else its subject."""
-    walked = [profiles.of(history.package).name for history in case.histories]
-    return list(dict.fromkeys(walked or filter(None, [subject_of(case, case.pin(), profiles)])))
+    """All that a case is about: those of its histories, or its subject and what its pins vary."""
+    if walked := [profiles.of(history.package).name for history in case.histories]:
+        return list(dict.fromkeys(walked))
+    asked = [{profiles.family(r): r for r in pin.spec.requires} for pin in case.pins.values()]
+    varied = (name for name in asked[0] if len({each.get(name) for each in asked} - {None}) > 1)
+    return list(dict.fromkeys(filter(None, [subject_of(case, case.pin(), profiles), *varied])))
 
 
 def reported_lock(session: Session, case: Case, spec: Spec) -> Lock:

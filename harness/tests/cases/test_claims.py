@@ -20,7 +20,7 @@ def word(history=None, **pins):
     found = last_word(
         Case("bug", Path(), own), history and History("toy", Spec(), "toy", *history), releases
     )
-    return found.verdict, [pin.name for pin in found.pins]
+    return found.verdict, [pin and pin.name for pin in (found.with_the_bug, found.with_the_fix)]
 
 
 @pytest.mark.parametrize(
@@ -40,8 +40,8 @@ def test_a_history_speaks_through_its_last_claim(releases, affected, verdict):
 
 
 def test_only_a_later_release_in_the_same_setting_shows_a_fix():
-    assert word(later=("2.0", GOOD), latest=("3.0", GOOD)) == (GOOD, ["latest", "later"])
-    assert word(later=("2.0", GOOD), again=("3.0", BAD)) == (BAD, ["again"])
-    assert word(older=("0.9", GOOD), same=("1.0", GOOD)) == (BAD, ["reported"])
-    assert word(other=("2.0", GOOD, {"BACKEND": "other"})) == (BAD, ["reported"])
-    assert word((">=1.0,<=1.5", (">=1.0",)), later=("2.0", GOOD)) == (GOOD, ["later"])
+    assert word(later=("2.0", GOOD), latest=("3.0", GOOD)) == (GOOD, ["reported", "latest"])
+    assert word(later=("2.0", GOOD), again=("3.0", BAD)) == (BAD, ["again", None])
+    assert word(older=("0.9", GOOD), same=("1.0", GOOD)) == (BAD, ["reported", None])
+    assert word(other=("2.0", GOOD, {"BACKEND": "other"})) == (BAD, ["reported", None])
+    assert word((">=1.0,<=1.5", (">=1.0",)), later=("2.0", GOOD)) == (GOOD, ["reported", "later"])

@@ -87,6 +87,10 @@ class Wheel:
     requires: tuple[str, ...]
     requires_python: str | None
 
+    @property
+    def is_pure(self) -> bool:
+        return self.path.endswith("-any.whl")
+
 
 @dataclass(frozen=True)
 class Host:

@@ -18,7 +18,7 @@ from bugrepro.workflows.axes.releases import ReleaseAxis, release_axes
 from bugrepro.workflows.bisect.commit_search import CommitSearch, EndsDoNotDiffer
 from bugrepro.workflows.bisect.commits import tagged
 from bugrepro.workflows.explain import explain
-from bugrepro.workflows.fixes.git import Clone, borrowed, commit_named, commit_of_release
+from bugrepro.workflows.fixes.git import Clone, borrowed, commit_named, commit_of_release, precedes
 from bugrepro.workflows.fixes.plain_git import git, output_of
 from bugrepro.workflows.known_bad import run_known_bad
 from bugrepro.workflows.options import BisectOptions
@@ -117,7 +117,7 @@ class _Ends:
         return bool((uploaded := release.uploaded()) and uploaded <= self._time(commit))
 
     def _precedes(self, one: str, other: str) -> bool:
-        return not git(self._clone.folder, "merge-base", "--is-ancestor", one, other).code
+        return precedes(self._clone.folder, one, other)
 
     def _time(self, commit: str) -> datetime.datetime:
         seconds = int(output_of(self._clone.folder, "log", "-1", "--format=%ct", commit))

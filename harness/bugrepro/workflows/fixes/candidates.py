@@ -37,6 +37,10 @@ class Candidate:
     is_base: bool = False  # it is the code that a change began from
     is_packed: bool = False  # its wheel was made with no build
 
+    @property
+    def is_pure(self) -> bool:
+        return bool(self.wheel and self.wheel.is_pure)
+
     def in_place_of(self, engine: Engine, trial: Trial, baseline: Lock, say: ReportStep) -> Trial:
         lock = (
             lock_with_wheel(engine, trial.spec, baseline, self.package, self.wheel, say)
@@ -49,9 +53,9 @@ class Candidate:
         side = {"base": str(self.commit)} if self.is_base else {"candidate": "yes"}
         location = trial.location.at(**trial.location.coordinates, **side)
         location = replace(location, commit=self.commit or location.commit)
-        return replace(
-            trial, spec=spec, location=location, lock=lock, overlay=self.patched, reuse=False
-        )
+        forking = trial.forking and trial.forking.layer and replace(trial.forking, layer=own)
+        trial = replace(trial, spec=spec, location=location, forking=forking or trial.forking)
+        return replace(trial, lock=lock, overlay=self.patched, reuse=False)
 
 
 def run_with_proof(
@@ -66,8 +70,10 @@ def run_with_proof(
         name = candidate.wheel.name if candidate.wheel else found[0] if found else candidate.package
         modules = {module.split(".")[0] for module in environment.modules.get(name, [])}
         result = session.run_trial(engine, replace(trial, traced=tuple(sorted(modules))), say)
-    inside = environment.site_packages + "/"
     loaded = [path.removesuffix("c") for path in result.outcome.loaded] if result.outcome else []
+    inside = environment.site_packages + "/"
+    if trial.forking and trial.forking.layer and loaded:  # the worker names its base's folder
+        inside = "".join(loaded[0].rpartition("/site-packages/")[:2]) or inside
     if stray := [path for path in loaded if not path.startswith(inside)]:
         # Whatever happened, it says nothing of the candidate.
         why = f"{'/'.join(Path(stray[0]).parts[-2:])} was imported from outside the environment"
@@ -106,8 +112,10 @@ def patched(
 def inspecting(
     engine: Engine, trial: Trial, lock: Lock, say: ReportStep
 ) -> Iterator[tuple[StoreAccess, Environment]]:
+    """Where a trial has a layer, only that is installed."""
     with engine.backend.store(say) as store:
-        environment = store.borrow(engine.job(trial, lock).setup.recipe)
+        recipe, names = engine.job(trial, lock).setup.recipe, trial.forking and trial.forking.layer
+        environment = store.borrow(recipe.split(names or (), engine.settings)[1] or recipe)
         try:
             yield store, environment
         finally:

@@ -117,18 +117,19 @@ def files_of_checkout(source: Path) -> list[str]:
     if not _is_tracked(source):
         with _disk_errors(), tempfile.TemporaryDirectory() as scratch:
             _copy_folder(source, links := Path(scratch, "links"), os.symlink)
-            found = (path for path in links.rglob("*") if path.is_symlink())
+            found = (path for path in links.rglob("*") if path.is_symlink() and path.exists())
             return [path.relative_to(links).as_posix() for path in found]
     inside = output_of(source, "rev-parse", "--show-prefix")
     listed = output_of(source, "ls-files", "-z", "--cached", *_untracked(inside)).split("\0")
     return [name for name in dict.fromkeys(listed) if name and os.path.exists(f"{source}/{name}")]
 
 
-def ignored_among(source: Path, names: Sequence[str]) -> bool:
-    """Whether git is told to ignore one of these files, as it is for those that a build makes."""
+def ignored_among(source: Path, names: Sequence[str]) -> list[str]:
+    """Those of the files that git is told to ignore, as it is for what a build makes."""
     if not (names and _is_tracked(source)):
-        return False
-    return not git(source, "check-ignore", "--no-index", "--", *names[:_MOST_ARGUMENTS]).code
+        return []
+    asked = git(source, "check-ignore", "--no-index", "--", *names[:_MOST_ARGUMENTS])
+    return asked.output.splitlines()
 
 
 def state_of(source: Path) -> tuple[str | None, bool]:
@@ -141,7 +142,10 @@ def state_of(source: Path) -> tuple[str | None, bool]:
 def changed_since(source: Path, commit: str) -> list[str]:
     """The files of the whole repository that differ from the commit's, by their paths in it."""
     top, inside = top_of(source), output_of(source, "rev-parse", "--show-prefix")
-    changed = output_of(top, "diff", "--name-only", "--no-renames", "-z", commit, "--")
+    committed = output_of(top, "diff", "--name-only", "--no-renames", "-z", commit, "HEAD", "--")
+    # A diff with the working tree would write to the index.
+    status = output_of(top, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=no")
+    changed = "\0".join([committed, *(entry[3:] for entry in status.split("\0"))])
     new = output_of(top, "ls-files", "-z", *_untracked(inside))
     return sorted(set(filter(None, f"{changed}\0{new}".split("\0"))))
 
@@ -160,6 +164,11 @@ def content_key(source: Path) -> str | None:
 
 def top_of(source: Path) -> Path:
     return Path(output_of(source, "rev-parse", "--show-toplevel"))
+
+
+def precedes(folder: Path, one: str, other: str) -> bool:
+    """Whether the other commit has this one in it."""
+    return not git(folder, "merge-base", "--is-ancestor", one, other).code
 
 
 def is_shallow(folder: Path) -> bool:

@@ -5,7 +5,7 @@ import functools
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
@@ -22,7 +22,7 @@ from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.support.errors import TransientError, Unresolvable, Untestable, UsageError
 from bugrepro.support.files import digest
 from bugrepro.support.records import RecordCache
-from bugrepro.support.steps import ReportStep
+from bugrepro.support.steps import ReportStep, unreported
 from bugrepro.symptoms.failures import Failure
 from bugrepro.symptoms.verdict import JUDGED, Reason
 from bugrepro.workflows.fixes.candidate_locks import wheel_fits
@@ -68,10 +68,13 @@ class OwnCode:
     ) -> None:
         """`origin` may be a checkout or a wheel. Only for a patch may the package be unknown."""
         self.session, self.package, self.origin, self.is_base = session, package, origin, is_base
+        if isinstance(origin, Path) and not origin.exists():
+            raise Untestable(f"that commit has no folder {origin.name}")
         self.source = origin if isinstance(origin, Path) and origin.is_dir() else None
         self.project = Project.of(self.source) if self.source else Project()
         self.commit, self.uncommitted = state_of(self.source) if self.source else (None, False)
         self.must_be_built = False
+        self._model_trial: Trial | None = None
         self._turn = threading.Lock()
         self._packed: dict[bool, Wheel | None] = {}  # by whether it is isolated, as are the next
         self._built: dict[tuple[bool, str], Wheel | Untestable] = {}  # and by the Python
@@ -80,9 +83,20 @@ class OwnCode:
     def is_compiled(self) -> bool:
         return bool(self._compiled_wheels())
 
+    def take_as_model(self, trial: Trial) -> None:
+        """Its release tells what a checkout leaves open. Otherwise the first that is met does."""
+        self._model_trial = self._model_trial or trial
+
+    def is_pure(self, trial: Trial) -> bool:
+        """Whether it is pure Python, and can be put into that trial's environment."""
+        with contextlib.suppress(Untestable), self.session.reporter.task(trial.case.name) as say:
+            return self.candidate(trial, self.session.lock_of(trial), say, build=False).is_pure
+        return False
+
     def fits(self, python: str) -> bool:
         """Once a compiled checkout is built for one Python, it is not built for another."""
-        if not SpecifierSet(self.project.requires_python or "").contains(f"{python}.99"):
+        patches = (f"{python}.{patch}" for patch in range(100))
+        if not any(map(SpecifierSet(self.project.requires_python or "").contains, patches)):
             return False
         if isinstance(self.origin, Path) and not self.source:
             return wheel_fits(self._given_wheel, python)
@@ -130,10 +144,20 @@ class OwnCode:
             return Run(result, trial, own, candidate, is_proven, proof)
 
         first = attempt(build=self.must_be_built or is_about_packaging(trial.case))
-        if first.candidate and first.candidate.is_packed and _may_lack_its_build(first.result):
+        if first.candidate and first.candidate.is_packed and self._may_need_a_build(first, engine):
             second = attempt(build=True)
             return second if second.result.cell.verdict in JUDGED else first
         return first
+
+    def _may_need_a_build(self, run: Run, engine: Engine) -> bool:
+        """For files that it makes, or since a release's requirements have stood in for its own."""
+        if self.project.requires is None and run.result.lock and run.candidate:
+            before = engine.lock_of(run.asked, unreported).versions
+            own = engine.profiles.of(run.candidate.package).all_names
+            others = (each for each in run.result.lock.packages if each.name not in own)
+            if any(before.get(each.name, each.version) != each.version for each in others):
+                return True
+        return _may_lack_its_build(run.result)
 
     def _packed_wheel(
         self, engine: Engine, trial: Trial, lock: Lock, say: ReportStep
@@ -150,6 +174,9 @@ class OwnCode:
     @contextlib.contextmanager
     def _model(self, engine: Engine, trial: Trial, lock: Lock, say: ReportStep) -> Iterator[Model]:
         profile = engine.profiles.of(str(self.package))
+        if self._model_trial:
+            trial = replace(self._model_trial, case=trial.case, location=trial.location)
+            lock = engine.lock_of(trial, say)
         if not (found := engine.profiles.installed(profile.name, lock.versions)):
             yield Model(profile.name, "0", profile.modules)
             return
@@ -196,7 +223,7 @@ class OwnCode:
 
     def _compiled_wheels(self) -> list[Wheel]:
         wheels = (each for each in list(self._built.values()) if isinstance(each, Wheel))
-        return [each for each in wheels if not each.path.endswith("-any.whl")]
+        return [each for each in wheels if not each.is_pure]
 
     @functools.cached_property
     def _given_wheel(self) -> Wheel:

@@ -3,7 +3,7 @@
 import email
 import re
 import zipfile
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -16,6 +16,7 @@ from bugrepro.workflows.fixes.installed_paths import (
 from bugrepro.workflows.fixes.project import Project
 
 _WHEEL = b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py2-none-any\nTag: py3-none-any\n"
+_HOLDERS = ("", "src/", "lib/", "Lib/", "python/")
 _VERSION_FILE = re.compile(r"(^|/)_*version_*(_meson)?\.py$")
 
 
@@ -31,16 +32,10 @@ class Model:
 
 
 def holders_of(module: str, names: Collection[str]) -> set[str]:
-    """The folders of a checkout from which the module can be imported, each like "" or "src/"."""
+    """Those of the usual folders of a checkout from which the module can be imported."""
     path = module.replace(".", "/")
-    ends = (f"/{path}/__init__.py", f"/{path}.py")
-    found = {f"/{n}".removesuffix(e)[1:] for n in names for e in ends if f"/{n}".endswith(e)}
-    return {
-        f"{folder}/".lstrip("/")
-        for folder in found
-        if not looks_like_test_or_doc(f"{folder}/")
-        if not any(f"{up}/__init__.py" in names for up in PurePosixPath(folder, path).parents)
-    }
+    files = (f"{path}/__init__.py", f"{path}.py")
+    return {holder for holder in _HOLDERS for file in files if holder + file in names}
 
 
 def pack(source: Path, project: Project, model: Model, into: Path) -> Path | None:
@@ -50,19 +45,21 @@ def pack(source: Path, project: Project, model: Model, into: Path) -> Path | Non
     if len(holders) != 1 or any(map(is_library, model.files)):
         return None
     [holder] = holders
-    paths = [module.replace(".", "/") for module in model.modules]
-    tops = tuple(path + ending for path in paths for ending in ("/", ".py"))
-    inside = (name.removeprefix(holder) for name in names if name.startswith(holder))
-    own = {name: source / holder / name for name in inside if name.startswith(tops)}
-    lacking = [name for name in model.files if name.startswith(tops) and name not in own]
-    version_files = list(filter(_VERSION_FILE.search, lacking))
-    may_be_generated = [holder + name for name in lacking if name not in version_files]
+    inside = {n.removeprefix(holder): source / n for n in names if n.startswith(holder)}
+    tops = _starts_of(model.modules)
+    own = {name: path for name, path in inside.items() if name.startswith(tops)}
+    new_tops = _starts_of(_imported_neighbours(own, inside.keys() - own.keys()))
+    own |= {name: path for name, path in inside.items() if name.startswith(new_tops)}
+    lacking = (name for name in model.files if name.startswith(tops) and name not in own)
+    asked = [holder + name for name in lacking if not name.endswith(".pyc")]
+    generated = [name.removeprefix(holder) for name in ignored_among(source, asked)]
+    version_files = list(filter(_VERSION_FILE.search, generated))
     # Without a release to show what is installed, any source for a compiler may be needed.
     new = own.keys() - set(model.files) if model.files else names
     if (
         any(looks_compiled(name) and not looks_like_test_or_doc(name) for name in new)
         or any(path.is_dir() for path in own.values())  # a submodule, or a link to a folder
-        or ignored_among(source, [n for n in may_be_generated if not n.endswith(".pyc")])
+        or generated != version_files
         or (project.requires is None and not model.files)
     ):
         return None
@@ -82,6 +79,19 @@ def pack(source: Path, project: Project, model: Model, into: Path) -> Path | Non
     return wheel
 
 
+def _starts_of(modules: Iterable[str]) -> tuple[str, ...]:
+    return tuple(each.replace(".", "/") + ending for each in modules for ending in ("/", ".py"))
+
+
+def _imported_neighbours(own: Mapping[str, Path], others: Collection[str]) -> set[str]:
+    """The modules beside the package that it imports. They may be newer than the release."""
+    found = (re.fullmatch(r"(\w+)(/__init__)?\.py", name) for name in others)
+    beside = {each[1] for each in found if each and not looks_like_test_or_doc(each[0])}
+    pattern = re.compile(rf"(?m)^\s*(?:import|from) +({'|'.join(beside)})\b".encode())
+    code = (path for name, path in own.items() if beside and name.endswith(".py"))
+    return {name.decode() for path in code for name in pattern.findall(path.read_bytes())}
+
+
 def _metadata(project: Project, model: Model) -> dict[str, bytes]:
     wanted = re.compile(r"[^/]+\.dist-info/(METADATA|entry_points\.txt)")
     theirs = model.read(list(filter(wanted.fullmatch, model.files)))
@@ -94,12 +104,14 @@ def _metadata(project: Project, model: Model) -> dict[str, bytes]:
     lines = ["Metadata-Version: 2.1", f"Name: {model.name}"]
     lines += [f"Version: {project.version or model.version}"]
     lines += [f"Requires-Dist: {' '.join(text.split())}" for text in requires]
-    entry_points = "".join(
-        f"[{group}]\n" + "".join(f"{name} = {target}\n" for name, target in entries.items())
-        for group, entries in project.entry_points.items()
-    )
+    entry_points = released.get("entry_points.txt", b"").decode()
+    if project.entry_points is not None:
+        entry_points = "".join(
+            f"[{group}]\n" + "".join(f"{name} = {target}\n" for name, target in entries.items())
+            for group, entries in project.entry_points.items()
+        )
     return {
         "METADATA": "\n".join([*lines, ""]).encode(),
         "WHEEL": _WHEEL,
-        "entry_points.txt": entry_points.encode() or released.get("entry_points.txt", b""),
+        "entry_points.txt": entry_points.encode(),
     }

@@ -3,7 +3,7 @@
 import ast
 import configparser
 import contextlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -25,7 +25,7 @@ class Project:
     version: str | None = None
     requires: tuple[str, ...] | None = None
     requires_python: str | None = None
-    entry_points: dict[str, dict[str, str]] = field(default_factory=dict)
+    entry_points: dict[str, dict[str, str]] | None = None
 
     @classmethod
     def of(cls, source: Path) -> Self:
@@ -35,16 +35,21 @@ class Project:
         name = project.get("name", values.text)
         name = name or whole.table("tool").table("poetry").get("name", values.text)
         name = name or _name_for_setuptools(source)
-        is_static = "name" in project.data and "dependencies" not in project.each("dynamic", str)
+
+        def is_static(*keys: str) -> bool:
+            return "name" in project.data and {*keys}.isdisjoint(project.each("dynamic", str))
+
+        # One with an address, such as a sibling's in the same repository, is left to the pin.
+        requires = tuple(r for r in project.each("dependencies", values.text) if "@" not in r)
         groups = project.table("entry-points")
         entry_points = {group: groups.table(group).data for group in groups.data}
         entry_points |= {group: project.table(key).data for key, group in _SCRIPTS.items()}
         return cls(
             name and canonicalize_name(name),
             project.get("version", lambda text: str(values.version(text))),
-            project.each("dependencies", values.text) if is_static else None,
+            requires if is_static("dependencies") else None,
             project.get("requires-python", values.specifier),
-            {group: entries for group, entries in entry_points.items() if entries},
+            entry_points if is_static("entry-points", *_SCRIPTS) else None,
         )
 
 

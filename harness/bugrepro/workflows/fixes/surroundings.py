@@ -17,7 +17,7 @@ from bugrepro.workflows.pins import pin_trial
 def newest_trial(
     session: Session, case: Case, flags: Releases, history: History | None = None
 ) -> Trial | None:
-    """The case on the newest release of `flags.package`. None if the index has none."""
+    """The case on the newest `flags.package` within `flags.releases`. None if there is none."""
     try:
         axes = release_axes(session, case, flags)
     except OutOfTime:
@@ -25,7 +25,11 @@ def newest_trial(
     except NoAnswer:
         return None
     axis = next((each for each in axes if history and each.history.name == history.name), axes[0])
-    usable = [each for each in replace(axis, bounds="").points if each.files and not each.yanked]
+    usable = [
+        each
+        for each in replace(axis, bounds=flags.releases or "").points
+        if each.files and not each.yanked
+    ]
     return axis.trial((usable or axis.published)[-1]).expecting(None)
 
 

@@ -1,4 +1,4 @@
-"""What a case expects of a package's own code, and where to try that."""
+"""What a case expects of a package's own code."""
 
 import contextlib
 from collections.abc import Sequence
@@ -11,7 +11,6 @@ from bugrepro.cases.model import Case, History, Pin
 from bugrepro.execution.session import Session
 from bugrepro.support.errors import Untestable
 from bugrepro.symptoms.verdict import Verdict
-from bugrepro.workflows.fixes.own_code import is_about_packaging
 from bugrepro.workflows.pins import pin_trial
 
 
@@ -22,9 +21,19 @@ class Guard:
     case: Case
     history: History | None
     is_fixed: bool
-    pins: tuple[Pin, ...]  # in whose environments to run it, the best first
     has_ended: bool
-    release: Version  # of the first of those pins
+    releases: dict[str, Version]  # of the package, by the name of each pin that has it
+    with_the_bug: Pin | None  # the pin of the newest release that has it, in the case's setting
+    with_the_fix: Pin | None
+    chosen: tuple[Pin, ...] = ()  # by the user
+
+    @property
+    def pins(self) -> Sequence[Pin]:
+        """In whose environments to run it. A pass tells most where a release has the bug."""
+        return self.chosen or [pin for pin in (self.with_the_bug, self.with_the_fix) if pin]
+
+    def release_of(self, pin: Pin | None) -> Version | None:
+        return self.releases.get(pin.name) if pin else None
 
 
 def guards_of(session: Session, case: Case, package: str, pins: Sequence[Pin] = ()) -> list[Guard]:
@@ -36,14 +45,12 @@ def guards_of(session: Session, case: Case, package: str, pins: Sequence[Pin] = 
             if found := profiles.installed(package, lock.versions):
                 releases[pin.name] = found[1]
     histories = [each for each in case.histories if profiles.of(each.package).name == package]
-    guards = []
+    is_saved, guards = package in case.fixed_in, []
     for history in [*histories] if histories else [None]:
         word = last_word(case, history, releases)
-        # A pin that passes may have the very requirement that the reported release lacked.
-        reported = [case.pin()] if is_about_packaging(case) or not (histories or word.pins) else []
-        own = tuple(pins or {pin.name: pin for pin in (*reported, *word.pins[:1])}.values())
-        is_fixed = word.verdict is Verdict.PASSED or package in case.fixed_in
-        release = releases.get(own[0].name if own else "", Version("0"))
-        has_ended = word.has_ended and package not in case.fixed_in
-        guards.append(Guard(case, history, is_fixed, own, has_ended, release))
+        is_fixed, has_ended = word.verdict is Verdict.PASSED, word.has_ended and not is_saved
+        sides = word.with_the_bug, word.with_the_fix
+        guards.append(
+            Guard(case, history, is_fixed or is_saved, has_ended, releases, *sides, tuple(pins))
+        )
     return guards

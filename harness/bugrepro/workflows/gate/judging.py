@@ -4,13 +4,17 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from packaging.version import Version
+
+from bugrepro.cases.model import Pin
 from bugrepro.execution.cells import unjudged_cell
 from bugrepro.execution.trial import Forking, Trial, TrialResult
 from bugrepro.results.model import GateRow, GateState
 from bugrepro.support.errors import NoAnswer, OutOfTime, TransientError, Untestable
 from bugrepro.support.files import digest
 from bugrepro.support.scheduling import run_grouped
-from bugrepro.symptoms.odds import Risk
+from bugrepro.symptoms.fingerprint import Level, alike
+from bugrepro.symptoms.odds import Rate, Risk
 from bugrepro.symptoms.verdict import JUDGED, Verdict
 from bugrepro.workflows.fixes.doubts import doubt_about_a_fix
 from bugrepro.workflows.fixes.own_code import OwnCode, Run
@@ -22,7 +26,6 @@ from bugrepro.workflows.pins import pin_trial
 
 # Fewer cases than this in one environment do not repay a parent process, and the test of its forks.
 _LEAST_FOR_FORKS = 4
-_FORKING = Forking(lazy_imports=False)  # the bug may be a module that nothing has imported yet
 
 
 @dataclass(frozen=True)
@@ -41,135 +44,192 @@ class Finding:
         return GateRow(case.name, self.state, self.detail, name)
 
 
-class Gate:
-    def __init__(self, code: OwnCode, flags: Releases, *, only_pins: bool = False) -> None:
-        self.code, self.session, self._only_pins = code, code.session, only_pins
-        self._flags = flags.replace(package=code.package)
+def judge(
+    code: OwnCode,
+    guards: Sequence[Guard],
+    flags: Releases,
+    done: Callable[[Finding], None] | None = None,
+) -> list[Finding]:
+    """`done` hears of each finding as it comes."""
+    session, flags = code.session, flags.replace(package=code.package)
+    pins = [(guard, pin) for guard in guards for pin in guard.pins if guard.release_of(pin)]
+    if newest := max(pins, key=lambda p: p[0].release_of(p[1]) or Version("0"), default=None):
+        code.take_as_model(pin_trial(session, newest[0].case, newest[1]))
+    places = [_environment_of(code, each) for each in guards]
+    sharing = Counter(filter(None, places))
 
-    def judge(
-        self, guards: Sequence[Guard], done: Callable[[Finding], None] = lambda _: None
-    ) -> list[Finding]:
-        places = [self._environment_of(each) for each in guards]
-        sharing = Counter(filter(None, places))
-
-        def judge_one(at: int) -> Finding:
-            finding = self._judge(guards[at], may_fork=sharing[places[at]] >= _LEAST_FOR_FORKS)
+    def judge_one(at: int) -> Finding:
+        may_fork = sharing[places[at]] >= _LEAST_FOR_FORKS
+        finding = _Judgement(code, guards[at], flags, may_fork=may_fork).finding()
+        if done:
             done(finding)
-            return finding
+        return finding
 
-        # The first release that is met is the model for a checkout, and the newest is the best.
-        order = sorted(range(len(guards)), key=lambda at: guards[at].release, reverse=True)
-        threads = self.session.engine.settings.tasks_at_once
-        found = run_grouped(judge_one, order, lambda at: places[at], threads)
-        return [
-            finding for _, finding in sorted(zip(order, found, strict=True), key=lambda p: p[0])
-        ]
+    threads = session.engine.settings.tasks_at_once
+    return run_grouped(judge_one, range(len(guards)), places.__getitem__, threads)
 
-    def _environment_of(self, guard: Guard) -> str:
-        """Equal for guards that will run in one environment. Empty where that is not known yet."""
-        if not guard.pins:
-            return digest(guard.history and replace(guard.history.spec, assignments=()))
-        trial = pin_trial(self.session, guard.case, guard.pins[0])
+
+def _environment_of(code: OwnCode, guard: Guard) -> str:
+    """Equal for guards that will run in one environment. Empty where that is not known yet."""
+    if not guard.with_the_bug or guard.chosen:
+        return ""
+    trial = pin_trial(code.session, guard.case, guard.with_the_bug)
+    try:
+        lock = code.session.lock_of(trial)
+    except Untestable:
+        return ""
+    own = code.session.engine.profiles.of(str(code.package)).all_names
+    others = [each for each in lock.packages if each.name not in own]
+    return digest(lock.python, others, trial.spec.variables, guard.case.isolated)
+
+
+class _Judgement:
+    """Of one guard. Its *control* is the release with the bug, whose runs are stored."""
+
+    def __init__(self, code: OwnCode, guard: Guard, flags: Releases, *, may_fork: bool) -> None:
+        self._code, self._session, self._guard = code, code.session, guard
+        self._flags, self._may_fork = flags, may_fork
+        self._control: TrialResult | None = None
+
+    def finding(self) -> Finding:
         try:
-            lock = self.session.lock_of(trial)
-        except Untestable:
-            return ""
-        own = self.session.engine.profiles.of(str(self.code.package)).all_names
-        others = [each for each in lock.packages if each.name not in own]
-        return digest(lock.python, others, trial.spec.variables, guard.case.isolated)
-
-    def _judge(self, guard: Guard, *, may_fork: bool) -> Finding:
-        try:
-            guard = replace(guard, case=with_symptom(self.session, guard.case))
-            run = self._first_that_tells(guard, may_fork=may_fork)
-            if run.result.cell.verdict not in JUDGED:
-                return self._not_judged(guard, run)
+            case = with_symptom(self._session, self._guard.case)
+            self._guard = guard = replace(self._guard, case=case)
+            run = self._first_that_tells()
+            if run.result.cell.verdict is Verdict.PASSED:
+                run = self._confirmed(run)
+            verdict = run.result.cell.verdict
+            if verdict is Verdict.PASSED:
+                return self._passed(run)
+            if verdict is not Verdict.REPRODUCED:
+                return self._not_judged(run)
         except OutOfTime:
             raise
         except (NoAnswer, TransientError) as reason:
-            trial = pin_trial(self.session, guard.case, guard.case.pin()).expecting(None)
+            trial = self._on_pin(self._guard.case.pin())
             run = Run(TrialResult(unjudged_cell(trial, str(reason))), trial, trial)
-            return Finding(guard, run, GateState.NOT_JUDGED, str(reason))
-        cell = run.result.cell
-        if cell.verdict is Verdict.REPRODUCED:
-            state = GateState.CAME_BACK if guard.is_fixed else GateState.STILL_OPEN
-            return Finding(guard, run, state, cell.detail)
-        if guard.is_fixed:
-            return Finding(guard, run, GateState.STILL_FIXED, cell.detail)
-        return self._now_fixed(guard, run)
+            return Finding(self._guard, run, GateState.NOT_JUDGED, str(reason))
+        state = GateState.CAME_BACK if guard.is_fixed else GateState.STILL_OPEN
+        return Finding(guard, run, state, run.result.cell.detail)
 
-    def _first_that_tells(self, guard: Guard, *, may_fork: bool) -> Run:
-        runs: list[Run] = []
-        for trial in trials_for(self.code, guard.case, guard.pins, self._flags, guard.history):
-            runs.append(run := self._run(guard, trial, may_fork=may_fork and not runs))
+    def _first_that_tells(self) -> Run:
+        guard, runs = self._guard, list[Run]()
+        for trial in trials_for(self._code, guard.case, guard.pins, self._flags, guard.history):
+            runs.append(run := (not runs and self._in_a_fork(trial)) or self._run(trial))
             cell = run.result.cell
-            if cell.verdict in JUDGED or cell.transient:
+            if cell.transient or (cell.verdict in JUDGED and not self._is_the_environments(run)):
                 return run
-            if self._only_pins and len(runs) == len(guard.pins):
+            if len(runs) == len(guard.chosen):
                 break
         if not runs:
-            raise NoAnswer(f"no pin of it fits, and the index has no {self.code.package}")
-        return next((each for each in runs if each.result.outcome), runs[-1])
+            raise NoAnswer(f"no pin of it fits, and the index has no {self._code.package}")
+        ran = [each for each in runs if each.result.outcome] or runs[-1:]
+        return next((each for each in ran if each.result.cell.verdict not in JUDGED), ran[0])
 
-    def _run(self, guard: Guard, trial: Trial, *, may_fork: bool) -> Run:
-        """A fork may say that all is as expected, if a fork of the reported pin shows the bug."""
-        expected = Verdict.PASSED if guard.is_fixed else Verdict.REPRODUCED
-        forked = replace(trial, forking=_FORKING)
-        if may_fork and self.session.engine.may_fork(forked) and self._shows_in_a_fork(guard):
-            run = self._checked(self.code.run(forked))
-            if run.result.cell.verdict is expected or not run.result.cell.forked:
-                return run
-        return self._checked(self.code.run(trial))
+    def _is_the_environments(self, run: Run) -> bool:
+        """Whether the bug shows in a pin's environment with the release that is said to fix it."""
+        guard, pin, lock = self._guard, self._guard.with_the_bug, run.result.lock
+        is_back = guard.is_fixed and run.result.cell.verdict is Verdict.REPRODUCED
+        if not (is_back and pin and lock and run.asked.location.pin == pin.name) or guard.chosen:
+            return False
+        if self._code.package in guard.case.fixed_in or guard.case.is_measured:
+            return False
+        fixed = guard.release_of(guard.with_the_fix)
+        flags = self._flags.replace(releases=fixed and f"=={fixed}")
+        if not (trial := newest_trial(self._session, guard.case, flags, guard.history)):
+            return False
+        spec = replace(pin.spec, python=lock.python, date=lock.date or "today")
+        return self._stored(replace(trial, spec=spec)).cell.verdict is Verdict.REPRODUCED
 
-    def _shows_in_a_fork(self, guard: Guard) -> bool:
-        cell = self._on_reported_pin(guard, forking=_FORKING).cell
-        return cell.forked and cell.verdict is Verdict.REPRODUCED
+    def _in_a_fork(self, trial: Trial) -> Run | None:
+        """A fork may say that all is as expected, if forks of the control show the bug each time.
 
-    def _on_reported_pin(
-        self, guard: Guard, *, forking: Forking | None = None, risk: Risk = Risk.PROBE
-    ) -> TrialResult:
-        trial = pin_trial(self.session, guard.case, guard.case.pin()).expecting(None)
-        trial = replace(trial, forking=forking, risk=risk, reuse=True)
-        return self.session.run_trials([trial], record=False)[0]
+        Only the fork imports the package, since the bug may come back in what that does.
+        """
+        engine = self._session.engine
+        if not (self._may_fork and engine.may_fork(replace(trial, forking=Forking()))):
+            return None
+        found = engine.profiles.installed(
+            str(self._code.package), self._session.lock_of(trial).versions
+        )
+        if not (found and self._code.is_pure(trial)):
+            return None
+        trial = replace(trial, forking=Forking((found[0],)))
+        for seed in range(Risk.CLAIM.if_shown):
+            control = self._stored(replace(trial, seed=seed))
+            if not (control.cell.forked and control.cell.verdict is Verdict.REPRODUCED):
+                return None
+        self._control, run = control, self._run(trial)
+        expected = Verdict.PASSED if self._guard.is_fixed else Verdict.REPRODUCED
+        return run if run.result.cell.verdict is expected or not run.result.cell.forked else None
+
+    def _run(self, trial: Trial) -> Run:
+        return self._checked(self._code.run(trial))
 
     def _checked(self, run: Run) -> Run:
         """It must have been the user's code that ran, up to the statement of the bug."""
-        [result] = checked_against_sightings(self.session, [run.trial], [run.result])
+        [result] = checked_against_sightings(self._session, [run.trial], [run.result])
         if result.cell.verdict is Verdict.PASSED and not run.is_proven:
-            result = replace(
-                result, cell=replace(result.cell, verdict=Verdict.UNTESTABLE, detail=run.proof)
-            )
+            cell = replace(result.cell, verdict=Verdict.UNTESTABLE, detail=run.proof)
+            result = replace(result, cell=cell)
         return replace(run, result=result)
 
-    def _now_fixed(self, guard: Guard, run: Run) -> Finding:
-        """That is a claim, so it takes as many runs as the bug's rate on the reported pin asks."""
-        risk = Risk.ASKED if self.session.engine.settings.repeat else Risk.CLAIM
-        reported = self._on_reported_pin(guard, risk=risk)
-        if reported.cell.verdict is Verdict.PASSED and guard.case.pin().expect in JUDGED:
-            why = "it passes, but on this machine so does the release of its reported pin"
-            return Finding(guard, run, GateState.NOT_JUDGED, why)
-        trial = replace(run.trial, rate=reported.rate, forking=None).at_risk(
-            Risk.FIX if risk is Risk.CLAIM else risk
-        )
-        result = self.session.run_trials([trial], record=False)[0]
-        run = self._checked(replace(run, result=result))
-        cell = run.result.cell
-        if cell.verdict is Verdict.REPRODUCED:
-            return Finding(guard, run, GateState.STILL_OPEN, cell.detail)
-        if cell.verdict is not Verdict.PASSED:
-            return self._not_judged(replace(guard, has_ended=False), run)
-        if doubt := doubt_about_a_fix(guard.case, reported, run.result):
-            return Finding(guard, run, GateState.NOT_JUDGED, f"{cell.detail}. {doubt}")
-        return Finding(guard, run, GateState.NOW_FIXED, cell.detail)
+    def _confirmed(self, run: Run) -> Run:
+        """With as many runs as the control's rate asks for. A new fix takes more."""
+        guard, is_asked = self._guard, bool(self._session.engine.settings.repeat)
+        # Those take a large install, or many rounds. Their `repeat` has to do.
+        is_costly = guard.case.is_measured or not (run.candidate and run.candidate.is_pure)
+        if guard.with_the_bug and not (guard.is_fixed and (self._control or is_costly)):
+            control = self._on_pin(guard.with_the_bug)
+            self._control = self._stored(control.at_risk(Risk.CLAIM))
+            if self._control.cell.verdict is Verdict.PASSED:
+                self._control = self._stored(control.at_risk(Risk.FIX))
+        rate = self._control.rate if self._control else Rate()
+        if guard.is_fixed and not rate.is_flaky:
+            return run
+        risk = Risk.ASKED if is_asked or guard.is_fixed else Risk.FIX
+        trial = replace(run.trial, rate=rate, forking=None, risk=risk)
+        result = self._session.run_trials([trial], record=False)[0]
+        return self._checked(replace(run, result=result))
 
-    def _not_judged(self, guard: Guard, run: Run) -> Finding:
+    def _passed(self, run: Run) -> Finding:
+        guard, control, detail = self._guard, self._control, run.result.cell.detail
+        if control and control.cell.verdict is Verdict.PASSED:
+            why = f"it passes, but on this machine so does the pin '{control.cell.pin}'"
+            return Finding(guard, run, GateState.NOT_JUDGED, why)
+        before = control if control and control.cell.sightings else None
+        doubt = doubt_about_a_fix(guard.case, before, run.result)
+        if doubt and not (guard.is_fixed and self._does_as_the_fix(run, before, doubt)):
+            return Finding(guard, run, GateState.NOT_JUDGED, f"{detail}. {doubt}")
+        state = GateState.STILL_FIXED if guard.is_fixed else GateState.NOW_FIXED
+        return Finding(guard, run, state, detail)
+
+    def _does_as_the_fix(self, run: Run, before: TrialResult | None, doubt: str) -> bool:
+        guard, pin = self._guard, self._guard.with_the_fix
+        trial = self._on_pin(pin) if pin else None
+        trial = trial or newest_trial(self._session, guard.case, self._flags, guard.history)
+        if not trial or (fixed := self._stored(trial)).cell.verdict is not Verdict.PASSED:
+            return False
+        own, theirs = run.result.fingerprint, fixed.fingerprint
+        is_alike = guard.case.knows_right or (
+            own and theirs and alike(own, theirs, Level.SAME_BEHAVIOUR)
+        )
+        return bool(is_alike) and doubt == doubt_about_a_fix(guard.case, before, fixed)
+
+    def _not_judged(self, run: Run) -> Finding:
         """A case whose history has ended may be about an interface that is long gone."""
-        cell = run.result.cell
-        asks = guard.has_ended and guard.history and not cell.transient
-        if asks and (newest := newest_trial(self.session, guard.case, self._flags, guard.history)):
-            there = self.session.run_trials([newest], record=False)[0].cell
+        guard, cell = self._guard, run.result.cell
+        asks = guard.has_ended and not cell.transient
+        if asks and (newest := newest_trial(self._session, guard.case, self._flags, guard.history)):
+            there = self._stored(newest).cell
             if there.verdict not in JUDGED and not there.transient:
                 why = f"its history has ended, and it cannot be judged on {there.place} either"
                 return Finding(guard, run, None, why)
         fails = "" if cell.verdict is Verdict.UNTESTABLE else "it fails in another way: "
         return Finding(guard, run, GateState.NOT_JUDGED, fails + cell.detail)
+
+    def _on_pin(self, pin: Pin) -> Trial:
+        return pin_trial(self._session, self._guard.case, pin).expecting(None)
+
+    def _stored(self, trial: Trial) -> TrialResult:
+        return self._session.run_trials([replace(trial, reuse=True)], record=False)[0]

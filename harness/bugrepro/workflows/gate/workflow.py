@@ -15,7 +15,7 @@ from bugrepro.workflows.batches import batch_task, declares_inputs
 from bugrepro.workflows.fixes.own_code import OwnCode, open_own_code
 from bugrepro.workflows.gate.blame import with_blame
 from bugrepro.workflows.gate.guards import Guard, guards_of
-from bugrepro.workflows.gate.judging import Finding, Gate
+from bugrepro.workflows.gate.judging import Finding, judge
 from bugrepro.workflows.options import Releases, RunOptions
 from bugrepro.workflows.pins import choose_pins, packages_of
 
@@ -69,8 +69,7 @@ def run_gate(code: OwnCode, guards: Sequence[Guard], options: RunOptions) -> lis
         if finding.state:
             results.gate = [*(results.gate or ()), finding.row]
 
-    judge = Gate(code, options.to(Releases), only_pins=bool(options.pin))
-    findings = judge.judge(guards, record)
+    findings = judge(code, guards, options.to(Releases), record)
     for each in (each for each in findings if not each.state):
         _leave_out(session, each.guard.case, each.detail)
     findings = [each for each in findings if each.state]

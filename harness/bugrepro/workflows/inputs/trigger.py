@@ -118,31 +118,35 @@ class TriggerSearch:
         """The reference runs only where the answer depends on it."""
         results = self._bad.run(inputs, fresh=fresh)
         answers = list(map(self._alone, results))
-        doubtful = [at for at, answer in enumerate(answers) if answer is Answer.BUG]
+        doubtful = [at for at, answer in enumerate(answers) if answer is None]
         if self._good:
             there = self._good.run([inputs[at] for at in doubtful], fresh=fresh)
             for at, result in zip(doubtful, there, strict=True):
                 answers[at] = self._compared(results[at], result)
-        return answers
+        return [answer or Answer.INVALID for answer in answers]
 
-    def _alone(self, result: TrialResult) -> Answer:
-        if self.bug.shows_in(result) or (self.bug.is_output and has_finished(result)):
-            return Answer.BUG
-        fails_a_check = outcome_of(result).failed_checks and self.bug.check and not self._good
-        return Answer.FINE if has_finished(result) and not fails_a_check else Answer.INVALID
+    def _alone(self, result: TrialResult) -> Answer | None:
+        """None where the reference has to tell, or where there is none to tell."""
+        if self.bug.shows_in(result):
+            return None if self._good else Answer.BUG
+        if not has_finished(result):
+            return Answer.INVALID
+        may_be_wrong = self.bug.is_output or (self.bug.check and outcome_of(result).failed_checks)
+        return None if may_be_wrong else Answer.FINE
 
     def _compared(self, bad: TrialResult, good: TrialResult) -> Answer:
-        """For an input that may show the bug."""
         bug = self.bug
         assert self._good
         if not has_finished(good):
             return Answer.INVALID
-        if not (bug.is_output or bug.shows_in(good)):
-            return Answer.BUG
         if not bug.is_about_values:
-            return Answer.INVALID
+            return Answer.INVALID if bug.shows_in(good) else Answer.BUG
+        if bug.check and not outcome_of(good).failed_checks:
+            return Answer.BUG if bug.shows_in(bad) else Answer.INVALID
+        # What the script expects does not fit this input, so the two sides are compared.
         told = {value.line for value in outcome_of(bad).seen_values}
-        lines = bug.deciding_lines & told or ({0} if bug.is_output else set())
+        lines = bug.deciding_lines & told or {*outcome_of(bad).failed_checks} & told
+        lines = lines or ({0} if bug.is_output else set())
         if not lines or lines & (self._bad.unsteady | self._good.unsteady):
             return Answer.INVALID
         return Answer.BUG if lines & differing_lines(bad, good) else Answer.FINE

@@ -1,14 +1,15 @@
 """Runs the tests that a candidate adds or changes, on the baseline and on the candidate."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bugrepro.execution.session import Session
-from bugrepro.execution.trial import Trial
+from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import Cell, Check
 from bugrepro.symptoms.mistakes import environment_gap
+from bugrepro.symptoms.source import parse
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.fixes.diffs import Edit, read_edits
 from bugrepro.workflows.fixes.hunks import DoesNotApply, apply_hunks
@@ -39,7 +40,7 @@ def added_tests_pass(
 ) -> Iterator[Check]:
     """`origin` may be a patch. Yields nothing if the candidate changes no test."""
     found = _of_patch(read_edits(origin)) if isinstance(origin, Path) else _of_checkout(origin)
-    files = [each for each in found if each.after is None or each.tests]
+    files = [each for each in found if each.after is None or each.tests or not parse(each.after)]
     for file in files[:MAX_FILES]:
         holds, seen = _judge(session, file, baseline, candidate)
         detail = f"{file.path.name}: {seen}"
@@ -58,6 +59,12 @@ def _judge(
     sides = (baseline, candidate)
     trials = [trial_of_tests(side, file.path, file.after, file.tests) for side in sides]
     before, after = session.run_trials(trials, record=False)
+    if after.outcome and after.outcome.uncollected and file.tests:
+        # A test of a mixin has the name of each class that takes it.
+        whole = [trial_of_tests(side, file.path, file.after) for side in sides]
+        before, after = (_only(file.tests, r) for r in session.run_trials(whole, record=False))
+    if after.outcome and after.outcome.kind in ("SyntaxError", "IndentationError"):
+        return False, f"it cannot be read: {after.outcome.describe()}"
     more = ", ..." if len(file.tests) > 3 else ""
     names, cell = ", ".join(file.tests[:3]) + more, after.cell
     installed = [name.replace("-", "_") for name in cell.packages]
@@ -73,6 +80,16 @@ def _judge(
     if before.cell.verdict is Verdict.PASSED:
         return None, f"{names} passed on the baseline too, and so would not catch the bug"
     return True, f"{names} passed; on the baseline: {_words(before.cell)}"
+
+
+def _only(tests: Sequence[str], result: TrialResult) -> TrialResult:
+    """Without the failures of the file's other tests."""
+    if not (outcome := result.outcome) or outcome.uncollected or not outcome.in_tests:
+        return result
+    names = {test.rpartition("::")[2] for test in tests}
+    own = tuple(e for e in outcome.behind if e.test.split("[")[0].rpartition("::")[2] in names)
+    cell = result.cell if own else replace(result.cell, verdict=Verdict.PASSED)
+    return replace(result, cell=cell, outcome=replace(outcome, behind=own))
 
 
 def _words(cell: Cell) -> str:

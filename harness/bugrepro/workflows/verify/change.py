@@ -12,13 +12,14 @@ from bugrepro.workflows.fixes.git import (
     changed_since,
     commit_named,
     is_shallow,
+    precedes,
     top_of,
 )
 from bugrepro.workflows.fixes.own_code import OwnCode
 from bugrepro.workflows.fixes.plain_git import git, output_of
 from bugrepro.workflows.options import VerifyOptions
 
-_MAIN_BRANCH = re.compile(r"refs/(heads|remotes/(origin|upstream))/(HEAD|main|master|trunk)")
+_MAIN_BRANCH = re.compile(r"refs/(heads|remotes/[^/]+)/(HEAD|main|master|trunk|dev|devel|develop)")
 _SETTINGS_OF_A_BUILD = re.compile(r"(^|/)(pyproject\.toml|setup\.(py|cfg)|MANIFEST\.in)$")
 
 
@@ -76,11 +77,17 @@ def _start_of_branch(repository: Path, head: str) -> tuple[str, str]:
     is_edited = bool(output_of(repository, "status", "--porcelain", "--untracked-files=no"))
     refs = output_of(repository, "for-each-ref", "--format=%(refname)").split()
     mains = [ref for ref in refs if _MAIN_BRANCH.fullmatch(ref) and ref != own]
+    tracked = git(repository, "rev-parse", "--symbolic-full-name", "@{upstream}").output.strip()
+    if tracked in refs and not tracked.endswith(own.removeprefix("refs/heads")):
+        mains.append(tracked)
     is_on_main = bool(_MAIN_BRANCH.fullmatch(own))
     # With several others, git gives the latest commit that HEAD shares with any of them.
     shared = git(repository, "merge-base", head, *mains).output.split() if mains else []
     if shared and shared[0] != head and not (is_on_main and is_edited):
-        return shared[0], "where the branch left the main branch"
+        left = next(ref for ref in mains if precedes(repository, shared[0], ref))
+        count = int(output_of(repository, "rev-list", "--count", f"{shared[0]}..{head}"))
+        commits = f"{count} commit{'s' * (count > 1)}"
+        return shared[0], f"where the branch left {left.split('/', 2)[2]}, {commits} ago"
     if shared or is_on_main or is_edited:
         return head, "the last commit"
     raise _no_base(repository, "HEAD has no commit in common with a branch main or master")

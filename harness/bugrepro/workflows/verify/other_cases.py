@@ -7,7 +7,7 @@ from bugrepro.cases.model import Case
 from bugrepro.results.model import Check, GateState
 from bugrepro.symptoms.verdict import JUDGED, Verdict
 from bugrepro.workflows.fixes.own_code import OwnCode
-from bugrepro.workflows.gate.judging import Finding, Gate
+from bugrepro.workflows.gate.judging import Finding, judge
 from bugrepro.workflows.gate.workflow import choose_guards
 from bugrepro.workflows.options import Releases, VerifyOptions
 from bugrepro.workflows.verify.change import Change
@@ -57,10 +57,10 @@ class OtherCases:
     @functools.cached_property
     def _now(self) -> list[Finding]:
         guards = choose_guards(self._code, [(case, ()) for case in self._cases])
-        return [each for each in Gate(self._code, self._flags).judge(guards) if each.state]
+        return [each for each in judge(self._code, guards, self._flags) if each.state]
 
     def _on_base(self, findings: Sequence[Finding]) -> list[Finding]:
-        return Gate(self._base, self._flags).judge([each.guard for each in findings])
+        return judge(self._base, [each.guard for each in findings], self._flags)
 
 
 def _verdict(finding: Finding) -> Verdict:

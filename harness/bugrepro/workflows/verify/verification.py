@@ -70,9 +70,10 @@ class Verification:
             self.sides = self._trial, self._run.trial
             yield self._inputs(self._run.trial.at_risk(Risk.PROBE), baseline)
             before: Candidate | None = base.candidate if base else None
-            yield nothing_else_broke(
-                self._session, before, self._run.candidate, case, self._pin, others
-            )
+            candidate = self._run.candidate
+            rest = nothing_else_broke(self._session, before, candidate, case, self._pin, others)
+            if rest.checked or not self._change:  # a change has further checks of that
+                yield rest
 
     def _check_it_replaces_a_package(self) -> None:
         package, session, options = self._code.package, self._session, self._options

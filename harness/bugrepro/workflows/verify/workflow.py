@@ -1,6 +1,7 @@
 """repro verify: whether a candidate fixes a case, for every input, and breaks nothing."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bugrepro.cases.model import Case
 from bugrepro.cases.targets import CaseFlags, find_cases, holds_cases
@@ -23,7 +24,6 @@ def verify(session: Session, options: VerifyOptions) -> Results:
     cases = options.cases()
     checks: list[Check] = []
     with open_own_code(session, options, cases, options.patch) as code:
-        others = _others(code, cases, options)
         for case in cases:
             session.add_case(case)
         session.results.checks = checks
@@ -32,6 +32,7 @@ def verify(session: Session, options: VerifyOptions) -> Results:
                 checks += Verification(code, with_symptom(session, case), options).script_alone()
         else:
             with open_change(code, options) as change:
+                others = _others(code, change, cases, options)
                 if change:
                     _check_change(code, change, cases, others, options, checks)
                 else:
@@ -39,14 +40,27 @@ def verify(session: Session, options: VerifyOptions) -> Results:
     return session.finish(most_urgent(check.exit_code for check in checks))
 
 
-def _others(code: OwnCode, cases: Sequence[Case], options: VerifyOptions) -> list[Case]:
-    targets = options.suite
-    if not (targets or options.bisect) and code.source and holds_cases(code.source / "cases"):
-        targets = (str(code.source / "cases"),)
+def _others(
+    code: OwnCode, change: Change | None, cases: Sequence[Case], options: VerifyOptions
+) -> list[Case]:
+    """Those that are named, or else the checkout's own, with any that the change removes."""
+
+    def own_cases(side: OwnCode | None) -> list[Case]:
+        is_there = side and side.source and holds_cases(side.source / "cases")
+        return find_cases([f"{side.source}/cases"]) if side and is_there else []
+
+    if options.suite:
+        found = find_cases(options.suite)
+    else:
+        both = (*own_cases(change.base if change else None), *own_cases(code))
+        found = list({case.name: case for case in both}.values())
     variables = CaseFlags(variables=dict(options.env), no_probe=options.no_probe)
-    named = {case.name for case in cases}
-    found = find_cases(targets) if targets else []
-    return [variables.apply_to_pins(case) for case in found if case.name not in named]
+    named = {case.name: case for case in cases}
+    return [
+        variables.apply_to_pins(replace(case, name=f"{case.name} (other)") if twin else case)
+        for case in found
+        if not (twin := named.get(case.name)) or twin.files != case.files
+    ]
 
 
 def _check_change(
@@ -72,7 +86,7 @@ def _check_change(
     if first:
         name = first[0].case.name
         checks += added_tests_pass(code.session, change, *first)
-        checks.append(nearest_tests_pass(code.session, change, *first, options.test_budget))
+        checks += nearest_tests_pass(code.session, change, *first, options.test_budget)
     if first or is_folder:
         checks += gate.check(name)
 

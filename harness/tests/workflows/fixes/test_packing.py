@@ -23,10 +23,13 @@ def packed(folder, files, release=RELEASE):
     return pack(source, Project.of(source), model, folder)
 
 
-@pytest.mark.parametrize("holder", ["", "src/", "python/lib/"])
+@pytest.mark.parametrize("holder", ["", "src/", "python/"])
 def test_the_wheel_has_the_checkouts_files_and_no_removed_one(tmp_path, holder):
     own = {f"{holder}toy/{name}": b"new" for name in ("__init__.py", "data/a.txt", "toy.py")}
-    wheel = packed(tmp_path, own | {"tests/toy/__init__.py": b"", "setup.py": b""})
+    wheel = packed(
+        tmp_path,
+        own | {"tests/toy/__init__.py": b"", "setup.py": b"", ".gitignore": b"_version.py"},
+    )
     with zipfile.ZipFile(wheel) as archive:
         code = {name: archive.read(name) for name in archive.namelist() if name.startswith("toy/")}
     expected = {name.removeprefix(holder): b"new" for name in own}
