@@ -52,10 +52,11 @@ def _score(case: Case, seed: int) -> str:
         drawn: list[Keywords] = []
         drawer.smallest(lambda keywords: bool(drawn.append(keywords)), FRESH, seed + 1)  # type: ignore[func-returns-value]
         inputs = [tuple(_value(own, each) for own in search.lifted.literals) for each in drawn]
-        answers = zip(drawn, rule.holds(inputs), strict=True)
-        wrong = [each for each, holds in answers if holds != drawer.claims(each)]
-        mark = "contradicted" if wrong else "agrees"
-        said += f" [by {len(wrong)} of {len(drawn)}, such as {wrong[0]}]" if wrong else ""
+        answers = zip(drawn, inputs, rule.holds(inputs), strict=True)
+        wrong = [(each, given) for each, given, holds in answers if holds != drawer.claims(each)]
+        within = [each for each, given in wrong if search.search.drawing.is_in_scope(given)]
+        mark = "contradicted" if within else "agrees only within its scope" if wrong else "agrees"
+        said += f" [by {len(within)} of {len(drawn)}, such as {within[0]}]" if within else ""
     valid = 1 - found.counts.get(Verdict.DIFFERENT, 0) / total
     print(
         f"{case.name}: {mark}, {seconds:.0f} s, {total} inputs, {valid:.0%} valid: {said}",

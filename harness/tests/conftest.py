@@ -181,7 +181,7 @@ def wheel(tmp_path):
 @pytest.fixture
 def verify(repro):
     def run(*arguments):
-        ran = repro("verify", *arguments, *([] if "--bisect" in arguments else ["--examples=10"]))
+        ran = repro("verify", *([] if "--bisect" in arguments else ["--examples=10"]), *arguments)
         checks = (ran.results or {}).get("checks", [])
         ran.unchecked = [check["name"] for check in checks if not check["checked"]]
         ran.unmet = {c["name"]: c["detail"] for c in checks if c["checked"] and not c["holds"]}

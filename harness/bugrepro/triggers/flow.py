@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from bugrepro.symptoms import checks
+from bugrepro.symptoms.source import names_in
 
 PACKAGE = ast.Name("the package")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -144,6 +145,8 @@ def _terms(value: ast.expr) -> Iterator[ast.expr]:
     if isinstance(value, ast.BinOp) and isinstance(value.op, ast.Sub | ast.BitAnd | ast.BitOr):
         for side in (value.left, value.right):
             yield from (term for each in operands(side) for term in _terms(each))
+    elif isinstance(value, ast.Tuple) and names_in(value):
+        yield from value.elts
     else:
         yield value
 

@@ -3,7 +3,6 @@
 import ast
 import importlib.util
 import math
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -105,7 +104,7 @@ class Lifted:
 
     def check_at(self, line: int) -> ast.stmt | None:
         """The check that may fail on this line, if `watching` can let the script go on past it."""
-        return next((c for c, fails in self._checks() if line in _lines(fails)), None)
+        return next((c for c, fails in self._checks() if line in (c.lineno, *_lines(fails))), None)
 
     def stale_at(self, check: ast.stmt) -> list[int]:
         """The literals that the check's expected value does not follow."""
@@ -120,15 +119,15 @@ class Lifted:
     def watching(self, spared: Collection[int], *, every_value: bool) -> list[Edit]:
         """Edits by which the script tells what it checks and prints, and goes on if a check fails.
 
-        The checks on the `spared` lines stay as they are.
+        On the `spared` lines, it goes on only from an AssertionError.
         """
         edits: list[Edit] = []
         watched: dict[ast.stmt, list[ast.expr]] = {}
         for check, fails in self._checks():
             watched[check] = list(operands(check))
-            if set(_lines(fails)).isdisjoint(spared):
-                start = self._span(fails)[0]
-                edits.append((start, start, f"with {_SEEN}.check({check.lineno}): "))
+            start, is_spared = self._span(fails)[0], not set(_lines(fails)).isdisjoint(spared)
+            caught = "AssertionError" if is_spared else "Exception"
+            edits.append((start, start, f"with {_SEEN}.check({check.lineno}, {caught}): "))
         for each in self._parents:
             if isinstance(each, ast.Expr) and ast.unparse(each).startswith("print("):
                 watched[each] = list(operands(each))
@@ -229,6 +228,8 @@ class Lifted:
             if node is parent.func:  # np.float32(2)
                 return [Role()], "dtype"
             callee, at = callee_of(parent), parent.args.index(node)  # type: ignore[arg-type]
+            if at == 0 and parent.args[1:] and callee.endswith("range"):
+                return [], ""
             is_array = isinstance(node, ast.Tuple | ast.List) and self._variable(parent)
             comes_first = at == 0 and self._flow.is_imported(parent.func)
             return [Role("", callee, comes_first)], is_array or f"argument {at + 1} of {callee}()"
@@ -313,13 +314,10 @@ def _lines(statement: ast.stmt) -> range:
 
 
 def _named_apart(literals: list[Literal]) -> list[Literal]:
-    names = Counter(each.name for each in literals)
-    places = Counter((each.name, each.line) for each in literals)
-
     def name(literal: Literal) -> str:
-        if names[literal.name] == 1:
-            return literal.name
-        written = f" (written {literal.text})" if places[literal.name, literal.line] > 1 else ""
-        return f"{literal.name} on line {literal.line}{written}"
+        namesakes = [each for each in literals if each.name == literal.name]
+        beside = [each for each in namesakes if each.line == literal.line]
+        number = f" (number {beside.index(literal) + 1})" if beside[1:] else ""
+        return f"{literal.name} on line {literal.line}{number}" if namesakes[1:] else literal.name
 
     return [replace(each, name=name(each)) for each in literals]

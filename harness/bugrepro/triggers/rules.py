@@ -15,7 +15,7 @@ from bugrepro.triggers.literals import Input
 Truths = NDArray[np.bool_]
 Table = dict[Feature, NDArray[np.float64]]  # each feature's value for each input
 
-MOST_TESTS = 6  # in one rule: a longer one explains nothing
+MOST_TESTS = 5  # in one rule: a longer one explains nothing
 _MOST_CASES = 3
 _BEAM = 12
 _MOST_COMPARED = 40  # features of one sort
@@ -163,7 +163,7 @@ def _cases(
     """A few sets of tests that hold for many of the wanted inputs, and for none of the others."""
     beam = {frozenset[int](): np.ones(len(wanted), bool)}
     pure: dict[frozenset[int], Truths] = {}
-    for _ in range(MOST_TESTS - 1):
+    for _ in range(MOST_TESTS):
         cases, masks = list(beam), np.array(list(beam.values()))
         kept = (masks & wanted).astype(np.float32) @ matrix.T
         wrong = (masks & others).astype(np.float32) @ matrix.T
@@ -214,7 +214,9 @@ def _tests(table: Table) -> Iterator[Test]:
         for value in seen:
             cost = 1.05 + feature.cost + 0.05 * len(f"{abs(value):g}".strip("0."))
             exact = cost if value in (0, 1) else cost + 0.4
-            yield from (Test(feature, each, value, exact) for each in ("is", "is not"))
+            # Any other exception would only be made to fit. The first input is the script's own.
+            for each in ("is", "is not") if value in (*range(-1, 5), values[0]) else ():
+                yield Test(feature, each, value, exact)
             yield from (
                 Test(feature, each, value, cost + 0.01) for each in ("is at least", "is at most")
             )

@@ -45,7 +45,8 @@ class Search:
     def find_rule(self, checks: int, first: Sequence[Input] = ()) -> None:
         self.run([*first, *self.drawing.one_of_each_move(max(24, 3 * len(self.moves.literals)))])
         guess, survived = self._guess(), 0
-        while guess and survived < checks:
+        # A long rule fits by chance more easily, and so has to survive more.
+        while guess and survived < checks * max(1, len(guess.tests) - _PLAIN_TESTS + 1):
             if len(self.tried) > _MOST_TIMES_THE_CHECKS * max(checks, 50):
                 return
             if not (batch := self._to_break(guess)):
@@ -89,6 +90,7 @@ class Search:
         def distance(given: Input) -> tuple[bool, int, float]:
             is_empty, total, _ = self.moves.size(given)
             changed = sum(repr(a) != repr(b) for a, b in zip(given, to, strict=True))
+            changed += len(self.moves.array(given)) != len(self.moves.array(to))
             return is_empty, changed, abs(total - self.moves.size(to)[1])
 
         if self.having(Answer.FINE):

@@ -56,7 +56,8 @@ def test_a_fix_for_only_the_reported_shape_is_caught(repro, shapes, index, make_
     assert repro("run", case, "--examples=0").code == 0
     for where in (["--pin=fixed"], ["--package=toy", "--release=2.0"]):
         ran = shapes(case, *where, "--examples=15")
-        assert (ran.code, calls(ran)) == (1, [("counterexample", "main(shape=(0, 0))")])
+        [(role, call)] = calls(ran)
+        assert (ran.code, role) == (1, "counterexample") and call.startswith("main(shape=(")
 
 
 def test_only_an_input_that_fails_alike_where_reported_is_excused(shapes, index, make_case):

@@ -21,6 +21,7 @@ class Seen(object):
         self.values = []  # type: List[Dict[str, Any]]
         self.failed = []  # type: List[int]
         self.line, self.is_in_a_value = 0, False
+        self.caught = Exception  # type: type
 
     def next(self):
         # type: () -> None
@@ -39,9 +40,9 @@ class Seen(object):
             self.values.append({"line": line, "form": _repro_values.text(form), "numbers": numbers})
         return value
 
-    def check(self, line):
-        # type: (int) -> Seen
-        self.line, self.is_in_a_value = line, False
+    def check(self, line, caught):
+        # type: (int, type) -> Seen
+        self.line, self.caught, self.is_in_a_value = line, caught, False
         return self
 
     def __enter__(self):
@@ -50,7 +51,7 @@ class Seen(object):
 
     def __exit__(self, kind, _error, _trace):
         # type: (Any, Any, Any) -> bool
-        has_failed = bool(kind) and issubclass(kind, Exception) and not self.is_in_a_value
+        has_failed = bool(kind) and issubclass(kind, self.caught) and not self.is_in_a_value
         if has_failed and self.line not in self.failed:
             self.failed.append(self.line)
         return has_failed

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -72,6 +73,10 @@ class CommitSearch(Survey):
 
     def result_of(self, commit: str) -> TrialResult | None:
         return self.results.get(self.axis.position(commit))
+
+    def first_spans(self) -> list[range]:
+        """The axis grows by the commits from which side branches began."""
+        return [range(sys.maxsize)]
 
     def choose(self) -> list[int]:
         ends = [self.axis.old, self.axis.new]

@@ -67,7 +67,9 @@ def _search(code: OwnCode, finding: Finding, clone: Clone) -> GateRow:
         if (verdict := verdict_at(commit)) is Verdict.PASSED:
             blank = Boundary(case.name, "commit", code.package, "introduced", None, None)
             files = filter(None, (frame.installed_as for frame in run.result.outcome.frames))
-            found = CommitSearch(runner, blank, commit, bad).search(list(files))
+            search = CommitSearch(runner, blank, commit, bad)
+            search.rate_elsewhere = trial.rate
+            found = search.search(list(files))
             session.results.boundaries = [*(session.results.boundaries or ()), found]
             return _blamed(row, found, is_sure=bool(fix) or commit in line[: _EACH_OF_THE_LAST + 1])
         bad = commit if verdict is Verdict.REPRODUCED and commit != fix else bad

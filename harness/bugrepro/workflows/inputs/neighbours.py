@@ -21,6 +21,7 @@ from bugrepro.workflows.inputs.sides import Bug, Side, differing_lines, has_fini
 from bugrepro.workflows.inputs.trigger import NOTHING_TO_VARY
 
 _BATCH = 16
+_SHRINKING_ROUNDS = 3
 _SHOWN = 3  # inputs of one group
 
 
@@ -46,7 +47,6 @@ class Neighbours:
         if not (bug.shows_in(old) or bug.is_output) or bug.shows_in(new) or not has_finished(new):
             raise NoAnswer(f"the script does otherwise with --backend {old.cell.backend}")
         self._moves = Moves(self._lifted.literals)
-        self._stale = set(self._lifted.stale_at(bug.check)) if bug.check else set()
 
     def run(self, blank: Batch, examples: int) -> Batch:
         drawing, reported = Drawing(self._moves, blank.seed), self._lifted.reported
@@ -69,7 +69,20 @@ class Neighbours:
                 seen.append(each)
                 drawing.note(each.given, is_valid=each.verdict is not Verdict.DIFFERENT)
             batch = []
-        return self._batch(blank, seen)
+        return self._batch(
+            blank, seen, self._shrunk(drawing, [each for each in seen if each.wrong])
+        )
+
+    def _shrunk(self, drawing: Drawing, wrong: list[_Seen]) -> list[_Seen]:
+        """With smaller inputs that also speak against the fix. The smallest is first."""
+        size = self._moves.size
+        for _ in range(_SHRINKING_ROUNDS if wrong else 0):
+            best = min((each.given for each in wrong), key=size)
+            smaller = [each for each in drawing.near([best], 60, (1,)) if size(each) < size(best)]
+            for each in self._try(sorted(smaller, key=size)[: _BATCH // 2]):
+                drawing.note(each.given, is_valid=True)
+                wrong += [each] if each.wrong else []
+        return sorted(wrong, key=lambda each: size(each.given))
 
     def _try(self, inputs: list[Input], *, fresh: bool = False) -> list[_Seen]:
         old, new = self._old.run(inputs, fresh=fresh), self._new.run(inputs, fresh=fresh)
@@ -77,8 +90,8 @@ class Neighbours:
 
     def _judged(self, given: Input, old: TrialResult, new: TrialResult) -> _Seen:
         bug, before, now = self._bug, outcome_of(old), outcome_of(new)
-        is_stale = not self._stale.isdisjoint(self._lifted.changes(given)) or self._omits(given)
-        had_it = bug.shows_in(old) and not (bug.check and is_stale)
+        is_stale = bug.check and not self._follows(bug.check.lineno, given)
+        had_it = bug.shows_in(old) and not is_stale
         failed = [line for line in now.failed_checks if line not in before.failed_checks]
         detail = f"the check on line {(failed or now.failed_checks or [0])[0]} fails"
         detail = detail if has_finished(new) else new.cell.detail
@@ -89,7 +102,8 @@ class Neighbours:
             if bug.shows_in(new):
                 return _Seen(given, Verdict.REPRODUCED, "it still has the bug", detail, False, True)
             # With more literals, the bug may have hidden that they do not fit together.
-            if not has_finished(new) and len(self._lifted.literals) == 1:
+            raises = not has_finished(new) and len(self._lifted.literals) == 1
+            if raises or any(self._follows(line, given) for line in failed):
                 return _Seen(given, Verdict.DIFFERENT, "it had the bug, and now fails", detail)
         if not has_finished(new):
             return _Seen(given, Verdict.DIFFERENT)
@@ -97,6 +111,12 @@ class Neighbours:
         is_cured = had_it and not bug.shows_in(new)
         differs = has_finished(old) and not is_cured and bool(differing_lines(old, new, unsteady))
         return _Seen(given, Verdict.PASSED, has_changed=differs, had_the_bug=had_it or differs)
+
+    def _follows(self, line: int, given: Input) -> bool:
+        """Whether the check there still expects the right thing."""
+        check = self._lifted.check_at(line)
+        stale = set(self._lifted.stale_at(check)) if check else set()
+        return stale.isdisjoint(self._lifted.changes(given)) and not self._omits(given)
 
     def _omits(self, given: Input) -> bool:
         return any(
@@ -108,10 +128,9 @@ class Neighbours:
         edges = self._moves.edges(given) - {Edge.ONE}
         return not edges and self._moves.keeps_ties(given) and not self._omits(given)
 
-    def _batch(self, blank: Batch, seen: list[_Seen]) -> Batch:
+    def _batch(self, blank: Batch, seen: list[_Seen], wrong: list[_Seen]) -> Batch:
         blank = replace(blank, counts=dict(Counter(each.verdict for each in seen)))
         blank = replace(blank, forked=bool(self._old.forking and self._new.forking))
-        wrong = sorted((e for e in seen if e.wrong), key=lambda each: self._moves.size(each.given))
         for each in wrong[:_SHOWN]:
             if (again := self._try([each.given], fresh=True)[0]).wrong:
                 where = blank.script, blank.pin, blank.release

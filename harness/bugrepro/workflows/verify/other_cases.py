@@ -13,6 +13,7 @@ from bugrepro.workflows.options import Releases, VerifyOptions
 from bugrepro.workflows.verify.change import Change
 
 NAME = "no other case broke"
+_NO_FAILURE = (Verdict.PASSED, Verdict.UNTESTABLE)
 
 
 class OtherCases:
@@ -38,13 +39,16 @@ class OtherCases:
         broken, unknown, earlier = [], [], []
         for now, before in zip(failing, self._on_base(failing), strict=True):
             cell, title = now.run.result.cell, now.row.title
-            if _passes(before) and cell.verdict is not Verdict.UNTESTABLE:
+            if _verdict(before) is Verdict.PASSED and cell.verdict not in _NO_FAILURE:
                 session.record(now.run.result)
                 what = "came back" if cell.verdict is Verdict.REPRODUCED else "now fails"
                 broken.append(f"{title} {what}: {cell.detail}")
             elif now.state is GateState.STILL_OPEN:
                 continue
-            elif _verdict(before) is cell.verdict and not cell.transient:
+            elif (_verdict(before), before.state) == (
+                cell.verdict,
+                now.state,
+            ) and not cell.transient:
                 earlier.append(f"{title} ({now.row.state.words})")
             elif cell.verdict in JUDGED or _verdict(before) in JUDGED or cell.transient:
                 unknown.append(f"{title} cannot be compared with the base: {now.detail}")

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -113,6 +114,7 @@ def test_a_bug_that_came_back_names_its_commit(gate, cases, tree, tmp_path):
         toy.commit(toy.write_checkout(tree, f"{code}# {n}\n"), f"Step {n}")
         for n, code in enumerate(history)
     ]
+    os.utime(tree / "VERSION", (0, 0))  # git would note that in its index
     before = snapshot(tree)
     ran = gate("cases/double", "--source", tree)
     assert ran.rows["double"]["commit"] == commits[5] and "Step 5" in ran.out
@@ -129,7 +131,65 @@ def test_a_bug_that_came_back_names_its_commit(gate, cases, tree, tmp_path):
 
 
 @pytest.mark.slow
-def test_many_cases_run_in_forks_unless_a_fork_cannot_show_the_bug(gate, index, make_case, tree):
+def test_no_commit_from_before_the_fix_is_blamed(gate, cases, tree):
+    def commit(code, message):
+        return toy.commit(toy.write_checkout(tree, code), message)
+
+    commit(toy.WORKING, "Start")
+    commit(toy.BROKEN, "Break it")
+    toy.git(tree, "tag", "v1.0")
+    toy.git(tree, "checkout", "--quiet", "-b", "side")
+    (tree / "README").touch()
+    commit(toy.BROKEN, "Tell of it")
+    assert "lack the fix" in gate("cases/double", "--source", tree).rows["double"]["blame"]
+    toy.git(tree, "checkout", "--quiet", "main")
+    commit(toy.WORKING, "Mend it")
+    toy.git(tree, "merge", "--quiet", "--no-commit", "side")
+    merge = commit(toy.BROKEN, "Lose the fix in a merge")
+    assert gate("cases/double", "--source", tree).rows["double"]["commit"] == merge
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("fix", "state"), [("dep<2", "came-back"), ("dep", "still-fixed")])
+def test_it_runs_where_the_bug_can_show(gate, index, make_case, tree, fix, state):
+    """The fixed pin has dep 1. Only if 1.1 asks for that has the checkout lost something."""
+    code = "import dep\ndef double(n):\n    if dep.NEW: raise ValueError('cannot double')\n"
+    code += "    return 2 * n\n"
+    index.publish("dep", "1", "NEW = False")
+    index.publish("dep", "2", "NEW = True")
+    index.publish("toy", "1.0", code, requires=["dep"])
+    index.publish("toy", "1.1", code, requires=[fix])
+    case = make_case(toy.CASE + FIXED_PIN.replace('"toy==1.1"', '"toy==1.1", "dep==1"'))
+    toy.write_checkout(tree, code)
+    (tree / "pyproject.toml").write_text('[project]\nname = "toy"\ndependencies = ["dep"]\n')
+    assert gate(case, "--source", tree).states == {"bug": state}
+
+
+@pytest.mark.slow
+def test_a_bug_that_shows_now_and_then_gets_more_runs(gate, index, make_case, tree, tmp_path):
+    code = f"""
+        def double(n):
+            with open({str(tmp_path / "runs")!r}, "a") as file:
+                file.write("x")
+                if file.tell() % 3 == 0:
+                    raise ValueError("cannot double")
+            return 2 * n
+    """
+    index.publish("toy", "1.0", code)
+    index.publish("toy", "1.1", toy.WORKING)
+    toy.write_checkout(tree, textwrap.dedent(code))
+    assert gate(make_case(toy.CASE + FIXED_PIN), "--source", tree).states == {"bug": "came-back"}
+
+
+@pytest.mark.slow
+def test_a_pass_that_swallows_a_new_error_is_not_judged(gate, cases, make_case, tree):
+    script = "import toy\ntry:\n    assert toy.double(3) == 6\nexcept KeyError:\n    pass\n"
+    case = make_case(toy.CASE + FIXED_PIN, script)
+    assert gate(case, "--source", toy.write_checkout(tree, toy.OTHER_FAILURE)).code == 125
+
+
+@pytest.mark.slow
+def test_many_cases_run_in_forks_that_import_the_package_themselves(gate, index, make_case, tree):
     warns = "import warnings\nwarnings.warn('old toy')\n"
     index.publish("toy", "1.0", warns + toy.BROKEN)
     index.publish("toy", "1.1", toy.WORKING)

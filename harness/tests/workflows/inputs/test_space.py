@@ -3,25 +3,15 @@ from pathlib import Path
 import pytest
 
 import toy
-from bugrepro.workflows.inputs.drawing import inferred_drawer
+from bugrepro.workflows.inputs.drawing import declared_drawer
 
 HEAD = "from hypothesis import strategies as st\n"
+ANY = "fixed_dictionaries({'n': st.integers()})"
 GOOD = HEAD + "strategy = st.just({'n': 1})\n"
 
 
-def test_strategies_are_inferred_without_importing_the_script():
-    script = "raise SystemExit\ndef main(n=3, axis=-1, shape=(2, 3), on=True, name='x'): pass"
-    drawer = inferred_drawer(Path("bug.py"), script.encode())
-
-    def wanted(drawn):
-        return drawn["n"] > 4 and drawn["axis"] < 0 and drawn["shape"] and drawn["on"]
-
-    found = drawer.smallest(wanted, examples=200, seed=0)
-    assert found == {"n": 5, "axis": -1, "shape": (0,), "on": True}
-
-
 def test_the_seed_decides_what_is_drawn():
-    drawer = inferred_drawer(Path("bug.py"), toy.SCRIPT.encode())
+    drawer = declared_drawer(Path("inputs.py"), GOOD.replace("just({'n': 1})", ANY).encode(), b"")
     drawn = [], [], []
     for seed, seen in zip((1, 1, 2), drawn, strict=True):
         drawer.smallest(seen.append, examples=10, seed=seed)

@@ -79,7 +79,7 @@ def test_an_existing_test_that_newly_fails(verify, make_case, tree, with_pytest)
     plugin = b'pytest_plugins = ["bugrepro.pytest_plugin"]'
     write_tree(tree, {"tests/test_toy.py": TESTS, "conftest.py": plugin})
     toy.commit(tree, "Test it")
-    flags = [make_case(script=SCRIPT), "--source", tree, "--repeat=1"]
+    flags = [make_case(script=SCRIPT), "--source", tree, "--repeat=1", "--backend=local"]
     toy.write_checkout(tree, toy.WORKING + TRIPLE)
     ran = verify(*flags)
     assert ran.code == 0 and "1 passed, in test_toy.py" in ran.out
@@ -87,6 +87,10 @@ def test_an_existing_test_that_newly_fails(verify, make_case, tree, with_pytest)
     toy.write_checkout(tree, toy.WORKING + TRIPLE.replace("3", "4"))
     ran = verify(*flags)
     assert ran.code == 1 and "test_toy.py::test_triple newly fails" in ran.unmet[NEAREST]
+    (tree / "tests/test_toy.py").write_bytes(TESTS.replace(b"== 6", b"== 8"))
+    assert "the tests that it rewrites were wrong" in verify(*flags).unchecked
+    (tree / "tests/test_toy.py").unlink()
+    assert "the change removes it" in verify(*flags).unmet[NEAREST]
     ran = verify(*flags, "--test-budget=0.001")
     assert NEAREST in ran.unchecked and "budget of 0.001 s ended" in ran.out
 
@@ -97,7 +101,7 @@ def test_the_other_cases_are_gated(verify, make_case, tree):
     make_case(other, "import toy\ntoy.triple(1)\n", name="tree/cases/triple")
     toy.commit(tree, "Add cases")
     for target in ("cases/double", "cases"):
-        flags = [tree / target, "--source", tree, "--repeat=1"]
+        flags = [tree / target, "--source", tree, "--repeat=1", "--backend=local"]
         toy.write_checkout(tree, toy.WORKING + NO_TRIPLE)
         ran = verify(*flags)
         assert ran.code == 1 and "triple came back" in ran.unmet["no other case broke"]

@@ -185,7 +185,7 @@ def test_a_patch_changes_a_private_copy(verify, repro, index, make_case, cache, 
     toy.write_checkout(checkout, toy.WORKING)
     (checkout / "README.md").write_text("new\n")
     Path("fix.patch").write_text(toy.git(checkout, "diff"))
-    ran = verify(case := make_case(), "--patch", "fix.patch")
+    ran = verify(case := make_case(), "--patch", "fix.patch", "--backend=local")
     assert ran.code == 0 and "Skipped as tests or docs: README.md" in ran.out
     copies = [path.read_text() for path in cache.rglob("toy/__init__.py")]
     assert sorted(copies) == sorted([toy.BROKEN, toy.BROKEN, toy.WORKING])

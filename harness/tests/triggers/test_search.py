@@ -1,0 +1,65 @@
+"""The search for a rule, with each input answered by a function."""
+
+import random
+
+import pytest
+
+from bugrepro.triggers.lifting import Lifted
+from bugrepro.triggers.search import Answer, Search
+
+SCRIPT = b"import toy\nx = toy.ones((4, 16), dtype='float16')\ntoy.f(x, axis=-1, keep=True)\n"
+
+
+def searched(shows, seed=0, is_valid=lambda *_: True):
+    def answer(given):
+        if not (given[0] and is_valid(*given)):
+            return Answer.INVALID
+        return Answer.BUG if shows(*given) else Answer.FINE
+
+    search = Search(Lifted(SCRIPT, "toy").literals, lambda inputs: [*map(answer, inputs)], seed)
+    search.find_rule(60)
+    return search
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    ("shows", "words", "matters"),
+    [
+        (
+            lambda shape, dtype, *_: shape[-1] % 8 == 0 and dtype == "float16",
+            "the last size is a multiple of 8, and dtype is float16",
+            [True, True, False, False],
+        ),
+        (
+            lambda shape, _, axis, keep: (axis or 0) < 0 and keep,
+            "axis is negative, and keep is True",
+            [False, False, True, True],
+        ),
+        (
+            lambda shape, *_: shape[-1] >= 12,
+            "the last size is at least 12",
+            [True, False, False, False],
+        ),
+        (lambda *_: True, "any input", [False] * 4),
+    ],
+)
+def test_the_rule_and_what_matters(shows, words, matters, seed):
+    search = searched(shows, seed)
+    assert (str(search.rule), search.mattering()) == (words, matters) and search.checked >= 60
+
+
+def test_the_smallest_input_is_not_empty_and_has_a_neighbour_without_the_bug():
+    search = searched(lambda shape, *_: shape[-1] % 8 == 0)
+    smallest = search.smallest()
+    assert smallest == ((8,), "float16", -1, True)
+    assert search.nearest(smallest) == ((7,), "float16", -1, True)
+
+
+def test_chance_gets_no_rule():
+    coin = random.Random(0)
+    assert searched(lambda *_: coin.random() < 0.5).rule is None
+
+
+def test_it_learns_which_inputs_are_invalid():
+    search = searched(lambda shape, *_: shape[0] > 2, is_valid=lambda shape, *_: len(shape) == 2)
+    assert len(search.having(Answer.BUG, Answer.FINE)) > 0.75 * len(search.tried)
