@@ -224,7 +224,8 @@ class Moves:
             most_axes = max(_MOST_AXES, len(sizes_in(literal.kind, literal.value)))
             if math.prod(abs(n) or 1 for n in sizes) > self._most(at) or len(sizes) > most_axes:
                 return False
-        return True
+        has_axes = any(each.kind is Kind.AXIS for each in self.literals)
+        return bool(self.array(given)) or not has_axes
 
     def _edges(self, given: Input) -> set[Edge]:
         found = set()

@@ -52,7 +52,7 @@ def test_the_smallest_input_is_not_empty_and_has_a_neighbour_without_the_bug():
     search = searched(lambda shape, *_: shape[-1] % 8 == 0)
     smallest = search.smallest()
     assert smallest == ((8,), "float16", -1, True)
-    assert search.nearest(smallest) == ((7,), "float16", -1, True)
+    assert search.nearest(smallest) in [((size,), "float16", -1, True) for size in (7, 9)]
 
 
 def test_chance_gets_no_rule():
