@@ -15,4 +15,5 @@ strategy = permutations()
 
 
 def triggers(perm=(-1, 0, 1)):
-    return min(perm) < 0
+    # A permutation that moves nothing never comes to the check.
+    return min(perm) < 0 and [axis % RANK for axis in perm] != list(range(RANK))

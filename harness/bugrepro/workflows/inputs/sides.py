@@ -3,11 +3,13 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 
 from bugrepro.cases.model import Case
 from bugrepro.execution.session import Session
 from bugrepro.execution.trial import Forking, Trial, TrialResult
 from bugrepro.support.errors import NoAnswer, TransientError
+from bugrepro.support.scheduling import together
 from bugrepro.symptoms.failures import Failure
 from bugrepro.symptoms.fingerprint import Level, alike
 from bugrepro.symptoms.odds import Risk
@@ -117,7 +119,7 @@ class Side:
     def calibrate(self) -> TrialResult:
         """Runs the script's own input, and finds out whether forks and values can be trusted."""
         reported = [self._bug.lifted.reported]
-        [fresh], [forked] = self.run(reported, fresh=True), self.run(reported)
+        [fresh], [forked] = together(partial(self.run, reported, fresh=f) for f in (True, False))
         endings = {(outcome_of(r).kind, outcome_of(r).failed_checks) for r in (fresh, forked)}
         if len(endings) > 1 or fresh.cell.verdict is not forked.cell.verdict:
             self.forking = None
