@@ -10,7 +10,7 @@ from bugrepro.support.tracebacks import FRAME, HEADER
 from bugrepro.symptoms.outcome import Raised
 from bugrepro.symptoms.wording import gist, is_quote_of
 
-# Python's own form, and those of IPython, of TensorFlow's graphs and of a warning.
+# Python's own form, and those of IPython, of a graph's runtime and of a warning.
 _FRAME = re.compile(
     rf"\s{{0,40}}(?:{FRAME.pattern}"
     r"|File \S.{0,400}?:\d+(?:, in |$)"

@@ -136,6 +136,7 @@ def _of_data(make: _Maker) -> None:
 
 
 def _of_a_float(make: _Maker) -> None:
+    make.truth("{} is 0", "{} is not 0", lambda value: value == 0)
     make.truth("{} is NaN", "{} is not NaN", math.isnan)
     make.truth("{} is infinite", "{} is not infinite", math.isinf)
     make.truth("{} is finite", "{} is not finite", math.isfinite, 0.05)

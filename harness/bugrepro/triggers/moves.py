@@ -93,6 +93,20 @@ class Moves:
         result = self._with_valid_axes(tuple(changed.get(n, old) for n, old in enumerate(given)))
         return (at, len(changed) > 1, key), result if self._fits(result) else given
 
+    def switches(self) -> list[Input]:
+        """The script's own input with a flag flipped, or a float at 0 or 1.
+
+        These turn code off, and chance alone may never come to them.
+        """
+        own = self.reported
+        tried: dict[Kind, tuple[object, ...]] = {Kind.FLAG: (True, False), Kind.FLOAT: (0.0, 1.0)}
+        return [
+            (*own[:at], new, *own[at + 1 :])
+            for at, each in enumerate(self.literals)
+            for new in tried.get(each.kind, ())
+            if new != own[at]
+        ]
+
     def keeps_ties(self, given: Input) -> bool:
         """Whether sizes and shapes that are equal in the script still are."""
         became: dict[object, object] = {}

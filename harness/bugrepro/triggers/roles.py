@@ -32,12 +32,12 @@ _TAKE_AN_AXIS = _words(
 )
 _SHAPE_NAMES = _words(r".*shape sizes? dims")
 _TAKE_A_SHAPE = _words(
-    r"zeros ones empty full fill reshape view Input(Layer)? KerasTensor TensorSpec build data "
+    r"zeros ones empty full fill reshape view Input(Layer)? TensorSpec build data "
     r"broadcast_to tile (random_|standard_)?(normal|uniform) random(_sample)? randn?"
 )
 TAKE_SIZES_IN_A_ROW = _words(r"randn? reshape view")
 COUNT_UP = _words(r"a?range linspace")
-_TAKE_DATA = _words(rf"(as)?array constant \w*tensor Variable Series Matrix {' '.join(DTYPES)}")
+_TAKE_DATA = _words(rf"(as)?array constant (\w+_)?tensor Variable Series Matrix {' '.join(DTYPES)}")
 _SPECIAL = re.compile(r"(?i)(?:\w+\.)?(inf|nan)|float\('([+-]?(?:inf|nan|infinity))'\)")
 _MOST_AXES = 6
 _MOST_VALUES = 1000

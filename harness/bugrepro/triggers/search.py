@@ -43,7 +43,9 @@ class Search:
         return [i for i, own in self.tried if own in answers and self.drawing.is_in_scope(i)]
 
     def find_rule(self, checks: int, first: Sequence[Input] = ()) -> None:
-        self.run([*first, *self.drawing.one_of_each_move(max(24, 3 * len(self.moves.literals)))])
+        drawn = self.drawing.one_of_each_move(max(24, 3 * len(self.moves.literals)))
+        opening = (*first, *self.moves.switches(), *drawn)
+        self.run(list({repr(each): each for each in opening}.values()))
         guess, survived = self._guess(), 0
         # A long rule fits by chance more easily, and so has to survive more.
         while guess and survived < checks * max(1, len(guess.tests) - _PLAIN_TESTS + 1):

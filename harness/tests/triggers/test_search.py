@@ -63,3 +63,14 @@ def test_chance_gets_no_rule():
 def test_it_learns_which_inputs_are_invalid():
     search = searched(lambda shape, *_: shape[0] > 2, is_valid=lambda shape, *_: len(shape) == 2)
     assert len(search.having(Answer.BUG, Answer.FINE)) > 0.75 * len(search.tried)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_float_that_turns_the_bug_off_only_at_zero(seed):
+    def ask(inputs):
+        return [Answer.BUG if weight else Answer.FINE for *_, weight in inputs]
+
+    script = b"import toy\ntoy.f((2, 3), (4, 5), (6, 7), axis=1, weight=0.1)\n"
+    search = Search(Lifted(script, "toy").literals, ask, seed)
+    search.find_rule(10)
+    assert str(search.rule) == "weight is not 0"

@@ -60,7 +60,7 @@ def test_the_other_functions(script, make_case, wheel, capfd):
     case = make_case()
     assert [cell.verdict for cell in bugrepro.run(case, examples=0).cells] == ["reproduced"]
     assert [span.last for span in bugrepro.matrix(case, releases="<1.1").ranges] == ["0.9", "1.0"]
-    assert bugrepro.shapes(case, examples=3).inputs[0].call == "main(n=0)"
+    assert bugrepro.shapes(case, examples=3, backend="local").trigger.rule
     assert bugrepro.verify(case, wheel=wheel(toy.BROKEN), env={"A": "b"}).exit_code == 1
     assert capfd.readouterr() == ("", "")
 

@@ -66,5 +66,5 @@ def test_the_harness_names_no_framework():
     names = {name for profile in load_profiles().frameworks for name in profile.modules}
     pattern = re.compile("|".join(names), re.IGNORECASE)
     sources = (bundled("envs").parent / "harness" / "bugrepro").rglob("*.py")
-    found = {path.name: pattern.findall(path.read_text()) for path in sources}
+    found = {path: pattern.findall(path.read_text()) for path in sources}
     assert found and not any(found.values())
