@@ -109,6 +109,9 @@ class Session:
         for note in (*case.notes, *variable_notes(case, self.engine)):
             self.note(note)
         about = CaseInfo(case.name, case.title, case.report, case.cause, case.tags)
+        if case.lone and case.on_disk:
+            lines = case.code.splitlines()
+            about = replace(about, code=b"\n".join(lines).decode("utf-8-sig", "replace"))
         if about not in self.results.cases:
             self.results.cases.append(about)
 

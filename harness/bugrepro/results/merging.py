@@ -9,6 +9,7 @@ from packaging.version import Version
 
 from bugrepro.cases.model import History, Spec
 from bugrepro.results.model import Cell, Results, Source, Span, TriageInfo, place_of
+from bugrepro.results.namesakes import with_unique_case_names
 from bugrepro.results.ranges import spans
 from bugrepro.support import values
 from bugrepro.support.errors import Exit, UsageError
@@ -32,7 +33,7 @@ class Merged(Results):
 
 def merge(sources: Sequence[Source]) -> Merged:
     """Merges results files. Of two entries for one thing, the earlier is set aside."""
-    sources = _with_unique_triage_names(sources)
+    sources = with_unique_case_names(_with_unique_triage_names(sources))
     results, gaps, conflicts = _merge(sources)
     if len(sources) == 1:
         results = replace(sources[0].results, complete=not gaps, exit_code=Exit.OK)

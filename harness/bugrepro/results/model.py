@@ -379,6 +379,7 @@ class CaseInfo:
     tags: tuple[str, ...] = ()
     learnt: str | None = None  # the symptom, where none was declared
     learnt_on: str | None = None  # the release on which it was seen
+    code: str | None = None  # the text of a lone script
 
 
 @dataclass(frozen=True)

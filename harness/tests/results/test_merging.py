@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from bugrepro.cli import main
 from bugrepro.results.formats import to_json
 from bugrepro.results.merging import merge
-from bugrepro.results.model import Cell, Results, Source, Status, TriageInfo
+from bugrepro.results.model import CaseInfo, Cell, Results, Source, Status, TriageInfo
 from bugrepro.symptoms.verdict import Verdict
 
 STORED = sorted((Path(__file__).parents[1] / "fixtures").glob("*/**/*.json"))
@@ -60,8 +60,10 @@ def holds(new, old, ignored=()):
 
 
 def assert_nothing_is_lost(merged, files):
-    # Several triages are named after their files.
-    ignored = ("case", "report") if "triages" in merged and len(files) > 1 else ()
+    # Several triages are named after their files, and so are different scripts with one name.
+    scripts = sum(any(about.get("code") for about in file.get("cases", ())) for file in files)
+    is_renamed = len(files) > 1 and ("triages" in merged or scripts > 1)
+    ignored = ("case", "report") if is_renamed else ()
     for file, source in zip(files, merged["sources"], strict=True):
         rest = source["results"]
         for key, value in file.items():
@@ -114,3 +116,22 @@ def test_several_triages_are_listed_and_stay_on_the_page(tmp_path, monkeypatch):
     assert [each["case"] for each in merged["triages"]] == [c["case"] for c in merged["cells"]]
     assert main(["report", "all.json", "--html=page.html"]) == 0
     assert all(each["verdict"] in Path("page.html").read_text() for each in merged["triages"])
+
+
+def test_different_scripts_with_one_name_are_kept_apart():
+    def source(name, verdict, **more):
+        cells = [Cell("bug", "bug.py", verdict, release="1.0")]
+        return Source(f"{name}.json", Results(complete=True, cells=cells, **more))
+
+    def cases(*sources):
+        assert not (merged := merge(sources)).conflicts
+        return [cell.case for cell in merged.cells]
+
+    one = source("a", Verdict.PASSED, cases=[CaseInfo("bug", code="one()")])
+    saved = source("b", Verdict.PASSED, cases=[CaseInfo("bug", code="# /// script\n\none()")])
+    other = source("c", Verdict.REPRODUCED, cases=[CaseInfo("bug", code="other()")])
+    assert cases(one, saved) == ["bug"]
+    assert cases(one, saved, other) == ["bug (a)", "bug (c)"]
+    may = source("may", Verdict.PASSED, triages=[TriageInfo(report="1.md", case="bug")])
+    june = source("june", Verdict.REPRODUCED, triages=[TriageInfo(report="2.md", case="bug")])
+    assert cases(may, june) == ["bug (may)", "bug (june)"]

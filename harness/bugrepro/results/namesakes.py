@@ -1,0 +1,44 @@
+"""Tells apart different scripts that have one name in several results files. No I/O."""
+
+from collections.abc import Sequence
+from dataclasses import is_dataclass, replace
+from typing import Any
+
+from bugrepro.results.model import Results, Source
+
+
+def with_unique_case_names(sources: Sequence[Source]) -> list[Source]:
+    """Where one name stands for several scripts, each gets the name of the first file it is in."""
+    scripts = [_scripts_of(source.results) for source in sources]
+    files: dict[str, dict[str, str]] = {}
+    for source, own in zip(sources, scripts, strict=True):
+        for case, script in own.items():
+            files.setdefault(case, {}).setdefault(script, source.name.removesuffix(".json"))
+    found = []
+    for source, own in zip(sources, scripts, strict=True):
+        names = {case: f"{case} ({files[case][own[case]]})" for case in own if len(files[case]) > 1}
+        found.append(_renamed(source, names) if names else source)
+    return found
+
+
+def _scripts_of(results: Results) -> dict[str, str]:
+    """What identifies each lone script, and each report of a backlog."""
+    scripts = {about.case: _without_comments(about.code) for about in results.cases if about.code}
+    return scripts | {t.case: f"{t.report}\n{t.script}" for t in results.triages or ()}
+
+
+def _without_comments(code: str) -> str:
+    """`--save` writes to a script's comments, and it is still the same script."""
+    return "\n".join(line for line in code.split("\n") if line.lstrip()[:1] not in ("", "#"))
+
+
+def _renamed(value: Any, names: dict[str, str]) -> Any:
+    if isinstance(value, list | tuple):
+        return type(value)(_renamed(each, names) for each in value)
+    if not is_dataclass(value) or isinstance(value, type):
+        return value
+    fields = {
+        key: names.get(each, each) if key == "case" else _renamed(each, names)
+        for key, each in vars(value).items()
+    }
+    return replace(value, **fields)
