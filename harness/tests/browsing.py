@@ -16,6 +16,11 @@ def cell(case, release, verdict, **more):
     return replace(walk, package_release=release, python="3.9.1", **more)
 
 
+def resize(page, width):
+    screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+    page.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+
+
 def find(page, selector):
     return page.find_element(By.CSS_SELECTOR, selector)
 

@@ -7,8 +7,9 @@ from itertools import pairwise
 from packaging.version import Version
 
 from bugrepro.cases.model import REMEDY, REPORTED
-from bugrepro.results.model import Boundary, CaseInfo, Cell, Change, Results, Span
+from bugrepro.results.model import BehaviourInfo, Boundary, CaseInfo, Cell, Change, Results, Span
 from bugrepro.results.ranges import version_order
+from bugrepro.results.text.behaviours import behaviour_of
 from bugrepro.support.errors import Exit
 from bugrepro.symptoms.verdict import JUDGED, Verdict
 
@@ -16,8 +17,16 @@ from bugrepro.symptoms.verdict import JUDGED, Verdict
 @dataclass(frozen=True)
 class Entry:
     cell: Cell
-    neighbour: Cell | None
-    changes: tuple[Change, ...]  # from the neighbour to this cell
+    behaviour: BehaviourInfo | None  # in a comparison, where it stands in for the verdict
+    step: tuple[Cell, Cell] | None  # this cell and a neighbour, the earlier first
+
+    @property
+    def label(self) -> str | None:
+        return self.behaviour.label if self.behaviour else None
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        return _changes(*self.step) if self.step else ()
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,7 @@ class Mark:
     verdict: Verdict
     surprise: bool
     aside: bool  # of a remedy, a candidate or a commit, and not of the release as published
+    label: str | None  # of its behaviour
 
 
 @dataclass(frozen=True)
@@ -32,12 +42,12 @@ class Square:
     release: str
     entries: tuple[Entry, ...]
     marks: tuple[Mark, ...]
-    inferred: Verdict | None
+    inferred: str | None  # a verdict, or a behaviour's label
     edge: str | None  # on its left: "boundary" from a search, or "change" between neighbours
     boundaries: tuple[Boundary, ...]  # that it is a side of
 
     def shows(self, verdict: Verdict) -> bool:
-        return any(mark.verdict is verdict and not mark.aside for mark in self.marks)
+        return any(m.verdict is verdict and not (m.aside or m.label) for m in self.marks)
 
 
 @dataclass(frozen=True)
@@ -45,6 +55,13 @@ class Row:
     about: CaseInfo
     squares: tuple[Square, ...]
     boundaries: tuple[Boundary, ...]
+    scripts: tuple[str, ...]
+
+    @property
+    def title(self) -> str:
+        """Empty if it only repeats the name, to which merging may have added a file's."""
+        case, title = self.about.case, self.about.title
+        return "" if title in (case, case.partition(" (")[0]) else title
 
 
 @dataclass(frozen=True)
@@ -86,11 +103,29 @@ def lay_out(results: Results) -> list[Table]:
                 own,
                 boundaries.get((package, case), []),
                 ranges.get((package, case), []),
+                [b for b in results.behaviours or () if (b.package, b.case) == (package, case)],
             )
             for case, own in sorted(cases.items())
         )
         tables.append(Table(package, tuple(columns.values()), tuple(rows)))
     return sorted(tables, key=lambda t: (t.package is None, -len(t.rows), t.package or ""))
+
+
+def signs_in(tables: Iterable[Table]) -> set[str]:
+    """The verdicts and the other signs that the tables use, as the legend names them."""
+    signs: set[str] = set()
+    for square in (square for table in tables for row in table.rows for square in row.squares):
+        if square.edge:
+            signs.add(square.edge)
+        if not square.marks:
+            signs.add("inferred" if square.inferred else "blank")
+        for mark in square.marks:
+            signs.add("letter" if mark.label else mark.verdict)
+            if mark.surprise:
+                signs.add("surprise")
+            if mark.aside:
+                signs.add("round")
+    return signs
 
 
 _Order = tuple[bool, Version, str]
@@ -117,18 +152,25 @@ def _row(
     cells: Sequence[Cell],
     boundaries: Sequence[Boundary],
     ranges: Sequence[Span],
+    behaviours: Sequence[BehaviourInfo],
 ) -> Row:
     def column(cell: Cell) -> _Order:
         return version_order(_column_of(cell, package))
 
+    def age(cell: Cell) -> tuple[_Order, ...]:
+        if cell.commit:
+            return ()  # a search lists them in order, and their names have none
+        return (column(cell),) if cell.axis == "pin" else (version_order(cell.point),)
+
     lanes: dict[Hashable, list[Cell]] = {}
-    for cell in sorted(cells, key=lambda c: (column(c), "" if c.commit else c.date or "")):
+    for cell in sorted(cells, key=lambda c: (age(c), "" if c.commit else c.date or "")):
         # Cells that differ only along one axis are worth comparing.
-        lanes.setdefault((cell.axis, cell.script, cell.history), []).append(cell)
+        along = (cell.axis, cell.script, cell.history, *cell.variant.items())
+        lanes.setdefault(along, []).append(cell)
     entries: dict[_Order, list[Entry]] = {}
     edges: dict[_Order, str] = {}
     for lane in lanes.values():
-        for entry in _entries(lane):
+        for entry in _entries(lane, behaviours):
             entries.setdefault(column(entry.cell), []).append(entry)
         judged = [cell for cell in lane if cell.release and cell.verdict in JUDGED]
         for left, right in pairwise(cell for cell in judged if not _is_aside(cell)):
@@ -137,33 +179,36 @@ def _row(
     for boundary in boundaries:
         if len(sides := _sides(boundary)) == 2:
             edges[version_order(sides[1])] = "boundary"
-    inferred: dict[_Order, Verdict | None] = {}
-    for span in ranges:
-        for key in map(version_order, span.inferred):
+    inferred: dict[_Order, str | None] = {}
+    claims: list[tuple[Sequence[str], str]] = [(span.inferred, span.verdict) for span in ranges]
+    if not claims:
+        claims = [(behaviour.inferred, behaviour.label) for behaviour in behaviours]
+    for releases, claim in claims:
+        for key in map(version_order, releases):
             # Two histories of one package may disagree, and then nothing is claimed.
-            inferred[key] = (
-                span.verdict if inferred.get(key, span.verdict) is span.verdict else None
-            )
+            inferred[key] = claim if inferred.get(key, claim) == claim else None
 
     squares = []
     for key, release in columns.items():
         own = sorted(entries.get(key, ()), key=lambda entry: _is_aside(entry.cell))
-        marks = _marks(entry.cell for entry in own)
+        marks = tuple(dict.fromkeys(map(_mark, own)))
         touching = tuple(b for b in boundaries if key in map(version_order, _sides(b)))
         squares.append(
             Square(release, tuple(own), marks, inferred.get(key), edges.get(key), touching)
         )
-    return Row(about, tuple(squares), tuple(boundaries))
+    scripts = tuple(dict.fromkeys(cell.script for cell in cells))
+    return Row(about, tuple(squares), tuple(boundaries), scripts)
 
 
-def _entries(lane: Sequence[Cell]) -> list[Entry]:
-    """Each cell with its changes from a neighbour that has an environment, the left one first."""
+def _entries(lane: Sequence[Cell], behaviours: Sequence[BehaviourInfo]) -> list[Entry]:
+    """Each cell with a neighbour that has an environment, the left one first."""
     built = [cell for cell in lane if cell.packages]
     reported = next((c for c in built if c.pin == REPORTED and not c.candidate), None)
     baselines = {(c.pin, c.release): c for c in built if not c.candidate}
     neighbours = {id(right): left for left, right in pairwise(built)}
     if len(built) > 1:
         neighbours[id(built[0])] = built[1]
+    order = {id(cell): (cell.candidate, at) for at, cell in enumerate(lane)}
     found = []
     for cell in lane:
         other = neighbours.get(id(cell))
@@ -171,7 +216,10 @@ def _entries(lane: Sequence[Cell]) -> list[Entry]:
             other = baselines.get((cell.pin, cell.release), other)
         elif other and reported and cell is not reported:
             other = reported
-        found.append(Entry(cell, other, _changes(other, cell) if other else ()))
+        step = None
+        if other:
+            step = (other, cell) if order[id(other)] < order[id(cell)] else (cell, other)
+        found.append(Entry(cell, behaviour_of(cell, behaviours), step))
     return found
 
 
@@ -186,6 +234,6 @@ def _is_aside(cell: Cell) -> bool:
     return cell.script == REMEDY or cell.candidate or bool(cell.commit)
 
 
-def _marks(cells: Iterable[Cell]) -> tuple[Mark, ...]:
-    marks = (Mark(c.verdict, c.exit_code is Exit.SURPRISE, _is_aside(c)) for c in cells)
-    return tuple(dict.fromkeys(marks))
+def _mark(entry: Entry) -> Mark:
+    cell = entry.cell
+    return Mark(cell.verdict, cell.exit_code is Exit.SURPRISE, _is_aside(cell), entry.label)

@@ -6,8 +6,9 @@ import shlex
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from bugrepro.results.html.layout import Row
+from bugrepro.results.html.layout import Entry, Row
 from bugrepro.results.model import Cell
+from bugrepro.results.text.document import Block
 from bugrepro.support.shell_words import command_line
 from bugrepro.symptoms.verdict import Verdict
 
@@ -31,7 +32,18 @@ _WHY_IT_DOES_NOT_COUNT = {
     Verdict.UNTESTABLE: "Nothing was learnt about the bug",
     Verdict.FLAKY: "Those failures may hide the bug",
 }
+# The class of a word in a table, by its style in a terminal.
+COLOURS = {
+    "red": "reproduced",
+    "bold red": "reproduced",
+    "blue": "passed",
+    "magenta": "flaky",
+    "bold yellow": "different",
+}
+OWN_CODE = "your code"  # the gate's column
+_TONES = 4  # page.css has a colour for each
 _MOST_NAMED = 3
+_FOLDER = re.compile(r"(?<![^\s'\"(=])/(?:[^\s/'\"]+/)+")
 _SIGNAL = re.compile(r"^SIG[A-Z]+\b")
 
 
@@ -41,7 +53,16 @@ class Command:
     needs: tuple[str, ...] = ()  # files that must be in the folder where it is run
 
 
-def meaning_of(cell: Cell) -> str:
+def result_of(entry: Entry) -> str:
+    return f"behaviour {entry.label}" if entry.label else entry.cell.verdict
+
+
+def meaning_of(entry: Entry) -> str:
+    if entry.behaviour:
+        return f"The script does the same on each release that has the letter {entry.label}."
+    cell = entry.cell
+    if cell.verdict is Verdict.UNTESTABLE and not cell.symptoms:
+        return f"{MEANINGS[cell.verdict].capitalize()}."
     sentence = f"{MEANINGS[cell.verdict].capitalize()}."
     if why := _WHY_IT_DOES_NOT_COUNT.get(cell.verdict):
         return f"{sentence} {why}, so this counts as neither good nor bad."
@@ -53,6 +74,24 @@ def what_happened(cell: Cell) -> str:
     return detail.replace(" in <module>", ", outside any function")
 
 
+def tone_of(label: str) -> int:
+    return ord(label[-1]) % _TONES
+
+
+def split_at_code(text: str) -> list[str]:
+    """Every second part stood between backticks."""
+    return re.split(r"(?<![\w`])`+([^`]+)`+(?!\w)", text)
+
+
+def without_paths(text: str) -> str:
+    """Of each absolute path, only the file's name is left."""
+    return _FOLDER.sub("", text)
+
+
+def is_map(table: Block) -> bool:
+    return any(word.style in ("red", "blue", "magenta") for row in table.rows for word in row)
+
+
 def findings_of(row: Row) -> list[str]:
     """Sentences that name a row's notable releases, whose squares a narrow screen may hide."""
     wanted = {
@@ -60,7 +99,11 @@ def findings_of(row: Row) -> list[str]:
         "Flaky": [s.release for s in row.squares if s.shows(Verdict.FLAKY)],
         "A surprise": [s.release for s in row.squares if any(m.surprise for m in s.marks)],
     }
-    return [f"{what} on {_few_named(releases)}." for what, releases in wanted.items() if releases]
+    found = [f"{what} on {_few_named(releases)}." for what, releases in wanted.items() if releases]
+    if labels := {mark.label for square in row.squares for mark in square.marks if mark.label}:
+        ways = f"in {len(labels)} ways" if len(labels) > 1 else "the same wherever it was run"
+        found.append(f"Behaves {ways}.")
+    return found
 
 
 def shareable(replay: str, here: PurePath) -> Command:
@@ -86,7 +129,3 @@ def _few_named(releases: list[str]) -> str:
     if len(releases) <= _MOST_NAMED:
         return ", ".join(releases)
     return f"{len(releases)} of those run, from {releases[0]} to {releases[-1]}"
-
-
-# The class of a square in a trigger's map, by its colour in a terminal.
-ON_A_MAP = {"red": "reproduced", "blue": "passed", "magenta": "flaky"}

@@ -5,7 +5,7 @@ from itertools import groupby
 from textwrap import shorten
 
 from bugrepro.cases.variants import with_variant
-from bugrepro.results.model import BehaviourInfo, Results
+from bugrepro.results.model import BehaviourInfo, Cell, Results
 from bugrepro.results.text.boundaries import few, from_to, what_was_held
 from bugrepro.results.text.document import Document
 from bugrepro.symptoms.outcome import RAN_TO_ITS_END
@@ -20,6 +20,14 @@ def title_of(behaviour: BehaviourInfo) -> str:
 def basis_of(behaviour: BehaviourInfo) -> str:
     inferred = f" Inferred from those: {few(behaviour.inferred)}." if behaviour.inferred else ""
     return f"Run on {', '.join(behaviour.run)}.{inferred}"
+
+
+def behaviour_of(cell: Cell, behaviours: Sequence[BehaviourInfo]) -> BehaviourInfo | None:
+    """What the script did, if it was only compared. With no symptom, a verdict says little."""
+    if cell.symptoms or cell.verdict in (Verdict.REPRODUCED, Verdict.UNTESTABLE):
+        return None
+    own = (b for b in behaviours if (b.case, b.variant) == (cell.case, cell.variant))
+    return next((b for b in own if b.package == cell.package and cell.point in b.run), None)
 
 
 def marked_output(behaviour: BehaviourInfo) -> str:

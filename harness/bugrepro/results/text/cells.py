@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from bugrepro.results.model import Batch, Cell, Results, place_of
+from bugrepro.results.model import Batch, BehaviourInfo, Cell, Results, place_of
+from bugrepro.results.text.behaviours import behaviour_of
 from bugrepro.results.text.document import Document, Styled
 from bugrepro.results.text.triggers import (
     describe_changed_values,
@@ -64,16 +65,22 @@ def table_of(document: Document, results: Sequence[Cell | Batch]) -> None:
     document.table(rows)
 
 
-def tally(results: Sequence[Cell | Batch]) -> str:
+def tally(results: Sequence[Cell | Batch], behaviours: Sequence[BehaviourInfo] = ()) -> str:
     """Counts the results by whether they were as expected."""
     words = {Exit.OK: "as expected", Exit.SURPRISE: "unexpected", Exit.NO_ANSWER: "with no answer"}
     free = [c for c in results if isinstance(c, Cell) and not (c.expected or c.exit_code)]
     seen = Counter(found.exit_code for found in results) - Counter({Exit.OK: len(free)})
     sentences = [", ".join(f"{seen[code]} {words[code]}" for code in words if seen[code])]
-    if free:
-        bad = sum(cell.verdict is Verdict.REPRODUCED for cell in free)
+    tested = [cell for cell in free if cell.verdict is not Verdict.UNTESTABLE]
+    judged = [cell for cell in tested if not behaviour_of(cell, behaviours)]
+    if judged:
+        bad = sum(cell.verdict is Verdict.REPRODUCED for cell in judged)
         has = f"{bad} {'has' if bad == 1 else 'have'} the bug"
-        sentences.append(f"Ran {len(free)} for which no verdict was declared: {has}")
+        sentences.append(f"Ran {len(judged)} for which no verdict was declared: {has}")
+    if compared := len(tested) - len(judged):
+        sentences.append(f"Compared {compared} {'run' if compared == 1 else 'runs'}")
+    if untested := len(free) - len(tested):
+        sentences.append(f"{untested} could not be tested")
     return (". ".join(filter(None, sentences)) or "Nothing ran") + "."
 
 
@@ -91,7 +98,7 @@ def explain(document: Document, found: Cell | Batch) -> None:
         log = [f"full log: {found.log}"] if found.log else []
         document.items([expected, f"seen:     {found.verdict}, {found.detail}", *log])
         show_failure(document, found)
-    document.code(found.replay)
+    document.code(found.replay, "sh")
 
 
 def describe_batches(document: Document, results: Results) -> None:
@@ -126,7 +133,7 @@ def _describe_batch(document: Document, batch: Batch) -> None:
     if batch.no_answer:
         document.say(f"No answer: {batch.no_answer}")
     if batch.exit_code:
-        document.code(batch.replay)
+        document.code(batch.replay, "sh")
 
 
 def show_failure(document: Document, cell: Cell) -> None:

@@ -65,7 +65,8 @@ def describe_merge(document: Document, merged: Merged) -> None:
     counted = _count(len(merged.cells), "cell")
     if merged.batches:
         counted += f" and {_count(len(merged.batches), 'run')} with inputs"
-    document.say(f"{counted} from {_count(merged.files, 'file')}: {tally(found)}")
+    total = tally(found, merged.behaviours or ())
+    document.say(f"{counted} from {_count(merged.files, 'file')}: {total}")
     if merged.page:
         document.say(f"Wrote {merged.page}.")
 

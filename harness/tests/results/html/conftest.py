@@ -1,10 +1,10 @@
-import itertools
 import os
 import shutil
 
 import pytest
 from selenium.webdriver import Chrome, ChromeOptions, ChromeService
 
+from browsing import resize
 from bugrepro.cli import main
 from bugrepro.results.formats import to_json
 
@@ -34,21 +34,26 @@ def browser(program):
         yield chrome
 
 
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens the page that `repro report` makes of results, or of their JSON."""
-    pages = itertools.count()
+@pytest.fixture(scope="module")
+def draw(tmp_path_factory):
+    """Gives the address of the page that `repro report` makes of results, or of their JSON."""
 
-    def show(*all_results, width=1200):
-        files = []
+    def draw(*all_results):
+        folder, files = tmp_path_factory.mktemp("page"), []
         for number, results in enumerate(all_results):
-            files.append(tmp_path / f"results-{number}.json")
+            files.append(folder / f"results-{number}.json")
             files[-1].write_bytes(results if isinstance(results, bytes) else to_json(results))
-        page = tmp_path / f"page-{next(pages)}.html"
-        assert main(["report", *map(str, files), "--html", str(page)]) == 0
-        screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
-        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
-        browser.get(page.as_uri())
+        assert main(["report", *map(str, files), "--html", str(folder / "page.html")]) == 0
+        return (folder / "page.html").as_uri()
+
+    return draw
+
+
+@pytest.fixture
+def show(browser, draw):
+    def show(*all_results, width=1200):
+        resize(browser, width)
+        browser.get(draw(*all_results))
         return browser
 
     return show

@@ -177,13 +177,14 @@ def test_the_filter_matches_what_the_table_shows(show, typed, squares):
     assert shown(page, ".square", "title") == squares
 
 
-def test_the_legend_explains_each_word_and_the_blank_square(page):
+def test_the_legend_explains_the_signs_that_are_used(page):
     lines = [line.split(": ") for line in shown(page, ".legend li > span:last-child")]
-    assert {word for word, _ in lines} >= {*Verdict, "surprise", "inferred", "blank", "boundary"}
+    assert {word for word, _ in lines} == {*Verdict, "surprise", "round", "boundary", "change"}
 
 
 def test_the_square_with_the_focus_is_in_view_and_its_release_is_marked(show):
     page = show(wide(cases=25), width=700)
+    until(page, lambda: "scroll the table sideways" in find(page, ".more").text)
     find(page, ".square").send_keys(Keys.END, *[Keys.DOWN] * 24)
     for key in [Keys.UP, Keys.LEFT] * 24:
         press(page, key)
@@ -197,11 +198,10 @@ def test_on_a_telephone_nothing_is_cut_covered_or_hidden_without_a_word(show):
     page = show(wide(), width=390)
     assert shown(page, "html", "scrollWidth") == shown(page, "html", "clientWidth")
     assert shown(page, "small", "scrollWidth") == shown(page, "small", "clientWidth")
-    until(page, lambda: "scroll the table sideways" in find(page, ".more").text)
     assert find(page, ".findings").text.startswith("Reproduced on 4 of those run, from 2.36.0")
     find(page, ".square").click()
     page.execute_script("document.getElementById('contents').scrollTop = 300")
     close, contents = find(page, "#close").rect, find(page, "#contents").rect
     assert close["y"] + close["height"] <= contents["y"]
     assert is_uncovered(page, find(page, "#close"))
-    assert not shown(show(results()), ".more")
+    assert not shown(page, ".more")

@@ -3,6 +3,7 @@
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const byId = (id) => document.getElementById(id);
 const squaresOf = (root) => all("tbody tr:not([hidden]) .square:not([hidden])", root);
+const casesOf = (part) => (part.dataset.of ? JSON.parse(part.dataset.of) : [part.dataset.case]);
 const dialog = document.querySelector("dialog");
 
 // The address holds the filters and the open square. The page only ever shows what it says.
@@ -26,67 +27,117 @@ function followAddress() {
   const square = all(".square").find((each) => each.dataset.name === asked.get("open"));
   if (!square) return dialog.close();
   if (!history.state) {
-    // It was opened by a link, and Back must still find the page behind it.
+    // It was opened by a link, and Back must still find the page behind it, at this square.
+    square.scrollIntoView({ block: "center", inline: "center" });
     history.replaceState(null, "", address());
     history.pushState("open", "", address(square));
   }
   square.focus();
   byId("opened").textContent = square.dataset.name;
   byId("contents").replaceChildren(square.nextElementSibling.content.cloneNode(true));
+  const notes = all(".boundaries > div", square.closest(".package"));
+  const own = notes.find((note) => note.dataset.case === square.closest("tr").dataset.case);
+  // It goes beside the command that names it, since another case may have a file of that name.
+  const command = dialog.querySelector(".copyable:has(.replay)") ?? byId("contents").lastElementChild;
+  command.after(own?.querySelector(".script")?.cloneNode(true) ?? "");
   dialog.showModal();
   byId("contents").scrollTop = 0;
 }
 
 // Filters
 
+const isRelease = (word) => /^\d+\.\d/.test(word);
+const isOf = (release, word) => `${release}.`.startsWith(`${word.replace(/\.$/, "")}.`);
+
+// The cells on either side of a release that has none of its own.
+function cellsAround(cells, word) {
+  const releases = cells.filter((cell) => isRelease(cell.dataset.release));
+  const isLater = (cell) => cell.dataset.release.localeCompare(word, "en", { numeric: true }) > 0;
+  const next = isRelease(word) ? releases.findIndex(isLater) : -1;
+  return next > 0 ? releases.slice(next - 1, next + 1) : [];
+}
+
 function filterRow(row, words, isWanted, byVerdict) {
   const title = row.closest(".package").querySelector("h2").textContent;
   const names = all("a, .name, small", row.cells[0]).map((each) => each.textContent);
-  const text = [title, ...names].join(" ").toLowerCase();
+  const text = [title, row.dataset.scripts, ...names].join(" ").toLowerCase();
   const cells = all("[data-release]", row);
-  const isOf = (cell, word) => `${cell.dataset.release}.`.startsWith(`${word.replace(/\.$/, "")}.`);
-  const releases = words.filter((word) => cells.some((cell) => isOf(cell, word)));
+  const named = [];
+  const notRun = [];
+  row.hidden = false;
+  for (const word of words) {
+    const own = cells.filter((cell) => isOf(cell.dataset.release, word));
+    if (!own.length && text.includes(word)) continue;
+    const found = own.length ? own : cellsAround(cells, word);
+    if (!own.length) notRun.push(word);
+    if (!found.length) row.hidden = true;
+    named.push(...found);
+  }
   for (const cell of cells) {
     const marks = all(".mark", cell);
     for (const mark of marks) mark.hidden = !isWanted(mark);
     cell.firstElementChild.hidden =
-      (releases.length > 0 && !releases.some((word) => isOf(cell, word))) ||
-      (byVerdict && marks.every((mark) => mark.hidden));
+      (named.length > 0 && !named.includes(cell)) || (byVerdict && marks.every((mark) => mark.hidden));
   }
-  row.hidden =
-    !words.every((word) => releases.includes(word) || text.includes(word)) ||
-    (byVerdict && cells.every((cell) => cell.firstElementChild.hidden));
+  if (byVerdict && cells.every((cell) => cell.firstElementChild.hidden)) row.hidden = true;
+  row.querySelector(".nearest").textContent = notRun.length
+    ? `Not run on ${notRun.join(" or ")}. These are the nearest.`
+    : "";
+}
+
+// What a filter leaves must not lie beyond the edge of a wide table.
+function hideEmptyColumns(table, isFiltered) {
+  const filled = all("tr:not([hidden]) > td > :first-child:not([hidden])", table);
+  const kept = new Set(filled.map((each) => each.parentNode.cellIndex));
+  for (const row of table.rows) {
+    [...row.cells].forEach((cell, at) => (cell.hidden = isFiltered && at > 0 && !kept.has(at)));
+  }
+}
+
+function hasWords(element, words) {
+  const text = element.textContent.toLowerCase();
+  const releases = text.match(/\d+(\.\w+)+/g) ?? [];
+  return words.every((word) => (isRelease(word) ? releases.some((each) => isOf(each, word)) : text.includes(word)));
 }
 
 function filter() {
   const words = byId("text").value.toLowerCase().split(/[\s=]+/).filter(Boolean);
   const verdict = byId("verdict").value;
   const surprises = byId("surprises").checked;
+  const byVerdict = Boolean(verdict) || surprises;
+  const isFiltered = byVerdict || words.length > 0;
   const isWanted = (mark) =>
     (!verdict || mark.dataset.verdict === verdict) &&
     (!surprises || mark.classList.contains("surprise"));
 
   for (const section of all(".package")) {
     const rows = all("tr[data-case]", section);
-    for (const row of rows) filterRow(row, words, isWanted, Boolean(verdict) || surprises);
+    for (const row of rows) filterRow(row, words, isWanted, byVerdict);
     const cases = new Set(rows.filter((row) => !row.hidden).map((row) => row.dataset.case));
     for (const note of all(".boundaries > div", section)) note.hidden = !cases.has(note.dataset.case);
     section.hidden = !cases.size;
+    hideEmptyColumns(section.querySelector(".grid"), isFiltered);
     const squares = squaresOf(section);
     setTabStop(section, squares.find((square) => square.getAttribute("tabindex") === "0") ?? squares[0]);
   }
-  for (const section of all(".list")) {
-    for (const item of all("li", section)) {
-      item.hidden =
-        !words.every((word) => item.textContent.toLowerCase().includes(word)) ||
-        Boolean(verdict) ||
-        (surprises && !("surprise" in item.dataset));
-    }
-    section.hidden = !section.querySelector("li:not([hidden])");
+  // All else goes with its case's row, or is found by its own words.
+  const inTables = new Set(all("tr[data-case]:not([hidden])").map((row) => row.dataset.case));
+  for (const part of all("[data-of]")) {
+    const isFound = byVerdict
+      ? !verdict && "surprise" in part.dataset && hasWords(part, words)
+      : hasWords(part, words);
+    part.hidden = !isFound && !casesOf(part).some((name) => inTables.has(name));
   }
-  const count = (selector) => new Set(all(selector).map((row) => row.dataset.case)).size;
-  byId("shown").textContent =
-    `Cases shown: ${count("tr[data-case]:not([hidden])")} of ${count("tr[data-case]")}`;
+  for (const section of all("section:has([data-of])")) {
+    section.hidden = !section.querySelector("[data-of]:not([hidden])");
+  }
+  byId("key")?.toggleAttribute("hidden", !inTables.size);
+  byId("nothing").hidden = !isFiltered || all("section:not([hidden])").length > 0;
+  const count = (parts) => new Set(parts.flatMap(casesOf)).size;
+  const parts = all("tr[data-case], tbody[data-of], section[data-of]");
+  // An answer about several cases does not make them all count as shown.
+  const shown = parts.filter((part) => !part.hidden && (!isFiltered || casesOf(part).length === 1));
+  byId("shown").textContent = `Cases shown: ${count(shown)} of ${count(parts)}`;
 }
 
 // The keyboard
@@ -123,13 +174,14 @@ function showFocus(table, square) {
 }
 
 async function copy(button) {
-  const command = button.previousElementSibling;
+  const text = button.previousElementSibling;
+  for (const other of all(".copy")) other.textContent = "Copy";
   try {
-    await navigator.clipboard.writeText(command.textContent);
+    await navigator.clipboard.writeText(text.textContent);
     button.textContent = "Copied";
   } catch {
     // A page that is served without https has no clipboard.
-    getSelection().selectAllChildren(command);
+    getSelection().selectAllChildren(text);
     button.textContent = "Press Ctrl+C";
   }
 }
@@ -167,6 +219,12 @@ for (const change of ["input", "change"]) {
   });
 }
 byId("filters").addEventListener("submit", (event) => event.preventDefault());
+byId("filters").addEventListener("reset", (event) => {
+  event.preventDefault();
+  history.replaceState(null, "", "#");
+  followAddress();
+  byId("text").focus();
+});
 addEventListener("popstate", followAddress);
-byId("legend").open = innerWidth > 600;
+byId("legend")?.toggleAttribute("open", innerWidth > 600);
 followAddress();
