@@ -134,9 +134,10 @@ def _triages(merged: Merged) -> list[TriageInfo]:
     return [part.triage for part in merged.parts if part.triage]
 
 
-def _code_behind(code: Explanation) -> Document:
+def _code_behind(code: Explanation, folded: bool) -> Document:
     (document := Document()).say(code_headline(code))
-    show_diffs(document, code)
+    with document.folded("The diff", when=folded) as inner:
+        show_diffs(inner, code)
     return document
 
 

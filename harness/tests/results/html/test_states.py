@@ -45,6 +45,7 @@ def test_triages_keep_their_own_answers_diffs_and_behaviours(repro, index, show,
     assert shown(page, "tr[data-case]", "data-case") == ["results-0", "results-1"]
     assert not shown(page, "#conflicts")
     assert "The change is in double" in opened(page, "1.2")
+    assert not shown(page, "dialog .diff")
 
 
 @pytest.mark.parametrize(
