@@ -24,6 +24,7 @@ class CaseFlags:
     overrides: tuple[str, ...] = ()
     without_repairs: tuple[str, ...] = ()
     no_probe: bool = False
+    notes: tuple[str, ...] = ()  # of what a file of --requires has, and is not installed
 
     @property
     def change_what_is_installed(self) -> bool:
@@ -50,7 +51,8 @@ class CaseFlags:
             )
             for name, pin in case.pins.items()
         }
-        return replace(case, pins=pins, probe=case.probe and not self.no_probe)
+        notes = (*case.notes, *self.notes)
+        return replace(case, pins=pins, probe=case.probe and not self.no_probe, notes=notes)
 
 
 def find_cases(targets: Sequence[str], tags: Sequence[str] = ()) -> list[Case]:

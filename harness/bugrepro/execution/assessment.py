@@ -80,7 +80,7 @@ def _rival_of_subject(job: Job, modules: dict[str, list[str]]) -> str | None:
 
 
 def _learnt(made: Runs, trial: Trial, job: Job, judged: Judgement) -> Assessment:
-    script, installed = script_of(job), _all_modules(made)
+    script, installed = script_of(job), [*_all_modules(made), *trial.absent_modules]
     try:
         symptoms = learn(made.outcomes, script, installed)
     except NothingToLearn as reason:
@@ -90,11 +90,12 @@ def _learnt(made: Runs, trial: Trial, job: Job, judged: Judgement) -> Assessment
     cause = script.causes(shown.outcome)[0]
     doubt = doubt_about(cause, script, subject if trial.release else installed)
     # A search of releases settles the doubt by finding one that passes. One environment cannot.
-    if doubt and doubt.unrelated and not trial.release:
+    is_alone = not (trial.release or trial.passes_elsewhere)
+    if doubt and doubt.unrelated and is_alone:
         return Assessment(
             _refused(judged, f"{doubt.reason}. If it is the bug, declare the symptom")
         )
-    if doubt and not trial.release:
+    if doubt and is_alone:
         warning = f"it may be a mistake in the script, since {doubt.reason}"
         shown = replace(shown, detail=f"{shown.detail}; {warning}")
     return Assessment(shown, symptoms, doubt.reason if doubt else "")

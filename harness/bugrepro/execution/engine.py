@@ -121,6 +121,7 @@ class Engine:
             observes=trial.observes or any(each.capture().observes for each in trial.symptoms),
             at_prompt=trial.at_prompt,
             tells_values=trial.tells_values,
+            tells_misses=trial.tells_misses,
             measures=bool(trial.reference),
             traced=trial.traced,
             calls_in=trial.calls_in,
@@ -228,7 +229,7 @@ class Engine:
             return None
         case, pin = trial.case, trial.case.pin(trial.reference)
         location = replace(trial.location, script=case.script)
-        lock = stored_lock(case, pin, self.profiles)
+        lock = trial.reference_lock or stored_lock(case, pin, self.profiles)
         own = Trial(case, pin.spec, location, trial.symptoms, lock, keywords=trial.keywords)
         return self.job(own, self.lock_of(own, say))
 

@@ -82,6 +82,7 @@ class Job:
     observes: bool = False
     at_prompt: bool = False
     tells_values: bool = False
+    tells_misses: bool = False
     measures: bool = False
     traces_all: bool = False  # it watches the script's functions to the end, however slow that is
     traced: tuple[str, ...] = ()  # modules whose files are to be reported

@@ -49,6 +49,10 @@ class Trial:
     observes: bool = False  # record what it prints and warns, even if no symptom needs that
     at_prompt: bool = False  # values show, and an exception ends only its own statement
     tells_values: bool = False  # its source has calls of the worker's _repro_seen
+    tells_misses: bool = False  # of the modules that it looks for in vain
+    passes_elsewhere: bool = False  # so its failure is no mistake of the script's
+    absent_modules: tuple[str, ...] = ()  # that the user's environment lacks too
+    reference_lock: Lock | None = None  # in the place of the lock of its `reference`
     test_seconds: float | None = None  # after which pytest starts no further test
     traced: tuple[str, ...] = ()  # modules whose files are to be reported
     calls_in: tuple[str, ...] = ()  # names in site-packages, whose calls are to be reported

@@ -98,6 +98,7 @@ class WorkerClient:
             "observes": job.observes,
             "at_prompt": job.at_prompt,
             "tells_values": job.tells_values,
+            "tells_misses": job.tells_misses,
             "measures": job.measures,
             "traces_all": job.traces_all,
             "own_draws": random_functions(code) if job.observes or job.tells_values else [],

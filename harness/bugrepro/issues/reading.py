@@ -13,6 +13,7 @@ from bugrepro.issues.cues import Cues, Label
 from bugrepro.issues.errors import NamedError, modules_passed, traceback_lines, words_of
 from bugrepro.issues.heading import find_date, find_title, find_url
 from bugrepro.issues.lines import split_lines
+from bugrepro.issues.pasted_lists import pasted_lists
 from bugrepro.issues.quotes import Passages, Quote
 from bugrepro.issues.requirements import installs_in, requirements_of, variables_in
 from bugrepro.issues.script import Script, scripts_of, usual_definitions
@@ -29,6 +30,7 @@ from bugrepro.issues.versions import (
     versions_of_others,
 )
 from bugrepro.issues.vocabulary import STANDARD, Vocabulary
+from bugrepro.support.package_lists import PackageList
 
 # A template's own words would otherwise be a complaint in every report.
 _TEMPLATE = re.compile(r"(?i)#{2,6} |[-*] \[[ x]\]|\*\*[^*]{1,80}\*\*:?$")
@@ -47,6 +49,7 @@ class Reading:
     releases: Releases = Releases()
     python: str | None = None
     versions: dict[str, str] = field(default_factory=dict)  # of whatever else it names
+    lists: tuple[PackageList, ...] = ()  # of two environments, if it has both
     installs: tuple[str, ...] = ()  # the requirements of its pip commands
     refused: tuple[str, ...] = ()  # their other words
     variables: tuple[dict[str, str], ...] = ()  # each choice of a backend, the likeliest first
@@ -133,6 +136,7 @@ def read_report(
         releases=releases_of(package or "", mentions, known),
         python=python_of(mentions),
         versions=versions_of_others(package, mentions, known),
+        lists=pasted_lists(lines),
         installs=tuple(installs),
         refused=tuple(refused),
         quotes=tuple(passages.quotes if script is None else _about_no_statement(passages.quotes)),

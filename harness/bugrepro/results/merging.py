@@ -65,11 +65,22 @@ def _results_by_command(sources: Sequence[Source]) -> list[Results]:
     by_command: dict[str | None, list[Source]] = {}
     for source in sources:
         is_gate = source.results.command == "run" and source.results.gate is not None
-        by_command.setdefault("gate" if is_gate else source.results.command, []).append(source)
+        kind = (
+            "gate" if is_gate else "upgrade" if source.results.upgrade else source.results.command
+        )
+        by_command.setdefault(kind, []).append(source)
     parts = []
     for command, own in by_command.items():
         # Each of these has its own conclusion.
-        if len(own) == 1 or command in ("verify", "triage", "reduce", "new", "cache", "report"):
+        if len(own) == 1 or command in (
+            "verify",
+            "triage",
+            "reduce",
+            "new",
+            "cache",
+            "report",
+            "upgrade",
+        ):
             parts += [source.results for source in own]
         else:
             parts.append(_merge(own)[0])
@@ -148,6 +159,7 @@ def _merge(sources: Sequence[Source]) -> tuple[Results, list[str], list[str]]:
         triages=triages if len(triages) > 1 else None,
         reduction=_only(part.reduction for part in parts),
         trigger=_only(part.trigger for part in parts),
+        upgrade=_only(part.upgrade for part in parts),
         new_case=_only(part.new_case for part in parts),
         cache=_only(part.cache for part in parts),
     )

@@ -200,6 +200,35 @@ class Boundary:
 
 
 @dataclass(frozen=True)
+class Remedy:
+    """Changes with which the bad environment passed."""
+
+    kind: str  # "undo" takes the culprits back, and "upgrade" takes a later release of `package`
+    package: str
+    changes: tuple[Change, ...]
+    conflicts: tuple[str, ...] = ()  # what other packages declare against them
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    """What turns a good environment into a bad one. Each culprit's release is in `boundaries`."""
+
+    case: str
+    good: str  # its file
+    bad: str
+    differences: int
+    searched: tuple[Change, ...]  # those of them that were installed
+    symptom: str
+    culprits: tuple[tuple[Change, ...], ...] = ()  # each set is enough by itself
+    suspects: tuple[Change, ...] = ()  # of a set that could not be confirmed
+    probes: int = 0  # mixtures that were run to find the culprits
+    remedies: tuple[Remedy, ...] = ()
+    dead_ends: tuple[str, ...] = ()  # what was tried as a remedy in vain
+    notes: tuple[str, ...] = ()  # on what was installed
+    replay: str = ""
+
+
+@dataclass(frozen=True)
 class BehaviourInfo:
     """Neighbouring releases on which a script does the same."""
 
@@ -548,6 +577,7 @@ class Results:
     notes: list[str] | None = None  # what a terminal is told along the way
     triages: list[TriageInfo] | None = None  # where there are several
     trigger: Trigger | None = None  # where there is just one
+    upgrade: Upgrade | None = None
     gate: list[GateRow] | None = None
     left_out: dict[str, str] | None = None  # the cases that the gate did not run, and why
     # The files that were merged, each with all that the lists above do not hold of it.

@@ -1,6 +1,6 @@
 """Of all that changed across a boundary, the smallest set that flips the verdict."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from bugrepro.search.smallest import smallest
@@ -20,20 +20,24 @@ class Blame:
     culprits: Units
     confirmed: bool
     inseparable: bool = False  # they cannot run apart, so one of them may be innocent
+    proven: Units = frozenset()  # of several: without each of these, the verdict did not flip
+    swaps: int = 0
 
 
 def blame(
-    changed: Collection[str],
+    changed: Sequence[str],
     suspect: str | None,
     added: Units,
     flips: Flips,
     flips_in_between: Callable[[], bool] = lambda: False,
     tied: Callable[[str], Units] = lambda _: frozenset(),
+    by_groups: bool = False,
 ) -> Blame:
-    """`added` are the packages that only the later environment has.
+    """The likeliest of the `changed` come first. Only the later environment has the `added`.
 
     `flips_in_between` tries the suspect's two releases among neighbours that may suit both.
     `tied` gives the packages that are declared to run with only one release of a package.
+    `by_groups` first swaps only whole groups of tied packages, which are likelier to run.
     """
     everything = frozenset(changed)
     swaps = _Swaps(flips, everything)
@@ -67,7 +71,13 @@ def blame(
             for unit in unproven
         )
         one_group = as_one and any(culprits <= tied(unit) | {unit} for unit in sorted(culprits))
-        return Blame(culprits, bool(culprits) and (as_one or not unproven), one_group)
+        return Blame(
+            culprits,
+            bool(culprits) and (as_one or not unproven),
+            one_group,
+            culprits - {*unproven},
+            swaps.made,
+        )
 
     if suspect is not None and suspect in everything:
         alone = frozenset([suspect])
@@ -91,8 +101,12 @@ def blame(
             if (group := alone | (tied(suspect) & everything)) != alone:
                 way = backward if ask(group) is None else ask
                 if way(group):
-                    return confirm(_minimise(group, way), way)
-    culprits = _minimise(everything - beside, lambda units: ask(units | beside))
+                    return confirm(_minimise([frozenset([u]) for u in sorted(group)], way), way)
+    culprits = everything - beside
+    if by_groups:
+        culprits = _minimise(_groups(changed, tied), ask)
+    singles = [frozenset([unit]) for unit in changed if unit in culprits]
+    culprits = _minimise(singles, lambda units: ask(units | beside))
     # A new package that another merely cannot start without is no culprit.
     required = frozenset(u for u in culprits & added if ask((culprits - {u}) | beside) is None)
     if required and ask(required | beside) is False:
@@ -108,16 +122,31 @@ class _Swaps:
         self._known: dict[Units, bool | None] = {everything: True, frozenset(): False}
         self.ran_out = False
 
+    @property
+    def made(self) -> int:
+        return len(self._known) - 2
+
     def __call__(self, units: Units) -> bool | None:
         if units not in self._known:
-            self.ran_out = len(self._known) - 2 >= MAX_SWAPS
+            self.ran_out = self.made >= MAX_SWAPS
             if not self.ran_out:
                 self._known[units] = self._flips(units)
         return self._known.get(units)
 
 
-def _minimise(units: Units, flips: Flips) -> Units:
-    def ask(selections: list[list[str]]) -> list[bool | None]:
-        return [flips(frozenset(each)) for each in selections]
+def _groups(units: Sequence[str], tied: Callable[[str], Units]) -> list[Units]:
+    groups: list[Units] = []
+    for unit in units:
+        if not any(unit in each for each in groups):
+            group = [unit]
+            for member in group:  # it grows
+                group += [other for other in units if other in tied(member) and other not in group]
+            groups.append(frozenset(group))
+    return groups
 
-    return frozenset(smallest(sorted(units), ask))
+
+def _minimise(parts: Sequence[Units], flips: Flips) -> Units:
+    def ask(selections: list[list[Units]]) -> list[bool | None]:
+        return [flips(frozenset().union(*each)) for each in selections]
+
+    return frozenset().union(*smallest(parts, ask))

@@ -44,6 +44,12 @@ def path(value: object) -> Path:
     return Path(path_text(value))
 
 
+def names_a_file(value: object) -> bool:
+    """Whether it is meant as a list of packages, where a requirement or a version could stand."""
+    as_a_path = r"[^@;]*([/\\][^@;]*|\.(txt|in|lock|toml|freeze))"
+    return isinstance(value, PurePath) or bool(re.fullmatch(as_a_path, str(value), re.IGNORECASE))
+
+
 def flag(value: object) -> bool:
     if not isinstance(value, bool):
         raise ValueError(f"{value!r} must be true or false, without quotes.")
@@ -158,7 +164,7 @@ def version_or_day(value: object) -> str:
     """A version or a date, as text. A number is refused, since 2.10 would be read as 2.1."""
     from packaging.version import Version
 
-    return str(value) if isinstance(value, Version | datetime.date) else text(value)
+    return str(value) if isinstance(value, Version | datetime.date | PurePath) else text(value)
 
 
 def specifier(value: object) -> str:

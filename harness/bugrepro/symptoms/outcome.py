@@ -112,6 +112,7 @@ class Outcome:
     background: tuple["Outcome", ...] = ()  # failures of threads and children
     where: str = ""  # of such a failure: "a thread" or "a child process"
     imported: dict[str, str] = field(default_factory=dict)  # module -> its file, if not installed
+    not_found: tuple[str, ...] = ()  # modules and packages that it looked for, if asked to tell
     had_children: bool = False
     variables_set: dict[str, str] = field(default_factory=dict)  # in a fork, while it imported
     healthy: bool = False  # after it had failed, the health probe passed in its process

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
     from bugrepro.cases.model import Case
     from bugrepro.cases.targets import CaseFlags
+    from bugrepro.support.package_lists import PackageList
     from bugrepro.support.settings import Settings
 
 SearchedBy = Literal["release", "date", "python"]
@@ -37,11 +38,22 @@ Watched = Literal["output", "warning", "time", "memory"]
 _TARGET = "a case, a folder of cases, a script, FILE.py::TEST, or a bundled case's name"
 
 
+def _requirement_or_list(value: object) -> "str | PackageList":
+    if not values.names_a_file(value):
+        return values.requirement(value)
+    from bugrepro.support.package_lists import read_package_list
+
+    return read_package_list(values.path(value))
+
+
 class Installing(Options):
     section = "what to install, for a lone script, a new case, or a search over releases"
 
-    requires: Repeated[Texts, str] = Repeated(
-        values.requirement, "REQ", "a package to install, like h5py==3.1.0", replayed=True
+    requires: Repeated[File | Sequence[File], "str | PackageList"] = Repeated(
+        _requirement_or_list,
+        "REQ",
+        "a package to install, like h5py==3.1.0, or a file that lists them",
+        replayed=True,
     )
     python: Value[str] = Value(values.python, "X.Y", "the version of Python", replayed=True)
     date: Flag[str | datetime.date | None, values.When | None] = Flag(
@@ -71,11 +83,17 @@ class Installing(Options):
 
     @property
     def case_flags(self) -> "CaseFlags":
+        from bugrepro.cases.model import name_of
         from bugrepro.cases.targets import CaseFlags
 
+        lists = [each for each in self.requires if not isinstance(each, str)]
+        named = [each for each in self.requires if isinstance(each, str)]
+        listed = (r for each in lists for r in each.requirements)
+        replaced = set(map(name_of, named))
         return CaseFlags(
-            requires=self.requires,
-            python=self.python,
+            requires=(*(r for r in listed if name_of(r) not in replaced), *named),
+            notes=tuple(note for each in lists for note in each.notes),
+            python=self.python or next((each.python for each in lists if each.python), None),
             date=self.date,
             variables=dict(self.env),
             overrides=self.override,
@@ -221,13 +239,13 @@ class Package(Options):
 
 
 class Bad(Options):
-    bad: Flag[str | datetime.date | None, str | None] = Flag(
+    bad: Flag[File | datetime.date | None, str | None] = Flag(
         values.version_or_day, "VERSION", "a release that has the bug (default: the reported one)"
     )
 
 
 class Good(Options):
-    good: Flag[str | datetime.date | None, str | None] = Flag(
+    good: Flag[File | datetime.date | None, str | None] = Flag(
         values.version_or_day, "VERSION", "a release without the bug"
     )
 
@@ -375,8 +393,12 @@ class MatrixOptions(ManyTargets, Releases, Watching, Varying, Sharding, RunsScri
 
 
 class BisectOptions(OneTarget, Releases, Watching, Budget, Repository, RunsScripts, Command):
-    """find where a bug began and was fixed"""
+    """find where a bug began and was fixed, or what broke between two environments"""
 
+    own_help = {
+        "good": "a release without the bug, or a file that lists an environment without it",
+        "bad": "a release with the bug (default: the reported one), or such a file",
+    }
     by: Choice[SearchedBy] = Choice(
         get_args(SearchedBy),
         "what to search; --good and --bad are then releases, dates or Pythons",

@@ -4,6 +4,7 @@ import contextlib
 
 from packaging.metadata import parse_email
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.version import Version
 
 from bugrepro.cases.model import exact_version, name_of
 from bugrepro.environments.planning.index import File, Index
@@ -11,25 +12,30 @@ from bugrepro.environments.planning.locks import Locked
 from bugrepro.environments.planning.markers import applies
 from bugrepro.environments.planning.planner import Plan
 from bugrepro.environments.planning.profiles import Profile
-from bugrepro.environments.planning.releases import distribution_releases
+from bugrepro.environments.planning.releases import distribution_releases, version_of
+from bugrepro.support import values
 from bugrepro.support.files import digest
 from bugrepro.support.records import RecordCache
 from bugrepro.support.settings import Settings
 
 
-def exact_dependencies(index: Index, settings: Settings, package: Locked) -> list[str]:
-    """Empty for a package that has no wheel on the index."""
+def declared_by(index: Index, settings: Settings, package: Locked) -> list[Requirement]:
+    """With normal names. Empty for a package that has no wheel."""
     stored = RecordCache(settings.root / "index", list[str], fresh=settings.fresh)
-    key = f"pins-{digest(package)}"
+    key = f"declared-{digest(package)}"
     if (found := stored.get(key)) is None:
-        release = f"-{package.version.partition('+')[0]}-"
-        files = (file for file in index.files(package.name) if not file.local)
-        wheels = [file for file in files if release in file.name and file.name.endswith(".whl")]
-        wheel = max(wheels, key=lambda file: file.sha256 in package.hashes, default=None)
+        files, version = index.files(package.name), Version(package.version)
+        files = [*files, *(index.cpu.builds(package.name, files) if version.local else ())]
+        wheels = [f for f in files if f.name.endswith(".whl") and version_of(f) == version]
+        wheel = max(wheels, key=lambda f: (f.sha256 in package.hashes, f.local), default=None)
         declared = requirements_of(index, wheel) if wheel else []
-        found = [name_of(each.name) for each in declared if _is_exact(each)]
+        found = [values.requirement(str(each)) for each in declared if not each.url]
         stored.put(key, found)
-    return found
+    return list(map(Requirement, found))
+
+
+def exact_dependencies(index: Index, settings: Settings, package: Locked) -> list[str]:
+    return [each.name for each in declared_by(index, settings, package) if _is_exact(each)]
 
 
 def declared_packages(index: Index, plan: Plan) -> set[str]:

@@ -1,8 +1,4 @@
-"""Notices what modules look for while a parent imports them.
-
-The parent lacks the layer. A module that asks for a package of it is told that there is none, and
-would go on believing that in every fork.
-"""
+"""Notices which packages are looked for."""
 
 import os
 import sys
@@ -13,7 +9,11 @@ if MYPY:
 
 
 class Lookups(object):
-    """A finder for sys.meta_path, which finds nothing."""
+    """A finder for sys.meta_path, which finds nothing, while a parent imports modules.
+
+    The parent lacks the layer. A module that asks for a package of it is told that there is none,
+    and would go on believing that in every fork.
+    """
 
     def __init__(self):
         # type: () -> None
@@ -52,3 +52,26 @@ def top_name(name):
     # type: (str) -> str
     """Equal for a module, a distribution and a file of the same name."""
     return name.partition(".")[0].lower().replace("-", "_")
+
+
+class Misses(object):
+    """For the end of sys.meta_path, to which only what nothing else could find comes."""
+
+    def __init__(self):
+        # type: () -> None
+        self._names = set()  # type: Set[str]
+
+    def find_spec(self, name, path=None, target=None):
+        # type: (str, Any, Any) -> None
+        self._names.add(name)
+
+    find_module = find_spec  # for Python 2, which asks here first
+
+    def find_distributions(self, context=None):
+        # type: (Any) -> List[Any]
+        self._names.add(getattr(context, "name", None) or "")
+        return []
+
+    def names(self):
+        # type: () -> List[str]
+        return sorted(name for name in self._names if name and name not in sys.modules)

@@ -21,6 +21,7 @@ import _repro_fork
 import _repro_futures
 import _repro_importlib_bootstrap
 import _repro_lines
+import _repro_lookups
 import _repro_meter
 import _repro_modules
 import _repro_observer
@@ -138,6 +139,9 @@ class Script(object):
             self.draws = _repro_random.OwnDraws(self.path, request["own_draws"])
         if request["calls_in"]:
             self.calls.start(request["calls_in"])
+        misses = _repro_lookups.Misses()  # type: Any
+        if request["tells_misses"]:
+            sys.meta_path.append(misses)
         self.after_import()
         meter = _repro_meter.Meter() if request["measures"] else None
         _repro_importlib_bootstrap.watch_imports(self.flag, self.after_import, meter)
@@ -163,7 +167,7 @@ class Script(object):
         if os.getpid() != own_id:
             return  # a process that the script forked does not speak for it
         facts = {"usage": meter and meter.usage()}  # type: Dict[str, Any]
-        facts.update(seen_values=seen.values, failed_checks=seen.failed)
+        facts.update(seen_values=seen.values, failed_checks=seen.failed, not_found=misses.names())
         self.lines.finish(had_children())
         facts["variables_set"] = self.fork.variables_set if self.fork else {}
         if request["lists_imports"]:

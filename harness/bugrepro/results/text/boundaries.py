@@ -29,6 +29,10 @@ def headline(boundary: Boundary, yanked: Collection[str] = ()) -> str:
     verb = boundary.kind.capitalize()
     if boundary.axis == "commit" and not after:
         return f"{verb} by a commit that could not be found."
+    if boundary.axis == "package":
+        return (
+            f"{verb} by {'adding' if after else 'removing'} {boundary.package} {after or before}."
+        )
     if not (before and after):
         return _open_end(boundary, f"{what}{before or after}")
     between = f"between {what}{before} and {after}"

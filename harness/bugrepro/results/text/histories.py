@@ -143,6 +143,20 @@ def _describe_search(
         document.say(f"Held at every release: {', '.join(axis.held)}.")
     if held := what_was_held(cells):
         document.say(held)
+    describe_boundaries(document, boundaries, cells)
+    if axis.size:
+        unit = {"date": "days", "nightly": "nightly builds", "python": "Pythons"}.get(
+            axis.kind, f"{axis.kind}s"
+        )
+        rest = axis.size - len(cells)
+        untested = f"Not tested: the other {rest} of {axis.size} {unit}. " if rest > 0 else ""
+        document.say(f"{untested}To run this again:")
+        document.code(axis.replay)
+
+
+def describe_boundaries(
+    document: Document, boundaries: Sequence[Boundary], cells: Sequence[Cell]
+) -> None:
     yanked = {str(cell.release) for cell in cells if cell.yanked}
     for boundary in boundaries:
         document.say(headline(boundary, yanked))
@@ -153,14 +167,6 @@ def _describe_search(
     _table_of_verdicts(document, cells)
     _table_of_measures(document, cells)
     document.items(_remarks(cells))
-    if axis.size:
-        unit = {"date": "days", "nightly": "nightly builds", "python": "Pythons"}.get(
-            axis.kind, f"{axis.kind}s"
-        )
-        rest = axis.size - len(cells)
-        untested = f"Not tested: the other {rest} of {axis.size} {unit}. " if rest > 0 else ""
-        document.say(f"{untested}To run this again:")
-        document.code(axis.replay)
 
 
 def _table_of_verdicts(document: Document, cells: Sequence[Cell]) -> None:

@@ -8,6 +8,7 @@ from bugrepro.results.model import Results
 from bugrepro.results.text import behaviours, cells, checks, files, histories, reduction, triage
 from bugrepro.results.text.document import Document
 from bugrepro.results.text.gate import describe_gate
+from bugrepro.results.text.upgrades import describe_upgrade
 
 _DESCRIPTIONS: dict[str | None, Callable[[Document, Results], None]] = {
     "run": cells.describe_run,
@@ -34,6 +35,8 @@ def summary(results: Results) -> Document:
     found = cells.in_order(results)
     if results.gate and results.command == "run":
         describe_gate(document, results)
+    elif results.upgrade and not results.triage:
+        describe_upgrade(document, results)
     elif not (
         results.complete
         or results.triage

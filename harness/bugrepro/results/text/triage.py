@@ -14,6 +14,7 @@ from bugrepro.results.text.document import Document
 from bugrepro.results.text.reduction import reduction_headline
 from bugrepro.results.text.rows import in_short, stretches
 from bugrepro.results.text.triggers import describe_trigger, trigger_headline
+from bugrepro.results.text.upgrades import upgrade_headline, what_to_do
 from bugrepro.symptoms.verdict import Verdict
 
 _LONGEST_SCRIPT = 30_000
@@ -49,10 +50,11 @@ def describe_triage(document: Document, results: Results) -> None:
         *(results.boundaries or ()),
         *(b for a in results.axes or () for b in a.open_ends),
     ]
-    listed = [b for b in boundaries if b.after and not results.behaviours]
+    listed = [b for b in boundaries if (b.after or b.axis == "package") and not results.behaviours]
     findings = [f"{headline(b)} {_code_in_short(b.code)}".strip() for b in listed]
     rule = [trigger_headline(each) for each in [results.trigger] if each and each.rule]
-    document.items([*findings, *rule, *_further(results.cells), *info.remarks])
+    lists = [upgrade_headline(up), *what_to_do(up)] if (up := results.upgrade) else []
+    document.items([*findings, *lists, *rule, *_further(results.cells), *info.remarks])
     for boundary in listed:
         if (code := boundary.code) and code.status is CodeStatus.CONFIRMED:
             with document.folded(f"The change in {_plain(boundary.after)}") as inner:
@@ -81,6 +83,7 @@ def describe_triage(document: Document, results: Results) -> None:
             if lines := [*details(boundary), *map(code_headline, unconfirmed)]:
                 inner.say(headline(boundary))
                 inner.items(lines)
+        inner.items(up.notes[:30] if up else ())
         if held := what_was_held(results.cells):
             inner.say(held)
         for lead, said in (("Tried:", info.tried), ("Edits to the report's code:", info.edits)):

@@ -10,7 +10,7 @@ from bugrepro.results.text.code import code_headline
 from bugrepro.search.bisection import Edge, edges
 from bugrepro.search.blame import PYTHON
 from bugrepro.support.errors import Exit, NoAnswer, TransientError
-from bugrepro.symptoms.odds import TRUSTED_MISS_CHANCE
+from bugrepro.symptoms.odds import TRUSTED_MISS_CHANCE, Risk
 from bugrepro.symptoms.symptom import Observation
 from bugrepro.workflows.bisect.bisection import Bisection
 from bugrepro.workflows.bisect.swaps import find_culprits, rebuilt_for_python
@@ -139,7 +139,9 @@ class Boundaries:
             self._blamed[edge] = replace(self.blank, note=note)
             return
         try:
-            culprits, found = find_culprits(session, bisection.trial(edge.after), *sides, package)
+            # One lucky pass must not place the blame.
+            trial = bisection.trial(edge.after).at_risk(Risk.CLAIM)
+            culprits, found = find_culprits(session, trial, *sides, package)
         except TransientError as fault:
             self.faults.append(f"blame from being tested ({fault})")
             self._blamed[edge] = replace(self.blank, note=f"A swap failed: {fault}")

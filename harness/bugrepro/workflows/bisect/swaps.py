@@ -1,6 +1,7 @@
 """Tests blame by running the script in mixtures of a boundary's two environments."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import replace
 
 from packaging.version import Version
@@ -17,28 +18,28 @@ from bugrepro.search.blame import PYTHON, Blame, Units, blame
 from bugrepro.support.errors import TransientError, Untestable
 from bugrepro.support.scheduling import run_grouped
 from bugrepro.symptoms.fingerprint import Level, alike
-from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.verdict import Verdict
 
 
 def find_culprits(
-    session: Session, trial: Trial, before: TrialResult, after: TrialResult, suspect: str | None
+    session: Session,
+    trial: Trial,
+    before: TrialResult,
+    after: TrialResult,
+    suspect: str | None,
+    likeliest: Sequence[str] = (),
+    needs: Sequence[tuple[str, str]] = (),
 ) -> tuple[tuple[Change, ...], Blame]:
     """The smallest set of changes that flips the verdict, and how sure that is.
 
-    Raises TransientError if the network or the disk fails. Skipping that swap could change
-    the answer.
+    `needs` are further pairs of units that may not run apart. Raises TransientError if the network
+    or the disk fails. Skipping that swap could change the answer.
     """
     old, new = before.lock, after.lock
     assert old and new
-    trial = trial.at_risk(Risk.CLAIM)  # one lucky pass must not place the blame
     sides = [_by_family(session, lock) for lock in (old, new)]
-    changes = {
-        name: _change(*(side.get(name, []) for side in sides))
-        for name in sides[0].keys() | sides[1].keys()
-        if _differ(sides[0].get(name, []), sides[1].get(name, []), old.python == new.python)
-    }
-    if old.python != new.python:
+    changes = changes_between(session, old, new)
+    if PYTHON in changes:
         changes[PYTHON] = Change(PYTHON, before.cell.python, after.cell.python)
 
     def verdicts(mixtures: dict[str, Lock]) -> list[Verdict | None]:
@@ -59,7 +60,7 @@ def find_culprits(
 
     def flips(units: Units) -> bool | None:
         try:
-            [seen] = verdicts({f"swap of {_listed(units)}": _mixture(session, old, new, units)})
+            [seen] = verdicts({f"swap of {_listed(units)}": mixture(session, old, new, units)})
         except TransientError:
             raise
         except Untestable:
@@ -70,7 +71,7 @@ def find_culprits(
         assert family
         try:
             later = _in_between(session, old, new, family)
-            earlier = _mixture(session, later, old, frozenset([family]))
+            earlier = mixture(session, later, old, frozenset([family]))
         except TransientError:
             raise
         except Untestable:
@@ -88,15 +89,29 @@ def find_culprits(
         read = functools.partial(exact_dependencies, session.engine.index, session.engine.settings)
         for package, pinned in zip(packages, run_grouped(read, packages, repr, 8), strict=True):
             pairs += ((profiles.family(package.name), profiles.family(other)) for other in pinned)
-        return pairs
+        return [*pairs, *needs]
 
     def tied(unit: str) -> Units:
         return frozenset(other for pair in ties() if unit in pair for other in pair) - {unit}
 
     family = suspect and session.engine.profiles.of(suspect).name
     added = frozenset(sides[1].keys() - sides[0].keys())
-    result = blame(changes, family, added, flips, flips_in_between, tied)
+    units = [unit for unit in dict.fromkeys([*likeliest, *sorted(changes)]) if unit in changes]
+    result = blame(units, family, added, flips, flips_in_between, tied, by_groups=bool(needs))
     return tuple(changes[unit] for unit in sorted(result.culprits)), result
+
+
+def changes_between(session: Session, old: Lock, new: Lock) -> dict[str, Change]:
+    """By their units."""
+    sides = [_by_family(session, lock) for lock in (old, new)]
+    changes = {
+        name: _change(*(side.get(name, []) for side in sides))
+        for name in sorted(sides[0].keys() | sides[1].keys())
+        if _differ(sides[0].get(name, []), sides[1].get(name, []), old.python == new.python)
+    }
+    return changes | (
+        {PYTHON: Change(PYTHON, old.python, new.python)} if old.python != new.python else {}
+    )
 
 
 def rebuilt_for_python(old: Lock, new: Lock) -> list[str]:
@@ -134,7 +149,7 @@ def _listed(units: Units) -> str:
     return ", ".join(sorted(units)) if len(units) <= 3 else f"{len(units)} packages"
 
 
-def _mixture(session: Session, old: Lock, new: Lock, units: Units) -> Lock:
+def mixture(session: Session, old: Lock, new: Lock, units: Units) -> Lock:
     """The old environment, with these units taken from the new one.
 
     Declared requirements are ignored: whether the mixture works is for the run to say.

@@ -1,5 +1,6 @@
 """repro bisect: where a bug began and ended along an axis, and what is to blame."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,7 @@ from bugrepro.cases.model import Case, History
 from bugrepro.execution.session import Session
 from bugrepro.results.model import Cell, Results
 from bugrepro.results.ranges import in_stretches, spans
+from bugrepro.support import values
 from bugrepro.support.cancellation import time_limit
 from bugrepro.support.errors import Exit, NoAnswer, OutOfTime, UsageError
 from bugrepro.symptoms.odds import Risk
@@ -41,6 +43,10 @@ _RESUMES = "Run it again, and it resumes."
 
 def bisect(session: Session, options: BisectOptions) -> Results:
     [case] = options.cases(one=True, over_releases=True)
+    if _names_environments(options):
+        from bugrepro.workflows.upgrade.workflow import bisect_environments  # slow to load
+
+        return bisect_environments(session, case, options)
     if options.save and case.lone:
         raise UsageError(f"--save: {case.path} is a lone script. `repro new` makes a case of it.")
     if options.repo:
@@ -83,6 +89,13 @@ def bisect(session: Session, options: BisectOptions) -> Results:
         if options.save and code is Exit.OK:
             _save(axis, found.bisection)
     return session.finish(code)
+
+
+def _names_environments(options: BisectOptions) -> bool:
+    """With --repo, a name that is no file is a branch."""
+    given = list(filter(None, (options.good, options.bad)))
+    files = [each for each in given if os.path.exists(each) and not os.path.isdir(each)]
+    return len(files) == 2 or (not options.repo and any(map(values.names_a_file, given)))
 
 
 def _search(search: Search[Any], found: Boundaries, options: BisectOptions) -> None:

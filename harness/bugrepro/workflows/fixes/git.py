@@ -116,7 +116,7 @@ def files_of_checkout(source: Path) -> list[str]:
     """The names of what `copy_checkout` takes from below `source`. A submodule is one name."""
     if not _is_tracked(source):
         with _disk_errors(), tempfile.TemporaryDirectory() as scratch:
-            _copy_folder(source, links := Path(scratch, "links"), os.symlink)
+            _copy_folder(source.absolute(), links := Path(scratch, "links"), os.symlink)
             found = (path for path in links.rglob("*") if path.is_symlink() and path.exists())
             return [path.relative_to(links).as_posix() for path in found]
     inside = output_of(source, "rev-parse", "--show-prefix")

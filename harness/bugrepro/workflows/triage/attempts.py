@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from packaging.requirements import Requirement
 from packaging.version import Version
 
 from bugrepro.cases.assignments import assignments_in
 from bugrepro.cases.load import under_pytest
-from bugrepro.cases.model import REPORTED, Case, History, Pin, Spec, name_of
-from bugrepro.environments.planning.releases import Release
+from bugrepro.cases.model import REPORTED, Case, History, Pin, Spec, exact_version, name_of
+from bugrepro.environments.planning.releases import Release, releases_called
 from bugrepro.execution.session import Session
 from bugrepro.issues.reading import Reading
 from bugrepro.issues.script import Script
@@ -35,6 +36,7 @@ class Attempt:
     release: Release
     variables: tuple[tuple[str, str], ...] = ()
     held: tuple[str, ...] = ()  # requirements with the versions that the report gives
+    is_forced: bool = False  # they are held even against what other packages declare
     added: tuple[str, ...] = ()  # what turned out to be needed too
     python: str | None = None
     date: values.When = "release"
@@ -112,6 +114,7 @@ class Attempts:
         source = attempt.script.text.encode()
         spec = Spec(
             requires=(f"{self.package}=={attempt.release.version}", *others),
+            overrides=tuple(r for r in others if attempt.is_forced and r in attempt.held),
             python=attempt.python,
             preferred_python=self.reading.python,
             date=attempt.date,
@@ -138,6 +141,18 @@ class Attempts:
         axis = ReleaseAxis(self.session, case, history, self.releases.published, "", is_early)
         axis = replace(axis, date_is_earliest=not self.options.date)
         return axis if attempt.release in self.releases.published else nightly_axis(axis)
+
+    def as_listed(self, attempt: Attempt, installed: Sequence[str]) -> Iterator[Attempt]:
+        """With the versions of each of the report's two lists, the later one first."""
+        family = self.session.engine.profiles.family
+        for own in reversed(self.reading.lists):
+            exact = ((family(t), exact_version(Requirement(t))) for t in own.requirements)
+            versions = {name: Version(version.public) for name, version in exact if version}
+            number = versions.pop(self.package, attempt.release.version)
+            release = next(iter(releases_called(self.releases.published, number)), attempt.release)
+            present = sorted(versions.keys() & set(map(family, installed)))
+            held = tuple(f"{name}=={versions[name]}" for name in present)
+            yield replace(attempt, release=release, held=held, is_forced=True, python=own.python)
 
     def other_settings(self, attempt: Attempt, installed: Sequence[str]) -> Iterator[Attempt]:
         """What the reporter may have had, in the place of what came with the release."""

@@ -222,6 +222,8 @@ class Exploration:
         yield []
         if self.obstacles or self.needs_a_gpu or not self._has_something_to_look_for:
             return
+        installed = list(self.results[first].cell.packages)
+        yield from ([each] for each in self.attempts.as_listed(first, installed))
         choices = [tuple(each.items()) for each in reading.variables]
         yield from ([replace(first, variables=choice)] for choice in choices[1:])
         if (seen := self.quoted(first)) and seen.behaviour.failures:
@@ -230,7 +232,6 @@ class Exploration:
         if self.attempts.options.quick:
             return
         yield [first.on(each) for each in self.releases.further]
-        installed = list(self.results[first].cell.packages)
         yield from ([each] for each in self.attempts.other_settings(first, installed))
         own = {each.name for each in self.attempts.axis(first).history.spec.assignments}
         own |= dict(self.attempts.options.env).keys()

@@ -5,15 +5,16 @@ import functools
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from textwrap import shorten
 
 from bugrepro.environments.planning.pythons import released
 from bugrepro.environments.planning.releases import Release
 from bugrepro.execution.trial import TrialResult
-from bugrepro.results.model import Boundary, Cell, Reduction
+from bugrepro.results.model import Boundary, Cell, Reduction, Results
 from bugrepro.results.ranges import in_stretches, spans
 from bugrepro.search.flips import next_after
 from bugrepro.support.cancellation import time_limit
-from bugrepro.support.errors import NoAnswer, OutOfTime, TransientError, Untestable
+from bugrepro.support.errors import NoAnswer, OutOfTime, TransientError, Untestable, UsageError
 from bugrepro.support.scheduling import together
 from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.verdict import Verdict
@@ -27,11 +28,13 @@ from bugrepro.workflows.reduce.draft import lines_of_code
 from bugrepro.workflows.reduce.reducer import Reducer
 from bugrepro.workflows.reduce.workflow import unplaced
 from bugrepro.workflows.triage.attempts import Attempts
+from bugrepro.workflows.triage.lists import search_lists
 from bugrepro.workflows.triage.releases import oldest_worth_trying
 from bugrepro.workflows.triage.reproducing import Reproduction
 
 NEWEST = "finish checking the newest release"
 BOUNDARIES = "finish the search for where it began and ended"
+LISTS = "search between the two lists of packages"
 PYTHONS = "run it on later Pythons"
 NIGHTLY = "run the newest nightly"
 CODE = "find the changed code"
@@ -91,11 +94,13 @@ class Following:
         self.bisection.stop_at(oldest_worth_trying(axis.points, self.bisection.start))
         self.boundaries = Boundaries(self.bisection)
         self.further: list[Cell] = []  # on the nightly, and on other backends
+        self.between_lists = Results()
         self.remarks: list[str] = []
         self.doubt = ""  # why what the search found cannot be relied on
         self.faults: list[str] = []  # each has left a step undone
         wanted = {
             NEWEST: True,
+            LISTS: bool(attempts.reading.lists) and not axis.case.is_measured,
             BOUNDARIES: True,
             PYTHONS: bool(axis.history.spec.preferred_python),
             NIGHTLY: bool(attempts.profile.nightlies and not is_nightly),
@@ -134,6 +139,7 @@ class Following:
         self.deadline = deadline
         steps = {
             NEWEST: self._newest,
+            LISTS: self._lists,
             BOUNDARIES: self._search,
             PYTHONS: self._pythons,
             NIGHTLY: self._nightly,
@@ -152,7 +158,7 @@ class Following:
                 except TransientError as fault:
                     self.faults.append(f"Could not {name}: {fault}")
 
-        take(NEWEST, BOUNDARIES, PYTHONS, NIGHTLY)
+        take(NEWEST, LISTS, BOUNDARIES, PYTHONS, NIGHTLY)
         if self._works_side_by_side:
             # Each of these often has one script to run, and would leave the other cores idle.
             lines = (CODE, BACKENDS), (REDUCTION, TRIGGER)
@@ -202,6 +208,16 @@ class Following:
         if verdict is not Verdict.REPRODUCED:
             self.undone = [name for name in self.undone if name not in (PYTHONS, NIGHTLY)]
         self.session.reporter.note(f"on the newest release, {cell.point}: {verdict}")
+
+    def _lists(self) -> None:
+        try:
+            with time_limit(self._share()):
+                search_lists(self.attempts, self.found.axis.case, self.between_lists)
+        except (OutOfTime, TransientError):
+            raise
+        except (NoAnswer, Untestable, UsageError) as reason:
+            said = shorten(str(reason), 400)
+            self.remarks.append(f"The search between the two lists gave no answer: {said}")
 
     def _search(self) -> None:
         try:

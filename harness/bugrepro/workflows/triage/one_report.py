@@ -136,6 +136,13 @@ class Triage:
         elif following and self.explored:
             following.keep()
             info = answer.shown(self.info, exploration, following, self.explored)
+            if (lists := following.between_lists).upgrade and lists.upgrade.culprits:
+                results.upgrade = lists.upgrade
+                known = {(b.package, b.before, b.after) for b in results.boundaries or ()}
+                new = (
+                    b for b in lists.boundaries or () if (b.package, b.before, b.after) not in known
+                )
+                results.boundaries = [*(results.boundaries or ()), *new] or None
             results.reduction = results.reduction and replace(results.reduction, header=info.header)
         else:
             info = (no_bug := self.no_bug or NoBug(exploration)).answer(self.info)

@@ -192,14 +192,14 @@ def _first_words(outcome: Outcome) -> list[str]:
 def _with_cause(attempts: Attempts, found: Reproduction) -> Reproduction:
     """Where it took the reporter's other versions to show it: which of them."""
     attempt, case = found.attempt, found.axis.case
-    usual = replace(attempt, held=(), python=None, date="release")
+    usual = replace(attempt, held=(), is_forced=False, python=None, date="release")
     if usual == attempt:
         return found
     trial = _axis_with(attempts, usual, case).trial(usual.release)
     without = _run(attempts, trial.at_risk(Risk.CLAIM))
     if without.cell.verdict is not Verdict.PASSED:
         return found
-    own = found.axis.trial(attempt.release)
+    own = found.axis.trial(attempt.release).at_risk(Risk.CLAIM)
     culprits, blame = find_culprits(attempts.session, own, without, found.result, None)
     if not blame.confirmed:
         return found

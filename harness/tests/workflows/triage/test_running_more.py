@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import toy
 from toy import BROKEN, WORKING
 
 pytestmark = pytest.mark.slow
@@ -182,3 +183,21 @@ def test_what_the_code_lacks_is_asked_for_although_it_failed_sooner(triage):
     code = "import toy\ndef main():\n    toy.halve(1)\n    toy.double(Loader().size)\nmain()"
     ran = triage(f"toy 1.0\n```python\n{code}\n```\n{ERROR}", {"1.0": BROKEN})
     assert "`Loader`" in ran.triage["questions"][0]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_report_with_two_lists_of_packages(triage, index, order):
+    for minor in range(4):
+        index.publish("dep", f"1.{minor}", toy.BROKEN if minor >= 2 else toy.WORKING)
+    index.publish("toy", "1.0", "from dep import double", requires=["dep<1.1"], python="==3.11.*")
+    lists = [f"```\ndep=={v}\nsix==1.16\ntoy==1.0\n```" for v in ("1.0", "1.3")][::order]
+    code = "```python\nimport toy\ntoy.double(3)\n```"
+    text = (
+        f"# It broke\n{code}\nValueError: cannot double 3\n\nHere:\n{lists[0]}\nThere:\n{lists[1]}"
+    )
+    ran = triage(text, {})
+    assert ran.status == "confirmed" and "six" not in ran.triage["script"]
+    found = [(b["package"], b["before"], b["after"]) for b in ran.results["boundaries"]]
+    assert ("dep", "1.1", "1.2") in found
+    assert ran.results["upgrade"]["good"] == ("the first list" if order == 1 else "the second list")
+    assert "Install dep==1.1." in ran.out

@@ -99,6 +99,9 @@ WITH_INPUTS = """
 """
 
 
+STRATEGY = "from hypothesis import strategies as st\nstrategy = st.fixed_dictionaries({'n': st.integers(0, 9)})"
+
+
 def test_no_fix_is_verified_unless_the_right_output_is_known(verify, index, make_case, wheel):
     index.publish("toy", "1.0", "double = lambda n: 0")
     ran = verify(make_case(PRINTING_CASE, WITH_INPUTS), "--wheel", wheel(toy.WORKING))
@@ -107,7 +110,7 @@ def test_no_fix_is_verified_unless_the_right_output_is_known(verify, index, make
 
 def test_shapes_reads_the_output_of_each_input(repro, index, make_case):
     index.publish("toy", "1.0", "double = lambda n: 2 * n if n < 3 else 0")
-    ran = repro("shapes", make_case(PRINTING_CASE, WITH_INPUTS), "--examples=30", "--seed=1")
+    ran = repro("shapes", make_case(PRINTING_CASE, WITH_INPUTS, inputs=STRATEGY), "--seed=1")
     assert [each["call"] for each in ran.results["inputs"]] == ["main(n=3)"]
 
 

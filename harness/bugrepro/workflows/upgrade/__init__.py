@@ -1,0 +1,1 @@
+"""A search between two environments: which change broke the script, and what mends it."""

@@ -1,0 +1,195 @@
+"""Runs the script in both environments, each with as much of its list as the script looks for."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from packaging.utils import canonicalize_name
+
+from bugrepro.cases.model import Case
+from bugrepro.execution.trial import Trial, TrialResult
+from bugrepro.issues.vocabulary import STANDARD
+from bugrepro.support.errors import NoAnswer, OutOfTime, TransientError
+from bugrepro.symptoms.mistakes import missing_modules
+from bugrepro.symptoms.odds import Risk
+from bugrepro.symptoms.source import parse
+from bugrepro.symptoms.verdict import Verdict
+from bugrepro.workflows.known_bad import run_known_bad
+from bugrepro.workflows.pins import pin_trial
+from bugrepro.workflows.reports import vocabulary_of
+from bugrepro.workflows.upgrade.listed import Listed, Side
+from bugrepro.workflows.watching import Watch
+
+# What the name of a package often has around that of its module.
+_AFFIXES = re.compile(r"^(python-|py-?)|(-(python|py|binary|headless|cpu|gpu))+$")
+
+
+@dataclass(frozen=True)
+class Ends:
+    trial: Trial  # with the symptom
+    good: TrialResult
+    bad: TrialResult
+    differences: int
+    notes: tuple[str, ...]
+
+
+class WrongWayRound(NoAnswer):
+    """The good environment fails, and the bad one passes."""
+
+
+class EndFinder:
+    def __init__(self, listed: Listed, case: Case, watch: Watch | None = None) -> None:
+        self.listed, self.session, self.watch = listed, listed.session, watch
+        self.case = replace(case, probe=False)  # an upgrade often breaks the very import
+        self._vocabulary = vocabulary_of(self.session.engine.profiles)
+        self._wanted = {*case.pin().spec.effective_requirements, *self.imported}
+        self._wanted |= {"pytest"} & listed.names if case.tests is not None else set()
+
+    @property
+    def imported(self) -> list[str]:
+        """The packages that the script imports itself."""
+        return self.packages_behind(_imports(self.case.code))
+
+    def packages_behind(self, modules: Iterable[str]) -> list[str]:
+        """By their names. It does no harm to take one too many: the user has them all."""
+        names, family, found = self.listed.names, self.session.engine.profiles.of, list[str]()
+        for module in modules:
+            own = (canonicalize_name(module), self._vocabulary.package(module))
+            stems = {_AFFIXES.sub("", name) for name in own}
+            exact = sorted(
+                names & {name for each in own for name in (each, *family(each).all_names)}
+            )
+            found += exact or sorted(name for name in names if _AFFIXES.sub("", name) in stems)
+        return list(dict.fromkeys(found))
+
+    def find(self) -> Ends:
+        """Raises NoAnswer unless the good one passes and the bad one shows the bug."""
+        try:
+            return self._judged(*self._run(is_wide=False), is_wide=False)
+        except (OutOfTime, WrongWayRound):
+            raise
+        except NoAnswer:
+            # A plugin is not imported by name, and a module's name may not tell its package.
+            self.session.results.cells = []
+            return self._judged(*self._run(is_wide=True), is_wide=True)
+
+    def _run(self, *, is_wide: bool) -> tuple[list[Side], list[Trial], list[TrialResult]]:
+        """Again and again, while a run looks for a listed package that it does not have."""
+        while True:
+            with self.session.reporter.task("reading what the listed packages need"):
+                sides = self.listed.sides(self._wanted)
+                if is_wide:
+                    self.listed.add_small_ones(sides)
+            locks = zip(("good", "bad"), self.listed.locks(sides), strict=True)
+            trials = [replace(self._trial(name), lock=lock) for name, lock in locks]
+            results = self.session.run_trials(trials, record=False)
+            if faults := [each.cell.detail for each in results if each.cell.transient]:
+                raise TransientError(faults[0])
+            sought = (name for each in results if each.outcome for name in each.outcome.not_found)
+            more = set(self.packages_behind(sought)) - self._wanted
+            if not more.difference(*(side.releases for side in sides)):
+                return sides, trials, results
+            self._wanted |= more
+
+    def _trial(self, name: str) -> Trial:
+        own = pin_trial(self.session, self.case, self.case.pin(), locked=False)
+        # Nothing may be added that the user does not have.
+        offered = [name for each in self.session.engine.profiles.known for name in each.on_demand]
+        spec = replace(own.spec, without_repairs=(*own.spec.without_repairs, *offered))
+        location = replace(own.location.at(environment=name), expected=None, replay="")
+        return replace(own, spec=spec, location=location, reuse=True, tells_misses=True)
+
+    def _judged(
+        self, sides: list[Side], trials: list[Trial], first: list[TrialResult], *, is_wide: bool
+    ) -> Ends:
+        session, names, notes = self.session, self.listed.lists, list(self._notes(sides))
+        ending = " ".join([*notes, self._what_is_not_installed(sides)]).strip()
+        has_ended = [bool(each.outcome and each.outcome.finished) for each in first]
+        if has_ended == [False, True] and not self._lacks_a_module(first[0]):
+            raise WrongWayRound(
+                f"the script fails in {names[0]} and passes in {names[1]}. Swap --good and --bad."
+            )
+
+        def check_passes(good: TrialResult) -> TrialResult:
+            if good.cell.verdict is Verdict.PASSED:
+                return good
+            session.record(good)
+            raise NoAnswer(
+                f"{self.case.name} does not pass in {names[0]}, so there is nothing to go by. "
+                f"It is {good.cell.verdict}: {good.cell.detail.rstrip('.')}. {ending}".strip()
+            )
+
+        if not has_ended[0] and not (self.watch and self.watch.what == "output"):
+            check_passes(first[0])
+        absent = self._truly_absent(sides, first[1]) if is_wide else ()
+        trial = replace(trials[1], passes_elsewhere=True, absent_modules=absent)
+        watch = self.watch and replace(self.watch, good=trials[0])
+        trial = replace(trial, reference_lock=trials[0].lock if watch else None)
+        case, bad = run_known_bad(session, trial.at_risk(Risk.CLAIM), ending, watch)
+        trial = replace(trial, case=case, symptoms=case.symptoms_on(case.pin()), rate=bad.rate)
+        on_good = replace(trial, lock=trials[0].lock, location=trials[0].location, risk=Risk.CLAIM)
+        good = check_passes(session.run_swaps([on_good])[0])
+        session.results.cells += [good.cell, bad.cell]
+        return Ends(trial, good, bad, self.listed.differences(sides), tuple(notes))
+
+    def _lacks_a_module(self, result: TrialResult) -> bool:
+        return bool(result.outcome and missing_modules(result.outcome))
+
+    def _truly_absent(self, sides: Sequence[Side], bad: TrialResult) -> tuple[str, ...]:
+        """The modules that the bad run lacked, and that nothing left uninstalled may provide."""
+        listed, rest = self.listed, self.listed.not_installed(sides)
+        in_good = {*listed.entries[0], *listed.lists[0].left_out}
+        in_bad = {*listed.entries[1], *listed.lists[1].left_out}
+
+        def is_absent(module: str) -> bool:
+            packages = set(self.packages_behind([module]))
+            is_known = packages or module in STANDARD
+            return not (packages & rest or rest & in_bad - (in_good if is_known else set()))
+
+        return tuple(filter(is_absent, missing_modules(bad.outcome) if bad.outcome else ()))
+
+    def _notes(self, sides: Sequence[Side]) -> Iterator[str]:
+        listed = self.listed
+        for own, side, entries in zip(listed.lists, sides, listed.entries, strict=True):
+            yield from own.notes
+            if not own.python:
+                yield f"{own} names no Python. It ran on {side.python}, which suits its packages."
+            for name in side.lacking.keys() - listed.left_out.keys():
+                yield f"Left out of {own}: {name}, {side.lacking[name]}."
+            for name, release in side.releases.items():
+                if name in own.built:
+                    yield (
+                        f"{own} has no version of {name}: {release.exact} was the newest when "
+                        "conda built it."
+                    )
+                elif not any(
+                    each.specifier.contains(release.exact, True) for each in entries[name]
+                ):
+                    yield f"{name} {release.exact} stands in for the build that {own} names."
+        if unlisted := {re.split(r"[^\w.-]", text)[0] for side in sides for text in side.unlisted}:
+            named = ", ".join(sorted(unlisted))
+            yield f"Needed but not listed, and so taken as of the lists' day: {named}."
+
+    def _what_is_not_installed(self, sides: Sequence[Side]) -> str:
+        lacking = {*self.listed.left_out, *(name for side in sides for name in side.lacking)}
+        sentences = []
+        if needed := sorted(name for side in sides for name in side.lacking):
+            flags = f"--find-links DIR --requires {needed[0]}"
+            sentences.append(f"The script looks for {needed[0]}: bring its wheel with {flags}.")
+        if rest := sorted(self.listed.not_installed(sides) - lacking):
+            named = ", ".join(rest[:10]) + (f" and {len(rest) - 10} more" if rest[10:] else "")
+            sentences.append(
+                f"Not installed, as nothing imports them: {named}. --requires adds one."
+            )
+        return " ".join(sentences)
+
+
+def _imports(source: bytes) -> Iterator[str]:
+    for node in ast.walk(parse(source) or ast.Module([], [])):
+        if isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        else:
+            is_absolute = isinstance(node, ast.ImportFrom) and not node.level
+            names = [str(getattr(node, "module", ""))] if is_absolute else []
+        yield from (top for name in names if (top := name.partition(".")[0]) not in STANDARD)
