@@ -55,7 +55,11 @@ def _in_words(remedy: Remedy, bad: str) -> str:
     own = [each for each in remedy.changes if each.package == remedy.package]
     others = [each for each in remedy.changes if each not in own]
     if remedy.kind == "upgrade":
-        beside = f", and with it {_steps(others)}" if others else ""
+        moved = ", ".join(f"{each.package} to {each.after}" for each in others if each.before)
+        added = [each.package for each in others if not each.before]
+        new = ", ".join(added) if len(added) <= 3 else f"{len(added)} packages"
+        effects = [*([f"moves {moved}"] if moved else []), *([f"adds {new}"] if added else [])]
+        beside = f", which {', and '.join(effects)}" if effects else ""
         lead = f"Upgrade to {remedy.package}=={own[0].after}{beside}"
     else:
         lead = (steps := _steps([*own, *others]))[0].upper() + steps[1:]

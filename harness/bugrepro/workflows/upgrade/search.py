@@ -71,7 +71,11 @@ class UpgradeSearch:
     def find_later_fixes(self) -> None:
         """Of the culprits, and of the packages that they break."""
         culprits = [each.package for some in self.found.culprits for each in some]
-        broken = [name for name in self._in_the_failure if name not in culprits][:_MOST_BROKEN]
+        users = (each for each in self.bad.packages if each.name in self.finder.imported)
+        needs = ((each.name, self.listed.needs(each, self.bad.python)) for each in users)
+        declaring = [name for name, own in needs if any(r.name in culprits for r in own)]
+        broken = [name for name in self._in_the_traceback if name not in culprits] or declaring
+        broken = [name for name in broken if name not in culprits][:_MOST_BROKEN]
         leading = {each.package for each in self.session.results.boundaries or ()}
         names = [name for name in (*culprits, *broken) if name in leading or name in broken]
         search = functools.partial(later_fix, self.listed, self.ends, held=culprits)
@@ -92,16 +96,13 @@ class UpgradeSearch:
         return self.session.engine.profiles.of(package).name
 
     @functools.cached_property
-    def _in_the_failure(self) -> list[str]:
-        """The packages in its traceback, from the innermost. Or else those of the script."""
+    def _in_the_traceback(self) -> list[str]:
+        """Its packages, from the innermost."""
         outcome = self.ends.bad.outcome
         failures = [outcome, *outcome.behind] if outcome else []
         files = (frame.installed_as or "" for each in failures for frame in reversed(each.frames))
         found = self.finder.packages_behind(re.split(r"[/.]", each)[0] for each in files)
-        found = [
-            name for name in (*found, *self.finder.imported) if name not in ("pytest", "pluggy")
-        ]
-        return [name for name in dict.fromkeys(found) if name in self.bad.versions]
+        return [name for name in found if name in self.bad.versions.keys() - {"pytest", "pluggy"}]
 
     @functools.cached_property
     def _needs(self) -> list[tuple[str, str]]:
@@ -120,9 +121,10 @@ class UpgradeSearch:
         return units if tied == units else self._with_ties(tied)
 
     def _culprits(self, failing: TrialResult) -> Blame:
-        near = [each for each in self.bad.packages if each.name in self._in_the_failure[:1]]
+        seen = [*self._in_the_traceback, *self.finder.imported]
+        near = [each for each in self.bad.packages if each.name in seen[:1]]
         used = (need.name for each in near for need in self.listed.needs(each, self.bad.python))
-        likeliest = list(map(self._unit, (*self._in_the_failure, *used)))
+        likeliest = list(map(self._unit, (*seen, *used)))
         culprits, blame = find_culprits(
             self.session, self.ends.trial, self.ends.good, failing, None, likeliest, self._needs
         )
