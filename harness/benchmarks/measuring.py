@@ -57,6 +57,23 @@ def timed(
     return Cost(seconds, own, family)
 
 
+def until(
+    command: Sequence[str], words: str, *, cwd: Path = ROOT, stop: bool = False, **variables: str
+) -> float:
+    """The seconds until its progress has these words. Unless it is to `stop`, it then goes on."""
+    started, own = time.perf_counter(), environment(**variables)
+    with subprocess.Popen(
+        command, cwd=cwd, env=own, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as child:
+        assert child.stderr
+        next(line for line in child.stderr if words in line)
+        seconds = time.perf_counter() - started
+        if stop:
+            child.terminate()
+        child.communicate()
+    return seconds
+
+
 @contextlib.contextmanager
 def scratch() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="repro-bench-") as folder:

@@ -9,6 +9,7 @@ import rules
 import scale
 import sweep
 import triage
+import upgrade
 import warm
 
 USUAL = {
@@ -19,6 +20,7 @@ USUAL = {
     "cold-matrix": cold.matrix,
     "cold-bisect": cold.bisect,
     "sweep": sweep.keras,
+    "environments": upgrade.environments,
     "cold-triage": triage.first_answer,
     "warm-triage": triage.warm,
 }

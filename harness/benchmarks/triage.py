@@ -1,13 +1,12 @@
 """How long a triage takes, against doing the same by hand."""
 
 import json
-import subprocess
 import time
 from pathlib import Path
 
 from bugrepro.support.settings import load_settings
 from by_hand import install_and_run
-from measuring import REPRO, ROOT, compare, environment, scratch, timed
+from measuring import REPRO, ROOT, compare, scratch, timed, until
 
 REPORT = ROOT / "docs" / "example-issue.md"
 
@@ -18,20 +17,8 @@ def first_answer() -> None:
         with scratch() as folder:
             cache, results = folder / "cache", folder / "results.json"
             command = [*REPRO, "triage", str(REPORT), "--env", f"KERAS_BACKEND={backend}"]
-            started = time.perf_counter()
-            with subprocess.Popen(
-                [*command, "--json", results],
-                env=environment(REPRO_CACHE_DIR=str(cache)),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                text=True,
-            ) as child:
-                assert child.stderr
-                said = (line for line in child.stderr if "on the newest release" in line)
-                next(said)
-                ours = time.perf_counter() - started
-                child.terminate()
-                child.communicate()
+            command += ["--json", str(results)]
+            ours = until(command, "on the newest release", stop=True, REPRO_CACHE_DIR=str(cache))
             found = json.loads(results.read_text())
             (script := folder / "bug.py").write_text(found["triage"]["script"])
             cells = [cell for cell in found["cells"] if cell["release"]][:2]

@@ -1,7 +1,7 @@
 """Of all that changed across a boundary, the smallest set that flips the verdict."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bugrepro.search.smallest import smallest
 
@@ -20,8 +20,9 @@ class Blame:
     culprits: Units
     confirmed: bool
     inseparable: bool = False  # they cannot run apart, so one of them may be innocent
-    proven: Units = frozenset()  # of several: without each of these, the verdict did not flip
-    swaps: int = 0
+    # Of several culprits, those without which the verdict was seen not to flip.
+    proven: Units = field(default=frozenset(), compare=False)
+    swaps: int = field(default=0, compare=False)
 
 
 def blame(

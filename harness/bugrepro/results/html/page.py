@@ -87,6 +87,8 @@ def _answers(merged: Merged) -> list[Answer]:
                 found.append(answers.of_triage(part))
         elif part.gate and not part.checks:
             found.append(answers.of_gate(part))
+        elif part.upgrade:
+            found.append(answers.of("Between two environments", part))
         elif part.checks or part.reduction:
             found.append(answers.of("Checks of a fix" if part.checks else "A smaller script", part))
         else:
@@ -109,25 +111,17 @@ def _for_tables(merged: Merged) -> Results:
         if cell.candidate and cell.case == row.case and row.history in (None, cell.history)
     }
     cells = [_on_own_code(c, states[id(c)]) if id(c) in states else c for c in merged.cells]
-    # A cell's own command is `repro matrix`, which refuses a script that has no symptom.
-    again = {axis.case: axis.replay for axis in merged.axes or ()}
-    again |= {triage.case: triage.replay for triage in _triages(merged)}
-    compared = {behaviour.case for behaviour in merged.behaviours or ()}
-    cells = [
-        replace(c, replay=again.get(c.case, "")) if c.case in compared and not c.symptoms else c
-        for c in cells
-    ]
     return replace(merged, cases=list(cases.values()), cells=cells)
 
 
 def _on_own_code(cell: Cell, state: GateState) -> Cell:
-    """The number of a checkout is a release's too, and the cell's command would run a release."""
+    """The number of a checkout is a release's too."""
     expected = {
         GateState.CAME_BACK: Verdict.PASSED,
         GateState.STILL_FIXED: Verdict.PASSED,
         GateState.STILL_OPEN: Verdict.REPRODUCED,
     }
-    return replace(cell, package_release=words.OWN_CODE, expected=expected.get(state), replay="")
+    return replace(cell, package_release=words.OWN_CODE, expected=expected.get(state))
 
 
 def _triages(merged: Merged) -> list[TriageInfo]:

@@ -119,6 +119,8 @@ def _describe_backlog(document: Document, infos: Sequence[TriageInfo]) -> None:
 def _action(info: TriageInfo) -> str:
     if info.status is Status.FIXED:
         return "close"
+    if not (info.status or info.reading):
+        return "run again"
     return "ask" if info.questions else "keep"
 
 

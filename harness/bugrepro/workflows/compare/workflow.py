@@ -58,7 +58,9 @@ def keep_findings(session: Session, comparisons: Sequence[Comparison], replay: s
     results = session.results
     results.behaviours = behaviours_of(comparisons) or None
     results.boundaries = [b for each in comparisons for b in each.boundaries()] or None
-    results.cells = [each.results[at].cell for each in comparisons for at in sorted(each.results)]
+    cells = (each.results[at].cell for each in comparisons for at in sorted(each.results))
+    # A cell's own command is `repro matrix`, which refuses a script that has no symptom.
+    results.cells = [cell if cell.symptoms else replace(cell, replay=replay) for cell in cells]
     results.axes = [replace(each.axis.info(), replay=replay) for each in comparisons]
 
 

@@ -73,7 +73,11 @@ def run_gate(code: OwnCode, guards: Sequence[Guard], options: RunOptions) -> lis
     for each in (each for each in findings if not each.state):
         _leave_out(session, each.guard.case, each.detail)
     findings = [each for each in findings if each.state]
-    results.cells = [each.run.result.cell for each in findings]
+    own = options.as_flags("source", "wheel", "repo", "commit", "package")
+    results.cells = [
+        replace(each.run.result.cell, replay=session.replay("run", each.guard.case, *own))
+        for each in findings
+    ]
     if ran := next((each.run.candidate for each in findings if each.run.candidate), None):
         about = CandidateInfo(ran.package, ran.description, (), ran.commit, ran.uncommitted)
         results.candidates = [about]

@@ -80,7 +80,9 @@ class EndFinder:
             with self.session.reporter.task("reading what the listed packages need"):
                 sides = self.listed.sides(self._wanted)
                 if is_wide:
-                    self.listed.add_small_ones(sides)
+                    self.listed.add_small_ones(sides, self.listed.not_installed(sides))
+                else:
+                    self.listed.add_optional_ones(sides)
             locks = zip(("good", "bad"), self.listed.locks(sides), strict=True)
             trials = [replace(self._trial(name), lock=lock) for name, lock in locks]
             results = self.session.run_trials(trials, record=False)
@@ -126,6 +128,8 @@ class EndFinder:
         trial = replace(trials[1], passes_elsewhere=True, absent_modules=absent)
         watch = self.watch and replace(self.watch, good=trials[0])
         trial = replace(trial, reference_lock=trials[0].lock if watch else None)
+        # Side by side. What follows finds these runs stored.
+        session.run_trials([each.at_risk(Risk.CLAIM) for each in trials], record=False)
         case, bad = run_known_bad(session, trial.at_risk(Risk.CLAIM), ending, watch)
         trial = replace(trial, case=case, symptoms=case.symptoms_on(case.pin()), rate=bad.rate)
         on_good = replace(trial, lock=trials[0].lock, location=trials[0].location, risk=Risk.CLAIM)

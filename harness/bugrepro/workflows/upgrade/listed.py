@@ -2,6 +2,7 @@
 
 import datetime
 import functools
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -22,7 +23,8 @@ from bugrepro.support.package_lists import PackageList
 from bugrepro.support.scheduling import run_grouped
 
 _NOT_FROZEN = ("pip", "setuptools", "wheel")  # before Python 3.12, pip freeze leaves them out
-_SMALL_BYTES = 10_000_000
+_SMALL_BYTES, _TINY_BYTES = 10_000_000, 1_500_000
+_FOR_DEVELOPERS = re.compile(r'extra == "[^"]*(test|dev|doc|lint|typ|all)')
 _AT_ONCE = 8  # requests to the index
 
 
@@ -77,18 +79,35 @@ class Listed:
             side.releases = {k: v for k, v in side.releases.items() if k not in lacking}
         return found
 
-    def add_small_ones(self, sides: Sequence[Side]) -> None:
-        """All the others that have a small wheel, without what they need."""
+    def add_optional_ones(self, sides: Sequence[Side]) -> None:
+        """The tiny ones that an extra names. To find each by a run of its own would take longer."""
+        engine, tried = self.session.engine, set[str]()
+        read = functools.partial(declared_by, engine.index, engine.settings)
+        while True:
+            present = [
+                self.locked(r, side.python) for side in sides for r in side.releases.values()
+            ]
+            declared = (r for some in run_grouped(read, present, repr, _AT_ONCE) for r in some)
+            names = {r.name for r in declared if not _FOR_DEVELOPERS.search(str(r.marker))} - tried
+            if not (names := names & self.not_installed(sides)):
+                return
+            self.add_small_ones(sides, names, _TINY_BYTES)
+            tried |= names
+
+    def add_small_ones(
+        self, sides: Sequence[Side], names: set[str], most_bytes: int = _SMALL_BYTES
+    ) -> None:
+        """Those that have a small wheel on each side that lists them, without what they need."""
 
         def add(name: str) -> None:
             own = [at for at in (0, 1) if self._is_listed(at, name, sides[at].python)]
             found = {at: self._listed(at, name, sides[at].python) for at in own}
             files = [each and each.files_for(sides[at].python)[0] for at, each in found.items()]
-            if all(f and f.name.endswith(".whl") and (f.size or 0) < _SMALL_BYTES for f in files):
+            if all(f and f.name.endswith(".whl") and (f.size or 0) < most_bytes for f in files):
                 for at, release in found.items():
                     sides[at].releases |= {name: release} if release else {}
 
-        run_grouped(add, sorted(self.not_installed(sides) - self.left_out.keys()), str, _AT_ONCE)
+        run_grouped(add, sorted(names - self.left_out.keys()), str, _AT_ONCE)
 
     def not_installed(self, sides: Sequence[Side]) -> set[str]:
         return self.names.difference(_NOT_FROZEN, *(side.releases for side in sides))

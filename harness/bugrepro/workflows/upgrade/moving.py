@@ -137,9 +137,10 @@ def unmet(
 ) -> Iterator[tuple[str, Requirement]]:
     """What the packages of one lock declare, and the other does not fulfil."""
     family = listed.session.engine.profiles.of
-    versions = {family(name).name: version for name, version in other.versions.items()}
+    exact = other.versions
+    versions = {family(name).name: version for name, version in exact.items()}
     for package in (each for each in own.packages if names is None or each.name in names):
         for each in listed.needs(package, own.python):
-            version = versions.get(family(each.name).name)
+            version = exact.get(each.name) or versions.get(family(each.name).name)
             if not (version and each.specifier.contains(version, prereleases=True)):
                 yield package.name, each

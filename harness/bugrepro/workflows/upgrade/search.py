@@ -224,7 +224,7 @@ class UpgradeSearch:
 
         def tries() -> Iterator[TrialResult | None]:
             assert failing.lock
-            units = sorted(blame.culprits, key=lambda unit: unit == PYTHON)
+            units = sorted(blame.culprits, key=lambda unit: (unit == PYTHON, unit))
             for unit in units:
                 nearest = self._nearest_good.pop(unit, None)
                 if nearest and len(changes_between(self.session, failing.lock, nearest)) == 1:

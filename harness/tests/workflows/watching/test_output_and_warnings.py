@@ -99,7 +99,10 @@ WITH_INPUTS = """
 """
 
 
-STRATEGY = "from hypothesis import strategies as st\nstrategy = st.fixed_dictionaries({'n': st.integers(0, 9)})"
+STRATEGY = """
+    from hypothesis import strategies as st
+    strategy = st.fixed_dictionaries({"n": st.integers(0, 9)})
+"""
 
 
 def test_no_fix_is_verified_unless_the_right_output_is_known(verify, index, make_case, wheel):
