@@ -53,10 +53,13 @@ def compared():
         return model.BehaviourInfo("look", "toy", label, run, run, (), {}, label, (0,), "", "")
 
     verdicts = {"1.0": GOOD, "1.1": GOOD, "1.2": Verdict.DIFFERENT}
+    again = "repro compare peek.py"
     return results(
         "compare",
-        cells=[cell("look", *each, script="peek.py", runs=5) for each in verdicts.items()],
-        axes=[model.AxisInfo("look", "release", replay="repro compare peek.py")],
+        cells=[
+            cell("look", *each, script="peek.py", runs=5, replay=again) for each in verdicts.items()
+        ],
+        axes=[model.AxisInfo("look", "release", replay=again)],
         behaviours=[behaviour("A", ("1.0",)), behaviour("B", ("1.1",)), behaviour("C", ("1.2",))],
     )
 
