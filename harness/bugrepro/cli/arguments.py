@@ -2,11 +2,13 @@
 
 import argparse
 
+from bugrepro.cli.introductions import INTRODUCTIONS
 from bugrepro.workflows.options import COMMANDS, Command
 
 Parser = argparse.ArgumentParser
+_USUAL, _OTHER = "usual flags", "other flags"
 _EXIT_CODES = (
-    "exit codes: 0 as expected, 1 an unexpected result, 2 a wrong call or a bad file, "
+    "exit codes: 0 as expected, 1 an unexpected result, 2 a wrong call or a bad\nfile, "
     "125 no answer, 130 interrupted"
 )
 
@@ -20,11 +22,20 @@ def make_parser() -> Parser:
     parser.add_argument("--version", action="store_true", help="show the version")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for name, command in COMMANDS.items():
-        summary = command.__doc__
+        usual, *examples = INTRODUCTIONS[name]
+        lines = "".join(f"\n  repro {name} {each}" for each in examples)
         own = commands.add_parser(
-            name, help=summary, description=summary, epilog=_EXIT_CODES, allow_abbrev=False
+            name,
+            prog=f"repro {name}",
+            help=command.__doc__,
+            usage=_usage(command),
+            description=f"{command.__doc__}\n\nexamples:{lines}",
+            epilog=_EXIT_CODES,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+            add_help=False,
         )
-        _add_flags(own, command)
+        _add_flags(own, command, usual.split())
     return parser
 
 
@@ -33,16 +44,28 @@ def options_of(arguments: argparse.Namespace) -> Command:
     return command(**{name: getattr(arguments, name) for name in command.flags})
 
 
-def _add_flags(parser: Parser, command: type[Command]) -> None:
-    titles = dict.fromkeys(flag.section for flag in command.flags.values() if flag.section)
-    sections = {title: parser.add_argument_group(title) for title in titles}
-    exclusive = {}
-    for names in {*command.exclusive_sets, command.required} - {()}:
-        group = parser.add_mutually_exclusive_group(required=names == command.required)
-        exclusive.update(dict.fromkeys(names, group))
-    # The usage line can show that flags exclude each other only if they are added in a row.
-    for name in sorted(command.flags, key=lambda name: name not in command.required):
+def _usage(command: type[Command]) -> str:
+    words = [
+        {"*": "[{}...]", "+": "{}...", "?": "[{}]"}.get(
+            str(getattr(flag, "count", 1)), "{}"
+        ).format(flag.metavar or "|".join(getattr(flag, "choices", ())))
+        for flag in command.flags.values()
+        if flag.positional
+    ]
+    required = " | ".join(command.flags[name].label for name in command.required)
+    return " ".join(["%(prog)s", *words, *([f"({required})"] if required else []), "[flags]"])
+
+
+def _add_flags(parser: Parser, command: type[Command], usual: list[str]) -> None:
+    titles = dict.fromkeys([_USUAL, _OTHER, *(flag.section for flag in command.flags.values())])
+    sections = {title: parser.add_argument_group(title) for title in titles if title}
+    for name in dict.fromkeys([*usual, *command.flags]):
         flag = command.flags[name]
-        place = exclusive.get(name) or sections.get(flag.section) or parser
+        place = (
+            parser
+            if flag.positional
+            else sections[_USUAL if name in usual else flag.section or _OTHER]
+        )
         keywords = {**flag.for_argparse(), "help": command.help_of(name)}
         place.add_argument(name if flag.positional else flag.label, **keywords)
+    sections[_OTHER].add_argument("-h", "--help", action="help", help="show this")

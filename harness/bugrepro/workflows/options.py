@@ -323,6 +323,12 @@ class Command(Options):
 
     required: ClassVar[tuple[str, ...]] = ()  # one of these flags must be given
 
+    def check_together(self) -> None:
+        super().check_together()
+        if self.required and not any(getattr(self, name) for name in self.required):
+            *others, last = (self.flags[name].label for name in self.required)
+            raise UsageError(f"give {', '.join(others)}{' or ' if others else ''}{last}.")
+
     @classmethod
     def command(cls) -> str:
         return cls.__name__.removesuffix("Options").lower()

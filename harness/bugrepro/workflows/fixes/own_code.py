@@ -276,10 +276,8 @@ def open_own_code(
     elif options.source and options.source.is_dir():
         source = options.source
         yield OwnCode(session, package or _package_in(source, session, cases), source)
-    elif options.source:
-        raise UsageError(f"--source: {options.source} is not a folder. Name a checkout.")
     else:
-        raise UsageError("there is no candidate. Give --wheel, --source, --patch or --repo.")
+        raise UsageError(f"--source: {options.source} is not a folder. Name a checkout.")
 
 
 def _package_in(source: Path, session: Session, cases: Sequence[Case]) -> str:
