@@ -200,6 +200,12 @@ class Boundary:
 
 
 @dataclass(frozen=True)
+class Cause:
+    changes: tuple[Change, ...]
+    inseparable: bool = False  # they cannot run apart, so one of them may be innocent
+
+
+@dataclass(frozen=True)
 class Remedy:
     """Changes with which the bad environment passed."""
 
@@ -219,7 +225,7 @@ class Upgrade:
     differences: int
     searched: tuple[Change, ...]  # those of them that were installed
     symptom: str
-    culprits: tuple[tuple[Change, ...], ...] = ()  # each set is enough by itself
+    causes: tuple[Cause, ...] = ()  # each is enough by itself
     suspects: tuple[Change, ...] = ()  # of a set that could not be confirmed
     probes: int = 0  # mixtures that were run to find the culprits
     remedies: tuple[Remedy, ...] = ()

@@ -88,17 +88,24 @@ class Client:
                 content = self._request("GET", address, {}).content
                 if hashlib.sha256(content).hexdigest() == wheel.metadata_sha256:
                     return content
+        return self._read(wheel, metadata_in)
+
+    def read(self, wheel: File, take: Callable[[IO[bytes]], bytes]) -> bytes:
+        """What `take` finds in the wheel, of which as little as possible is downloaded."""
+        return abandonable(functools.partial(self._read, wheel, take))
+
+    def _read(self, wheel: File, take: Callable[[IO[bytes]], bytes]) -> bytes:
         # A zip file has a checksum for each member, so a part of it can be trusted too.
         with contextlib.suppress(*_BAD_REPLY, *_BAD_ARCHIVE):
             size = wheel.size or self._size(wheel)
             if size > _BLOCK_BYTES:
                 parts_of = _RemoteFile(size, functools.partial(self._range, wheel, size))
-                if content := metadata_in(io.BufferedReader(parts_of, _BLOCK_BYTES)):
+                if content := take(io.BufferedReader(parts_of, _BLOCK_BYTES)):
                     return content
         with self.scratch_file() as whole:
             self.download(wheel, whole)
             try:
-                return metadata_in(whole)
+                return take(whole)
             except _BAD_ARCHIVE:
                 return b""
 

@@ -69,9 +69,12 @@ class Misses(object):
 
     def find_distributions(self, context=None):
         # type: (Any) -> List[Any]
-        self._names.add(getattr(context, "name", None) or "")
+        self._names.add(getattr(context, "name", None) or "*")
         return []
 
     def names(self):
         # type: () -> List[str]
-        return sorted(name for name in self._names if name and name not in sys.modules)
+        """With "*" if all that is installed was searched, as it is for plugins."""
+        if "pkg_resources" in sys.modules:
+            self._names.add("*")
+        return sorted(name for name in self._names if name not in sys.modules)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bugrepro.results.model import Change, Remedy, Results, Upgrade
+from bugrepro.results.model import Cause, Change, Remedy, Results, Upgrade
 from bugrepro.results.ranges import version_order
 from bugrepro.results.text.document import Document
 from bugrepro.results.text.histories import describe_boundaries
@@ -25,8 +25,7 @@ def describe_upgrade(document: Document, results: Results) -> None:
         document.say("What to do:")
         document.items(lines)
     document.say(
-        f"{len(found.searched)} of the differences were installed, and searched in "
-        f"{found.probes} mixtures."
+        f"Differences that were installed: {len(found.searched)}. Mixtures: {found.probes}."
     )
     document.items(found.notes)
     document.say("To run this again:")
@@ -35,16 +34,18 @@ def describe_upgrade(document: Document, results: Results) -> None:
 
 def upgrade_headline(found: Upgrade) -> str:
     count = f"{found.differences} difference{'' if found.differences == 1 else 's'}"
-    causes = [
-        " and ".join(map(str, each)) + (", only together" if len(each) > 1 else "")
-        for each in found.culprits
-    ]
+    causes = list(map(_cause, found.causes))
     sentences = [f"Of {count}, what breaks it is {cause}." for cause in causes[:1]]
     sentences += (f"So does {cause}, by itself." for cause in causes[1:])
     if found.suspects:
         what = "Another cause" if causes else f"Of {count}, the cause"
         sentences.append(f"{what} is unconfirmed. Suspects: {'; '.join(map(str, found.suspects))}.")
     return " ".join(sentences) or f"The search of {count} was not finished."
+
+
+def _cause(cause: Cause) -> str:
+    how = ", which cannot run apart" if cause.inseparable else ", only together"
+    return " and ".join(map(str, cause.changes)) + (how if cause.changes[1:] else "")
 
 
 def what_to_do(found: Upgrade) -> list[str]:
@@ -56,7 +57,7 @@ def _in_words(remedy: Remedy, bad: str) -> str:
     others = [each for each in remedy.changes if each not in own]
     if remedy.kind == "upgrade":
         moved = ", ".join(f"{each.package} to {each.after}" for each in others if each.before)
-        added = [each.package for each in others if not each.before]
+        added = [f"{each.package} {each.after}" for each in others if not each.before]
         new = ", ".join(added) if len(added) <= 3 else f"{len(added)} packages"
         effects = [*([f"moves {moved}"] if moved else []), *([f"adds {new}"] if added else [])]
         beside = f", which {', and '.join(effects)}" if effects else ""

@@ -136,7 +136,7 @@ class Triage:
         elif following and self.explored:
             following.keep()
             info = answer.shown(self.info, exploration, following, self.explored)
-            if (lists := following.between_lists).upgrade and lists.upgrade.culprits:
+            if (lists := following.between_lists).upgrade and lists.upgrade.causes:
                 results.upgrade = lists.upgrade
                 known = {(b.package, b.before, b.after) for b in results.boundaries or ()}
                 new = (

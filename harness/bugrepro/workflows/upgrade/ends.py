@@ -1,6 +1,7 @@
 """Runs the script in both environments, each with as much of its list as the script looks for."""
 
 import ast
+import functools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,11 +9,14 @@ from dataclasses import dataclass, replace
 from packaging.utils import canonicalize_name
 
 from bugrepro.cases.model import Case
+from bugrepro.environments.planning.wheel_contents import AT_THE_START
 from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.issues.vocabulary import STANDARD
 from bugrepro.support.errors import NoAnswer, OutOfTime, TransientError
+from bugrepro.support.scheduling import meanwhile
 from bugrepro.symptoms.mistakes import missing_modules
 from bugrepro.symptoms.odds import Risk
+from bugrepro.symptoms.outcome import Ending, Outcome
 from bugrepro.symptoms.source import parse
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.known_bad import run_known_bad
@@ -23,6 +27,11 @@ from bugrepro.workflows.watching import Watch
 
 # What the name of a package often has around that of its module.
 _AFFIXES = re.compile(r"^(python-|py-?)|(-(python|py|binary|headless|cpu|gpu))+$")
+_STARTS_A_PROCESS = re.compile(rb"subprocess|multiprocessing|ProcessPool|os\.(system|popen|fork)")
+_IF_IT_PASSES = (
+    "If it only prints a wrong value, warns or is slow, add --watch. If the bug does not show "
+    "every time, add --repeat."
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,7 @@ class EndFinder:
         self.case = replace(case, probe=False)  # an upgrade often breaks the very import
         self._vocabulary = vocabulary_of(self.session.engine.profiles)
         self._wanted = {*case.pin().spec.effective_requirements, *self.imported}
+        self._small: set[str] = set()  # installed without what they need, if they are small
         self._wanted |= {"pytest"} & listed.names if case.tests is not None else set()
 
     @property
@@ -66,33 +76,43 @@ class EndFinder:
     def find(self) -> Ends:
         """Raises NoAnswer unless the good one passes and the bad one shows the bug."""
         try:
-            return self._judged(*self._run(is_wide=False), is_wide=False)
+            return self._judged(*self._run())
         except (OutOfTime, WrongWayRound):
             raise
         except NoAnswer:
-            # A plugin is not imported by name, and a module's name may not tell its package.
-            self.session.results.cells = []
-            return self._judged(*self._run(is_wide=True), is_wide=True)
+            if self._small >= self.listed.names:
+                raise
+            self.session.results.cells, self._small = [], set(self.listed.names)
+            return self._judged(*self._run())
 
-    def _run(self, *, is_wide: bool) -> tuple[list[Side], list[Trial], list[TrialResult]]:
+    def _run(self) -> tuple[list[Side], list[Trial], list[TrialResult]]:
         """Again and again, while a run looks for a listed package that it does not have."""
+        listed, session = self.listed, self.session
         while True:
-            with self.session.reporter.task("reading what the listed packages need"):
-                sides = self.listed.sides(self._wanted)
-                if is_wide:
-                    self.listed.add_small_ones(sides, self.listed.not_installed(sides))
-                else:
-                    self.listed.add_optional_ones(sides)
-            locks = zip(("good", "bad"), self.listed.locks(sides), strict=True)
+            with session.reporter.task("reading what the listed packages need"):
+                sides = listed.sides(self._wanted)
+                listed.add_small_ones(sides, self._small & listed.not_installed(sides))
+                listed.add_optional_ones(sides)
+            locks = zip(("good", "bad"), listed.locks(sides), strict=True)
             trials = [replace(self._trial(name), lock=lock) for name, lock in locks]
-            results = self.session.run_trials(trials, record=False)
+            with meanwhile(functools.partial(listed.ways_into_the_rest, sides)):
+                results = session.run_trials(trials, record=False)
             if faults := [each.cell.detail for each in results if each.cell.transient]:
                 raise TransientError(faults[0])
-            sought = (name for each in results if each.outcome for name in each.outcome.not_found)
-            more = set(self.packages_behind(sought)) - self._wanted
-            if not more.difference(*(side.releases for side in sides)):
+            outcomes = [each.outcome for each in results if each.outcome]
+            sought = {AT_THE_START, *(name for each in outcomes for name in each.not_found)}
+            is_blind = any(map(self._hides_its_imports, outcomes))
+            ways = listed.ways_into_the_rest(sides)
+            small = {name for name in ways if is_blind or ways[name] & sought}
+            named = set(self.packages_behind(sorted(sought))) - self._wanted
+            if not (small or named.difference(*(side.releases for side in sides))):
                 return sides, trials, results
-            self._wanted |= more
+            self._wanted, self._small = self._wanted | named, self._small | small
+
+    def _hides_its_imports(self, outcome: Outcome) -> bool:
+        """A run that crashed or hung could not tell them, nor can a process that it starts."""
+        starts_one = outcome.had_children and _STARTS_A_PROCESS.search(self.case.code)
+        return bool(starts_one) or outcome.ending not in (Ending.FINISHED, Ending.RAISED)
 
     def _trial(self, name: str) -> Trial:
         own = pin_trial(self.session, self.case, self.case.pin(), locked=False)
@@ -102,11 +122,9 @@ class EndFinder:
         location = replace(own.location.at(environment=name), expected=None, replay="")
         return replace(own, spec=spec, location=location, reuse=True, tells_misses=True)
 
-    def _judged(
-        self, sides: list[Side], trials: list[Trial], first: list[TrialResult], *, is_wide: bool
-    ) -> Ends:
-        session, names, notes = self.session, self.listed.lists, list(self._notes(sides))
-        ending = " ".join([*notes, self._what_is_not_installed(sides)]).strip()
+    def _judged(self, sides: list[Side], trials: list[Trial], first: list[TrialResult]) -> Ends:
+        session, names, notes = self.session, self.listed.lists, list(self._notes(sides, trials))
+        ending = " ".join([*notes, *_how_to_bring(sides)])
         has_ended = [bool(each.outcome and each.outcome.finished) for each in first]
         if has_ended == [False, True] and not self._lacks_a_module(first[0]):
             raise WrongWayRound(
@@ -124,13 +142,24 @@ class EndFinder:
 
         if not has_ended[0] and not (self.watch and self.watch.what == "output"):
             check_passes(first[0])
-        absent = self._truly_absent(sides, first[1]) if is_wide else ()
+        absent = self._truly_absent(sides, first[1]) if self._small >= self.listed.names else ()
         trial = replace(trials[1], passes_elsewhere=True, absent_modules=absent)
         watch = self.watch and replace(self.watch, good=trials[0])
         trial = replace(trial, reference_lock=trials[0].lock if watch else None)
         # Side by side. What follows finds these runs stored.
         session.run_trials([each.at_risk(Risk.CLAIM) for each in trials], record=False)
-        case, bad = run_known_bad(session, trial.at_risk(Risk.CLAIM), ending, watch)
+        try:
+            case, bad = run_known_bad(session, trial.at_risk(Risk.CLAIM), ending, watch)
+        except NoAnswer as refusal:
+            if (
+                watch
+                or type(refusal) is not NoAnswer
+                or first[1].cell.verdict is not Verdict.PASSED
+            ):
+                raise
+            raise NoAnswer(
+                f"{self.case.name} passes in {names[1]} too. {_IF_IT_PASSES} {ending}"
+            ) from None
         trial = replace(trial, case=case, symptoms=case.symptoms_on(case.pin()), rate=bad.rate)
         on_good = replace(trial, lock=trials[0].lock, location=trials[0].location, risk=Risk.CLAIM)
         good = check_passes(session.run_swaps([on_good])[0])
@@ -153,7 +182,7 @@ class EndFinder:
 
         return tuple(filter(is_absent, missing_modules(bad.outcome) if bad.outcome else ()))
 
-    def _notes(self, sides: Sequence[Side]) -> Iterator[str]:
+    def _notes(self, sides: Sequence[Side], trials: Sequence[Trial]) -> Iterator[str]:
         listed = self.listed
         for own, side, entries in zip(listed.lists, sides, listed.entries, strict=True):
             yield from own.notes
@@ -171,22 +200,22 @@ class EndFinder:
                     each.specifier.contains(release.exact, True) for each in entries[name]
                 ):
                     yield f"{name} {release.exact} stands in for the build that {own} names."
-        if unlisted := {re.split(r"[^\w.-]", text)[0] for side in sides for text in side.unlisted}:
-            named = ", ".join(sorted(unlisted))
-            yield f"Needed but not listed, and so taken as of the lists' day: {named}."
-
-    def _what_is_not_installed(self, sides: Sequence[Side]) -> str:
-        lacking = {*self.listed.left_out, *(name for side in sides for name in side.lacking)}
-        sentences = []
-        if needed := sorted(name for side in sides for name in side.lacking):
-            flags = f"--find-links DIR --requires {needed[0]}"
-            sentences.append(f"The script looks for {needed[0]}: bring its wheel with {flags}.")
-        if rest := sorted(self.listed.not_installed(sides) - lacking):
+        for own, side, trial in zip(listed.lists, sides, trials, strict=True):
+            versions = trial.lock.versions if trial.lock else {}
+            if added := [f"{k} {v}" for k, v in versions.items() if k not in side.releases]:
+                yield f"Not in {own}, and taken as of its day: {', '.join(added)}."
+        lacking = {*listed.left_out, *(name for side in sides for name in side.lacking)}
+        if rest := sorted(listed.not_installed(sides) - lacking):
             named = ", ".join(rest[:10]) + (f" and {len(rest) - 10} more" if rest[10:] else "")
-            sentences.append(
-                f"Not installed, as nothing imports them: {named}. --requires adds one."
-            )
-        return " ".join(sentences)
+            yield f"Not installed, since no run looked for them: {named}. --requires adds one."
+
+
+def _how_to_bring(sides: Sequence[Side]) -> list[str]:
+    needed = sorted(name for side in sides for name in side.lacking)
+    return [
+        f"The script looks for {name}: bring its wheel with --find-links DIR --requires {name}."
+        for name in needed[:1]
+    ]
 
 
 def _imports(source: bytes) -> Iterator[str]:

@@ -17,6 +17,7 @@ from bugrepro.environments.planning.markers import applies
 from bugrepro.environments.planning.planner import Plan
 from bugrepro.environments.planning.profiles import Profiles
 from bugrepro.environments.planning.releases import Release, distribution_releases
+from bugrepro.environments.planning.wheel_contents import ways_into
 from bugrepro.execution.session import Session
 from bugrepro.support.errors import NoAnswer, Unresolvable, UsageError
 from bugrepro.support.package_lists import PackageList
@@ -97,24 +98,60 @@ class Listed:
     def add_small_ones(
         self, sides: Sequence[Side], names: set[str], most_bytes: int = _SMALL_BYTES
     ) -> None:
-        """Those that have a small wheel on each side that lists them, without what they need."""
+        """Without what they need."""
+        for name, found in self._small_ones(sides, names, most_bytes).items():
+            for side, release in found:
+                side.releases[name] = release
 
-        def add(name: str) -> None:
-            own = [at for at in (0, 1) if self._is_listed(at, name, sides[at].python)]
-            found = {at: self._listed(at, name, sides[at].python) for at in own}
-            files = [each and each.files_for(sides[at].python)[0] for at, each in found.items()]
-            if all(f and f.name.endswith(".whl") and (f.size or 0) < most_bytes for f in files):
-                for at, release in found.items():
-                    sides[at].releases |= {name: release} if release else {}
+    def ways_into_the_rest(self, sides: Sequence[Side]) -> dict[str, set[str]]:
+        """For each small package that is not installed, what would lead a script to it."""
+        small, engine = self._small_ones(sides, self.not_installed(sides)), self.session.engine
 
-        run_grouped(add, sorted(names - self.left_out.keys()), str, _AT_ONCE)
+        def ways(name: str) -> set[str]:
+            wheels = {release.files_for(side.python)[0] for side, release in small[name]}
+            return {
+                way for each in wheels for way in ways_into(engine.index, engine.settings, each)
+            }
+
+        return dict(zip(small, run_grouped(ways, list(small), str, _AT_ONCE), strict=True))
+
+    def others_in_bad(self, lock: Lock) -> list[Locked]:
+        """What the bad list has beyond this lock."""
+        names = sorted(self.entries[1].keys() - lock.versions.keys() - self.left_out.keys())
+        found = run_grouped(lambda name: self._listed(1, name, lock.python), names, str, _AT_ONCE)
+        hashed = (r for r in found if r and all(f.sha256 for f in r.files_for(lock.python)))
+        return [self.locked(each, lock.python) for each in hashed]
+
+    def _small_ones(
+        self, sides: Sequence[Side], names: set[str], most_bytes: int = _SMALL_BYTES
+    ) -> dict[str, list[tuple[Side, Release]]]:
+        """Those that have a small wheel on each side that lists them."""
+
+        def find(name: str) -> list[tuple[Side, Release]]:
+            found = []
+            for at, side in enumerate(sides):
+                if self._is_listed(at, name, side.python):
+                    release = self._listed(at, name, side.python)
+                    file = release and release.files_for(side.python)[0]
+                    if not (release and file and file.name.endswith(".whl")):
+                        return []
+                    if (file.size or 0) > most_bytes:
+                        return []
+                    found.append((side, release))
+            return found
+
+        wanted = sorted(names - self.left_out.keys())
+        pairs = zip(wanted, run_grouped(find, wanted, str, _AT_ONCE), strict=True)
+        return {name: found for name, found in pairs if found}
 
     def not_installed(self, sides: Sequence[Side]) -> set[str]:
         return self.names.difference(_NOT_FROZEN, *(side.releases for side in sides))
 
     def locks(self, sides: Sequence[Side]) -> list[Lock]:
         """What neither list has is resolved, and to the same release on both sides if it can be."""
-        day, found = max(filter(None, (side.day for side in sides)), default=None), list[Lock]()
+        usual = (pythons.released(side.python) + pythons.ESTABLISHED_AFTER for side in sides)
+        day = max([*filter(None, (side.day for side in sides)), *usual])
+        day, found = min(day, self.session.engine.today), list[Lock]()
         for side in sides:
             packages = [self.locked(each, side.python) for each in side.releases.values()]
             if side.unlisted:
@@ -238,7 +275,7 @@ class Listed:
         numbers = {Version(version.public) for version in filter(None, map(exact_version, own))}
         return [each for each in releases if Version(each.exact.public) in numbers]
 
-    def _resolved(self, side: Side, day: datetime.date | None, kept: Sequence[str]) -> list[Locked]:
+    def _resolved(self, side: Side, day: datetime.date, kept: Sequence[str]) -> list[Locked]:
         listed = {*side.releases, *self.names.difference(_unlisted_on(side.python))}
         plan = Plan(side.python, day, tuple(sorted(set(side.unlisted))), preferred=tuple(kept))
         with self.session.reporter.task("what the lists lack") as say:

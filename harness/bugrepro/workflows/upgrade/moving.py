@@ -1,7 +1,7 @@
 """One package of an environment, moved to another release along with what that one needs."""
 
 import datetime
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from packaging.requirements import Requirement
@@ -19,6 +19,7 @@ from bugrepro.search.bisection import Edge
 from bugrepro.search.blame import PYTHON
 from bugrepro.support.errors import Unresolvable, Untestable
 from bugrepro.support.python_versions import minor_of
+from bugrepro.support.scheduling import run_grouped
 from bugrepro.support.steps import ReportStep
 from bugrepro.workflows.axes.base import Axis
 from bugrepro.workflows.upgrade.listed import Listed, without_marker
@@ -69,26 +70,15 @@ class MovingAxis(Axis[str]):
         point = trial.location.point
         try:
             if trial.lock or self.kind == "python":
-                lock = trial.lock or self._on_python(point)
+                lock = trial.lock or on_python(
+                    self.listed, self.failing.versions, point, self.passing
+                )
             else:
                 lock = self._moved(Version(point), say)
             found = self.session.run_trial(engine, replace(trial, lock=lock), say)
         except Untestable as error:
             found = untested(unjudged_cell(trial), None, error)
         return replace(found, cell=replace(found.cell, package=self.package, package_release=point))
-
-    def _on_python(self, python: str) -> Lock:
-        """Each package as at one of the two ends, the failing one's if that can be had."""
-        assert self.passing
-        packages = []
-        for name, version in (self.passing.versions | self.failing.versions).items():
-            versions = map(Version, (version, self.passing.versions.get(name, version)))
-            releases = (self.listed.release(name, each, python) for each in versions)
-            if release := next(filter(None, releases), None):
-                packages.append(self.listed.locked(release, python))
-            elif name in self.failing.versions:
-                raise Unresolvable(f"{name} {version} has no file for Python {python}")
-        return replace(self.failing, python=python, packages=tuple(sorted(packages)))
 
     def _moved(self, version: Version, say: ReportStep) -> Lock:
         lock, listed = self.failing, self.listed
@@ -102,16 +92,29 @@ class MovingAxis(Axis[str]):
         needed = [r for _, r in unmet(listed, moved, moved, [self.package])]
         if needed := [each for each in needed if each.name in packages or each.name not in held]:
             uploaded = release.uploaded()
-            day = lock.date and uploaded and max(lock.date, uploaded.date() + datetime.timedelta(1))
+            day = uploaded and uploaded.date() + datetime.timedelta(days=1)
+            # What has to be added is of the release's day, when the two were known to work.
             kept = tuple(f"{name}=={version}" for name, version in lock.versions.items())
             plan = Plan(lock.python, day, tuple(map(without_marker, needed)), preferred=kept)
-            plan = replace(plan, excludes=(self.package,))
+            plan = replace(plan, excludes=(self.package,), exempt=kept)
             for each in self.session.engine.locks.of_plan(plan, say).packages:
                 old = packages.get(each.name)
                 is_later = not old or Version(each.version) > Version(old.version)
                 if is_later or (each.name not in held and old and each.version != old.version):
                     packages[each.name] = each
         return replace(lock, packages=tuple(sorted(packages.values())))
+
+
+def on_python(listed: Listed, versions: Mapping[str, str], python: str, other: Lock | None) -> Lock:
+    """A release that has no file for this Python gives way to the other lock's."""
+    packages, others = [], other.versions if other else {}
+    for name, version in {**others, **versions}.items():
+        choices = map(Version, (version, others.get(name, version)))
+        if release := next(filter(None, (listed.release(name, v, python) for v in choices)), None):
+            packages.append(listed.locked(release, python))
+        elif name in versions:
+            raise Unresolvable(f"{name} {version} has no file for Python {python}")
+    return Lock(python, other.date if other else None, tuple(sorted(packages)))
 
 
 def versions_between(listed: Listed, package: str, ends: Collection[str]) -> list[str]:
@@ -139,8 +142,10 @@ def unmet(
     family = listed.session.engine.profiles.of
     exact = other.versions
     versions = {family(name).name: version for name, version in exact.items()}
-    for package in (each for each in own.packages if names is None or each.name in names):
-        for each in listed.needs(package, own.python):
+    packages = [each for each in own.packages if names is None or each.name in names]
+    declared = run_grouped(lambda each: listed.needs(each, own.python), packages, repr, 8)
+    for package, needs in zip(packages, declared, strict=True):
+        for each in needs:
             version = exact.get(each.name) or versions.get(family(each.name).name)
             if not (version and each.specifier.contains(version, prereleases=True)):
                 yield package.name, each

@@ -45,7 +45,7 @@ def bisect_environments(session: Session, case: Case, options: BisectOptions) ->
             if not options.only:
                 search.find_later_fixes()
     except OutOfTime as stop:
-        if not (session.results.upgrade and session.results.upgrade.culprits):
+        if not (session.results.upgrade and session.results.upgrade.causes):
             raise OutOfTime(
                 f"{stop} before a culprit was found. Run it again, and it resumes."
             ) from None

@@ -40,14 +40,16 @@ def broken_dep(index):
 def test_the_release_the_function_and_the_remedies(between, broken_dep, index, repro):
     index.publish("toy", "1.1", USES_DEP, requires=["dep"])
     index.publish("toy", "1.2", toy.WORKING)
+    index.publish("unused", "1")
+    index.publish("unused", "2", requires=["dep>=1.3"])
     ran = between("toy==1.0 dep==1.0 unused==1", "toy==1.0 dep==1.4 unused==2", "--explain")
     assert ran.code == 0, ran.err
     assert ran.named == [("dep", "1.2", "1.3")]
     assert [f["name"] for f in ran.results["boundaries"][0]["code"]["functions"]] == ["double"]
     later = [("upgrade", {"dep": "1.6"}), ("upgrade", {"toy": "1.2"})]
     assert ran.remedies == [("undo", {"dep": "1.2"}), *later]
-    assert "Install dep==1.2. With that, bad.txt passes." in ran.out
-    assert not any("unused" in path for path in index.requests)
+    assert "Install dep==1.2. With that, bad.txt passes. But unused 2 asks for dep>=1.3" in ran.out
+    assert all(cell["packages"].keys() == {"toy", "dep"} for cell in ran.cells)
     Path("found.json").write_text(json.dumps(ran.results))
     assert repro("report", "found.json", "--html=page.html").results["upgrade"] == ran.upgrade
     assert "Install dep==1.2." in Path("page.html").read_text()
@@ -129,6 +131,81 @@ def test_a_module_of_another_name_is_found(between, index):
     assert ran.named == [("outer", "1", "2"), ("toy", "1", "2")]
 
 
+@pytest.mark.parametrize("way", ["plugin", "child", "name"])
+def test_a_package_that_the_script_does_not_name_is_installed(between, index, script, way):
+    """Without it, toy 2 fails for another reason, and would be blamed."""
+    find = {
+        "plugin": "import importlib.metadata as m\n"
+        "double = [e.load() for e in m.entry_points(group='toy')][0].double",
+    }.get(way, "from inner import double")
+    for version, fallback, code in (("1", "2 * n", toy.WORKING), ("2", "1 / 0", toy.BROKEN)):
+        index.publish(
+            "toy",
+            version,
+            f"double = lambda n: {fallback}\ntry: exec({find!r})\nexcept Exception: pass",
+        )
+        entry = {f"outer-{version}.dist-info/entry_points.txt": "[toy]\nx = inner\n"}
+        index.publish(
+            "outer", version, files={"inner.py": code, **(entry if way == "plugin" else {})}
+        )
+    child = """
+        import subprocess, sys
+        def unused():
+            import toy
+        subprocess.run([sys.executable, "-c", "import toy; toy.double(2)"], check=True)
+    """
+    target = script(child) if way == "child" else None
+    ran = between("toy==1 outer==1", "toy==2 outer==2", "--only=introduced", target=target)
+    assert ran.named == [("outer", "1", "2")]
+
+
+def test_a_release_in_between_gets_the_dependencies_of_its_day(between, index):
+    index.publish("helper", "1", toy.WORKING)
+    index.publish("toy", "1", toy.WORKING)
+    for version in "23":
+        index.publish("toy", version, "from helper import double", requires=["helper"])
+    index.publish("helper", "2", toy.BROKEN)
+    index.publish("toy", "4", toy.WORKING)
+    index.publish("toy", "5", toy.BROKEN)
+    assert between("toy==1", "toy==5").named == [("toy", "4", "5")]
+
+
+def test_packages_that_can_run_apart_only_in_between(between, index):
+    for version, needs in enumerate(["core<3", "core", "core", "core>=3"], 1):
+        check = f"assert {version in (2, 3)} or (core.V >= 3) == {version >= 3}"
+        index.publish(
+            "toy", str(version), f"import core\n{check}\ndouble = core.double", requires=[needs]
+        )
+        index.publish(
+            "core", str(version), f"V = {version}\n{toy.BROKEN if version == 4 else toy.WORKING}"
+        )
+    ran = between("toy==1 core==1", "toy==4 core==4")
+    assert ran.named == [("core", "3", "4")] and ran.remedies == [("undo", {"core": "3"})]
+
+
+def test_the_remedy_also_mends_a_second_failure(between, index):
+    index.publish("toy", "1", "import a, b, c\ndouble = lambda n: a.double(n) and b.double(n)")
+    for name, code in (("a", toy.BROKEN), ("b", toy.OTHER_FAILURE), ("c", "")):
+        index.publish(name, "1", toy.WORKING)
+        index.publish(name, "2", code)
+    ran = between("toy==1 a==1 b==1 c==1", "toy==1 a==2 b==2 c==2")
+    assert ran.named == [("a", "1", "2")] and "it still fails: KeyError" in ran.out
+    assert ran.remedies == [("undo", {"a": "1", "b": "1"})]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("culprit", [("python", "3.10", "3.11"), ("dep", "1", "2")])
+def test_python_and_a_package_with_wheels_for_few_pythons(between, index, culprit):
+    check = "sys.version_info < (3, 11)" if culprit[0] == "python" else "dep.V < 2"
+    index.publish("toy", "1", f"import sys, dep\nassert {check}\n{toy.WORKING}", requires=["dep"])
+    for version, tag in enumerate(
+        ["cp39-cp39-linux_x86_64", "py3-none-any", "cp311-cp311-linux_x86_64"], 1
+    ):
+        index.publish("dep", str(version), f"V = {version}", tag=tag)
+    ran = between("python==3.9 toy==1 dep==1", "python==3.11 toy==1 dep==3")
+    assert ran.named == [culprit] and "together" not in ran.out
+
+
 @pytest.mark.slow
 def test_python_itself(between, index):
     index.publish(
@@ -159,7 +236,7 @@ def test_wrong_output(between, index, script):
     ("good", "bad", "words"),
     [
         ("toy==1.0 dep==1.3", "toy==1.0 dep==1.0", "Swap --good and --bad"),
-        ("toy==1.0 dep==1.0", "toy==1.0 dep==1.1", "does not reproduce"),
+        ("toy==1.0 dep==1.0", "toy==1.0 dep==1.1", "passes in bad.txt too"),
         ("toy==1.0 dep==1.3", "toy==1.0 dep==1.4", "does not pass in good.txt"),
         ("toy==1.0 dep==1.0", "toy==1.0 dep~@~git+https://x.invalid/d", "dep, installed from vers"),
         ("toy==1.0 dep==1.0", "toy==1.0 dep==9", "the index has no dep==9"),
