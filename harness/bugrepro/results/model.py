@@ -343,6 +343,7 @@ class Batch:
     shown_on_baseline: str | None = None  # in verify: "generated", "reported" or "none"
     trigger: Trigger | None = None
     changed: tuple[ChangedValues, ...] = ()
+    doubtful: tuple[str, ...] = ()  # inputs that had the bug and still fail, maybe rightly
 
     @property
     def place(self) -> str:

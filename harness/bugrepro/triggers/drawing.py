@@ -1,9 +1,10 @@
 """Draws new inputs near the valid ones, and learns which changes make an input invalid."""
 
 import contextlib
+import functools
 import random
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from bugrepro.triggers.literals import Input
 from bugrepro.triggers.moves import Choose, Edge, Moves
@@ -44,9 +45,8 @@ class Drawing:
 
     def near(self, starts: Sequence[Input], count: int, steps: Sequence[int]) -> list[Input]:
         """Quickly, for a pool from which few will be run."""
-        drawn = (
-            self._walk(starts, steps, self.random.choice) for _ in range(_TRIES_FOR_EACH * count)
-        )
+        walk = functools.partial(self._walk, starts, steps, self.random.choice, self._is_taken)
+        drawn = (walk() for _ in range(_TRIES_FOR_EACH * count))
         return self._first_new(drawn, count)
 
     def by_hypothesis(self, starts: Sequence[Input], count: int) -> list[Input]:
@@ -55,6 +55,7 @@ class Drawing:
         from hypothesis import strategies as st
 
         drawn: list[Input] = []
+        is_taken = functools.cache(self._is_taken)  # the same draws must make the same walk
 
         def note(given: Input) -> bool:
             drawn.append(given)
@@ -62,7 +63,7 @@ class Drawing:
 
         @st.composite
         def walks(draw: st.DrawFn) -> Input:
-            return self._walk(starts, (1, 2, 3, 4), lambda options: draw(st.sampled_from(options)))
+            return self._walk(starts, (1, 2, 3, 4), lambda o: draw(st.sampled_from(o)), is_taken)
 
         settings = hypothesis.settings(
             max_examples=2 * count, database=None, deadline=None, phases=[hypothesis.Phase.generate]
@@ -71,12 +72,18 @@ class Drawing:
             hypothesis.find(walks(), note, settings=settings, random=self.random)
         return self._first_new(reversed(drawn), count)  # its first draws are the dullest
 
-    def _walk(self, starts: Sequence[Input], steps: Sequence[int], choose: Choose) -> Input:
+    def _walk(
+        self,
+        starts: Sequence[Input],
+        steps: Sequence[int],
+        choose: Choose,
+        is_taken: Callable[[Hashable], bool],
+    ) -> Input:
         given: Input = choose(starts)
         keys: list[Hashable] = []
         for _ in range(choose(steps)):
             key, moved = self.moves.one(given, choose)
-            if self.random.random() < self._trust(key) ** 2 and self.is_in_scope(moved):
+            if is_taken(key) and self.is_in_scope(moved):
                 given, keys = moved, [*keys, key]
         self._keys.setdefault(repr(given), keys)
         return given
@@ -91,6 +98,9 @@ class Drawing:
 
     def _is_new(self, given: Input) -> bool:
         return repr(given) not in self._tried and self.is_in_scope(given)
+
+    def _is_taken(self, key: Hashable) -> bool:
+        return self.random.random() < self._trust(key) ** 2
 
     def _trust(self, key: Hashable) -> float:
         return (self._valid[key] + 0.5) / (self._valid[key] + 1.5 * self._invalid[key] + 0.7)

@@ -294,9 +294,16 @@ class Lifted:
 
     def _keyword_arguments(self) -> Iterator[Literal]:
         for call in (each for each in self._parents if isinstance(each, ast.Call)):
-            for each in call.keywords if PACKAGE in self._flow.sources(call.func) else ():
+            if PACKAGE not in self._flow.sources(call.func):
+                continue
+            for each in call.keywords:
                 if each.arg and not Role(each.arg).is_held:
                     yield Literal(Kind.ARGUMENT, each.arg, True, each.lineno, (self._place(each),))
+            # The last of the others may have a default too.
+            for last in call.args[1:][-1:]:
+                if isinstance(last, ast.Constant | ast.UnaryOp):
+                    name = f"the last argument of {callee_of(call)}()"
+                    yield Literal(Kind.ARGUMENT, name, True, last.lineno, (self._place(last),))
 
 
 def _repeats(other: Literal, literal: Literal) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from bugrepro.triggers.literals import (
     DTYPES,
     FLOATS,
+    INTEGERS,
     Data,
     Input,
     Kind,
@@ -106,6 +107,44 @@ class Moves:
             for new in tried.get(each.kind, ())
             if new != own[at]
         ]
+
+    def siblings(self) -> list[Input]:
+        """The script's own input with one literal changed to another of its very sort."""
+        own, rank, found = self.reported, len(self.array(self.reported)), []
+        for at, literal in enumerate(self.literals):
+            others: Sequence[Any] = ()
+            if literal.kind is Kind.AXIS and isinstance(own[at], int):
+                others = range(-rank, rank)
+            elif literal.kind is Kind.SIZE:
+                others = [2 * own[at]]  # a fix may only have moved a limit
+            elif literal.kind is Kind.DTYPE:
+                others = next((some for some in (FLOATS, INTEGERS) if own[at] in some), ())
+            elif literal.kind in (Kind.FLOAT, Kind.DATA):
+                others = [self._with_special(at, new) for new in self._specials(at)]
+            # Equal dtypes and axes may have to stay so.
+            equal = [
+                n
+                for n, m in enumerate(self.literals)
+                if (m.kind, m.value) == (literal.kind, own[at])
+            ]
+            found += [
+                tuple(new if n in (at, *equal) else old for n, old in enumerate(own))
+                for new in others
+            ]
+        return list({repr(each): each for each in found if repr(each) != repr(own)}.values())
+
+    def _specials(self, at: int) -> Sequence[float]:
+        """If the script has a number that is not finite: any such here, or else that one."""
+        numbers = [_numbers_in(each.kind, each.value) for each in self.literals]
+        special = [[n for n in some if not math.isfinite(n)] for some in numbers]
+        has_floats = any(isinstance(each, float) for each in numbers[at])
+        return _SPECIAL_FLOATS[:3] if special[at] else sum(special, [])[: int(has_floats)]
+
+    def _with_special(self, at: int, new: float) -> Any:
+        if not isinstance(own := self.reported[at], Data):
+            return new
+        slot = next((n for n, each in enumerate(own.values) if not math.isfinite(each)), 0)
+        return Data(own.shape, (*own.values[:slot], new, *own.values[slot + 1 :]))
 
     def keeps_ties(self, given: Input) -> bool:
         """Whether sizes and shapes that are equal in the script still are."""
@@ -276,7 +315,11 @@ def _sort_of(number: float) -> str:
     return "negative" if number < 0 else "small" if number <= 1 else "large"
 
 
+def is_exact(size: int) -> bool:
+    """Whether the sizes next to it are tried too."""
+    return abs(size) <= 256 or any((abs(size) + step).bit_count() == 1 for step in (-1, 0, 1))
+
+
 def _rounded(size: int) -> int:
     """Large sizes have two digits, or lie at a power of two, so that a threshold can settle."""
-    is_at_a_power = any((abs(size) + step).bit_count() == 1 for step in (-1, 0, 1))
-    return size if abs(size) <= 256 or is_at_a_power else int(float(f"{size:.2g}"))
+    return size if is_exact(size) else int(float(f"{size:.2g}"))

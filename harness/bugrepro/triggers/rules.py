@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from bugrepro.triggers.features import Feature, Sort
 from bugrepro.triggers.literals import Input
+from bugrepro.triggers.moves import is_exact
 
 Truths = NDArray[np.bool_]
 Table = dict[Feature, NDArray[np.float64]]  # each feature's value for each input
@@ -55,6 +56,10 @@ class Test:
         if self.feature.sort is Sort.TRUTH:
             return self.feature.words if self.other else self.feature.opposite
         other = self.other.words if isinstance(self.other, Feature) else f"{self.other:.12g}"
+        if not (isinstance(self.other, Feature) or self.relation in ("is", "is not")):
+            is_whole = self.feature.sort is not Sort.NUMBER
+            is_sharp = is_exact(int(self.other)) if is_whole else self.other in (-1, 0, 1)
+            other = other if is_sharp else f"about {other}"
         return f"{self.feature.words} {self.relation} {other}"
 
 

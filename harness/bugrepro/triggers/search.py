@@ -86,8 +86,8 @@ class Search:
             best = min(self.having(Answer.BUG), key=size)
         return best
 
-    def nearest(self, to: Input) -> Input | None:
-        """That does not show it."""
+    def nearest(self, to: Input, passes: Callable[[Input], bool] = bool) -> Input | None:
+        """That does not show it. One with which the script `passes` its own checks is preferred."""
 
         def distance(given: Input) -> tuple[bool, int, float]:
             is_empty, total, _ = self.moves.size(given)
@@ -97,7 +97,8 @@ class Search:
 
         if self.having(Answer.FINE):
             self.run(sorted(self._expected(to, Answer.FINE), key=distance)[:4])
-        return min(self.having(Answer.FINE), key=distance, default=None)
+        fine = self.having(Answer.FINE)
+        return min(list(filter(passes, fine)) or fine, key=distance, default=None)
 
     def is_refuted(self) -> bool:
         inputs, rule = self.having(Answer.BUG, Answer.FINE), self.rule
@@ -144,6 +145,9 @@ class Search:
                 aside.add(edge)
                 rules[edge] = self._learn()
                 aside.remove(edge)
+            # With other values left aside, a bound on a value could lie anywhere between the few.
+            if (own := rules.get(Edge.VALUES)) and any(f.sort is Sort.NUMBER for f in own.features):
+                del rules[Edge.VALUES]
             lengths = {edge: len(own.tests) if own else math.inf for edge, own in rules.items()}
             best = min(lengths, key=lengths.__getitem__, default=None)
             if not best or (rule and lengths[best] >= len(rule.tests)):
@@ -175,12 +179,14 @@ class Search:
                 ]
                 halves = [float(at + each) / 2 for each in nearest]
                 is_whole = test.feature.sort is not Sort.NUMBER
+                power = 1 << max(int(at).bit_length() - 1, 0)  # where limits often are
                 hints += [
                     at - 1,
                     at,
                     at + 1,
                     2 * at,
                     3 * at,
+                    *(power, power + 1) * (is_whole and at > 256),
                     *(h // 1 if is_whole else h for h in halves),
                 ]
         return hints

@@ -74,3 +74,13 @@ def test_a_float_that_turns_the_bug_off_only_at_zero(seed):
     search = Search(Lifted(script, "toy").literals, ask, seed)
     search.find_rule(10)
     assert str(search.rule) == "weight is not 0"
+
+
+@pytest.mark.parametrize(("limit", "words"), [(257, "257"), (1025, "1025"), (1234, "about 1300")])
+def test_a_limit_is_exact_or_is_called_rough(limit, words):
+    def ask(inputs):
+        return [Answer.BUG if n >= limit else Answer.FINE for (n,) in inputs]
+
+    search = Search(Lifted(b"import toy\ntoy.f(n=5000)\n", "toy").literals, ask, 0)
+    search.find_rule(60)
+    assert str(search.rule) == f"n is at least {words}"

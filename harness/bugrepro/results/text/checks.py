@@ -44,12 +44,18 @@ def conclusion(results: Results) -> str:
         return "The fix does not hold."
     if code or results.error or not results.complete:
         return "The fix is not verified."
-    said = "The fix holds."
-    if changed := sum(each.count for batch in results.batches or () for each in batch.changed):
-        others = f"{changed} other inputs" if changed > 1 else "another input"
-        said = (
-            f"The reported input is fixed, but values changed for {others}: see if that is right."
-        )
+    batches = results.batches or ()
+    counts = {
+        "values changed for {}": sum(each.count for batch in batches for each in batch.changed),
+        "an error remains for {}": sum(len(batch.doubtful) for batch in batches),
+    }
+    doubts = " and ".join(
+        words.format(f"{count} other inputs" if count > 1 else "another input")
+        for words, count in counts.items()
+        if count
+    )
+    said = f"The reported input is fixed, but {doubts}: see if that is right."
+    said = said if doubts else "The fix holds."
     if left := dict.fromkeys(check.name for check in checks if not check.checked):
         return f"{said} Not checked: that {', and that '.join(left)}."
     return said

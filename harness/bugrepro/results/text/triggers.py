@@ -45,6 +45,9 @@ def describe_trigger(document: Document, trigger: Trigger) -> None:
 
 
 def describe_changed_values(document: Document, batch: Batch) -> None:
+    if batch.doubtful:
+        document.say("These inputs had the bug and still fail, which they may deserve:")
+        document.items(batch.doubtful[:5])
     if batch.changed:
         document.say("These inputs get other values now, and no check says which are right:")
         document.items(

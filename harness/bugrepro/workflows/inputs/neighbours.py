@@ -11,6 +11,7 @@ from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results import model
 from bugrepro.results.model import Batch, ChangedValues
 from bugrepro.support.errors import NoAnswer
+from bugrepro.symptoms.outcome import Ending
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.triggers.drawing import Drawing
 from bugrepro.triggers.features import features_of
@@ -33,6 +34,7 @@ class _Seen:
     detail: str = ""
     has_changed: bool = False  # in value, and no check says which side is right
     had_the_bug: bool = False
+    is_doubtful: bool = False  # it had the bug and still fails, which it may deserve
 
 
 class Neighbours:
@@ -47,6 +49,7 @@ class Neighbours:
         if not (bug.shows_in(old) or bug.is_output) or bug.shows_in(new) or not has_finished(new):
             raise NoAnswer(f"the script does otherwise with --backend {old.cell.backend}")
         self._moves = Moves(self._lifted.literals)
+        self._siblings = {repr(each): each for each in self._moves.siblings()}
 
     def run(self, blank: Batch, examples: int) -> Batch:
         drawing, reported = Drawing(self._moves, blank.seed), self._lifted.reported
@@ -54,6 +57,7 @@ class Neighbours:
         defaults = [at for at, own in enumerate(self._lifted.literals) if own.kind is Kind.ARGUMENT]
         batch = [(*reported[:at], False, *reported[at + 1 :]) for at in defaults][: examples // 4]
         batch += self._lifted.inputs_in(saved_inputs(self._case))
+        batch += list(self._siblings.values())[: examples // 3]
         batch = list(
             {repr(i): i for i in (*batch, *drawing.one_of_each_move(examples // 2))}.values()
         )
@@ -95,18 +99,29 @@ class Neighbours:
         failed = [line for line in now.failed_checks if line not in before.failed_checks]
         detail = f"the check on line {(failed or now.failed_checks or [0])[0]} fails"
         detail = detail if has_finished(new) else new.cell.detail
-        if has_finished(old) and (not has_finished(new) or (failed and not before.failed_checks)):
+        breaks = not before.failed_checks and any(self._is_current(line, given) for line in failed)
+        if has_finished(old) and (not has_finished(new) or breaks):
             verdict = Verdict.REPRODUCED if bug.shows_in(new) else Verdict.DIFFERENT
             return _Seen(given, verdict, "it newly fails", detail)
         if had_it and self._is_ordinary(given):
             if bug.shows_in(new):
                 return _Seen(given, Verdict.REPRODUCED, "it still has the bug", detail, False, True)
             # With more literals, the bug may have hidden that they do not fit together.
-            raises = not has_finished(new) and len(self._lifted.literals) == 1
+            changed = [self._lifted.literals[at].kind for at in self._lifted.changes(given)]
+            is_an_axis = repr(given) in self._siblings and {*changed} == {Kind.AXIS}
+            is_alone = len(self._lifted.literals) == 1 and not self._moves.edges(given) - {Edge.ONE}
+            raises = not has_finished(new) and (is_alone or is_an_axis)
             if raises or any(self._follows(line, given) for line in failed):
                 return _Seen(given, Verdict.DIFFERENT, "it had the bug, and now fails", detail)
         if not has_finished(new):
-            return _Seen(given, Verdict.DIFFERENT)
+            is_as_before = had_it and bug.shows_in(new)
+            if is_as_before and now.ending in (Ending.SIGNAL, Ending.TIMEOUT):  # none deserves that
+                return _Seen(given, Verdict.REPRODUCED, "it still has the bug", detail, False, True)
+            return _Seen(
+                given,
+                Verdict.DIFFERENT,
+                is_doubtful=is_as_before or (had_it and self._is_ordinary(given)),
+            )
         unsteady = {0, *self._old.unsteady, *self._new.unsteady}
         is_cured = had_it and not bug.shows_in(new)
         differs = has_finished(old) and not is_cured and bool(differing_lines(old, new, unsteady))
@@ -114,9 +129,16 @@ class Neighbours:
 
     def _follows(self, line: int, given: Input) -> bool:
         """Whether the check there still expects the right thing."""
+        return self._is_current(line, given) and not self._omits(given)
+
+    def _is_current(self, line: int, given: Input) -> bool:
+        """Whether no literal has changed of which only one side of that check knows."""
         check = self._lifted.check_at(line)
         stale = set(self._lifted.stale_at(check)) if check else set()
-        return stale.isdisjoint(self._lifted.changes(given)) and not self._omits(given)
+        varied = self._lifted.changes(given)
+        return not any(
+            self._lifted.literals[at].kind is not Kind.ARGUMENT for at in stale & {*varied}
+        )
 
     def _omits(self, given: Input) -> bool:
         return any(
@@ -126,6 +148,9 @@ class Neighbours:
     def _is_ordinary(self, given: Input) -> bool:
         """Any other may rightly get the bug's error, or miss the script's tolerance."""
         edges = self._moves.edges(given) - {Edge.ONE}
+        if repr(given) in self._siblings and self._moves.keeps_ties(given):
+            dtypes = {v for v, own in zip(given, self._lifted.reported, strict=True) if v != own}
+            return not (self._bug.check and dtypes & {"float16", "bfloat16", "float32"})
         return not edges and self._moves.keeps_ties(given) and not self._omits(given)
 
     def _batch(self, blank: Batch, seen: list[_Seen], wrong: list[_Seen]) -> Batch:
@@ -144,6 +169,8 @@ class Neighbours:
             return replace(blank, no_answer=f"with {unsteady} it failed once, and then did not")
         shown = "generated" if any(each.had_the_bug for each in seen) else "reported"
         valid = [each for each in seen if each.verdict is Verdict.PASSED]
+        doubtful = sorted((each.given for each in seen if each.is_doubtful), key=self._distance)
+        blank = replace(blank, doubtful=tuple(map(self._lifted.in_words, doubtful)))
         return replace(blank, shown_on_baseline=shown, changed=self._changed_values(valid))
 
     def _changed_values(self, valid: list[_Seen]) -> tuple[ChangedValues, ...]:

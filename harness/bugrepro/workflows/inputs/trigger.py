@@ -14,7 +14,7 @@ from bugrepro.support.cancellation import time_limit
 from bugrepro.support.errors import NoAnswer, OutOfTime, TransientError, Untestable
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.triggers.features import Sort
-from bugrepro.triggers.literals import Input
+from bugrepro.triggers.literals import Input, Kind
 from bugrepro.triggers.rules import Rule, table_of
 from bugrepro.triggers.search import Answer, Search
 from bugrepro.workflows.inputs.sides import Bug, Side, differing_lines, has_finished, outcome_of
@@ -51,6 +51,7 @@ class TriggerSearch:
             raise NoAnswer(NOTHING_TO_VARY)
         self._bad = Side(session, bug, trial)
         self._good: Side | None = None
+        self._fail_checks: set[str] = set()  # inputs, which the expected value may just not fit
         own = self._bad.calibrate()
         if not (bug.shows_in(own) or (bug.is_output and has_finished(own))):
             raise NoAnswer(
@@ -93,7 +94,7 @@ class TriggerSearch:
         try:
             with time_limit(seconds, since=started):
                 small = search.smallest()
-                near = search.nearest(small)
+                near = search.nearest(small, lambda given: repr(given) not in self._fail_checks)
                 wanted = [Answer.BUG, Answer.FINE][: 1 + bool(near)]
                 if self._ask([small, *filter(None, [near])], fresh=True) == wanted:
                     smallest, nearest = small, near
@@ -117,7 +118,8 @@ class TriggerSearch:
     def _ask(self, inputs: Sequence[Input], *, fresh: bool = False) -> list[Answer]:
         """The reference runs only where the answer depends on it."""
         results = self._bad.run(inputs, fresh=fresh)
-        answers = list(map(self._alone, results))
+        answers, runs = list(map(self._alone, results)), zip(inputs, results, strict=True)
+        self._fail_checks |= {repr(given) for given, own in runs if outcome_of(own).failed_checks}
         doubtful = [at for at, answer in enumerate(answers) if answer is None]
         if self._good:
             there = self._good.run([inputs[at] for at in doubtful], fresh=fresh)
@@ -155,7 +157,12 @@ class TriggerSearch:
         search, lifted, rule = self.search, self.lifted, self.search.rule
         aside = "; ".join(sorted(search.drawing.left_aside))
         scope = f" (leaving aside {aside})" if aside else ""
-        literals = zip(lifted.literals, search.mattering(), strict=True)
+        literals = list(zip(lifted.literals, search.mattering(), strict=True))
+        # No valid input had such a flag the other way, so the rule says nothing of that.
+        flags = [
+            f"{own.name}={own.text}" for own, m in literals if own.kind is Kind.FLAG and m is None
+        ]
+        scope += f" (with {', '.join(flags)})" if flags else ""
         if self._good:
             judged_by = f"the difference from {self._good.place}"
         else:

@@ -237,7 +237,7 @@ class Verification:
                 "Let main() itself raise or assert"
             )
             return self._check(name, None, why)
-        excused = " (those fail alike on the baseline)" if Verdict.DIFFERENT in batch.counts else ""
+        excused = " (those fail on the baseline too)" if Verdict.DIFFERENT in batch.counts else ""
         seen = f"{counts(batch)}{excused}; seed {seed}"
         if batch.shown_on_baseline == "reported":
             return self._not_checked(name, f"none of them shows the bug on the baseline: {seen}")

@@ -72,6 +72,25 @@ def test_verify_tries_the_neighbours(verify, index, make_case, wheel):
     assert ran.code == 0 and "The fix holds" not in ran.out and ran.results["batches"][0]["changed"]
 
 
+@pytest.mark.parametrize(
+    ("call", "bug", "left", "named"),
+    [
+        ("dtype='float16'", "dtype != 'float32'", "dtype == 'float64'", "float64"),
+        ("scale=float('nan')", "scale - scale", "scale > 1e99", "inf"),
+        ("axis=-1", "axis < 0", "axis < -1 and {}[0]", "KeyError"),
+        ("1000", "n > 256", "n > 1024", "cannot double"),
+        ("7", "n == 7", "n + 1 < 0", "left out"),
+    ],
+)
+def test_half_fixes_do_not_hold(verify, index, make_case, wheel, call, bug, left, named):
+    code = "def f(shape, n=None, dtype='float32', scale=1.0, axis=0):\n"
+    code += "    if {}: raise ValueError('cannot double')\n"
+    index.publish("toy", "1.0", code.format(bug))
+    case = make_case(script=f"import toy\nshape = (2, 3)\ntoy.f(shape, {call})\n")
+    flags = ("--examples=20", "--backend=local", "--repeat=1", "--seed=1")
+    assert named in verify(case, "--wheel", wheel(code.format(left)), *flags).unmet[INPUTS]
+
+
 def test_a_changed_default_comes_first(verify, index, make_case, wheel):
     index.publish("toy", "1.0", WRONG.replace("rows > columns", "columns == 3"))
     case = make_case(
