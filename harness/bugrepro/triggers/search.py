@@ -46,7 +46,11 @@ class Search:
         drawn = self.drawing.one_of_each_move(max(24, 3 * len(self.moves.literals)))
         opening = (*first, *self.moves.switches(), *drawn)
         self.run(list({repr(each): each for each in opening}.values()))
-        guess, survived = self._guess(), 0
+        self.refine(checks)
+
+    def refine(self, checks: int) -> None:
+        """Guesses anew from all that was tried, until a rule survives."""
+        self.rule, guess, survived = None, self._guess(), 0
         # A long rule fits by chance more easily, and so has to survive more.
         while guess and survived < checks * max(1, len(guess.tests) - _PLAIN_TESTS + 1):
             if len(self.tried) > _MOST_TIMES_THE_CHECKS * max(checks, 50):

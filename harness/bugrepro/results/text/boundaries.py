@@ -71,8 +71,8 @@ def what_was_held(cells: Sequence[Cell]) -> str:
         if cell.held_from:
             by_base.setdefault(cell.held_from, []).append(cell)
     sentences = [
-        f"Run on the Python and beside the dependencies of {held[0].package} {base}, "
-        f"as of {held[0].date}: {few([cell.point for cell in held])}."
+        f"These ran in the environment of {held[0].package} {base}, with its Python and its "
+        f"dependencies of {held[0].date}: {few([cell.point for cell in held])}."
         for base, held in by_base.items()
     ]
     if forked := sum(cell.forked for cell in cells):

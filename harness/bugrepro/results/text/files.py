@@ -66,7 +66,8 @@ def describe_merge(document: Document, merged: Merged) -> None:
     if merged.batches:
         counted += f" and {_count(len(merged.batches), 'run')} with inputs"
     total = tally(found, merged.behaviours or ())
-    document.say(f"{counted} from {_count(merged.files, 'file')}: {total}")
+    is_said = any(block.text == total for block in document.blocks)
+    document.say(f"{counted} from {_count(merged.files, 'file')}{'.' if is_said else f': {total}'}")
     if merged.page:
         document.say(f"Wrote {merged.page}.")
 

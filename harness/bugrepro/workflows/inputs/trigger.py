@@ -23,6 +23,7 @@ CHECKS = 60
 SECONDS = 300
 NOTHING_TO_VARY = "it gives the package no shape, size, axis, dtype, flag or float to vary"
 _SHARE_FOR_THE_RULE = 0.85
+_MOST_NEW_STARTS = 2
 _LONGEST_SIDE_OF_A_MAP = 12
 _VERDICTS = {
     Answer.BUG: Verdict.REPRODUCED,
@@ -93,8 +94,12 @@ class TriggerSearch:
             why = f"none had survived {checks} inputs when the time was up"
         try:
             with time_limit(seconds, since=started):
-                small = search.smallest()
-                near = search.nearest(small, lambda given: repr(given) not in self._fail_checks)
+                small, near = self._smallest_and_nearest()
+                # Small inputs are good at breaking a rule, and the next one knows of them.
+                for _ in range(_MOST_NEW_STARTS):
+                    if search.is_refuted():
+                        search.refine(checks)
+                        small, near = self._smallest_and_nearest()
                 wanted = [Answer.BUG, Answer.FINE][: 1 + bool(near)]
                 if self._ask([small, *filter(None, [near])], fresh=True) == wanted:
                     smallest, nearest = small, near
@@ -105,6 +110,10 @@ class TriggerSearch:
         if search.is_refuted():
             search.rule, why = None, "the best one broke while the smallest input was sought"
         return self._found(smallest, nearest, why)
+
+    def _smallest_and_nearest(self) -> tuple[Input, Input | None]:
+        small = self.search.smallest()
+        return small, self.search.nearest(small, lambda given: repr(given) not in self._fail_checks)
 
     def _hold_what_goes_stale(self) -> None:
         bug, remedy = self.bug, "Name a release without the bug, with --good"

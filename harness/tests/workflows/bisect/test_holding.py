@@ -38,7 +38,7 @@ def test_the_heavy_package_is_held_and_the_cells_say_so(bisect, index, repro):
         "/files/heavy-6.0-py3-none-any.whl",
     }
     assert {cell["held_from"] for cell in ran.cells} == {None, "1.2"}
-    assert "beside the dependencies of toy 1.2" in ran.out
+    assert "in the environment of toy 1.2" in ran.out
     [again] = [c for c in repro(*shlex.split(ran.cells[-1]["replay"])[1:]).cells if c["release"]]
     assert again["packages"] == ran.cells[-1]["packages"]
 

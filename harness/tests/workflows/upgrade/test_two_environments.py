@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import bugrepro
 import toy
 
 USES_DEP = "import dep\n\ndef double(n):\n    return dep.double(n)\n"
@@ -262,3 +263,27 @@ def test_requires_takes_a_file(repro, script, broken_dep):
     ran = repro("run", script(), "--requires=requirements.txt", "--requires=dep==1.3")
     assert ran.cells[0]["packages"] == {"toy": "1.0", "dep": "1.3"}
     assert "mine, an editable install" in ran.err and "requirements.txt" in ran.cells[0]["replay"]
+
+
+def test_from_python_with_two_formats_and_markers(cache, script, broken_dep):
+    forks = [("1.0", "python_full_version < '3.11'"), ("1.4", "python_full_version >= '3.11'")]
+    lock = '[[package]]\nname = "toy"\nversion = "1.0"\n' + "".join(
+        f'[[package]]\nname = "dep"\nversion = "{version}"\nresolution-markers = ["{marker}"]\n'
+        for version, marker in forks
+    )
+    (bad := Path("uv.lock")).write_text(lock)
+    (good := Path("before")).write_text(
+        "Package Version\n------- -------\nDep     1.1\ntoy     1.0\n"
+    )
+    found = bugrepro.bisect(script(), good=good, bad=bad, python="3.11", only="introduced")
+    assert [(b.package, b.after) for b in found.boundaries] == [("dep", "1.3")]
+    assert [str(each) for each in found.upgrade.searched] == ["dep 1.1 -> 1.4"]
+
+
+@pytest.mark.slow
+def test_a_slowdown(between, index, script):
+    for version, seconds in (("1", 0.02), ("2", 0.02), ("3", 0.5)):
+        index.publish("toy", version, f"import time\nwork = lambda: time.sleep({seconds})")
+    target = script("import toy\ntoy.work()\n")
+    ran = between("toy==1", "toy==3", "--watch=time", "--only=introduced", target=target)
+    assert ran.named == [("toy", "2", "3")]
