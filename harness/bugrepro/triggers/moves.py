@@ -21,6 +21,7 @@ Choose = Callable[[Sequence[Any]], Any]
 MOST_ELEMENTS = 20_000  # of one array, unless the script's own has more
 _MOST_WRITTEN = 200  # numbers in a literal
 _MOST_AXES = 5
+_MOST_SWITCHES = 40
 _SMALL = (1, 2, 3, 4, 5, 6)
 _LARGE = (0, 7, 8, 9, 12, 15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65, 100, 128)
 _USUAL_FLOATS = (0.0, 0.1, 0.5, 0.9, 1.0, 1.1, 2.0, 7.0, -0.5, -1.0, -1.1, -2.0)
@@ -95,18 +96,21 @@ class Moves:
         return (at, len(changed) > 1, key), result if self._fits(result) else given
 
     def switches(self) -> list[Input]:
-        """The script's own input with a flag flipped, or a float at 0 or 1.
+        """The script's own input with one change that often turns a bug off.
 
-        These turn code off, and chance alone may never come to them.
+        A flag is flipped, a float is 0 or 1, a size is 1 or aligned, or an array gains or loses its
+        last axis. Chance alone may never come to these.
         """
-        own = self.reported
+        own, found = self.reported, []
         tried: dict[Kind, tuple[object, ...]] = {Kind.FLAG: (True, False), Kind.FLOAT: (0.0, 1.0)}
-        return [
-            (*own[:at], new, *own[at + 1 :])
-            for at, each in enumerate(self.literals)
-            for new in tried.get(each.kind, ())
-            if new != own[at]
-        ]
+        for at, literal in enumerate(self.literals):
+            others = tried.get(literal.kind, ())
+            if literal.kind is Kind.SIZE:
+                others = (1, _aligned(own[at]))
+            elif literal.kind is Kind.SHAPE and (shape := own[at]) and (shape[-1] or 0) > 0:
+                others = ((*shape, 1), shape[:-1], (*shape[:-1], _aligned(shape[-1])))
+            found += [self._with_valid_axes((*own[:at], new, *own[at + 1 :])) for new in others]
+        return [each for each in found if each != own and self._fits(each)][:_MOST_SWITCHES]
 
     def siblings(self) -> list[Input]:
         """The script's own input with one literal changed to another of its very sort."""
@@ -313,6 +317,11 @@ def _sort_of(number: float) -> str:
     if not 1e-9 < abs(number) < 1e9:
         return "extreme"
     return "negative" if number < 0 else "small" if number <= 1 else "large"
+
+
+def _aligned(size: int) -> int:
+    """The next multiple of 16, or one more than a size that is such a multiple."""
+    return size + (-size % 16 or 1)
 
 
 def is_exact(size: int) -> bool:

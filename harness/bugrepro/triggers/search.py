@@ -51,8 +51,7 @@ class Search:
     def refine(self, checks: int) -> None:
         """Guesses anew from all that was tried, until a rule survives."""
         self.rule, guess, survived = None, self._guess(), 0
-        # A long rule fits by chance more easily, and so has to survive more.
-        while guess and survived < checks * max(1, len(guess.tests) - _PLAIN_TESTS + 1):
+        while guess and survived < checks * _times_the_checks(guess):
             if len(self.tried) > _MOST_TIMES_THE_CHECKS * max(checks, 50):
                 return
             if not (batch := self._to_break(guess)):
@@ -194,3 +193,8 @@ class Search:
                     *(h // 1 if is_whole else h for h in halves),
                 ]
         return hints
+
+
+def _times_the_checks(rule: Rule) -> int:
+    """A long rule fits by chance more easily, and "any input" may only lack the right one."""
+    return max(1, len(rule.tests) - _PLAIN_TESTS + 1) if rule.tests else 3

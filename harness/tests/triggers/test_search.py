@@ -84,3 +84,18 @@ def test_a_limit_is_exact_or_is_called_rough(limit, words):
     search = Search(Lifted(b"import toy\ntoy.f(n=5000)\n", "toy").literals, ask, 0)
     search.find_rule(60)
     assert str(search.rule) == f"n is at least {words}"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_one_valid_change_of_rank_is_found(seed):
+    """Among many literals, and although every other change of that rank is invalid."""
+
+    def answer(shape, *_):
+        if len(shape) == 2:
+            return Answer.BUG
+        return Answer.FINE if len(shape) == 3 and shape[-1] == 1 else Answer.INVALID
+
+    script = b"import toy\ntoy.f(shape=(20, 30), size=(4, 5, 6), rows=7, columns=9, scale=0.5)\n"
+    search = Search(Lifted(script, "toy").literals, lambda some: [answer(*i) for i in some], seed)
+    search.find_rule(10)
+    assert search.rule.tests and search.having(Answer.FINE)
