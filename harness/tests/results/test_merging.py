@@ -61,7 +61,10 @@ def holds(new, old, ignored=()):
 
 def assert_nothing_is_lost(merged, files):
     # Several triages are named after their files, and so are different scripts with one name.
-    scripts = sum(any(about.get("code") for about in file.get("cases", ())) for file in files)
+    scripts = sum(
+        bool(file.get("triages")) or any(about.get("code") for about in file.get("cases", ()))
+        for file in files
+    )
     is_renamed = len(files) > 1 and ("triages" in merged or scripts > 1)
     ignored = ("case", "report") if is_renamed else ()
     for file, source in zip(files, merged["sources"], strict=True):
