@@ -5,6 +5,7 @@ import pickle
 import time
 import uuid
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -84,16 +85,17 @@ class Cluster:
         home = self._homes.get(trial.group)
         home = home if home in self._workers() else None
         future = self._client.submit(_on_worker, command, parcel, workers=home, pure=False)
+        # Dask's own time-out can strike while it fetches the result, and then it crashes.
+        fetching = (pool := ThreadPoolExecutor(1)).submit(future.result)
+        pool.shutdown(wait=False)
         try:
-            while True:
+            while not wait([fetching], timeout=0.5).done:
                 check_cancelled()
-                try:
-                    result: R
-                    self._homes[trial.group], result = future.result(timeout=0.5)
-                    return result
-                except TimeoutError:
-                    if home not in self._workers() and home:
-                        return self._do(work, trial, settings)
+                if home not in self._workers() and home:
+                    return self._do(work, trial, settings)
+            result: R
+            self._homes[trial.group], result = fetching.result()
+            return result
         except self._lost as error:
             raise NoAnswer(f"the Dask cluster lost {trial.case.name} for good: {error}") from None
         finally:
