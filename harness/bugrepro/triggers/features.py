@@ -1,12 +1,15 @@
 """What a rule can say of an input: its sizes, its axes, its dtypes and its values."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import combinations, permutations
 from typing import Any
+
+import numpy as np
 
 from bugrepro.triggers.literals import DTYPES, FLOATS, INTEGERS, Input, Kind, shape_of
 from bugrepro.triggers.moves import Moves, axes_of
@@ -17,8 +20,8 @@ _MOST_IN_PAIRS = 6  # literals of one kind; the number of pairs grows with its s
 class Sort(Enum):
     SIZE = auto()  # these are also compared with each other
     RANK = auto()  # and so are these
+    NUMBER = auto()  # and these
     COUNT = auto()
-    NUMBER = auto()
     TRUTH = auto()
 
 
@@ -27,9 +30,11 @@ class Feature:
     words: str
     sort: Sort
     literals: tuple[int, ...]  # on which it depends
-    measure: Callable[[Input], Any] = field(repr=False)
+    measure: Callable[..., Any] = field(repr=False)
     cost: float = 0  # how much less plain it is than a literal's own value
     opposite: str = ""  # of a truth
+    is_of_values: bool = False  # of a float, or of the numbers in data
+    parts: tuple["Feature", ...] = ()  # of a formula, whose `measure` takes their values as arrays
 
     def of(self, given: Input) -> float:
         """NaN where it has no value, as for the last size of a scalar."""
@@ -43,15 +48,17 @@ def features_of(moves: Moves) -> list[Feature]:
     literals, found = moves.literals, list[Feature]()
     arrays = [at for at, each in enumerate(literals) if each.kind in (Kind.SHAPE, Kind.DATA)]
     for at, literal in enumerate(literals):
-        make = _Maker(at, literal.name, found)
+        make = _Maker((at,), literal.name, found)
         if at in arrays:
             _of_a_shape(make, "" if len(arrays) == 1 else f" of {literal.name}")
         if literal.kind is Kind.DATA:
-            _of_data(make)
+            are_whole = all(type(each) is int for each in literal.value.values)
+            _of_data(replace(make, is_of_values=True), Sort.SIZE if are_whole else Sort.NUMBER)
         elif literal.kind is Kind.SIZE:
             make.number("{}", Sort.SIZE, lambda value: value)
+            make.truth("{} is a power of two", "{} is not a power of two", _is_a_power_of_two, 0.4)
         elif literal.kind is Kind.FLOAT:
-            _of_a_float(make)
+            _of_a_float(replace(make, is_of_values=True))
         elif literal.kind is Kind.FLAG:
             make.truth("{} is True", "{} is False", bool)
         elif literal.kind is Kind.ARGUMENT:
@@ -60,16 +67,19 @@ def features_of(moves: Moves) -> list[Feature]:
             _of_a_dtype(make)
         elif literal.kind is Kind.AXIS:
             found += _of_axes(moves, at)
-    return [*found, *_of_pairs(moves, arrays)]
+    return [*found, *_of_pairs(moves, arrays), *_of_the_broadcast(moves, arrays)]
 
 
 @dataclass(frozen=True)
 class _Maker:
-    """Adds features of one literal. In their words, {} stands for its name."""
+    """Adds features of one value. In their words, {} stands for its name."""
 
-    at: int
+    at: tuple[int, ...]  # of the literals that `join` makes the value from
     name: str
     found: list[Feature]
+    join: Callable[..., Any] = lambda value: value
+    cost: float = 0
+    is_of_values: bool = False
 
     def number(
         self, words: str, sort: Sort, measure: Callable[[Any], Any], cost: float = 0
@@ -82,8 +92,11 @@ class _Maker:
     def _add(
         self, yes: str, sort: Sort, measure: Callable[[Any], Any], cost: float, no: str
     ) -> None:
+        def of(given: Input) -> Any:
+            return measure(self.join(*[given[at] for at in self.at]))
+
         yes, no = yes.replace("{}", self.name), no.replace("{}", self.name)
-        self.found.append(Feature(yes, sort, (self.at,), lambda i: measure(i[self.at]), cost, no))
+        self.found.append(Feature(yes, sort, self.at, of, self.cost + cost, no, self.is_of_values))
 
 
 def _of_a_shape(make: _Maker, of: str) -> None:
@@ -100,20 +113,32 @@ def _of_a_shape(make: _Maker, of: str) -> None:
     places = {-1: "last", 0: "first", 1: "second", -2: "last but one", 2: "third"}
     for n, (index, word) in enumerate(places.items()):
         make.number(f"the {word} size{of}", Sort.SIZE, functools.partial(size_at, index), 0.05 * n)
-    make.number(f"the number of elements{of}", Sort.COUNT, lambda v: math.prod(known(v)), 0.1)
-    make.number(f"the smallest size{of}", Sort.COUNT, lambda value: min(known(value)), 0.3)
-    make.number(f"the largest size{of}", Sort.COUNT, lambda value: max(known(value)), 0.3)
+    make.number(f"the number of elements{of}", Sort.SIZE, lambda v: math.prod(known(v)), 0.1)
+    make.number(f"the smallest size{of}", Sort.SIZE, lambda value: min(known(value)), 0.3)
+    make.number(f"the largest size{of}", Sort.SIZE, lambda value: max(known(value)), 0.3)
     make.number(f"the number of sizes{of} that are 0", Sort.COUNT, lambda v: known(v).count(0), 0.5)
     make.truth(f"a size{of} is 0", f"no size{of} is 0", lambda value: 0 in known(value))
     make.truth(f"a size{of} is 1", f"no size{of} is 1", lambda value: 1 in known(value), 0.2)
+    power = f"the last size{of} is a power of two", f"the last size{of} is not a power of two"
+    make.truth(*power, lambda value: _is_a_power_of_two(shape_of(value)[-1]), 0.45)
 
 
-def _of_data(make: _Maker) -> None:
+def _is_a_power_of_two(size: int) -> bool:
+    return size > 0 and size.bit_count() == 1
+
+
+def _of_data(make: _Maker, sort: Sort) -> None:
     def has(test: Callable[[float], bool], data: Any) -> bool:
         return any(map(test, data.values))
 
     def numbers(data: Any) -> list[float]:
         return [each for each in data.values if each == each]
+
+    def at_the(end: Callable[[list[float]], float], data: Any) -> float:
+        return end(numbers(data))
+
+    def is_shared(end: Callable[[list[float]], float], data: Any) -> bool:
+        return numbers(data).count(at_the(end, data)) > 1
 
     tests: dict[str, Callable[[float], bool]] = {
         "0": lambda number: number == 0,
@@ -129,10 +154,13 @@ def _of_data(make: _Maker) -> None:
     repeats = "{} has a value twice", "{} has no value twice"
     make.truth(*repeats, lambda data: len(set(data.values)) < len(data.values), 0.2)
     make.truth("{} is sorted", "{} is not sorted", lambda d: sorted(d.values) == [*d.values], 0.4)
-    make.number("the largest value of {}", Sort.NUMBER, lambda data: max(numbers(data)), 0.3)
-    make.number("the smallest value of {}", Sort.NUMBER, lambda data: min(numbers(data)), 0.3)
-    largest = "the largest absolute value of {}"
-    make.number(largest, Sort.NUMBER, lambda data: max(map(abs, numbers(data))), 0.35)
+    make.number("the first value of {}", sort, lambda data: data.values[0], 0.4)
+    make.number("the last value of {}", sort, lambda data: data.values[-1], 0.4)
+    make.number("the largest absolute value of {}", sort, lambda d: max(map(abs, numbers(d))), 0.35)
+    for word, end in {"largest": max, "smallest": min}.items():
+        make.number(f"the {word} value of {{}}", sort, functools.partial(at_the, end), 0.3)
+        twice = f"{{}} has its {word} value more than once", f"{{}} has its {word} value only once"
+        make.truth(*twice, functools.partial(is_shared, end), 0.4)
 
 
 def _of_a_float(make: _Maker) -> None:
@@ -140,6 +168,7 @@ def _of_a_float(make: _Maker) -> None:
     make.truth("{} is NaN", "{} is not NaN", math.isnan)
     make.truth("{} is infinite", "{} is not infinite", math.isinf)
     make.truth("{} is finite", "{} is not finite", math.isfinite, 0.05)
+    make.truth("{} is a whole number", "{} is not a whole number", float.is_integer, 0.2)
     make.number("{}", Sort.NUMBER, lambda value: value)
     make.number("the absolute value of {}", Sort.NUMBER, abs, 0.3)
 
@@ -195,6 +224,12 @@ def _of_axes(moves: Moves, at: int) -> Iterator[Feature]:
     yield Feature(f"the length of {name}", Sort.RANK, (at,), lambda given: len(given[at]))
     yield truth("is in order", "is not in order", lambda i: axes(i) == sorted(axes(i)), 0.1)
     yield truth(
+        "is its own inverse",
+        "is not its own inverse",
+        lambda given: all(axes(given)[to] == n for n, to in enumerate(axes(given))),
+        0.4,
+    )
+    yield truth(
         "names the last axes",
         "does not name the last axes",
         lambda given: sorted(axes(given)) == list(range(rank(given)))[-len(axes(given)) :],
@@ -225,9 +260,11 @@ def _of_pairs(moves: Moves, arrays: Sequence[int]) -> Iterator[Feature]:
         return [at for at, each in enumerate(moves.literals) if each.kind is kind][:_MOST_IN_PAIRS]
 
     def pair(both: tuple[int, int], test: Callable[[Any, Any], Any], *words: str) -> Feature:
-        yes, no, *_ = (w.format(*(moves.literals[at].name for at in both)) for w in (*words, ""))
-        sort, cost = (Sort.TRUTH, 0.3) if no else (Sort.COUNT, 0.6)
-        return Feature(yes, sort, both, lambda i: test(i[both[0]], i[both[1]]), cost, no)
+        yes, no = (each.format(*(moves.literals[at].name for at in both)) for each in words)
+        are_floats = moves.literals[both[0]].kind is Kind.FLOAT
+        return Feature(
+            yes, Sort.TRUTH, both, lambda i: test(i[both[0]], i[both[1]]), 0.3, no, are_floats
+        )
 
     for both in combinations(arrays[:_MOST_IN_PAIRS], 2):
         words = "{} and {} have the same shape", "{} and {} differ in shape"
@@ -235,10 +272,26 @@ def _of_pairs(moves: Moves, arrays: Sequence[int]) -> Iterator[Feature]:
     for both in permutations(arrays[:_MOST_IN_PAIRS], 2):
         words = "{} has the first sizes of {}", "{} differs from the first sizes of {}"
         yield pair(both, lambda a, b: shape_of(a) == shape_of(b)[: len(shape_of(a))], *words)
+        words = "{} is broadcast to fit {}", "{} needs no broadcasting to fit {}"
+        yield pair(both, lambda a, b: _broadcast(a, b) != shape_of(a), *words)
     for both in combinations(of_kind(Kind.DTYPE), 2):
         yield pair(both, str.__eq__, "{} is the same as {}", "{} differs from {}")
     for both in combinations(of_kind(Kind.FLOAT), 2):
         words = "{} and {} have opposite signs", "{} and {} do not have opposite signs"
         yield pair(both, lambda a, b: a * b < 0, *words)
-    for both in combinations(of_kind(Kind.SIZE), 2):
-        yield pair(both, lambda a, b: a * b, "{} times {}")
+
+
+def _of_the_broadcast(moves: Moves, arrays: Sequence[int]) -> list[Feature]:
+    """Of the first two arrays that the script may broadcast against each other."""
+    found: list[Feature] = []
+    for both in combinations(arrays[:_MOST_IN_PAIRS], 2):
+        one, other = (moves.literals[at] for at in both)
+        with contextlib.suppress(TypeError, ValueError):
+            if not found and _broadcast(one.value, other.value):
+                of = f" of the broadcast of {one.name} and {other.name}"
+                _of_a_shape(_Maker(both, "", found, _broadcast, cost=0.2), of)
+    return found
+
+
+def _broadcast(one: Any, other: Any) -> tuple[int, ...]:
+    return np.broadcast_shapes(shape_of(one), shape_of(other))

@@ -77,6 +77,9 @@ class Flow:
     def is_imported(self, node: ast.AST) -> bool:
         return _root(node) in self._imported
 
+    def is_a_yardstick(self, function: ast.AST) -> bool:
+        return self.is_imported(function) and PACKAGE not in self._sources[_root(function) or ""]
+
     def into_the_package(self) -> set[ast.AST]:
         found: set[ast.AST] = set()
         for statement in self._statements:

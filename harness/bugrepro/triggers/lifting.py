@@ -5,7 +5,7 @@ import importlib.util
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from bugrepro.symptoms import checks
 from bugrepro.symptoms.source import parse
@@ -94,13 +94,14 @@ class Lifted:
         changed = [(self.literals[at], given[at]) for at in self.changes(given, start)]
         if not start and changed and all(literal.is_of_main for literal, _ in changed):
             return f"main({', '.join(f'{own.name}={own.written(v)}' for own, v in changed)})"
-        said = (
-            f"{own.name} left out"
-            if own.kind is Kind.ARGUMENT
-            else f"{own.name} = {' '.join(own.written(value).split())[:200]}"
-            for own, value in changed
-        )
-        return ", ".join(said) or "the script as it is"
+        return ", ".join(self._said(*each) for each in changed) or "the script as it is"
+
+    def _said(self, literal: Literal, value: object) -> str:
+        if literal.kind is Kind.ARGUMENT:
+            return f"{literal.name} left out"
+        if literal.kind is Kind.SHAPE and self._array_with(literal.places[0].node):
+            return f"{literal.name} of shape {value}"
+        return f"{literal.name} = {' '.join(literal.written(value).split())[:200]}"
 
     def check_at(self, line: int) -> ast.stmt | None:
         """The check that may fail on this line, if `watching` can let the script go on past it."""
@@ -210,7 +211,7 @@ class Lifted:
         if not (are_sizes and roles.TAKE_SIZES_IN_A_ROW.fullmatch(callee_of(call))):
             return None
         place = self._place(*call.args, form=Form.ARGUMENTS)
-        name = self._variable(call) or f"the shape in {callee_of(call)}()"
+        name = self._array_with(call.args[0]) or f"the shape in {callee_of(call)}()"
         return Literal(Kind.SHAPE, name, sizes, call.args[0].lineno, (place,))
 
     def _is_unpacked(self, node: ast.AST) -> bool:
@@ -223,14 +224,14 @@ class Lifted:
         parent, name = self._parents[node], ""
         if isinstance(parent, ast.keyword):
             name = parent.arg or ""
-            return [Role(name)], (name in ("size", "shape") and self._variable(parent)) or name
+            return [Role(name)], (name in ("size", "shape") and self._array_with(node)) or name
         if isinstance(parent, ast.Call):
             if node is parent.func:  # np.float32(2)
                 return [Role()], "dtype"
             callee, at = callee_of(parent), parent.args.index(node)  # type: ignore[arg-type]
             if at == 0 and parent.args[1:] and callee.endswith("range"):
                 return [], ""
-            is_array = isinstance(node, ast.Tuple | ast.List) and self._variable(parent)
+            is_array = isinstance(node, ast.Tuple | ast.List) and self._array_with(node)
             comes_first = at == 0 and self._flow.is_imported(parent.func)
             return [Role("", callee, comes_first)], is_array or f"argument {at + 1} of {callee}()"
         if isinstance(parent, ast.Assign | ast.AnnAssign):
@@ -260,6 +261,13 @@ class Lifted:
         loads = (n for n in later if isinstance(n.ctx, ast.Load))
         return [Role(name), *(r for n in loads for r in self._uses(n, follow=False)[0])], name
 
+    def _array_with(self, node: ast.AST) -> str:
+        """The variable that gets an array with this shape or data, and not a result of one."""
+        path = [node, *self._above(node)]
+        calls = [b for a, b in pairwise(path) if isinstance(b, ast.Call) and a is not b.func]
+        is_made = calls and all(roles.makes_an_array(callee_of(each)) for each in calls)
+        return self._variable(node) if is_made else ""
+
     def _variable(self, node: ast.AST) -> str:
         """That its statement assigns to."""
         statement = next(each for each in self._above(node) if isinstance(each, ast.stmt))
@@ -278,6 +286,9 @@ class Lifted:
                 place = replace(place, form=Form.PRODUCT)
             elif other.places[0].node not in reaching and other.kind is not Kind.DATA:
                 leader = next((each for each in chosen if _repeats(other, each)), None)
+            elif other.kind is Kind.AXIS and self._is_for_a_yardstick(place.node):
+                own = (e for e in chosen if not self._is_for_a_yardstick(e.places[0].node))
+                leader = next((each for each in own if _repeats(other, each)), None)
             if leader:
                 chosen[chosen.index(leader)] = replace(leader, places=(*leader.places, place))
                 chosen = [each for each in chosen if each is not other]
@@ -286,6 +297,11 @@ class Lifted:
         why = f"only {MOST_LITERALS} literals are varied"
         self.held += [Held(each.line, each.text, why) for each in chosen[MOST_LITERALS:]]
         return chosen[:MOST_LITERALS]
+
+    def _is_for_a_yardstick(self, node: ast.AST) -> bool:
+        """As the axis in `np.sum(x, axis=1)`, where x comes from the package."""
+        call = next((each for each in self._above(node) if isinstance(each, ast.Call)), None)
+        return bool(call and self._flow.is_a_yardstick(call.func))
 
     def _counts_up(self, literal: Literal) -> bool:
         call = self._parents[literal.places[0].node]

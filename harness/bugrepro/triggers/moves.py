@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Sequence
 from enum import StrEnum
+from itertools import combinations
 from typing import Any
 
 from bugrepro.triggers.literals import (
@@ -25,6 +26,7 @@ _MOST_SWITCHES = 40
 _SMALL = (1, 2, 3, 4, 5, 6)
 _LARGE = (0, 7, 8, 9, 12, 15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65, 100, 128)
 _USUAL_FLOATS = (0.0, 0.1, 0.5, 0.9, 1.0, 1.1, 2.0, 7.0, -0.5, -1.0, -1.1, -2.0)
+_TENTHS = (*_USUAL_FLOATS, *(n / 10 for n in range(1, 40)))
 _SPECIAL_FLOATS = (math.nan, math.inf, -math.inf, 1e-30, 1e30, 100.0, -100.0)
 _ARRAYS = (Kind.SHAPE, Kind.DATA)
 
@@ -37,6 +39,7 @@ class Edge(StrEnum):
     DTYPE = "other dtypes"
     VALUES = "other floats and data values"
     ONE = "further sizes of 1"
+    FAILING = "inputs that fail in another way"  # which only a run can tell
 
 
 class Moves:
@@ -78,8 +81,7 @@ class Moves:
     def one(self, given: Input, choose: Choose) -> tuple[Hashable, Input]:
         """Moves with the same key are likely to be valid, or not, together."""
         at = choose(range(len(self.literals)))
-        literal, value = self.literals[at], given[at]
-        is_tied = choose((True, True, False))
+        literal, is_tied = self.literals[at], choose((True, True, False))
         if literal.kind in (Kind.SIZE, *_ARRAYS) and (
             literal.kind is Kind.SIZE or choose(_SMALL) > 2
         ):
@@ -88,10 +90,8 @@ class Moves:
             key, changed = self._change_rank(given, at, choose, is_tied=is_tied)
         else:
             key, new = self._other_value(given, at, choose)
-            equal = (n for n, each in enumerate(given) if repr(each) == repr(value))
-            alike = (n for n in equal if self.literals[n].kind is literal.kind)
             moves_alone = not is_tied or literal.kind in (Kind.FLAG, Kind.ARGUMENT)
-            changed = dict.fromkeys([at] if moves_alone else alike, new)
+            changed = dict.fromkeys([at] if moves_alone else self._equal(given, at), new)
         result = self._with_valid_axes(tuple(changed.get(n, old) for n, old in enumerate(given)))
         return (at, len(changed) > 1, key), result if self._fits(result) else given
 
@@ -126,16 +126,14 @@ class Moves:
             elif literal.kind in (Kind.FLOAT, Kind.DATA):
                 others = [self._with_special(at, new) for new in self._specials(at)]
             # Equal dtypes and axes may have to stay so.
-            equal = [
-                n
-                for n, m in enumerate(self.literals)
-                if (m.kind, m.value) == (literal.kind, own[at])
-            ]
-            found += [
-                tuple(new if n in (at, *equal) else old for n, old in enumerate(own))
-                for new in others
-            ]
+            equal = self._equal(own, at)
+            found += [tuple(new if n in equal else v for n, v in enumerate(own)) for new in others]
         return list({repr(each): each for each in found if repr(each) != repr(own)}.values())
+
+    def _equal(self, given: Input, at: int) -> list[int]:
+        """The literals of its kind that have its value. It is one of them."""
+        values = [(own.kind, repr(value)) for own, value in zip(self.literals, given, strict=True)]
+        return [n for n, each in enumerate(values) if each == values[at]]
 
     def _specials(self, at: int) -> Sequence[float]:
         """If the script has a number that is not finite: any such here, or else that one."""
@@ -172,8 +170,11 @@ class Moves:
         old = sizes[slot := choose(slots or [0])]
         others = [n for m, v in zip(self.literals, given, strict=True) for n in sizes_in(m.kind, v)]
         near = (old + 1, old - 1, 2 * old, old // 2, old // 10)
-        hints = [int(each) for each in self.hints if each == int(each)]
-        new = _rounded(choose(choose((_SMALL, _SMALL, _LARGE, near, others, hints or _SMALL))))
+        others = choose((others, others, [a * b for a, b in combinations(others[:8], 2)] or others))
+        hints, wide = self._whole_hints(), range(1, choose((16, 16, 100)))
+        new = _rounded(
+            choose(choose((_SMALL, _SMALL, _LARGE, near, others, hints or _SMALL, wide)))
+        )
         may_be_negative = literal.kind is Kind.SIZE and literal.value < 0
         new = new * choose((-1, 1)) if may_be_negative else abs(new)
         key = slot - len(sizes), min(new, 2)
@@ -188,12 +189,17 @@ class Moves:
                 changed[n] = self._shaped(given, n, tuple(new if s == old else s for s in shape))
         return key, changed
 
+    def _whole_hints(self) -> list[int]:
+        return [int(each) for each in self.hints if each == int(each)]
+
     def _change_rank(
         self, given: Input, at: int, choose: Choose, *, is_tied: bool
     ) -> tuple[Hashable, dict[int, Any]]:
         where, size = choose((0, 1, -1)), choose((None, None, None, 1, 2, 3))
         every = [n for n, each in enumerate(self.literals) if each.kind in _ARRAYS]
         changed = {}
+        if (model := choose(every)) not in self._equal_shapes(given, at) and choose((True, False)):
+            return ("as", model), {at: self._shaped(given, at, shape_of(given[model]))}
         for n in choose((self._equal_shapes(given, at), every)) if is_tied else [at]:
             shape = list(shape_of(given[n]))
             if size:
@@ -213,8 +219,7 @@ class Moves:
         kind = self.literals[at].kind
         if kind is not Kind.DATA:
             return shape[0] if kind is Kind.SIZE else shape
-        # Nested lists cannot say what lies below an empty one.
-        if 0 in shape[:-1] or min(shape) < 0 or math.prod(shape) > self._most(at):
+        if not _can_be_written(shape) or math.prod(shape) > self._most(at):
             return given[at]
         return given[at].resized(shape, self.reported[at].values)
 
@@ -229,6 +234,8 @@ class Moves:
             return (new is None, 0 in axes_of(new), len(axes_of(new))), new
         if kind is Kind.DATA and value.values:
             own = self.reported[at].values
+            if (how := choose(("one", "one", "order", "all"))) != "one":
+                return how, Data(value.shape, _mixed(value.values, own, choose, how == "order"))
             like = choose(value.values) if len(set(map(type, own))) == 1 else 1.0
             new, slot = self._number(like, choose), choose(range(len(value.values)))
             values = (new if n == slot else old for n, old in enumerate(value.values))
@@ -239,10 +246,11 @@ class Moves:
         if isinstance(like, bool):
             return not like
         if isinstance(like, int):
-            return _rounded(choose((0, 1, 2, 3, 5, -1, -4, like + 1, like - 1, 2 * like, 100)))
+            usual = (0, 1, 2, 3, 5, -1, -4, like + 1, like - 1, 2 * like, 100)
+            return _rounded(choose(choose((usual, usual, self._whole_hints() or usual))))
         near = [float(f"{like * factor:.2g}") for factor in (-1, 0.5, 2, 10)]
         hints = [float(f"{each:.2g}") for each in self.hints] or near
-        return float(choose(choose((_USUAL_FLOATS, _USUAL_FLOATS, _SPECIAL_FLOATS, near, hints))))
+        return float(choose(choose((_USUAL_FLOATS, _TENTHS, _SPECIAL_FLOATS, near, hints))))
 
     def _axis(self, own: Any, rank: int, choose: Choose) -> Any:
         if not rank:
@@ -305,6 +313,21 @@ class Moves:
 
 def axes_of(value: Any) -> tuple[int, ...]:
     return value if isinstance(value, tuple) else () if value is None else (value,)
+
+
+def _mixed(
+    values: Sequence[float], own: Sequence[float], choose: Choose, are_kept: bool
+) -> tuple[float, ...]:
+    """The same values in another order, or else any of them and of the script's `own`."""
+    left = list(values)
+    if are_kept:
+        return tuple(left.pop(choose(range(len(left)))) for _ in values)
+    return tuple(choose((*values, *own)) for _ in values)
+
+
+def _can_be_written(shape: tuple[int, ...]) -> bool:
+    """As nested lists, which cannot say what lies below an empty one."""
+    return bool(shape) and not {None, -1} & {*shape} and 0 not in shape[:-1] and min(shape) >= 0
 
 
 def _numbers_in(kind: Kind, value: Any) -> Sequence[float]:

@@ -56,6 +56,10 @@ class Role:
         return bool(_HELD_NAMES.fullmatch(self.name) or _HELD_CALLS.fullmatch(self.callee))
 
 
+def makes_an_array(callee: str) -> bool:
+    return bool(_TAKE_A_SHAPE.fullmatch(callee) or _TAKE_DATA.fullmatch(callee))
+
+
 def value_of(node: ast.AST) -> Any:
     """Raises ValueError unless it is numbers, None, a flag or a dtype."""
     if isinstance(node, ast.Tuple | ast.List):

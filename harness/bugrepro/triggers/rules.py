@@ -1,7 +1,8 @@
 """Finds the simplest rule that separates inputs, and the inputs that are likeliest to break it."""
 
+import functools
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bugrepro.triggers.features import Feature, Sort
+from bugrepro.triggers.formulas import formulas_of
 from bugrepro.triggers.literals import Input
 from bugrepro.triggers.moves import is_exact
 
@@ -49,7 +51,7 @@ class Test:
 
     def on(self, table: Table) -> Truths:
         other = table[self.other] if isinstance(self.other, Feature) else self.other
-        with np.errstate(invalid="ignore"):
+        with np.errstate(invalid="ignore", divide="ignore"):
             return np.asarray(_RELATIONS[self.relation](table[self.feature], other))
 
     def __str__(self) -> str:
@@ -95,17 +97,31 @@ class Rule:
         return ", and ".join(parts) or "any input"
 
 
-def table_of(features: Sequence[Feature], inputs: Sequence[Input]) -> Table:
-    return {each: np.array([each.of(given) for given in inputs], float) for each in features}
+def table_of(features: Iterable[Feature], inputs: Sequence[Input]) -> Table:
+    @functools.cache
+    def column(feature: Feature) -> NDArray[np.float64]:
+        if not feature.parts:
+            return np.array([feature.of(given) for given in inputs], float)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return np.asarray(feature.measure(*map(column, feature.parts)), float)
+
+    return {each: column(each) for each in features}
 
 
 def learn(features: Sequence[Feature], inputs: Sequence[Input], wanted: Truths) -> Rule | None:
     """None if no short rule holds for just the `wanted` inputs."""
     if wanted.all() or not wanted.any():
         return Rule(((),)) if wanted.any() else None
-    tests, truths = _distinct(table_of(features, inputs))
+    table = table_of(features, inputs)
+    best = _cheapest(table, wanted, None)
+    if not best or best.tests[1:]:  # no formula is simpler than one plain test
+        best = _cheapest(table | table_of(formulas_of(table), inputs), wanted, best)
+    return best and _in_order(best)
+
+
+def _cheapest(table: Table, wanted: Truths, best: Rule | None) -> Rule | None:
+    tests, truths = _distinct(table)
     costs, matrix = np.array([test.cost for test in tests]), truths.astype(np.float32)
-    best: Rule | None = None
 
     def extend(cases: tuple[tuple[Test, ...], ...], left: Truths) -> None:
         nonlocal best
@@ -120,7 +136,7 @@ def learn(features: Sequence[Feature], inputs: Sequence[Input], wanted: Truths) 
                 extend((*cases, tuple(tests[at] for at in sorted(case))), left & ~covered)
 
     extend((), wanted)
-    return best and _in_order(best)
+    return best
 
 
 def breakers(
@@ -130,7 +146,7 @@ def breakers(
 
     An input tells much if it is unlike all the tried ones that the rule treats in the same way.
     """
-    table = table_of(features, [*tried, *pool])
+    table = table_of([*features, *rule.features], [*tried, *pool])
     tests, truths = _distinct(table)
     own = set(rule.features)
     weights = np.array([(8 if own & {*t.features} else 1) / t.cost**4 for t in tests], np.float32)
@@ -227,16 +243,27 @@ def _tests(table: Table) -> Iterator[Test]:
             )
             for each in () if is_whole else ("is more than", "is less than"):
                 yield Test(feature, each, value, cost)
-        for step in (2, 3, 4, 8, 16, 32, 64) if is_whole and len(seen) > 2 else ():
+        for step in (2, 3, 4, 5, 8, 10, 16, 32, 64) if is_whole and len(seen) > 2 else ():
             for each in ("is a multiple of", "is not a multiple of"):
                 yield Test(feature, each, step, 1.35 + feature.cost)
-    for sort in (Sort.SIZE, Sort.RANK):
-        varied = [f for f in table if f.sort is sort and len(np.unique(table[f])) > 1]
-        for one, other in combinations(sorted(varied, key=lambda f: f.cost)[:_MOST_COMPARED], 2):
-            cost = 1.3 + one.cost + other.cost
-            yield from (Test(one, each, other, cost) for each in ("equals", "differs from"))
-            for each in ("is more than", "is less than", "is at least", "is at most"):
-                yield Test(one, each, other, cost + 0.1)
+    for one, other in _pairs(table):
+        cost = 1.3 + one.cost + other.cost
+        yield from (Test(one, each, other, cost) for each in ("equals", "differs from"))
+        for each in ("is more than", "is less than", "is at least", "is at most"):
+            yield Test(one, each, other, cost + 0.1)
+        for each in ("is a multiple of", "is not a multiple of") if other.sort is Sort.SIZE else ():
+            yield Test(one, each, other, cost + 0.2)
+            yield from [] if one.parts else [Test(other, each, one, cost + 0.2)]
+
+
+def _pairs(table: Table) -> Iterator[tuple[Feature, Feature]]:
+    """That it makes sense to compare: those of one sort, and a formula with a further size."""
+    varied = sorted((f for f in table if len(np.unique(table[f])) > 1), key=lambda f: f.cost)
+    for sort in (Sort.SIZE, Sort.RANK, Sort.NUMBER):
+        yield from combinations([each for each in varied if each.sort is sort][:_MOST_COMPARED], 2)
+    formulas = [each for each in varied if each.parts and each.parts[0].sort is Sort.SIZE]
+    sizes = dict.fromkeys(part for each in formulas for part in each.parts)
+    yield from ((each, size) for each in formulas for size in sizes if size not in each.parts)
 
 
 def _in_order(rule: Rule) -> Rule:

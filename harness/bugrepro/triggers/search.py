@@ -23,7 +23,8 @@ _SHRINKING_ROUNDS = 8
 class Answer(Enum):
     BUG = auto()
     FINE = auto()
-    INVALID = auto()  # it fails in another way, or the reference rejects it
+    FAILING = auto()  # in another way, although the reference accepts it
+    INVALID = auto()  # the reference rejects it, or it fails in another way and there is none
 
 
 Ask = Callable[[Sequence[Input]], Sequence[Answer]]
@@ -42,6 +43,10 @@ class Search:
     def having(self, *answers: Answer) -> list[Input]:
         return [i for i, own in self.tried if own in answers and self.drawing.is_in_scope(i)]
 
+    def judged(self) -> list[Input]:
+        """The inputs that a rule must fit."""
+        return self.having(*self._answers_that_count())
+
     def find_rule(self, checks: int, first: Sequence[Input] = ()) -> None:
         drawn = self.drawing.one_of_each_move(max(24, 3 * len(self.moves.literals)))
         opening = (*first, *self.moves.switches(), *drawn)
@@ -57,19 +62,19 @@ class Search:
             if not (batch := self._to_break(guess)):
                 break  # every input has been tried
             answers = np.array(self.run(batch))
-            valid = answers != Answer.INVALID
+            valid = np.array([each in self._answers_that_count() for each in answers])
             if np.array_equal(guess.holds(batch)[valid], answers[valid] == Answer.BUG):
                 survived += int(valid.sum())
                 continue
             guess, survived = self._guess(), 0
-        if guess and len(self.having(Answer.BUG, Answer.FINE)) > 1:
+        if guess and len(self.judged()) > 1:
             self.rule, self.checked = guess, survived
 
     def run(self, inputs: Sequence[Input]) -> Sequence[Answer]:
         answers = self._ask(inputs)
         for given, answer in zip(inputs, answers, strict=True):
             self.tried.append((given, answer))
-            self.drawing.note(given, is_valid=answer is not Answer.INVALID)
+            self.drawing.note(given, is_valid=answer in self._answers_that_count())
         return answers
 
     def smallest(self) -> Input:
@@ -104,12 +109,12 @@ class Search:
         return min(list(filter(passes, fine)) or fine, key=distance, default=None)
 
     def is_refuted(self) -> bool:
-        inputs, rule = self.having(Answer.BUG, Answer.FINE), self.rule
+        inputs, rule = self.judged(), self.rule
         return bool(rule and not np.array_equal(rule.holds(inputs), self._shows(inputs)))
 
     def mattering(self) -> list[bool | None]:
         """For each literal. None if no valid input has changed it, or if there is no rule."""
-        valid, reported = self.having(Answer.BUG, Answer.FINE), self.moves.reported
+        valid, reported = self.judged(), self.moves.reported
         columns = [[repr(given[at]) for given in valid] for at in range(len(reported))]
         if not self.rule:
             return [None] * len(columns)
@@ -131,16 +136,22 @@ class Search:
         bugs = {repr(given) for given, answer in self.tried if answer is Answer.BUG}
         return np.array([repr(given) in bugs for given in inputs])
 
+    def _answers_that_count(self) -> list[Answer]:
+        is_aside = Edge.FAILING in self.drawing.left_aside
+        return [Answer.BUG, Answer.FINE, *([] if is_aside else [Answer.FAILING])]
+
     def _learn(self) -> Rule | None:
-        inputs = self.having(Answer.BUG, Answer.FINE)
-        return learn(self._features, inputs, self._shows(inputs))
+        # With other values left aside, a test of the few that remain would fit only by chance.
+        are_aside = Edge.VALUES in self.drawing.left_aside
+        features = [each for each in self._features if not (are_aside and each.is_of_values)]
+        return learn(features, inputs := self.judged(), self._shows(inputs))
 
     def _guess(self) -> Rule | None:
         """Leaves sorts of input aside, one by one, as long as that makes a long rule shorter."""
         rule, aside = self._learn(), self.drawing.left_aside
         while not rule or len(rule.tests) > _PLAIN_TESTS:
-            valid = self.having(Answer.BUG, Answer.FINE)
-            present = {edge for each in valid for edge in self.moves.edges(each)}
+            present = {edge for each in self.judged() for edge in self.moves.edges(each)}
+            present |= {Edge.FAILING} - aside if self.having(Answer.FAILING) else set()
             rules = {}
             for edge in (
                 each for each in Edge if each in present and not (rule and each is Edge.ONE)
@@ -148,9 +159,6 @@ class Search:
                 aside.add(edge)
                 rules[edge] = self._learn()
                 aside.remove(edge)
-            # With other values left aside, a bound on a value could lie anywhere between the few.
-            if (own := rules.get(Edge.VALUES)) and any(f.sort is Sort.NUMBER for f in own.features):
-                del rules[Edge.VALUES]
             lengths = {edge: len(own.tests) if own else math.inf for edge, own in rules.items()}
             best = min(lengths, key=lengths.__getitem__, default=None)
             if not best or (rule and lengths[best] >= len(rule.tests)):
@@ -160,7 +168,7 @@ class Search:
         return rule
 
     def _to_break(self, rule: Rule) -> list[Input]:
-        bugs, fine = self.having(Answer.BUG), self.having(Answer.FINE)
+        bugs, fine = self.having(Answer.BUG), self.having(*self._answers_that_count()[1:])
         # Half of the starts show the bug, however rare it is.
         starts = [*bugs * max(1, len(fine) // len(bugs)), *fine, self.moves.reported]
         self.moves.hints = self._hints(rule, [*bugs, *fine])
@@ -197,4 +205,4 @@ class Search:
 
 def _times_the_checks(rule: Rule) -> int:
     """A long rule fits by chance more easily, and "any input" may only lack the right one."""
-    return max(1, len(rule.tests) - _PLAIN_TESTS + 1) if rule.tests else 3
+    return max(1, len(rule.tests) - 1) if rule.tests else 3

@@ -83,3 +83,18 @@ def test_any_input_gives_a_script_with_the_same_lines_and_valid_axes(saved):
         rank = len(moves.array(given))
         axes = [v for each, v in zip(own.literals, given, strict=True) if each.kind is Kind.AXIS]
         assert all(-rank <= n < rank for value in axes for n in axes_of(value))
+
+
+def test_a_shape_is_named_after_its_array_and_never_after_a_result():
+    script = b"import toy\nx = toy.ones((2, 3)).astype('int8')\ny = toy.f(x, toy.ones((4, 5)))\n"
+    lifted = Lifted(script, "toy")
+    assert lifted.in_words(((1, 3), "int8", (4, 6))) == (
+        "x of shape (1, 3), argument 1 of ones() = (4, 6)"
+    )
+
+
+def test_the_axis_of_the_expected_value_follows_that_of_the_call():
+    script = (
+        "import numpy, toy\nx = toy.f()\nassert toy.sum(x, axis={0}) == numpy.sum(x, axis={0})\n"
+    )
+    assert Lifted(script.format(1).encode(), "toy").script((0,)).decode() == script.format(0)

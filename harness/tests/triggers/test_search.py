@@ -99,3 +99,53 @@ def test_the_one_valid_change_of_rank_is_found(seed):
     search = Search(Lifted(script, "toy").literals, lambda some: [answer(*i) for i in some], seed)
     search.find_rule(10)
     assert search.rule.tests and search.having(Answer.FINE)
+
+
+def rule_for(call, answer):
+    literals = Lifted(f"import toy\ntoy.f({call})\n".encode(), "toy").literals
+    search = Search(literals, lambda inputs: [answer(*each) for each in inputs], 0)
+    search.find_rule(60)
+    return search
+
+
+@pytest.mark.parametrize(
+    ("call", "shows", "words"),
+    [
+        ("n=33, batch=8", lambda n, b: n % b == 1, "the remainder of n divided by batch is 1"),
+        ("n=12, heads=4, depth=5", lambda n, h, d: h * d != n, "heads times depth differs from n"),
+        ("n=11, pool=3, step=3", lambda n, p, s: (n - p) % s, "n minus pool is not a multiple of"),
+        ("n=12", lambda n: n & (n - 1), "n is not a power of two"),
+    ],
+)
+def test_arithmetic_between_sizes(call, shows, words):
+    def answer(*sizes):
+        return Answer.INVALID if 0 in sizes else Answer.BUG if shows(*sizes) else Answer.FINE
+
+    assert str(rule_for(call, answer).rule).startswith(words)
+
+
+def test_where_a_value_stands_can_matter():
+    def answer(data):
+        return Answer.BUG if data.values[:1] == (0,) else Answer.FINE
+
+    assert str(rule_for("x=[0.0, 1.0, 3.0]", answer).rule) == "the first value of x is 0"
+
+
+def test_a_trigger_in_the_values_that_no_rule_can_say_gets_none():
+    def answer(data):
+        if len(data.shape) != 2 or data.shape[1] != 2:
+            return Answer.INVALID
+        ends, starts = data.values[1::2], data.values[::2]
+        meet = any(end and any(starts[at + 1 :]) for at, end in enumerate(ends))
+        return Answer.BUG if meet else Answer.FINE
+
+    assert rule_for("widths=((0, 1), (2, 0))", answer).rule is None
+
+
+def test_a_valid_input_that_fails_in_another_way_bounds_the_rule():
+    def answer(n):
+        return Answer.FINE if n < 5 else Answer.FAILING if n % 2 else Answer.BUG
+
+    search = rule_for("n=8", answer)
+    assert search.rule.holds([(4,), (6,), (7,), (40,)]).tolist() == [False, True, False, True]
+    assert answer(*search.nearest(search.smallest())) is Answer.FINE

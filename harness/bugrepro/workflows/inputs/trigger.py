@@ -28,6 +28,7 @@ _LONGEST_SIDE_OF_A_MAP = 12
 _VERDICTS = {
     Answer.BUG: Verdict.REPRODUCED,
     Answer.FINE: Verdict.PASSED,
+    Answer.FAILING: Verdict.DIFFERENT,
     Answer.INVALID: Verdict.DIFFERENT,
 }
 
@@ -141,7 +142,7 @@ class TriggerSearch:
         if self.bug.shows_in(result):
             return None if self._good else Answer.BUG
         if not has_finished(result):
-            return Answer.INVALID
+            return None
         may_be_wrong = self.bug.is_output or (self.bug.check and outcome_of(result).failed_checks)
         return None if may_be_wrong else Answer.FINE
 
@@ -150,10 +151,12 @@ class TriggerSearch:
         assert self._good
         if not has_finished(good):
             return Answer.INVALID
+        if not (has_finished(bad) or bug.shows_in(bad)):
+            return Answer.INVALID if outcome_of(good).failed_checks else Answer.FAILING
         if not bug.is_about_values:
             return Answer.INVALID if bug.shows_in(good) else Answer.BUG
         if bug.check and not outcome_of(good).failed_checks:
-            return Answer.BUG if bug.shows_in(bad) else Answer.INVALID
+            return Answer.BUG if bug.shows_in(bad) else Answer.FAILING
         # What the script expects does not fit this input, so the two sides are compared.
         told = {value.line for value in outcome_of(bad).seen_values}
         lines = bug.deciding_lines & told or {*outcome_of(bad).failed_checks} & told
@@ -197,7 +200,7 @@ class TriggerSearch:
         sizes = [each for each in rule.features if each.sort in (Sort.SIZE, Sort.COUNT)]
         if len(sizes) != 2:
             return ()
-        inputs = self.search.having(Answer.BUG, Answer.FINE)
+        inputs = self.search.judged()
         rest = (tuple(t for t in case if not {*t.features} & {*sizes}) for case in rule.cases)
         meets, shows = replace(rule, cases=tuple(rest)).holds(inputs), rule.holds(inputs)
         cells: dict[tuple[float, ...], set[bool]] = {}
