@@ -227,7 +227,7 @@ def _distinct(table: Table) -> tuple[list[Test], Truths]:
 
 def _tests(table: Table) -> Iterator[Test]:
     for feature, values in table.items():
-        seen = np.unique(values[np.isfinite(values)]).tolist()
+        seen = (np.unique(values[np.isfinite(values)]) + 0.0).tolist()  # with no -0
         if feature.sort is Sort.TRUTH:
             yield from (Test(feature, "is", truth, 1 + feature.cost) for truth in (1, 0))
             continue
