@@ -20,6 +20,7 @@ _VALUE = re.compile(
     r"|-?\d+(?:[./]\d+)?(?:e-?\d+)?(?!\w|\.\d)|(?:True|False|None|(?i:nan|-?inf)|u?int\d+|b?float\d+)\b)",
     re.ASCII,
 )
+_PROSE = re.compile(r"[A-Z][a-z]*,? (?:\S+ ){6,}\S+[.!?]")
 _OUT = re.compile(r"^\s*(?:Out ?\[\d*\]:|>(?= ))")
 
 
@@ -124,7 +125,10 @@ class Passages:
         self.quotes.append(
             Quote(value, line.number, Place.BLOCK, label, line.fence, about, bool(self._lead))
         )
-        self.add_sentence(remark, line.number, None, about)
+        # Issue forms put the reporter's own sentences in a block too. An error's message is none.
+        follows_error = self.errors and self.errors[-1].number >= line.fence
+        is_prose = line.fence and not follows_error and _PROSE.fullmatch(text[:2000])
+        self.add_sentence(text if is_prose else remark, line.number, None, about)
 
     def _sentence(self, text: str, number: int, after_traceback: bool) -> None:
         own = self._label(text, "")

@@ -155,6 +155,7 @@ def test_what_else_the_reporter_had(text, python, others):
         ("Expected:\n```\n2\n```\nActual:\n```\n1\n```", {"1": "actual", "2": "expected"}),
         ("The output is not as expected:\n```\n1\n```", {"1": "wrong"}),
         ("期望输出：\n2\n\n实际输出：\n1", {"1": "actual", "2": "expected"}),
+        ("```shell\nThe slope at this point should be `2`, of course.\n```", {"2": "expected"}),
         ("NumPy gives `6`.", {"6": "expected"}),
         ("The result is wrong for all but these 3 inputs", {"3": None}),
         ("```python\nprint(keras.g())  # got 5, expected 6\n```", {"5": "actual", "6": "expected"}),
@@ -163,6 +164,11 @@ def test_what_else_the_reporter_had(text, python, others):
 def test_what_a_passage_is_called(text, labels):
     found = {quote.text: quote.label for quote in read(f"{CODE}\n{text}").quotes[::-1]}
     assert {text: found[text] for text in labels} == labels
+
+
+def test_what_an_error_says_should_be_is_not_what_the_report_expects():
+    text = "```\nValueError: bad rank.\nThe rank of this input should be `2`, of course.\n```"
+    assert "2" not in [quote.text for quote in read(f"{CODE}\n{text}").quotes]
 
 
 @pytest.mark.parametrize(

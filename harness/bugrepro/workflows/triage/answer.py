@@ -7,6 +7,7 @@ from textwrap import shorten
 
 from bugrepro.cases.script_block import script_block
 from bugrepro.execution.trial import TrialResult
+from bugrepro.issues.errors import has_message
 from bugrepro.issues.findings import Finding, Grade
 from bugrepro.issues.quoted import Quoted
 from bugrepro.results.model import Boundary, Results, Seen, Status, TriageInfo
@@ -153,15 +154,13 @@ def _on_the_newest(following: Following) -> tuple[Status, str]:
 
 def _is_wanted(following: Following, result: TrialResult) -> bool:
     assert result.outcome and result.fingerprint
-    is_refusal = (
-        result.fingerprint.script.package_frames(result.outcome) and not result.outcome.importing
-    )
-    is_deliberate = not doubt_about(result.outcome, result.fingerprint.script, ())
-    is_steady = result.cell.verdict is Verdict.DIFFERENT and is_deliberate
-    return (
-        bool(is_refusal and is_steady)
-        and result.outcome.kind in following.attempts.reading.wanted_errors
-    )
+    outcome, script, reading = result.outcome, result.fingerprint.script, following.attempts.reading
+    # JAX hides its frames, and compiled code has none. Then the report must have the message.
+    message = outcome.exception.message.partition("\n")[0] if outcome.exception else ""
+    is_quoted = has_message(reading.words, message) and not script.is_own_check(outcome)
+    is_refusal = (script.package_frames(outcome) or is_quoted) and not outcome.importing
+    is_steady = result.cell.verdict is Verdict.DIFFERENT and not doubt_about(outcome, script, ())
+    return bool(is_refusal and is_steady) and outcome.kind in reading.wanted_errors
 
 
 def _ended(following: Following) -> str:

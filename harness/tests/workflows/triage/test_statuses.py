@@ -14,6 +14,7 @@ pytestmark = pytest.mark.slow
 
 WRONG = "double = lambda n: 5"
 SLOW = "import time\ndouble = lambda n: time.sleep(60)"
+COMPILED, NO_LENGTH = "double = len", "object of type 'int' has no len()"
 CALL = "```python\nimport toy\nprint('twice:', toy.double(3))\n```"
 ERROR = "```\nValueError: cannot double 3\n```"
 
@@ -41,6 +42,8 @@ ERROR = "```\nValueError: cannot double 3\n```"
         ("Is this right?", WRONG, WORKING, "observed"),
         ("This should raise a ValueError.", WORKING, BROKEN, "fixed"),
         (f"It should raise a TypeError, not:\n{ERROR}", BROKEN, WORKING, "observed"),
+        (f"It should raise a TypeError, not:\n{ERROR}", BROKEN, COMPILED, "observed"),
+        (f"It should raise a TypeError, {NO_LENGTH}. But:\n{ERROR}", BROKEN, COMPILED, "fixed"),
     ],
 )
 def test_the_status(triage, says, on_reported, on_newest, status):
