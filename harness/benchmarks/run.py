@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable
 
 import cold
+import documented
 import health
 import rules
 import scale
@@ -27,6 +28,7 @@ USUAL = {
 ALL: dict[str, Callable[[], None]] = {
     **USUAL,
     "docker": warm.docker,
+    "manual": documented.run,
     "gate": warm.gate,
     "rules": rules.score,
     "health": lambda: health.measure(health.DEFAULT_BACKENDS),

@@ -12,7 +12,7 @@ from measuring import REPRO, compare, scratch, timed, until
 _UV = (sys.executable, "-m", "uv")
 _PROJECT = "starlette==0.27.0 httpx uvicorn sqlalchemy alembic pandas requests rich jinja2 pytest"
 _DAYS = {"good.txt": "2023-06-01", "bad.txt": "2025-01-10"}
-_SCRIPT = """
+SCRIPT = """
 from starlette.applications import Starlette
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route
@@ -36,7 +36,7 @@ def environments() -> None:
         command = [*REPRO, "run", "empty.py", "--python", python]
         timed(command, codes=(0, 1, 125), cwd=folder, REPRO_CACHE_DIR=str(folder / "cache"))
         for work in ("from empty caches", "with an edited script"):
-            (folder / "bug.py").write_text(f"{_SCRIPT}# {work}\n")
+            (folder / "bug.py").write_text(f"{SCRIPT}# {work}\n")
             compare(f"two environments, {work}", _by_the_harness(folder, python), _by_hand(folder))
 
 
