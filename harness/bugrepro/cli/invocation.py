@@ -6,7 +6,6 @@ import os
 import signal
 import sys
 from argparse import Namespace
-from pathlib import Path
 
 from bugrepro.cli.arguments import options_of
 from bugrepro.cli.printing import show
@@ -16,8 +15,8 @@ from bugrepro.results.text.document import printable
 from bugrepro.results.text.summary import summary
 from bugrepro.support.errors import Exit, ReproError, describe_error
 from bugrepro.workflows.dispatch import run_workflow
-from bugrepro.workflows.options import Outputs
-from bugrepro.workflows.outputs import FORMATS, STANDARD_OUTPUT, save_outputs
+from bugrepro.workflows.options import Command, Outputs
+from bugrepro.workflows.outputs import STANDARD_OUTPUT, save_outputs, written_as
 
 
 def invoke(arguments: Namespace) -> int:
@@ -34,7 +33,7 @@ def invoke(arguments: Namespace) -> int:
         options = options_of(arguments)
         with Progress() as progress:
             results = run_workflow(options, progress)
-        _publish(results, options.to(Outputs).outputs)
+        _publish(results, options)
         code, message = results.exit_code, results.error or ""
     except ReproError as error:
         code, message = error.exit_code, str(error)
@@ -58,10 +57,11 @@ def _drop_unwritten_output() -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def _publish(results: Results, outputs: dict[str, Path]) -> None:
+def _publish(results: Results, options: Command) -> None:
+    outputs = options.to(Outputs).outputs
     piped = [kind for kind, path in outputs.items() if path == STANDARD_OUTPUT]
     try:
-        save_outputs(results, outputs)
+        save_outputs(results, options)
     finally:
         # A reader that has left wants no more. Progress that is lost changes no answer.
         with contextlib.suppress(OSError if piped else BrokenPipeError):
@@ -69,5 +69,5 @@ def _publish(results: Results, outputs: dict[str, Path]) -> None:
         with contextlib.suppress(BrokenPipeError):
             sys.stdout.flush()
             for kind in piped:
-                sys.stdout.buffer.write(FORMATS[kind](results))
+                sys.stdout.buffer.write(written_as(kind, results, options))
                 sys.stdout.flush()

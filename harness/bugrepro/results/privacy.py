@@ -2,16 +2,14 @@
 
 import dataclasses
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
-from bugrepro.results.model import Cell, Results, TriageInfo
+from bugrepro.results.model import Results
 from bugrepro.support.credentials import secrets_for
 
-# These are for whoever ran the command, and no comment shows them.
-_FOR_THE_USER = {(Cell, "log"), (Cell, "replay"), (Results, "new_case"), (TriageInfo, "report")}
 # A shorter one cannot be told from other words. Within an address, it goes with the rest.
 _SHORTEST_SECRET = 6
 # Up to the end of a path or an address, and without the punctuation after it.
@@ -22,17 +20,19 @@ _LIBRARY = re.compile(r".*/lib/python[\d.]+/(?:site-packages/)?(?!site-packages$
 
 @dataclasses.dataclass(frozen=True)
 class Private:
-    addresses: Iterable[str]
-    paths: Iterable[str]  # absolute
-    secrets: Iterable[str]
+    addresses: Iterable[str] = ()
+    paths: Iterable[str] = ()  # absolute
+    secrets: Iterable[str] = ()
 
 
-def without_private(results: Results, private: Private) -> Results:
-    """The results without private words, except those that the report itself has made public."""
-    pattern, triages = _pattern(private), filter(None, [results.triage, *(results.triages or ())])
-    written = "\n".join(
-        text for t in triages for text in (t.script, t.title or "", *t.edits, *t.reading)
-    )
+def without_private(
+    results: Results, private: Private, is_kept: Callable[[type, str], bool] = lambda *_: False
+) -> Results:
+    """The results without private words, except those that a report or a script itself has.
+
+    `is_kept` is asked of each class and field.
+    """
+    pattern, written = _pattern(private), "\n".join(_as_written(results))
     public = {found[0] for found in pattern.finditer(written)}
 
     def hidden(found: re.Match[str]) -> str:
@@ -48,12 +48,20 @@ def without_private(results: Results, private: Private) -> Results:
         if isinstance(value, dict):
             return {key: cleaned(each) for key, each in value.items()}
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            names = (name for name in vars(value) if (type(value), name) not in _FOR_THE_USER)
+            names = (name for name in vars(value) if not is_kept(type(value), name))
             return dataclasses.replace(value, **{n: cleaned(getattr(value, n)) for n in names})
         return value
 
     found: Results = cleaned(results)
     return found
+
+
+def _as_written(results: Results) -> Iterator[str]:
+    for triage in filter(None, [results.triage, *(results.triages or ())]):
+        yield from (triage.script, triage.title or "", *triage.edits, *triage.reading)
+    yield from (each.code or "" for each in results.cases)
+    yield from (each.trigger.smallest for each in results.batches or () if each.trigger)
+    yield results.reduction.script if results.reduction else ""
 
 
 def _public_end_of(path: str) -> str:

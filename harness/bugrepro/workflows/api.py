@@ -7,12 +7,11 @@ from typing import Any, ParamSpec, Protocol, cast, overload
 from bugrepro.execution.reporter import WarningReporter
 from bugrepro.results import model
 from bugrepro.results.formats import to_json
-from bugrepro.results.text.summary import to_markdown
 from bugrepro.support.errors import Exit, UsageError, suggest
 from bugrepro.workflows import options
 from bugrepro.workflows.dispatch import run_workflow
 from bugrepro.workflows.flags import File
-from bugrepro.workflows.outputs import STANDARD_OUTPUT, save_outputs
+from bugrepro.workflows.outputs import STANDARD_OUTPUT, save_outputs, written_as
 
 Keywords = ParamSpec("Keywords")
 
@@ -31,10 +30,10 @@ class Results(model.Results):
     moved: list[model.Change]
     notes: list[str]
 
-    def __init__(self, found: model.Results) -> None:
+    def __init__(self, found: model.Results, given: options.Command) -> None:
         lists = {name: getattr(found, name) or [] for name in Results.__annotations__}
         vars(self).update(vars(found), **lists)
-        self._found = found
+        self._found, self._given = found, given
 
     def to_dict(self) -> dict[str, Any]:
         """What --json writes."""
@@ -42,7 +41,7 @@ class Results(model.Results):
 
     def markdown(self) -> str:
         """What --markdown writes."""
-        return to_markdown(self._found)
+        return written_as("markdown", self._found, self._given).decode()
 
 
 class Function(Protocol[Keywords]):
@@ -120,7 +119,7 @@ def _call(
     if STANDARD_OUTPUT in outputs.values():
         raise UsageError(f"{name}() prints nothing, so '-' is no file. Use what it returns.")
     found = run_workflow(given, WarningReporter())
-    save_outputs(found, outputs)
+    save_outputs(found, given)
     if found.exit_code == Exit.INTERRUPTED:
         raise KeyboardInterrupt
-    return Results(found)
+    return Results(found, given)

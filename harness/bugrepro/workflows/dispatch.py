@@ -22,6 +22,7 @@ from bugrepro.workflows.options import (
     TriageOptions,
 )
 from bugrepro.workflows.outputs import check_writable, checkpoints
+from bugrepro.workflows.publishing import fit_to_store
 
 # Why, and how to do without.
 _ALWAYS_ISOLATED = {
@@ -54,12 +55,7 @@ def run_workflow(options: Command, reporter: Reporter) -> Results:
         from bugrepro.workflows.init import init
 
         return init(options)
-    results = _run_in_session(options, reporter)
-    if isinstance(options, TriageOptions):
-        from bugrepro.workflows.triage.machine import fit_to_publish
-
-        return fit_to_publish(results, options)
-    return results
+    return fit_to_store(_run_in_session(options, reporter), options)
 
 
 def _run_in_session(options: Command, reporter: Reporter) -> Results:
@@ -77,7 +73,7 @@ def _run_in_session(options: Command, reporter: Reporter) -> Results:
                 settings = isolating(settings, *_ALWAYS_ISOLATED[command])
                 options = options.replace(backend=settings.backend)
             session = Session(settings, reporter, options.as_flags(), so_far)
-        with contextlib.closing(session), checkpoints(options.to(Outputs).json, so_far):
+        with contextlib.closing(session), checkpoints(options, so_far):
             repairs = options.to(Installing).without_repair
             session.engine.profiles.check_repair_names(repairs, "--without-repair")
             is_unused = session.engine.settings.backend != "docker" and command != "export"

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from bugrepro.results.formats import to_json, to_junit
@@ -11,19 +11,17 @@ from bugrepro.results.model import Results
 from bugrepro.results.text.summary import to_markdown
 from bugrepro.support.errors import UsageError
 from bugrepro.support.files import save, write_atomically
+from bugrepro.workflows.options import Command, Outputs
+from bugrepro.workflows.publishing import fit_to_post, fit_to_store
 
 STANDARD_OUTPUT = Path("-")
-FORMATS: dict[str, Callable[[Results], bytes]] = {
-    "json": to_json,
-    "junit": to_junit,
-    "markdown": lambda results: to_markdown(results).encode(),
-}
 _SECONDS = 2
 
 
 @contextlib.contextmanager
-def checkpoints(path: Path | None, so_far: Results) -> Iterator[None]:
+def checkpoints(options: Command, so_far: Results) -> Iterator[None]:
     """Saves the results so far while a command runs, so that not even kill -9 loses them."""
+    path = options.to(Outputs).json
     # A pipe or a device takes one document only.
     if path is None or path == STANDARD_OUTPUT or (path.exists() and not path.is_file()):
         yield
@@ -36,7 +34,7 @@ def checkpoints(path: Path | None, so_far: Results) -> Iterator[None]:
             state = (len(so_far.cells) + len(so_far.batches or ()), so_far.boundaries)
             if state != written:
                 with contextlib.suppress(OSError):
-                    write_atomically(target, to_json(so_far))
+                    write_atomically(target, to_json(fit_to_store(so_far, options)))
                     written = state
 
     thread = threading.Thread(target=keep, daemon=True)
@@ -66,7 +64,13 @@ def check_writable(outputs: dict[str, Path], *, replaces_code: bool = False) -> 
             )
 
 
-def save_outputs(results: Results, outputs: dict[str, Path]) -> None:
-    for kind, path in outputs.items():
+def written_as(kind: str, results: Results, options: Command) -> bytes:
+    if kind == "markdown":
+        return to_markdown(fit_to_post(results, options)).encode()
+    return to_json(results) if kind == "json" else to_junit(results)
+
+
+def save_outputs(results: Results, options: Command) -> None:
+    for kind, path in options.to(Outputs).outputs.items():
         if path != STANDARD_OUTPUT:
-            save(path, FORMATS[kind](results))
+            save(path, written_as(kind, results, options))

@@ -10,6 +10,7 @@ from bugrepro.results.model import Results, Source
 from bugrepro.support.errors import UsageError
 from bugrepro.support.files import save
 from bugrepro.workflows.options import ReportOptions
+from bugrepro.workflows.publishing import fit_for_a_page
 
 
 def report(options: ReportOptions) -> Results:
@@ -26,7 +27,8 @@ def report(options: ReportOptions) -> Results:
     if html:
         from bugrepro.results.html.page import render_page  # slow to load
 
-        save(html, render_page(merged, Path.cwd()).encode())
+        shown = [replace(s, results=fit_for_a_page(s.results, options)) for s in sources]
+        save(html, render_page(merge(shown), Path.cwd()).encode())
     return replace(merged, page=str(html) if html else None)
 
 

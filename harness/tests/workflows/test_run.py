@@ -151,6 +151,18 @@ def test_nothing_of_the_users_leaks_in_or_is_changed(
     assert sorted(os.listdir(case)) == ["case.toml", "helper.py", "repro.py"]
 
 
+def test_no_file_has_a_token_and_those_to_share_have_no_path(repro, make_case, tmp_path, cache):
+    script = "import os, sys\nraise KeyError(os.environ['HF_TOKEN'], sys.executable)"
+    files = ["--json=found.json", "--junit=found.xml", "--markdown=found.md"]
+    case = make_case(BARE, script)
+    repro("run", case, "--env=HF_TOKEN=hf_abcdef", "--env=BACKEND=tensorflow", *files)
+    repro("report", "found.json", "--html=found.html")
+    texts = {each.suffix: each.read_text() for each in tmp_path.glob("found.*")}
+    assert len(texts) == 4 and not any("hf_abcdef" in text for text in texts.values())
+    assert all("KeyError" in text and "BACKEND=tensorflow" in text for text in texts.values())
+    assert {kind for kind, text in texts.items() if str(cache) in text} == {".json", ".xml"}
+
+
 def test_a_flood_is_capped_and_its_log_is_named(repro, make_case, cache, monkeypatch):
     flood = "print('start')\nfor _ in range(30):\n    print('x' * 10**6)\nprint('end')"
     ran = repro("run", make_case(BARE, flood), "--repeat", "2")
