@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from bugrepro.cases.model import History, Spec
 from bugrepro.results.model import Cell, Results, Source, Span, TriageInfo, place_of
-from bugrepro.results.namesakes import with_unique_case_names
+from bugrepro.results.namesakes import renamed, with_unique_case_names
 from bugrepro.results.ranges import spans
 from bugrepro.support import values
 from bugrepro.support.errors import Exit, UsageError
@@ -110,17 +110,8 @@ def _named_after_file(source: Source) -> Source:
     results, name = source.results, source.name.removesuffix(".json")
     if not (triage := results.triage):
         return source
-
-    def renamed(item: Any) -> Any:
-        return replace(item, case=name) if item and item.case == triage.case else item
-
-    found: dict[str, Any] = {
-        key: list(map(renamed, items))
-        for key in LISTS_OF_A_TRIAGE
-        if (items := getattr(results, key))
-    }
-    found["triage"] = replace(triage, case=name, report=triage.report or source.name)
-    return Source(source.name, replace(results, reduction=renamed(results.reduction), **found))
+    results = replace(results, triage=replace(triage, report=triage.report or source.name))
+    return Source(source.name, renamed(results, {triage.case: name}))
 
 
 def _merge(sources: Sequence[Source]) -> tuple[Results, list[str], list[str]]:

@@ -17,7 +17,7 @@ def with_unique_case_names(sources: Sequence[Source]) -> list[Source]:
     found = []
     for source, own in zip(sources, scripts, strict=True):
         names = {case: f"{case} ({files[case][own[case]]})" for case in own if len(files[case]) > 1}
-        found.append(_renamed(source, names) if names else source)
+        found.append(renamed(source, names) if names else source)
     return found
 
 
@@ -32,13 +32,13 @@ def _without_comments(code: str) -> str:
     return "\n".join(line for line in code.split("\n") if line.lstrip()[:1] not in ("", "#"))
 
 
-def _renamed(value: Any, names: dict[str, str]) -> Any:
+def renamed(value: Any, names: dict[str, str]) -> Any:
     if isinstance(value, list | tuple):
-        return type(value)(_renamed(each, names) for each in value)
+        return type(value)(renamed(each, names) for each in value)
     if not is_dataclass(value) or isinstance(value, type):
         return value
     fields = {
-        key: names.get(each, each) if key == "case" else _renamed(each, names)
+        key: names.get(each, each) if key == "case" else renamed(each, names)
         for key, each in vars(value).items()
     }
     return replace(value, **fields)

@@ -8,7 +8,7 @@ import re
 import threading
 import tokenize
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 _PARSING = threading.Lock()
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -83,12 +83,16 @@ def names_in(*trees: ast.AST) -> set[str]:
 def imported_names(source: bytes, modules: Collection[str]) -> set[str]:
     """The names that the script's imports of these modules define. "*" may be among them."""
     tops = {module.split(".")[0] for module in modules}
-    found = set()
-    for node in _nodes(source):
-        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
-            if (getattr(node, "module", None) or alias.name).split(".")[0] in tops:
-                found.add(alias.asname or alias.name.split(".")[0])
-    return found
+    return {name for name, top in imports_in(parse(source)) if top in tops}
+
+
+def imports_in(tree: ast.AST | None) -> Iterator[tuple[str, str]]:
+    """Each name that an absolute import defines, with the top package that it comes from."""
+    for node in ast.walk(tree) if tree else ():
+        if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
+            for alias in node.names:
+                module = getattr(node, "module", None) or alias.name
+                yield (alias.asname or alias.name).split(".")[0], module.split(".")[0]
 
 
 def is_never_defined(source: bytes, name: str) -> bool:

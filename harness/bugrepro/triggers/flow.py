@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from bugrepro.symptoms import checks
-from bugrepro.symptoms.source import names_in
+from bugrepro.symptoms.source import imports_in, names_in
 
 PACKAGE = ast.Name("the package")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -56,7 +56,7 @@ class Flow:
         """`package` is the name that it is imported by, if that is known."""
         self._statements = [each for each in ast.walk(tree) if isinstance(each, ast.stmt)]
         self._sources: dict[str, set[ast.AST]] = defaultdict(set)
-        self._imported = imports = dict(self._imports())
+        self._imported = imports = dict(imports_in(tree))
         tested = set(imports.values()) - sys.stdlib_module_names
         tested = tested - (_YARDSTICKS - {package}) or tested
         for name in (name for name in imports if imports[name] in tested):
@@ -108,12 +108,6 @@ class Flow:
         before = len(self._sources[name])
         self._sources[name] |= self.sources(node)
         return len(self._sources[name]) > before
-
-    def _imports(self) -> Iterator[tuple[str, str]]:
-        for node in self._statements:
-            for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
-                module = getattr(node, "module", None) or alias.name
-                yield (alias.asname or alias.name).split(".")[0], module.split(".")[0]
 
     def _links(self) -> Iterator[tuple[str, ast.AST]]:
         """Each name, with a node that its value comes from."""

@@ -1,6 +1,5 @@
 """Runs the script in both environments, each with as much of its list as the script looks for."""
 
-import ast
 import functools
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,7 +16,7 @@ from bugrepro.support.scheduling import meanwhile
 from bugrepro.symptoms.mistakes import missing_modules
 from bugrepro.symptoms.odds import Risk
 from bugrepro.symptoms.outcome import Ending, Outcome
-from bugrepro.symptoms.source import parse
+from bugrepro.symptoms.source import imports_in, parse
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.workflows.known_bad import run_known_bad
 from bugrepro.workflows.pins import pin_trial
@@ -59,7 +58,8 @@ class EndFinder:
     @property
     def imported(self) -> list[str]:
         """The packages that the script imports itself."""
-        return self.packages_behind(_imports(self.case.code))
+        tops = (top for _, top in imports_in(parse(self.case.code)))
+        return self.packages_behind(top for top in tops if top not in STANDARD)
 
     def packages_behind(self, modules: Iterable[str]) -> list[str]:
         """By their names. It does no harm to take one too many: the user has them all."""
@@ -216,13 +216,3 @@ def _how_to_bring(sides: Sequence[Side]) -> list[str]:
         f"The script looks for {name}: bring its wheel with --find-links DIR --requires {name}."
         for name in needed[:1]
     ]
-
-
-def _imports(source: bytes) -> Iterator[str]:
-    for node in ast.walk(parse(source) or ast.Module([], [])):
-        if isinstance(node, ast.Import):
-            names = [alias.name for alias in node.names]
-        else:
-            is_absolute = isinstance(node, ast.ImportFrom) and not node.level
-            names = [str(getattr(node, "module", ""))] if is_absolute else []
-        yield from (top for name in names if (top := name.partition(".")[0]) not in STANDARD)
