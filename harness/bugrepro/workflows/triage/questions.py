@@ -56,7 +56,7 @@ def about_gaps(
 ) -> Iterator[Question]:
     """What the script lacks. `failures` are those of a run, if there was one."""
     for name in _files_read(script.text)[:5]:
-        text = f"Can you make up the data of `{name}` in the script? The report does not have it."
+        text = f"Can you make the script create its own data? The report does not have `{name}`."
         yield Question(Ask.DATA, text)
     if names := _undefined(script, failures):
         listed = ", ".join(f"`{name}`" for name in names[:12]) + " and more" * (len(names) > 12)
