@@ -113,7 +113,7 @@ def _of_a_shape(make: _Maker, of: str) -> None:
     places = {-1: "last", 0: "first", 1: "second", -2: "last but one", 2: "third"}
     for n, (index, word) in enumerate(places.items()):
         make.number(f"the {word} size{of}", Sort.SIZE, functools.partial(size_at, index), 0.05 * n)
-    make.number(f"the number of elements{of}", Sort.SIZE, lambda v: math.prod(known(v)), 0.1)
+    make.number(f"the number of elements{of}", Sort.COUNT, lambda v: math.prod(known(v)), 0.1)
     make.number(f"the smallest size{of}", Sort.SIZE, lambda value: min(known(value)), 0.3)
     make.number(f"the largest size{of}", Sort.SIZE, lambda value: max(known(value)), 0.3)
     make.number(f"the number of sizes{of} that are 0", Sort.COUNT, lambda v: known(v).count(0), 0.5)

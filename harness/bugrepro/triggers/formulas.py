@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bugrepro.triggers.features import Feature, Sort
 
 _MOST_SIZES = 7  # the number of tests grows with its cube
-_COST = 0.6
+_COST = 1.0  # so that two plain tests are as simple as one formula
 
 
 def _common_divisor(one: NDArray[np.float64], other: NDArray[np.float64]) -> Any:
@@ -53,4 +53,8 @@ def _plainest(table: dict[Feature, NDArray[np.float64]], sort: Sort) -> list[Fea
 def _formula(words: str, measure: Callable[..., Any], *parts: Feature) -> Feature:
     literals = tuple(dict.fromkeys(at for part in parts for at in part.literals))
     words, cost = words.format(*(p.words for p in parts)), _COST + sum(p.cost for p in parts)
-    return Feature(words, Sort.COUNT, literals, measure, cost, parts=parts)
+    # A remainder is seldom compared with a further size, but some such test fits by chance.
+    is_a_size = parts[0].sort is Sort.SIZE and measure not in (np.mod, _common_divisor)
+    return Feature(
+        words, Sort.SIZE if is_a_size else Sort.COUNT, literals, measure, cost, parts=parts
+    )

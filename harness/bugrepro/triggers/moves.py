@@ -1,7 +1,7 @@
 """Makes an input from another by one small change, which keeps axes valid for their rank."""
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from enum import StrEnum
 from itertools import combinations
 from typing import Any
@@ -47,6 +47,7 @@ class Moves:
         self.literals = literals
         self.reported: Input = tuple(each.value for each in literals)
         self.hints: list[float] = []  # numbers near which a rule changes its answer
+        self._focus: Sequence[int] = range(len(literals))
         arrays = [at for at, each in enumerate(literals) if each.kind in _ARRAYS]
         # The array that axes are taken to be of.
         self._array = max(arrays, key=lambda at: len(shape_of(self.reported[at])), default=None)
@@ -65,6 +66,12 @@ class Moves:
     def array_position(self) -> int | None:
         return self._array
 
+    def focus_on(self, named: Collection[int]) -> None:
+        """Half of the moves then change these literals or a size, however many others there are."""
+        sized = (at for at, each in enumerate(self.literals) if each.kind in (Kind.SIZE, *_ARRAYS))
+        with_more_values = (at for at in named if self.literals[at].kind is not Kind.FLAG)
+        self._focus = sorted({*sized, *with_more_values}) or range(len(self.literals))
+
     def edges(self, given: Input) -> set[Edge]:
         """Those that it has, and the script's own input has not."""
         return self._edges(given) - self._own_edges
@@ -80,7 +87,7 @@ class Moves:
 
     def one(self, given: Input, choose: Choose) -> tuple[Hashable, Input]:
         """Moves with the same key are likely to be valid, or not, together."""
-        at = choose(range(len(self.literals)))
+        at = choose(choose((range(len(self.literals)), self._focus)))
         literal, is_tied = self.literals[at], choose((True, True, False))
         if literal.kind in (Kind.SIZE, *_ARRAYS) and (
             literal.kind is Kind.SIZE or choose(_SMALL) > 2
@@ -170,7 +177,8 @@ class Moves:
         old = sizes[slot := choose(slots or [0])]
         others = [n for m, v in zip(self.literals, given, strict=True) for n in sizes_in(m.kind, v)]
         near = (old + 1, old - 1, 2 * old, old // 2, old // 10)
-        others = choose((others, others, [a * b for a, b in combinations(others[:8], 2)] or others))
+        products = [a * b for a, b in combinations(others[:8], 2)]
+        others = choose((others, products, self._opposite(given, slot, len(sizes), old))) or others
         hints, wide = self._whole_hints(), range(1, choose((16, 16, 100)))
         new = _rounded(
             choose(choose((_SMALL, _SMALL, _LARGE, near, others, hints or _SMALL, wide)))
@@ -188,6 +196,13 @@ class Moves:
                 shape = (given[n],) if each.kind is Kind.SIZE else shape_of(given[n])
                 changed[n] = self._shaped(given, n, tuple(new if s == old else s for s in shape))
         return key, changed
+
+    def _opposite(self, given: Input, slot: int, rank: int, own: int) -> list[int]:
+        """The other sizes at that place of each array, counted from the front or from the back."""
+        pairs = zip(self.literals, given, strict=True)
+        shapes = [sizes_in(each.kind, value) for each, value in pairs if each.kind in _ARRAYS]
+        found = (s[at] for s in shapes for at in (slot, slot - rank) if -len(s) <= at < len(s))
+        return [size for size in found if size != own]
 
     def _whole_hints(self) -> list[int]:
         return [int(each) for each in self.hints if each == int(each)]

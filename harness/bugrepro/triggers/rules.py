@@ -20,6 +20,7 @@ Table = dict[Feature, NDArray[np.float64]]  # each feature's value for each inpu
 
 MOST_TESTS = 5  # in one rule: a longer one explains nothing
 _MOST_CASES = 3
+_PLAIN_COST = 1.2
 _BEAM = 12
 _MOST_COMPARED = 40  # features of one sort
 _RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -119,8 +120,26 @@ def learn(features: Sequence[Feature], inputs: Sequence[Input], wanted: Truths) 
     return best and _in_order(best)
 
 
-def _cheapest(table: Table, wanted: Truths, best: Rule | None) -> Rule | None:
-    tests, truths = _distinct(table)
+def rivals_of(
+    rule: Rule, features: Sequence[Feature], inputs: Sequence[Input], wanted: Truths
+) -> list[Rule]:
+    """Longer rules that fit as well. For each of its tests, one that has only plainer tests there.
+
+    One clever test may stand in for several plain ones, on all the inputs so far.
+    """
+    table, found = table_of(features, inputs), []
+    for test in rule.tests if wanted.any() and not wanted.all() else ():
+        if test.cost > _PLAIN_COST:
+            others = [each for each in rule.tests if each is not test]
+            allowed = [*others, *(each for each in _tests(table) if each.cost < test.cost - 0.05)]
+            found.append(_cheapest(table | table_of(rule.features, inputs), wanted, None, allowed))
+    return list(filter(None, found))
+
+
+def _cheapest(
+    table: Table, wanted: Truths, best: Rule | None, allowed: Iterable[Test] | None = None
+) -> Rule | None:
+    tests, truths = _distinct(table, allowed)
     costs, matrix = np.array([test.cost for test in tests]), truths.astype(np.float32)
 
     def extend(cases: tuple[tuple[Test, ...], ...], left: Truths) -> None:
@@ -151,6 +170,9 @@ def breakers(
     own = set(rule.features)
     weights = np.array([(8 if own & {*t.features} else 1) / t.cost**4 for t in tests], np.float32)
     treatment = sum((test.on(table) << n for n, test in enumerate(rule.tests)), 0 * truths[0])
+    # Inputs that miss each case by two tests or more tell little, so they share one turn.
+    misses = [sum((~test.on(table) for test in case), 0 * truths[0]) for case in rule.cases]
+    treatment = np.where(np.min(misses, axis=0) > 1, -1, treatment)
     old, new = treatment[: len(tried)], treatment[len(tried) :]
     queues = []
     for each in np.unique(new):
@@ -216,10 +238,10 @@ def _cases(
     return [(case, pure[case]) for case in dict.fromkeys([*widest, *cheapest])]
 
 
-def _distinct(table: Table) -> tuple[list[Test], Truths]:
+def _distinct(table: Table, allowed: Iterable[Test] | None = None) -> tuple[list[Test], Truths]:
     """Of the tests that answer alike for all these inputs, only the plainest."""
     found: dict[bytes, tuple[Test, Truths]] = {}
-    for test in sorted(_tests(table), key=lambda test: test.cost):
+    for test in sorted(allowed or _tests(table), key=lambda test: test.cost):
         truths = test.on(table)
         found.setdefault(truths.tobytes(), (test, truths))
     return [test for test, _ in found.values()], np.array([own for _, own in found.values()])
@@ -260,8 +282,9 @@ def _pairs(table: Table) -> Iterator[tuple[Feature, Feature]]:
     """That it makes sense to compare: those of one sort, and a formula with a further size."""
     varied = sorted((f for f in table if len(np.unique(table[f])) > 1), key=lambda f: f.cost)
     for sort in (Sort.SIZE, Sort.RANK, Sort.NUMBER):
-        yield from combinations([each for each in varied if each.sort is sort][:_MOST_COMPARED], 2)
-    formulas = [each for each in varied if each.parts and each.parts[0].sort is Sort.SIZE]
+        plain = [each for each in varied if each.sort is sort and not each.parts]
+        yield from combinations(plain[:_MOST_COMPARED], 2)
+    formulas = [each for each in varied if each.parts and each.sort is Sort.SIZE]
     sizes = dict.fromkeys(part for each in formulas for part in each.parts)
     yield from ((each, size) for each in formulas for size in sizes if size not in each.parts)
 

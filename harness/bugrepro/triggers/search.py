@@ -8,13 +8,14 @@ from itertools import islice
 import numpy as np
 
 from bugrepro.triggers.drawing import Drawing
-from bugrepro.triggers.features import Sort, features_of
+from bugrepro.triggers.features import Feature, Sort, features_of
 from bugrepro.triggers.literals import Input, Literal
 from bugrepro.triggers.moves import Edge, Moves
-from bugrepro.triggers.rules import Rule, breakers, learn, table_of
+from bugrepro.triggers.rules import Rule, breakers, learn, rivals_of, table_of
 
 _BATCH = 16
 _POOL = 240
+_FOR_EACH_RIVAL = 3  # inputs of a batch, on which it and the rule disagree
 _MOST_TIMES_THE_CHECKS = 8  # inputs in all, for a rule that keeps breaking
 _PLAIN_TESTS = 3  # a rule with more gives way to a shorter one that leaves a sort of input aside
 _SHRINKING_ROUNDS = 8
@@ -140,15 +141,16 @@ class Search:
         is_aside = Edge.FAILING in self.drawing.left_aside
         return [Answer.BUG, Answer.FINE, *([] if is_aside else [Answer.FAILING])]
 
-    def _learn(self) -> Rule | None:
+    def _examples(self) -> tuple[list[Feature], list[Input], np.ndarray]:
+        """What a rule may speak of, the inputs that it must fit, and which of them show the bug."""
         # With other values left aside, a test of the few that remain would fit only by chance.
         are_aside = Edge.VALUES in self.drawing.left_aside
         features = [each for each in self._features if not (are_aside and each.is_of_values)]
-        return learn(features, inputs := self.judged(), self._shows(inputs))
+        return features, (inputs := self.judged()), self._shows(inputs)
 
     def _guess(self) -> Rule | None:
         """Leaves sorts of input aside, one by one, as long as that makes a long rule shorter."""
-        rule, aside = self._learn(), self.drawing.left_aside
+        rule, aside = learn(*self._examples()), self.drawing.left_aside
         while not rule or len(rule.tests) > _PLAIN_TESTS:
             present = {edge for each in self.judged() for edge in self.moves.edges(each)}
             present |= {Edge.FAILING} - aside if self.having(Answer.FAILING) else set()
@@ -157,11 +159,15 @@ class Search:
                 each for each in Edge if each in present and not (rule and each is Edge.ONE)
             ):
                 aside.add(edge)
-                rules[edge] = self._learn()
+                rules[edge] = learn(*self._examples())
                 aside.remove(edge)
-            lengths = {edge: len(own.tests) if own else math.inf for edge, own in rules.items()}
+            lengths = {edge: len(r.tests) if r else math.inf for edge, r in rules.items()}
+            # Other values are a wide field, so they go only where nothing else helps.
+            own = len(rule.tests) if rule else math.inf
+            if any(length < own for edge, length in lengths.items() if edge is not Edge.VALUES):
+                lengths.pop(Edge.VALUES, None)
             best = min(lengths, key=lengths.__getitem__, default=None)
-            if not best or (rule and lengths[best] >= len(rule.tests)):
+            if not best or (rule and lengths[best] >= own):
                 break
             aside.add(best)
             rule = rules[best]
@@ -172,10 +178,14 @@ class Search:
         # Half of the starts show the bug, however rare it is.
         starts = [*bugs * max(1, len(fine) // len(bugs)), *fine, self.moves.reported]
         self.moves.hints = self._hints(rule, [*bugs, *fine])
+        self.moves.focus_on([at for each in rule.features for at in each.literals])
         drawn = self.drawing.by_hypothesis(starts, _BATCH // 4)
         pool = self.drawing.near(starts, _POOL, (1, 1, 2, 3))
         tried = [given for given, _ in self.tried]
-        chosen = islice(breakers(rule, self._features, tried, pool), _BATCH - len(drawn))
+        for rival in rivals_of(rule, *self._examples()):
+            disputed = np.flatnonzero(rival.holds(pool) != rule.holds(pool))
+            drawn += [pool[at] for at in disputed[:_FOR_EACH_RIVAL]]
+        chosen = islice(breakers(rule, self._features, tried, pool), max(_BATCH - len(drawn), 4))
         return list({repr(each): each for each in (*drawn, *(pool[at] for at in chosen))}.values())
 
     def _hints(self, rule: Rule, valid: Sequence[Input]) -> list[float]:

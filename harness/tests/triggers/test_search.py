@@ -149,3 +149,13 @@ def test_a_valid_input_that_fails_in_another_way_bounds_the_rule():
     search = rule_for("n=8", answer)
     assert search.rule.holds([(4,), (6,), (7,), (40,)]).tolist() == [False, True, False, True]
     assert answer(*search.nearest(search.smallest())) is Answer.FINE
+
+
+def test_one_clever_test_does_not_stand_in_for_two_plain_ones():
+    """Here, all but a few inputs fit the rule that a is not a multiple of b."""
+
+    def answer(a, b):
+        return Answer.INVALID if 0 in (a, b) else Answer.BUG if b not in (1, a) else Answer.FINE
+
+    rule = rule_for("a=2, b=3", answer).rule
+    assert rule.holds([(4, 2), (12, 3), (5, 5), (5, 1)]).tolist() == [True, True, False, False]
