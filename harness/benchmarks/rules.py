@@ -17,6 +17,8 @@ from bugrepro.support.settings import load_settings
 from bugrepro.symptoms.verdict import Verdict
 from bugrepro.triggers.flow import defaults_of
 from bugrepro.triggers.literals import Data, Kind, Literal
+from bugrepro.triggers.moves import Edge
+from bugrepro.triggers.search import Answer
 from bugrepro.workflows.inputs.drawing import declared_drawer
 from bugrepro.workflows.inputs.trigger import CHECKS, SECONDS, TriggerSearch
 from bugrepro.workflows.known_bad import run_known_bad
@@ -44,25 +46,32 @@ def _score(case: Case, seed: int) -> str:
         except NoAnswer as reason:
             print(f"{case.name}: no rule: {reason}", flush=True)
             return "no rule"
-        found = search.run(CHECKS, seed, SECONDS)
-    seconds, total = time.perf_counter() - started, sum(found.counts.values())
-    mark, said = "no rule", found.rule or found.why_no_rule
-    if rule := search.search.rule:
-        drawer = declared_drawer(case.path / INPUTS, case.files[INPUTS], case.code)
-        drawn: list[Keywords] = []
-        drawer.smallest(lambda keywords: bool(drawn.append(keywords)), FRESH, seed + 1)  # type: ignore[func-returns-value]
-        inputs = [tuple(_value(own, each) for own in search.lifted.literals) for each in drawn]
-        answers = zip(drawn, inputs, rule.holds(inputs), strict=True)
-        wrong = [(each, given) for each, given, holds in answers if holds != drawer.claims(each)]
-        within = [each for each, given in wrong if search.search.drawing.is_in_scope(given)]
-        mark = "contradicted" if within else "agrees only within its scope" if wrong else "agrees"
-        said += f" [by {len(within)} of {len(drawn)}, such as {within[0]}]" if within else ""
+        found, seconds = search.run(CHECKS, seed, SECONDS), time.perf_counter() - started
+        mark, example = _mark(case, search, seed)
+    total, said = sum(found.counts.values()), found.rule or found.why_no_rule
     valid = 1 - found.counts.get(Verdict.DIFFERENT, 0) / total
-    print(
-        f"{case.name}: {mark}, {seconds:.0f} s, {total} inputs, {valid:.0%} valid: {said}",
-        flush=True,
-    )
+    figures = f"{seconds:.0f} s, {total} inputs, {valid:.0%} valid"
+    print(f"{case.name}: {mark}, {figures}: {said}{example}", flush=True)
     return mark
+
+
+def _mark(case: Case, trigger: TriggerSearch, seed: int) -> tuple[str, str]:
+    search = trigger.search
+    if not search.rule:
+        return "no rule", ""
+    drawer = declared_drawer(case.path / INPUTS, case.files[INPUTS], case.code)
+    drawn: list[Keywords] = []
+    drawer.smallest(lambda keywords: bool(drawn.append(keywords)), FRESH, seed + 1)  # type: ignore[func-returns-value]
+    inputs = [tuple(_value(own, each) for own in trigger.lifted.literals) for each in drawn]
+    answers = zip(drawn, inputs, search.rule.holds(inputs), strict=True)
+    wrong = [(each, given) for each, given, holds in answers if holds != drawer.claims(each)]
+    within = [(each, given) for each, given in wrong if search.drawing.is_in_scope(given)]
+    if Edge.FAILING in search.drawing.left_aside:  # only a run tells which those are
+        ran = search.run([given for _, given in within])
+        within = [pair for pair, own in zip(within, ran, strict=True) if own is not Answer.FAILING]
+    if within:
+        return "contradicted", f" [by {len(within)} of {len(drawn)}, such as {within[0][0]}]"
+    return "agrees only within its scope" if wrong else "agrees", ""
 
 
 def _flat(source: bytes) -> bytes:

@@ -81,6 +81,7 @@ def _grade_if_unquoted(
     is_named = any(e.name == outcome.kind and e.label is not Label.EXPECTED for e in reading.errors)
     if outcome.kind in reading.wanted_errors and not is_named:
         return None
+    is_named = is_named or bool(outcome.signal and reading.speaks_of("crash"))
     if behaviour.source.is_own_check(outcome):
         is_named = not (
             reading.speaks_of("passing_check") or _is_another_check_pasted(failure, quoted)

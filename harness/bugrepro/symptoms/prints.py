@@ -22,6 +22,7 @@ from bugrepro.symptoms.output.tokens import (
     differ_within_tolerance,
     exactly,
     fits,
+    has_only_a_rounding_error,
     say_the_same,
     tokens_of,
 )
@@ -149,7 +150,8 @@ class Prints(Observation):
         """The lines that fit those of the text, in their order. None if it was not printed."""
         patterns = _patterns(text, script)
         sides = (_patterns(each or "", script) for each in (self.prints, self.instead))
-        if any(map(differ_within_tolerance, *sides)):
+        is_about_rounding = self.instead is None and has_only_a_rounding_error(patterns)
+        if is_about_rounding or any(map(differ_within_tolerance, *sides)):
             patterns = list(map(exactly, patterns))
         if self.extent == "all":
             lines = [each for each in lines if each.always]

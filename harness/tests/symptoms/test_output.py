@@ -154,6 +154,14 @@ def test_declared_text_is_not_found_within_a_number():
     assert verdicts == ["reproduced", "passed", "different"]
 
 
+def test_a_rounding_error_that_is_all_of_the_wrong_output_is_not_zero():
+    def verdicts(text, *printed):
+        return [Prints(prints=text).judge(runs(each), SCRIPT).verdict for each in printed]
+
+    assert verdicts("-1.1175871e-08", "-1.1175871e-08", "0.0") == ["reproduced", "passed"]
+    assert verdicts("0.5 -1.1175871e-08", "0.5 0.0") == ["reproduced"]
+
+
 TEXTS = st.text("01.e-+[](), 'ab\n<>{}", max_size=30)
 
 

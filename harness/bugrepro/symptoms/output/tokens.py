@@ -115,6 +115,13 @@ def differ_within_tolerance(one: Tokens, other: Tokens) -> bool:
     return say_the_same(one, other) and not say_the_same(exactly(one), other)
 
 
+def has_only_a_rounding_error(lines: Sequence[Tokens]) -> bool:
+    """Whether their one float is such an error, as a variance of -1.1175871e-08 is."""
+    numbers = (each.text for line in lines for each in line if each.kind is TokenKind.NUMBER)
+    floats = [text for text in numbers if re.search("[.eE]", text)]
+    return len(floats) == 1 and bool(float(floats[0])) and _is_rounding_error(floats[0])
+
+
 def say_the_same(one: Tokens, other: Tokens) -> bool:
     return fits(one, other) or fits(other, one)
 

@@ -14,6 +14,7 @@ pytestmark = pytest.mark.slow
 
 WRONG = "double = lambda n: 5"
 SLOW = "import time\ndouble = lambda n: time.sleep(60)"
+ABORTS = "import os\ndef double(n):\n    os.abort()"
 COMPILED, NO_LENGTH = "double = len", "object of type 'int' has no len()"
 CALL = "```python\nimport toy\nprint('twice:', toy.double(3))\n```"
 ERROR = "```\nValueError: cannot double 3\n```"
@@ -32,6 +33,8 @@ ERROR = "```\nValueError: cannot double 3\n```"
         (ERROR, UNIMPORTABLE, UNIMPORTABLE, "untestable"),
         (f"It only fails on my GPU:\n{ERROR}", WORKING, WORKING, "untestable"),
         ("It fails.", BROKEN, WORKING, "fixed"),
+        ("It crashes.", ABORTS, ABORTS, "confirmed"),
+        ("It fails.", ABORTS, ABORTS, "observed"),
         ("The result is wrong.", BROKEN, WORKING, "observed"),
         ("I get `twice: 5`, but expected `twice: 6`.", WRONG, WORKING, "fixed"),
         ("I get `5`, but expected `6`.", WRONG, "double = lambda n: 7", "observed"),
