@@ -47,7 +47,7 @@ class Drawing:
         """Quickly, for a pool from which few will be run."""
         walk = functools.partial(self._walk, starts, steps, self.random.choice, self._is_taken)
         drawn = (walk() for _ in range(_TRIES_FOR_EACH * count))
-        return self._first_new(drawn, count)
+        return self.first_new(drawn, count)
 
     def by_hypothesis(self, starts: Sequence[Input], count: int) -> list[Input]:
         # Imported here because it is slow to load, and must first be told where to keep its files.
@@ -70,7 +70,7 @@ class Drawing:
         )
         with contextlib.suppress(hypothesis.errors.NoSuchExample):
             hypothesis.find(walks(), note, settings=settings, random=self.random)
-        return self._first_new(reversed(drawn), count)  # its first draws are the dullest
+        return self.first_new(reversed(drawn), count)  # its first draws are the dullest
 
     def _walk(
         self,
@@ -88,7 +88,7 @@ class Drawing:
         self._keys.setdefault(repr(given), keys)
         return given
 
-    def _first_new(self, drawn: Iterable[Input], count: int) -> list[Input]:
+    def first_new(self, drawn: Iterable[Input], count: int) -> list[Input]:
         found: dict[str, Input] = {}
         for given in filter(self._is_new, drawn):
             found[repr(given)] = given

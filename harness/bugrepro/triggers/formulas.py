@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bugrepro.triggers.features import Feature, Sort
 
 _MOST_SIZES = 7  # the number of tests grows with its cube
-_COST = 1.0  # so that two plain tests are as simple as one formula
+_COST = 1.2  # so that two plain tests are simpler than one formula
 
 
 def _common_divisor(one: NDArray[np.float64], other: NDArray[np.float64]) -> Any:

@@ -1,7 +1,7 @@
 """Makes an input from another by one small change, which keeps axes valid for their rank."""
 
 import math
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from enum import StrEnum
 from itertools import combinations
 from typing import Any
@@ -118,6 +118,11 @@ class Moves:
                 others = ((*shape, 1), shape[:-1], (*shape[:-1], _aligned(shape[-1])))
             found += [self._with_valid_axes((*own[:at], new, *own[at + 1 :])) for new in others]
         return [each for each in found if each != own and self._fits(each)][:_MOST_SWITCHES]
+
+    def with_other_dtypes(self, positions: Collection[int]) -> Iterator[Input]:
+        """The script's own input, with each dtype in turn for each of these literals."""
+        own, dtypes = self.reported, [n for n in positions if self.literals[n].kind is Kind.DTYPE]
+        return ((*own[:at], new, *own[at + 1 :]) for new in DTYPES for at in dtypes)
 
     def siblings(self) -> list[Input]:
         """The script's own input with one literal changed to another of its very sort."""
@@ -249,8 +254,8 @@ class Moves:
             return (new is None, 0 in axes_of(new), len(axes_of(new))), new
         if kind is Kind.DATA and value.values:
             own = self.reported[at].values
-            if (how := choose(("one", "one", "order", "all"))) != "one":
-                return how, Data(value.shape, _mixed(value.values, own, choose, how == "order"))
+            if (how := choose(("one", "one", "one", "order", "any", "sign"))) != "one":
+                return how, Data(value.shape, _all_changed(how, value.values, own, choose))
             like = choose(value.values) if len(set(map(type, own))) == 1 else 1.0
             new, slot = self._number(like, choose), choose(range(len(value.values)))
             values = (new if n == slot else old for n, old in enumerate(value.values))
@@ -330,13 +335,15 @@ def axes_of(value: Any) -> tuple[int, ...]:
     return value if isinstance(value, tuple) else () if value is None else (value,)
 
 
-def _mixed(
-    values: Sequence[float], own: Sequence[float], choose: Choose, are_kept: bool
+def _all_changed(
+    how: str, values: Sequence[float], own: Sequence[float], choose: Choose
 ) -> tuple[float, ...]:
-    """The same values in another order, or else any of them and of the script's `own`."""
+    """In another order, with the other sign, or drawn from themselves and the script's `own`."""
     left = list(values)
-    if are_kept:
+    if how == "order":
         return tuple(left.pop(choose(range(len(left)))) for _ in values)
+    if how == "sign":
+        return tuple(not each if isinstance(each, bool) else 0 - each for each in values)
     return tuple(choose((*values, *own)) for _ in values)
 
 

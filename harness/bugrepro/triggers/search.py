@@ -18,6 +18,7 @@ _POOL = 240
 _FOR_EACH_RIVAL = 3  # inputs of a batch, on which it and the rule disagree
 _MOST_TIMES_THE_CHECKS = 8  # inputs in all, for a rule that keeps breaking
 _PLAIN_TESTS = 3  # a rule with more gives way to a shorter one that leaves a sort of input aside
+_MOST_DETOURS = 3  # guesses that only other failures broke, before those are left aside
 _SHRINKING_ROUNDS = 8
 
 
@@ -39,6 +40,7 @@ class Search:
         self.drawing, self._features = Drawing(self.moves, seed), features_of(self.moves)
         self.tried: list[tuple[Input, Answer]] = [(self.moves.reported, Answer.BUG)]
         self.rule: Rule | None = None  # only once it has survived
+        self._detours = 0
         self.checked = 0  # valid inputs that were drawn after it, to break it
 
     def having(self, *answers: Answer) -> list[Input]:
@@ -64,9 +66,13 @@ class Search:
                 break  # every input has been tried
             answers = np.array(self.run(batch))
             valid = np.array([each in self._answers_that_count() for each in answers])
-            if np.array_equal(guess.holds(batch)[valid], answers[valid] == Answer.BUG):
+            wrong = answers[valid & (guess.holds(batch) != (answers == Answer.BUG))]
+            if not wrong.size:
                 survived += int(valid.sum())
                 continue
+            self._detours += all(wrong == Answer.FAILING)
+            if self._detours >= _MOST_DETOURS:
+                self.drawing.left_aside.add(Edge.FAILING)
             guess, survived = self._guess(), 0
         if guess and len(self.judged()) > 1:
             self.rule, self.checked = guess, survived
@@ -148,9 +154,15 @@ class Search:
         features = [each for each in self._features if not (are_aside and each.is_of_values)]
         return features, (inputs := self.judged()), self._shows(inputs)
 
+    def _learn(self) -> Rule | None:
+        """Never "any input" for lack of other dtypes or values, which may be the very trigger."""
+        rule = learn(*self._examples())
+        is_narrowed = self.drawing.left_aside & {Edge.DTYPE, Edge.VALUES}
+        return None if rule and is_narrowed and not rule.tests else rule
+
     def _guess(self) -> Rule | None:
         """Leaves sorts of input aside, one by one, as long as that makes a long rule shorter."""
-        rule, aside = learn(*self._examples()), self.drawing.left_aside
+        rule, aside = self._learn(), self.drawing.left_aside
         while not rule or len(rule.tests) > _PLAIN_TESTS:
             present = {edge for each in self.judged() for edge in self.moves.edges(each)}
             present |= {Edge.FAILING} - aside if self.having(Answer.FAILING) else set()
@@ -159,7 +171,7 @@ class Search:
                 each for each in Edge if each in present and not (rule and each is Edge.ONE)
             ):
                 aside.add(edge)
-                rules[edge] = learn(*self._examples())
+                rules[edge] = self._learn()
                 aside.remove(edge)
             lengths = {edge: len(r.tests) if r else math.inf for edge, r in rules.items()}
             # Other values are a wide field, so they go only where nothing else helps.
@@ -178,10 +190,11 @@ class Search:
         # Half of the starts show the bug, however rare it is.
         starts = [*bugs * max(1, len(fine) // len(bugs)), *fine, self.moves.reported]
         self.moves.hints = self._hints(rule, [*bugs, *fine])
-        self.moves.focus_on([at for each in rule.features for at in each.literals])
+        self.moves.focus_on(named := [at for each in rule.features for at in each.literals])
         drawn = self.drawing.by_hypothesis(starts, _BATCH // 4)
         pool = self.drawing.near(starts, _POOL, (1, 1, 2, 3))
         tried = [given for given, _ in self.tried]
+        drawn += self.drawing.first_new(self.moves.with_other_dtypes(named), _BATCH // 2)
         for rival in rivals_of(rule, *self._examples()):
             disputed = np.flatnonzero(rival.holds(pool) != rule.holds(pool))
             drawn += [pool[at] for at in disputed[:_FOR_EACH_RIVAL]]

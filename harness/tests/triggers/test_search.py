@@ -159,3 +159,17 @@ def test_one_clever_test_does_not_stand_in_for_two_plain_ones():
 
     rule = rule_for("a=2, b=3", answer).rule
     assert rule.holds([(4, 2), (12, 3), (5, 5), (5, 1)]).tolist() == [True, True, False, False]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rule_about_dtypes_has_met_each_of_them(seed):
+    def answer(whole, real):
+        bits = [int(name.lstrip("bfloatuincmpex") or 1) for name in (whole, real)]
+        is_wider = "int" in whole and "float" in real and bits[0] > bits[1]
+        return Answer.BUG if is_wider else Answer.FINE
+
+    literals = Lifted(b"import toy\ntoy.f(a='int64', b='float32')\n", "toy").literals
+    search = Search(literals, lambda inputs: [answer(*each) for each in inputs], seed)
+    search.find_rule(60)
+    others = [("uint64", "float32"), ("int8", "float32")]
+    assert not search.rule or search.rule.holds(others).tolist() == [True, False]

@@ -24,12 +24,13 @@ def trigger_headline(trigger: Trigger) -> str:
 
 def describe_trigger(document: Document, trigger: Trigger) -> None:
     """All but the headline."""
-    words = {True: "Matters", False: "Does not matter", None: "Varied, with no finding"}
+    words = {True: "Matters", False: "Does not matter", None: "May or may not matter"}
     groups = defaultdict[str, list[str]](list)
     for each in sorted(trigger.literals, key=lambda each: list(words).index(each.matters)):
-        groups[words[each.matters]].append(f"{each.text[:60]} on line {each.line}")
+        name = f" ({each.name})" if each.name.isidentifier() else ""
+        groups[words[each.matters]].append(f"{each.text[:60]} on line {each.line}{name}")
     for held in trigger.held:
-        groups[f"Held ({held.why})"].append(f"{held.text[:60]} on line {held.line}")
+        groups[f"Not varied ({held.why})"].append(f"{held.text[:60]} on line {held.line}")
     document.items([f"{lead}: {_listed(own)}." for lead, own in groups.items()])
     total = sum(trigger.counts.values())
     valid = total - trigger.counts.get(Verdict.DIFFERENT, 0)

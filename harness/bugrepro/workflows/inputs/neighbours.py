@@ -122,6 +122,10 @@ class Neighbours:
                 Verdict.DIFFERENT,
                 is_doubtful=is_as_before or (had_it and self._is_ordinary(given)),
             )
+        # Other ordinary numbers may deserve to fail the check, but that is no pass.
+        is_usual = self._moves.edges(given) <= {Edge.VALUES, Edge.ONE} and not self._omits(given)
+        if had_it and bug.shows_in(new) and is_usual and self._moves.keeps_ties(given):
+            return _Seen(given, Verdict.DIFFERENT, is_doubtful=True)
         unsteady = {0, *self._old.unsteady, *self._new.unsteady}
         is_cured = had_it and not bug.shows_in(new)
         differs = has_finished(old) and not is_cured and bool(differing_lines(old, new, unsteady))
