@@ -91,6 +91,15 @@ def test_half_fixes_do_not_hold(verify, index, make_case, wheel, call, bug, left
     assert named in verify(case, "--wheel", wheel(code.format(left)), *flags).unmet[INPUTS]
 
 
+def test_other_numbers_that_still_fail_the_check_are_listed(verify, index, make_case, wheel):
+    index.publish("toy", "1.0", "works = lambda x: False")
+    text = toy.CASE.replace(toy.SYMPTOM, 'raises = "AssertionError"')
+    case = make_case(text, "import toy\nassert toy.works(2.5)\n")
+    flags = ("--examples=10", "--backend=local", "--repeat=1")
+    ran = verify(case, "--wheel", wheel("works = lambda x: x > 2"), *flags)
+    assert ran.results["batches"][0]["doubtful"] and "The fix holds" not in ran.out
+
+
 def test_a_changed_default_comes_first(verify, index, make_case, wheel):
     index.publish("toy", "1.0", WRONG.replace("rows > columns", "columns == 3"))
     case = make_case(
