@@ -69,7 +69,7 @@ def _files(manual: str) -> dict[str, str]:
         "client.py": upgrade.SCRIPT,
         "tests/test_api.py": f"def test_get():{upgrade.SCRIPT}".replace("\n", "\n    "),
         "app.in": "\n".join(_REQUIRES),
-        "requirements.txt": "keras==3.6.0\n",
+        "pins.txt": "keras==3.6.0\n",
         "issue.md": issue,
         "docs/example-issue.md": issue,
         "backlog.json": json.dumps(backlog),
