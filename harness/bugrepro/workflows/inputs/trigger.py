@@ -140,7 +140,11 @@ class TriggerSearch:
     def _alone(self, result: TrialResult) -> Answer | None:
         """None where the reference has to tell, or where there is none to tell."""
         if self.bug.shows_in(result):
-            return None if self._good else Answer.BUG
+            # A check before the bug's has failed too, so the script would not have got so far.
+            is_late = (
+                self.bug.check and outcome_of(result).failed_checks[0] != self.bug.check.lineno
+            )
+            return None if self._good or is_late else Answer.BUG
         if not has_finished(result):
             return None
         may_be_wrong = self.bug.is_output or (self.bug.check and outcome_of(result).failed_checks)

@@ -91,6 +91,13 @@ def test_half_fixes_do_not_hold(verify, index, make_case, wheel, call, bug, left
     assert named in verify(case, "--wheel", wheel(code.format(left)), *flags).unmet[INPUTS]
 
 
+def test_an_input_that_fails_an_earlier_check_does_not_have_the_bug(shapes):
+    bad = "def f(n):\n    return 0 if n > 6 else n * 2 + (n > 3)\n"
+    text = "import toy\nn = 5\ngot = toy.f(n)\nassert got or not n\nassert got == n * 2\n"
+    ran = shapes(bad, text, "--examples=10", "--backend=local")
+    assert ran.results["trigger"]["counts"]["different"] > 0
+
+
 def test_other_numbers_that_still_fail_the_check_are_listed(verify, index, make_case, wheel):
     index.publish("toy", "1.0", "works = lambda x: False")
     text = toy.CASE.replace(toy.SYMPTOM, 'raises = "AssertionError"')
