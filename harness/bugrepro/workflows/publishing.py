@@ -45,8 +45,10 @@ def fit_for_a_page(results: Results, options: Command) -> Results:
 
 def _secrets(options: Command) -> list[str]:
     found = [os.environ.get(name, "") for name in ("GH_TOKEN", "GITHUB_TOKEN")]
+    # A short value may be a release's number, which other commands' results must keep.
+    shortest = 0 if isinstance(options, TriageOptions) else _SHORTEST_UNNAMED_SECRET
     for name, value in options.to(Installing).env:
-        is_passed_on = os.environ.get(name) == value and len(value) >= _SHORTEST_UNNAMED_SECRET
+        is_passed_on = os.environ.get(name) == value and len(value) >= shortest
         found += [value] if is_passed_on or _SECRET_NAME.fullmatch(name) else []
     return list(filter(None, found))
 
