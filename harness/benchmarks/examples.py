@@ -47,6 +47,7 @@ def start_page(tree: Path, name: str, commands: Sequence[str]) -> None:
     for day in _DAYS.values() if name == "upgrades.md" else ():
         project = f'[project]\nname = "app"\nversion = "1"\ndependencies = {_REQUIRES}\n'
         (tree / "pyproject.toml").write_text(f'{project}requires-python = ">=3.11"\n')
+        (tree / "conftest.py").unlink(missing_ok=True)  # Keras's own needs its backends
         timed([*_UV, "lock", "--upgrade", f"--exclude-newer={day}"], cwd=tree)
         timed([*_GIT, "add", "--force", "uv.lock", "pyproject.toml"], cwd=tree)
         timed([*_GIT, "commit", f"--message=Lock as of {day}"], cwd=tree)
