@@ -155,7 +155,7 @@ def _on_the_newest(following: Following) -> tuple[Status, str]:
 def _is_wanted(following: Following, result: TrialResult) -> bool:
     assert result.outcome and result.fingerprint
     outcome, script, reading = result.outcome, result.fingerprint.script, following.attempts.reading
-    # A package may hide its frames, and compiled code has none. Then the report must have the message.
+    # Frames may be hidden, and compiled code has none. Then the report must have the message.
     message = outcome.exception.message.partition("\n")[0] if outcome.exception else ""
     is_quoted = has_message(reading.words, message) and not script.is_own_check(outcome)
     is_refusal = (script.package_frames(outcome) or is_quoted) and not outcome.importing
