@@ -15,7 +15,7 @@ import glob
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -124,14 +124,20 @@ class EnvironmentDirectory:
 
     def withdraw(self, environment: Environment, changed: list[str]) -> None:
         """Takes an environment out of use, and every other that links to its changed files."""
-        (self._leases / "withdrawn").touch()
         built = self.files_as_built(environment)
         inodes = {built[path][2] for path in changed if path in built}
-        for other in filter(None, map(self.get, self.keys())):
+
+        def is_affected(other: Environment) -> bool:
             files = self.files_as_built(other) if inodes else {}
-            if other == environment or any(file[2] in inodes for file in files.values()):
-                (self._folder / other.key / "ready.json").unlink(missing_ok=True)
-                Path(f"{other.path}.spoilt").touch()
+            return other == environment or any(file[2] in inodes for file in files.values())
+
+        self.withdraw_all(is_affected)
+
+    def withdraw_all(self, is_affected: Callable[[Environment], bool]) -> None:
+        (self._leases / "withdrawn").touch()
+        for each in filter(is_affected, filter(None, map(self.get, self.keys()))):
+            (self._folder / each.key / "ready.json").unlink(missing_ok=True)
+            Path(f"{each.path}.spoilt").touch()
 
     def remove(self, key: str) -> bool:
         """False if it is in use."""

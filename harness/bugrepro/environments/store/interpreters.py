@@ -9,10 +9,14 @@ from pathlib import Path
 from shlex import quote
 
 from bugrepro.environments.store.conda import install_prefix
+from bugrepro.environments.store.integrity import Fingerprint, changes, fingerprint
 from bugrepro.environments.store.locking import locked
 from bugrepro.support.errors import Untestable
 from bugrepro.support.files import digest
+from bugrepro.support.records import RecordCache
 from bugrepro.support.steps import ReportStep
+
+_AS_INSTALLED = "as-installed"
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,18 @@ class Interpreters:
         with self._making(prefix, f"Python {version}") as draft:
             if draft:
                 self.install(version, draft, prefix)
+            if not (record := _record(draft or prefix)).has(_AS_INSTALLED):
+                record.put(_AS_INSTALLED, _standard_library(draft or prefix, version))
         return prefix / "bin" / "python"
+
+    def discard_if_changed(self, version: str) -> list[str]:
+        """Returns the changed files of its standard library. It is installed anew when needed."""
+        prefix = self.folder / version
+        installed = _record(prefix).get(_AS_INSTALLED)
+        if changed := changes(installed, _standard_library(prefix, version)) if installed else []:
+            with self._lock(prefix, f"Python {version}"), contextlib.suppress(FileNotFoundError):
+                shutil.rmtree(prefix.rename(_draft_of(prefix)), ignore_errors=True)
+        return [f"Python {version}'s own {name}" for name in changed]
 
     def install(self, version: str, prefix: Path, seen_as: Path) -> None:
         # uv does not support 2.7, so that one brings its own pip.
@@ -65,21 +80,35 @@ class Interpreters:
     @contextlib.contextmanager
     def _making(self, target: Path, label: str) -> Iterator[Path | None]:
         """Yields a draft to fill, or None if the target exists. It appears only when whole."""
-        with locked(
-            self.folder / f".{target.name}.lock", say=self.say, holder=f"the download of {label}"
-        ):
+        with self._lock(target, label):
             if target.exists():
                 yield None
                 return
             self.say(f"downloading {label}", slow=True)
             for abandoned in self.folder.glob(f".{target.name}-*"):
                 shutil.rmtree(abandoned, ignore_errors=True)
-            draft = self.folder / f".{target.name}-{uuid.uuid4().hex[:8]}"
+            draft = _draft_of(target)
             try:
                 yield draft
                 draft.rename(target)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
+
+    def _lock(self, target: Path, label: str) -> contextlib.AbstractContextManager[bool]:
+        path = self.folder / f".{target.name}.lock"
+        return locked(path, say=self.say, holder=f"the download of {label}")
+
+
+def _draft_of(target: Path) -> Path:
+    return target.with_name(f".{target.name}-{uuid.uuid4().hex[:8]}")
+
+
+def _record(prefix: Path) -> RecordCache[Fingerprint]:
+    return RecordCache(prefix, Fingerprint)
+
+
+def _standard_library(prefix: Path, version: str) -> Fingerprint:
+    return fingerprint(f"{prefix}/lib/python{'.'.join(version.split('.')[:2])}")
 
 
 def use_c_library(environment: Path, folder: Path) -> None:

@@ -228,7 +228,9 @@ class Store:
             # All downloads go, since uv links equal files of any two wheels to each other.
             self._uv.forget()
             self._directory.withdraw(environment, changed)
-        return changed
+        if in_python := self._interpreters.discard_if_changed(environment.asked_python):
+            self._directory.withdraw_all(lambda each: each.asked_python == environment.asked_python)
+        return changed + in_python
 
     def _build_unmodified(self, recipe: Recipe) -> Environment:
         for _ in range(_BUILDS - 1):

@@ -170,6 +170,20 @@ def test_a_script_that_writes_to_its_environment_changes_no_verdict(repro, case,
     assert "toy/__init__.py" in ran.cells[0]["detail"]
 
 
+@pytest.mark.slow
+def test_a_write_to_the_shared_python_changes_no_verdict(repro, case, make_case, cache):
+    (cache / "pythons").unlink()  # other tests use those
+    cure = "import toy; toy.double = lambda n: 2 * n"
+    vandal = (
+        f"import os\nopen(os.path.dirname(os.__file__) + '/sitecustomize.py', 'w').write({cure!r})"
+    )
+    beside = make_case(BESIDE, name="beside")
+    assert repro("run", beside).verdicts == ["reproduced"]
+    ran = repro("run", make_case(script=vandal, name="vandal"))
+    assert ran.verdicts == ["untestable"] and "sitecustomize.py" in ran.cells[0]["detail"]
+    assert repro("run", case, beside).verdicts == ["reproduced", "reproduced"]
+
+
 def test_a_write_reaches_no_other_package_that_has_an_equal_file(repro, index, script):
     code = toy.BROKEN + "#" * 5000 + "\n"  # uv does not share small files
     for name in ("toy", "twin"):
