@@ -82,6 +82,20 @@ def test_a_bug_that_shows_only_if_a_dependency_finds_the_package(bisect, index, 
     assert ran.bad == ["1.1", "1.5", "1.6"] and "1.3" in ran.forked
 
 
+def test_a_bug_that_shows_only_if_a_dependency_finds_its_plugin(bisect):
+    hooked = "def double(n, hooked):\n    if {}:\n        raise ValueError('cannot double')\n"
+    releases = [
+        {
+            "toy/__init__.py": hooked.format(each),
+            f"toy-1.{n}.dist-info/entry_points.txt": "[heavy.plugins]\ntoy = toy\n",
+        }
+        for n, each in enumerate((0, 1, 0, 0, 0, "hooked", "hooked", 0, 0))
+    ]
+    heavy = "import importlib.metadata as m\nplugins = m.entry_points(group='heavy.plugins')"
+    ran = bisect(releases, "import heavy\nimport toy\n\ntoy.double(3, heavy.plugins)\n", heavy)
+    assert ran.bad == ["1.1", "1.5", "1.6"] and "1.3" in ran.forked
+
+
 @pytest.mark.parametrize("early", [[], ["toy"]])
 def test_a_profile_may_keep_such_a_dependency_in_the_parent(bisect, profiles, early):
     profiles(heavy=f"early_imports = {early}")

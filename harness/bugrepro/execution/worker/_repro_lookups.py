@@ -1,11 +1,15 @@
 """Notices which packages are looked for."""
 
+import glob
 import os
+import re
 import sys
 
 MYPY = False
 if MYPY:
     from typing import Any, Dict, List, Set, Tuple
+
+ALL = "*"  # all that is installed was searched, as it is for plugins
 
 
 class Lookups(object):
@@ -34,18 +38,30 @@ class Lookups(object):
     def find_distributions(self, context=None):
         # type: (Any) -> List[Any]
         """importlib.metadata calls this."""
-        self.find_spec(getattr(context, "name", None) or "")
+        self.find_spec(getattr(context, "name", None) or ALL)
         return []
 
     def into(self, layer):
         # type: (str) -> List[Dict[str, str]]
         """Those that this folder would have answered."""
         names = {top_name(each.partition("-")[0]) for each in os.listdir(layer)}
+        if has_plugins(layer):
+            names.update([ALL, "pkg_resources"])  # which reads all that is installed as it loads
         return [
             {"preloaded": preloaded, "importer": importer, "wanted": wanted}
             for preloaded, importer, wanted in self.made
             if wanted and wanted in names
         ]
+
+
+def has_plugins(folder):
+    # type: (str) -> bool
+    """Whether it declares entry points other than commands."""
+    for path in glob.glob(os.path.join(folder, "*-info", "entry_points.txt")):
+        with open(path, "rb") as file:
+            if re.search(b"(?m)^\\s*\\[(?!(console|gui)_scripts\\])", file.read()):
+                return True
+    return False
 
 
 def top_name(name):
@@ -69,12 +85,11 @@ class Misses(object):
 
     def find_distributions(self, context=None):
         # type: (Any) -> List[Any]
-        self._names.add(getattr(context, "name", None) or "*")
+        self._names.add(getattr(context, "name", None) or ALL)
         return []
 
     def names(self):
         # type: () -> List[str]
-        """With "*" if all that is installed was searched, as it is for plugins."""
         if "pkg_resources" in sys.modules:
-            self._names.add("*")
+            self._names.add(ALL)
         return sorted(name for name in self._names if name not in sys.modules)
