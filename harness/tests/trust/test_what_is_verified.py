@@ -34,6 +34,7 @@ def double(n):
     worker.join()
     return 2 * n
 """
+SILENCES = "import io, sys\nsys.stderr = io.StringIO()\n"
 IN_POOL = f"""{BROKEN}
 from concurrent.futures import ThreadPoolExecutor
 fail, double = double, lambda n: ThreadPoolExecutor().submit(fail, n)
@@ -45,13 +46,14 @@ fail, double = double, lambda n: ThreadPoolExecutor().submit(fail, n)
     [
         (IN_BACKGROUND.format("threading", "Thread"), "in a thread"),
         (IN_BACKGROUND.format("multiprocessing", "Process"), "in a child process"),
+        (IN_BACKGROUND.format("threading", "Thread") + SILENCES, "in a thread"),
         (IN_POOL, "in a thread"),
         (AMID_OUTPUT, "cannot double, in a thread"),
         (BROKEN + "import atexit\nf, double = double, lambda n: atexit.register(f, n)", "at exit"),
         ("import os\ndouble = lambda n: os._exit(0)", "exited early"),
         ("double = lambda n: exit()", "exited early"),
     ],
-    ids=["thread", "child", "future", "amid-output", "at-exit", "hard-exit", "exit"],
+    ids=["thread", "child", "silenced", "future", "amid-output", "at-exit", "hard-exit", "exit"],
 )
 def test_a_failure_that_only_moved_is_not_fixed(verify, index, make_case, wheel, code, seen):
     index.publish("toy", "1.0", BROKEN)

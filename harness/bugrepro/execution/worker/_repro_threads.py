@@ -1,6 +1,7 @@
 """Prints a thread's uncaught exception in one piece.
 
 From 3.8 on Python writes it word by word, so that what other threads print lands in the middle.
+It also goes to the real standard error, or redirecting sys.stderr would hide it.
 """
 
 import sys
@@ -21,11 +22,12 @@ def watch():
 
     def in_one_piece(failure):
         # type: (Any) -> None
-        if failure.exc_type is SystemExit or failure.thread is None or sys.stderr is None:
+        if failure.exc_type is SystemExit or failure.thread is None:
             usual(failure)
             return
         lines = traceback.format_exception(*failure[:3])
-        sys.stderr.write("Exception in thread %s:\n%s" % (failure.thread.name, "".join(lines)))
-        sys.stderr.flush()
+        for stream in filter(None, {sys.stderr, sys.__stderr__}):
+            stream.write("Exception in thread %s:\n%s" % (failure.thread.name, "".join(lines)))
+            stream.flush()
 
     threading.excepthook = in_one_piece
