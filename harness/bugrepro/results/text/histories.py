@@ -17,6 +17,7 @@ from bugrepro.support.errors import Exit
 from bugrepro.symptoms.verdict import JUDGED, Verdict
 
 _WIDEST_GRID = 4
+_MOST_LISTED = 12
 _FAILING = (Verdict.REPRODUCED, Verdict.DIFFERENT)
 
 
@@ -183,7 +184,13 @@ def _table_of_verdicts(document: Document, cells: Sequence[Cell]) -> None:
 
 
 def _tested(cells: Iterable[Cell]) -> str:
-    return ", ".join(_release(cell) + _counts(cell) for cell in cells)
+    """A long row of single runs is given by its ends and its count."""
+    parts = []
+    for is_repeated, group in groupby(cells, key=lambda cell: cell.runs > 1):
+        names = [_release(cell) + _counts(cell) for cell in group]
+        is_long = not is_repeated and len(names) > _MOST_LISTED
+        parts += [f"{len(names)} from {names[0]} to {names[-1]}"] if is_long else names
+    return ", ".join(parts)
 
 
 def _table_of_measures(document: Document, cells: Sequence[Cell]) -> None:

@@ -1,12 +1,15 @@
 """Turns what a bisection knows into boundaries, and finds what is to blame for each."""
 
 import threading
+from collections.abc import Iterable
 from dataclasses import replace
 
 from bugrepro.execution.trial import TrialResult
 from bugrepro.results.model import Boundary
+from bugrepro.results.ranges import in_stretches
 from bugrepro.results.text.boundaries import few, headline
 from bugrepro.results.text.code import code_headline
+from bugrepro.results.text.rows import stretches
 from bugrepro.search.bisection import Edge, edges
 from bugrepro.search.blame import PYTHON
 from bugrepro.support.errors import Exit, NoAnswer, TransientError
@@ -95,9 +98,8 @@ class Boundaries:
     def _boundary(self, edge: Edge) -> Boundary | None:
         bisection, names = self.bisection, self.names
         between = edge.between(bisection.size)
-        reasons = {
-            names[at]: _reason(bisection.results[at]) for at in between if at in bisection.results
-        }
+        tried = {names[at]: bisection.results[at] for at in between if at in bisection.results}
+        reasons = dict(zip(tried, _reasons(tried.values()), strict=True))
         settled, chance = bisection.is_settled(edge), bisection.miss_chance(edge)
         found = replace(
             self._blamed.get(edge, self.blank),
@@ -161,5 +163,7 @@ class Boundaries:
             session.reporter.note(headline(boundary))
 
 
-def _reason(result: TrialResult) -> str:
-    return f"{result.cell.verdict}: {result.cell.detail}"
+def _reasons(results: Iterable[TrialResult]) -> list[str]:
+    """Neighbours that fail alike get the same words, whatever paths their messages hold."""
+    found = stretches(in_stretches((each.cell, each.fingerprint) for each in results))
+    return [f"{each.verdict}: {each.seen}" for each in found for _ in each.cells]

@@ -46,7 +46,8 @@ class Holding:
         """Those of the positions that can be held. It looks into each new base."""
         wanted = {*untried} - self._never_held - self._checked
         for base in [each for each in self._bases if each not in self._locks]:
-            fitting = self._fitting(base, sorted(wanted - self._served()))
+            unserved = wanted - self._served()
+            fitting = self._fitting(base, sorted(p for p in unserved if self._may_reach(base, p)))
             is_worth_it = not self._locks or len(fitting) >= LEAST_SERVED
             self._locks[base] = fitting if is_worth_it else {}
         return self.waiting(wanted)
@@ -181,6 +182,11 @@ class Holding:
                     found.append([])
                 found[-1].append(at)
         return found
+
+    def _may_reach(self, base: int, at: int) -> bool:
+        """Where a base was too far off for a release, one beyond that base is no better."""
+        tried = self._base_of.get(at, base)
+        return not min(at, base) < tried < max(at, base)
 
     def _served(self) -> set[int]:
         return {at for fitting in list(self._locks.values()) for at in list(fitting)}

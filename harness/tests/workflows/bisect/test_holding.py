@@ -108,3 +108,17 @@ def test_a_newest_release_that_passes_only_when_held_is_named(bisect):
     ran = bisect((BROKEN, ""), (uses_new, OTHER_FAILURE), (uses_new, OTHER_FAILURE), bad="1.0")
     assert ran.found == [("1.1", ["toy"])]
     assert "With its own dependencies, toy 1.2 could not be judged" in ran.out
+
+
+def test_releases_that_one_base_cannot_run_are_not_tried_on_a_base_beyond_it(bisect):
+    old = ("from heavy import old\n" + WORKING, "old = 1")
+    ran = bisect(*[old] * 8, *[(BROKEN, "")] * 2, *[(BROKEN, "", ">=10")] * 5, bad="1.8")
+    assert ran.found == [("1.8", ["toy"])] and ran.verdicts[:8] == ["passed"] * 8
+    assert ran.err.count("toy 1.3 bug.py: different") + ran.err.count("1.3 bug.py: untestable") == 1
+
+
+def test_a_long_history_is_told_briefly(bisect):
+    lacks = "def double(n):\n    from toy import gone\n"  # its error names the environment's path
+    ran = bisect(*[(lacks, "")] * 3, *[(BROKEN, "")] * 16, bad="1.3")
+    assert ran.out.count("Could not judge") == 1 and "Could not judge 1.0, 1.1, 1.2," in ran.out
+    assert "1.3 [3 of 3], 15 from 1.4 to 1.18" in ran.out
