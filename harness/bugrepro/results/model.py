@@ -192,6 +192,7 @@ class Boundary:
     code: Explanation | None = None
     subject: str | None = None  # of the commit that was found
     pull_request: int | None = None  # that brought it
+    backport: str | None = None  # a fix on an older branch, which came out later than `after`
 
     @property
     def begins(self) -> bool:

@@ -176,6 +176,17 @@ def backport_positions(known: Known, points: Sequence[Point]) -> list[int]:
     )
 
 
+def backport_before(edge: Edge, known: Known, points: Sequence[Point]) -> int | None:
+    """The fix before this edge, if all that have it came out later. Nothing then undid it."""
+    found = edges(known)
+    fix = dict(zip(found[1:], found, strict=False)).get(edge)
+    if not (points and edge.introduced and fix):
+        return None
+    assert fix.after is not None and edge.before is not None and edge.after is not None
+    fixed = points[fix.after : edge.before + 1]
+    return fix.after if all(_earlier(points[edge.after], each) for each in fixed) else None
+
+
 def disputed_positions(known: Known, claims: Known) -> list[int]:
     """Where a claim differs from what the neighbours suggest: the ends of each such stretch."""
     judged = sorted(position for position in known if known[position] is not Answer.UNKNOWN)

@@ -38,6 +38,9 @@ def headline(boundary: Boundary, yanked: Collection[str] = ()) -> str:
     between = f"between {what}{before} and {after}"
     if (boundary.miss_chance or 0) > TRUSTED_MISS_CHANCE:
         return f"Perhaps {boundary.kind} {between}, but the bug is too rare to be sure."
+    if boundary.backport:
+        had = "had the fix" if boundary.kind == "introduced" else "made that change"
+        return f"Still there in {what}{after}, which came out before {boundary.backport} {had}."
     is_exact = not (boundary.skipped or boundary.untried or boundary.partial)
     where = f"with the step from {what}{before} to {after}" if is_exact else between
     if by_version and not boundary.package_to_blame:
@@ -128,7 +131,7 @@ def _open_end(boundary: Boundary, release: str) -> str:
 
 
 def _blame(boundary: Boundary) -> list[str]:
-    if not (boundary.before and boundary.after) or boundary.axis == "commit":
+    if not (boundary.before and boundary.after) or boundary.axis == "commit" or boundary.backport:
         return []
     changes = "; ".join(map(str, boundary.culprits))
     if boundary.partial and not changes:

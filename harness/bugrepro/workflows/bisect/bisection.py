@@ -8,6 +8,7 @@ from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.search.bisection import (
     Answer,
     Edge,
+    backport_before,
     backport_positions,
     disputed_positions,
     edges,
@@ -104,6 +105,9 @@ class Bisection(Survey):
     def sides(self, edge: Edge) -> tuple[list[Trial], list[TrialResult]]:
         """Of a closed edge: the trials for swaps, and the results. The earlier side is first."""
         return list(map(self.trial, edge.sides)), [self.results[at] for at in edge.sides]
+
+    def backport_before(self, edge: Edge) -> int | None:
+        return backport_before(edge, self.known, self._branches)
 
     def miss_chance(self, edge: Edge) -> float | None:
         """That the good side has the bug too. None for a bug that showed every time."""

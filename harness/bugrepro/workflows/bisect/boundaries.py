@@ -101,6 +101,7 @@ class Boundaries:
         tried = {names[at]: bisection.results[at] for at in between if at in bisection.results}
         reasons = dict(zip(tried, _reasons(tried.values()), strict=True))
         settled, chance = bisection.is_settled(edge), bisection.miss_chance(edge)
+        backport = bisection.backport_before(edge)
         found = replace(
             self._blamed.get(edge, self.blank),
             kind="introduced" if edge.introduced else "fixed",
@@ -111,6 +112,7 @@ class Boundaries:
             untried=len(between) - len(reasons),
             partial=not settled or (edge.closed and edge not in self._blamed),
             miss_chance=chance and round(chance, 4),
+            backport=None if backport is None else names[backport],
         )
         if not self.case.knows_right:
             found = replace(

@@ -98,6 +98,20 @@ def test_a_backport_and_a_comeback_are_saved_and_matrix_agrees(repro, index, mak
     assert [cell["expected"] for cell in ran.cells] == ["reproduced", "passed"] * 2
 
 
+@pytest.mark.parametrize(
+    ("by_date", "said"),
+    [
+        ("1.0 1.2 1.0.1", "Still there in toy 1.2, which came out before 1.0.1 had the fix."),
+        ("1.0 1.0.1 1.2", "Introduced in toy 1.2; the last good one is 1.0.1."),
+        ("1.0 1.1 1.2 1.0.1", "Introduced in toy 1.2; the last good one is 1.1."),
+    ],
+)
+def test_a_release_older_than_a_backport_is_not_blamed(repro, index, make_case, by_date, said):
+    publish(index, {v: BROKEN if v in ("1.0", "1.2") else WORKING for v in by_date.split()})
+    ran = repro("bisect", make_case())
+    assert said in ran.out and ("Culprit" in ran.out) == said.startswith("Introduced")
+
+
 def test_save_claims_only_what_was_searched_and_keeps_the_flags(repro, index, make_case):
     publish(index, {"1.0": BROKEN, "2.0": WORKING})
     case = make_case()
