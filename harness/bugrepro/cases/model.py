@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,12 @@ class Spec:
     gpu: bool = False  # from the case's `needs`
     assignments: tuple[Assignment, ...] = ()  # from its script
     variant: dict[str, str] = field(default_factory=dict)  # what --vary has set in it
+    secrets: tuple[str, ...] = ()  # names of variables from --env that no file may hold
+
+    @property
+    def without_secrets(self) -> "Spec":
+        variables = {k: v for k, v in self.variables.items() if k not in self.secrets}
+        return replace(self, variables=variables, secrets=())
 
     @property
     def effective_requirements(self) -> tuple[str, ...]:

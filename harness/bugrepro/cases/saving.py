@@ -105,7 +105,7 @@ def _spec(spec: Spec) -> dict[str, Any]:
         "date": None if spec.date == "release" else spec.date,
         "overrides": spec.overrides,
         "without_repairs": spec.without_repairs,
-        "variables": spec.variables,
+        "variables": spec.without_secrets.variables,
     }
 
 

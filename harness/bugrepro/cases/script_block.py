@@ -20,7 +20,7 @@ def script_block(
 ) -> str:
     own = {
         "isolated": isolated,
-        "variables": spec.variables,
+        "variables": spec.without_secrets.variables,
         "overrides": list(spec.overrides),
         "without_repairs": list(spec.without_repairs),
         "inputs": inputs,

@@ -21,6 +21,7 @@ class CaseFlags:
     python: str | None = None
     date: When | None = None
     variables: dict[str, str] = field(default_factory=dict)
+    secrets: tuple[str, ...] = ()  # the names of some of those
     overrides: tuple[str, ...] = ()
     without_repairs: tuple[str, ...] = ()
     no_probe: bool = False
@@ -28,7 +29,7 @@ class CaseFlags:
 
     @property
     def change_what_is_installed(self) -> bool:
-        return replace(self, variables={}, no_probe=False) != CaseFlags()
+        return replace(self, variables={}, secrets=(), no_probe=False) != CaseFlags()
 
     def apply(self, spec: Spec) -> Spec:
         replaced = set(map(name_of, self.requires))
@@ -38,13 +39,14 @@ class CaseFlags:
             python=self.python or spec.python,
             date=self.date or spec.date,
             variables={**spec.variables, **self.variables},
+            secrets=(*spec.secrets, *self.secrets),
             overrides=(*spec.overrides, *self.overrides),
             without_repairs=(*spec.without_repairs, *self.without_repairs),
         )
 
     def apply_to_pins(self, case: Case) -> Case:
         """The case with these flags applied. Pins that have locks take only the variables."""
-        variables = CaseFlags(variables=self.variables)
+        variables = CaseFlags(variables=self.variables, secrets=self.secrets)
         pins = {
             name: replace(
                 pin, spec=(self if case.lone and name == REPORTED else variables).apply(pin.spec)

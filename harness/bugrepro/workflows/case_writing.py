@@ -14,12 +14,14 @@ from bugrepro.cases.pytest_files import SETTINGS
 from bugrepro.cases.saved_inputs import NEAREST, SMALLEST
 from bugrepro.cases.saving import case_document
 from bugrepro.cases.script_table import SCRIPT_BLOCK
+from bugrepro.cases.targets import CaseFlags
 from bugrepro.environments.planning.locks import Lock, render_lock
 from bugrepro.execution.session import Session
 from bugrepro.execution.trial import Trial, TrialResult
 from bugrepro.results.model import NewCase, Trigger
 from bugrepro.results.text.document import Document
 from bugrepro.results.text.triggers import trigger_headline
+from bugrepro.support.credentials import tokens_among, unsaved_secret
 from bugrepro.support.errors import UsageError
 from bugrepro.support.files import create_folder, write_tree
 from bugrepro.symptoms.odds import Risk
@@ -57,6 +59,9 @@ def write_case(
         "README.md": readme(case, seen.detail),
         **{f"locks/{n}.txt": render_lock(v, pins[n].spec).encode() for n, v in locks.items()},
     }
+    for value in tokens_among([reported.spec.variables[name] for name in reported.spec.secrets]):
+        for name in ("case.toml", "README.md"):  # the error may quote it, and "..." matches that
+            files[name] = files[name].replace(value.encode(), b"...")
     if (trigger := session.results.trigger) and trigger.rule:
         files["README.md"] += f"\n{_about_inputs(trigger)}".encode()
         scripts = {SMALLEST: trigger.smallest, NEAREST: trigger.nearest}
@@ -72,13 +77,14 @@ def write_case(
             "name. Rename it."
         )
     modes = {name: mode for name, mode in beside.modes.items() if name != lone.script}
-    _try_out(session, folder, used | files, modes)
+    _try_out(session, folder, used | files, modes, reported.spec)
     create_folder(folder, used | files, modes)
     search = session.replay(
         "bisect", replace(case, path=folder, name=folder.name), "--save", flags=False
     )
     found = tuple(f"symptom: {symptom}" for symptom in case.symptoms)
-    return NewCase(str(folder), found, (README_LEFT,), (search,))
+    left = (README_LEFT, *map(unsaved_secret, reported.spec.secrets))
+    return NewCase(str(folder), found, left, (search,))
 
 
 def readme(case: Case, seen: str) -> bytes:
@@ -106,13 +112,16 @@ def _with_python_and_date(session: Session, spec: Spec, lock: Lock) -> Spec:
 
 
 def _try_out(
-    session: Session, folder: Path, files: dict[str, bytes], modes: dict[str, int]
+    session: Session, folder: Path, files: dict[str, bytes], modes: dict[str, int], given: Spec
 ) -> None:
     """As it will be read and run: a symptom that fitted only the first run must not be saved."""
     with tempfile.TemporaryDirectory() as scratch:
         write_tree(draft := Path(scratch, folder.resolve().name), files, modes)
         # It stays on the backend on which it has just run.
         case = replace(load_case(draft), isolated=session.engine.settings.isolates)
+        case = CaseFlags(variables={n: given.variables[n] for n in given.secrets}).apply_to_pins(
+            case
+        )
         trial = pin_trial(session, case, case.pin())
         replay = session.replay("run", replace(case, path=folder), flags=False)
         [second] = session.run_trials(

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from dataclasses import replace
 
 from bugrepro.cases.keywords import as_call
 from bugrepro.cases.model import INPUTS
@@ -15,7 +16,7 @@ from bugrepro.execution.session import Session
 from bugrepro.execution.trial import Trial
 from bugrepro.results.model import Results
 from bugrepro.results.text.document import Document
-from bugrepro.support.credentials import without_secrets
+from bugrepro.support.credentials import unsaved_secret, without_secrets
 from bugrepro.support.errors import Exit, UsageError
 from bugrepro.support.files import bundled, check_vacant, create_folder, file_sha256
 from bugrepro.support.python_versions import minor_of
@@ -33,6 +34,9 @@ def export(session: Session, options: ExportOptions) -> Results:
     check_vacant(folder := options.folder)
     session.add_case(case)
     engine, trial = session.engine, pin_trial(session, case, case.pin(options.one_pin))
+    for name in trial.spec.secrets:
+        session.remark(unsaved_secret(name))
+    trial = replace(trial, spec=trial.spec.without_secrets)
     lock = session.lock_of(trial)
     job = engine.job(trial, lock)
     hashes = {value for package in lock.packages for value in package.hashes}

@@ -85,6 +85,7 @@ class Installing(Options):
     def case_flags(self) -> "CaseFlags":
         from bugrepro.cases.model import name_of
         from bugrepro.cases.targets import CaseFlags
+        from bugrepro.support.credentials import is_secret
 
         lists = [each for each in self.requires if not isinstance(each, str)]
         named = [each for each in self.requires if isinstance(each, str)]
@@ -96,6 +97,7 @@ class Installing(Options):
             python=self.python or next((each.python for each in lists if each.python), None),
             date=self.date,
             variables=dict(self.env),
+            secrets=tuple(name for name, value in self.env if is_secret(name, value)),
             overrides=self.override,
             without_repairs=self.without_repair,
             no_probe=self.to(Running).no_probe,

@@ -1,7 +1,6 @@
 """What results must not tell of this machine and its user, by where they go."""
 
 import os
-import re
 import sys
 import tempfile
 from pathlib import Path
@@ -9,6 +8,7 @@ from urllib.request import getproxies_environment
 
 from bugrepro.results.model import Cell, Results, TriageInfo
 from bugrepro.results.privacy import Private, without_private
+from bugrepro.support.credentials import is_secret
 from bugrepro.support.settings import FROM_UV, Settings
 from bugrepro.workflows.options import Command, Environments, Installing, Outputs, TriageOptions
 
@@ -17,10 +17,6 @@ _PATH_VARIABLES = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
 )
 _DOCKER_VOLUME = "/repro"
-_SECRET_NAME = re.compile(
-    r"(?i)(.*_)?(\w*TOKEN|(API)?KEY|SECRET|PASS(WORD)?|AUTH|CREDENTIALS?)(_.*)?"
-)
-_SHORTEST_UNNAMED_SECRET = 16
 # These are for whoever ran the command, and no comment shows them.
 _FOR_THE_USER = {(Cell, "log"), (Cell, "replay"), (Results, "new_case"), (TriageInfo, "report")}
 
@@ -45,11 +41,10 @@ def fit_for_a_page(results: Results, options: Command) -> Results:
 
 def _secrets(options: Command) -> list[str]:
     found = [os.environ.get(name, "") for name in ("GH_TOKEN", "GITHUB_TOKEN")]
-    # A short value may be a release's number, which other commands' results must keep.
-    shortest = 0 if isinstance(options, TriageOptions) else _SHORTEST_UNNAMED_SECRET
     for name, value in options.to(Installing).env:
-        is_passed_on = os.environ.get(name) == value and len(value) >= shortest
-        found += [value] if is_passed_on or _SECRET_NAME.fullmatch(name) else []
+        # A short value may be a release's number, which other commands' results must keep.
+        is_passed_on = isinstance(options, TriageOptions) and os.environ.get(name) == value
+        found += [value] if is_passed_on or is_secret(name, value) else []
     return list(filter(None, found))
 
 

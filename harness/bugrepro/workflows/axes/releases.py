@@ -99,8 +99,8 @@ class ReleaseAxis(Axis[Release]):
     @functools.cached_property
     def earlier_history(self) -> History | None:
         """The case's history of this package in these very environments."""
-        own = self.history
-        alike = [h for h in self.case.histories if (h.package, h.spec) == (own.package, own.spec)]
+        own, spec = self.history, self.history.spec.without_secrets
+        alike = [h for h in self.case.histories if (h.package, h.spec) == (own.package, spec)]
         return min(alike, key=lambda history: history.name != own.name, default=None)
 
     def claim(self, point: Release) -> Verdict | None:
