@@ -42,7 +42,8 @@ def assess(trial: Trial, job: Job, made: Runs) -> Assessment:
         return Assessment(untestable(Reason.SHADOWED, detail, outcomes[0]))
     probe = made.unhealthy if trial.case.probe else None
     unhealthy = probe.describe() if probe else None
-    judged = judge(outcomes, trial.symptoms, script_of(job), unhealthy)
+    modules = made.modules.get(job.subject or "", [])
+    judged = judge(outcomes, trial.symptoms, script_of(job), unhealthy, modules)
     if probe and judged.verdict is Verdict.UNTESTABLE and not judged.transient:
         advice = _advice_on(probe, made) if trial.learn else ""
         judged = replace(judged, detail=judged.detail + advice, transient=may_not_recur(probe))

@@ -27,6 +27,7 @@ _FAILED_TESTS = {
 }
 _CHAINED = re.compile(r"(another exception occurred|cause of the following exception):\n\n$")
 _TRACEBACK = re.compile(rf"{HEADER.pattern}:\n((?:[ ].*\n)+)(?:[\w.<>]*\.)?(\w+)(?::[ \n]*(.*))?")
+_CASE_FOLDER = re.compile(r'File "[^"\n]*/scratch/case/')  # the worker's; its own frames omit that
 _CRASH = re.compile(r"Fatal Python error: (Segm|Abor|Floa|Bus |Ille)")
 _SIGNALS = {
     "Segm": "SIGSEGV",
@@ -85,7 +86,7 @@ def _starts_a_child(file: str, function: str) -> bool:
 
 
 def _stack(text: str) -> tuple[Frame, ...]:
-    frames = frames_in(text.split("\n"))
+    frames = frames_in(_CASE_FOLDER.sub('File "', text).split("\n"))
     return tuple(Frame(each.file, each.line, each.function, each.code) for each in frames)
 
 

@@ -54,7 +54,7 @@ class Failure(Symptom):
         if transient_cause(outcome) and (outcome.disk_full or not self._names_its_cause()):
             return
         for failure in self._failures(outcome, script):
-            # A thread or a child has none of the script's frames.
+            # The statement that started a thread or a child is not on its stack.
             wanted = replace(self, line=None, statements=()) if failure.where else self
             if wanted._shows_in(failure) and wanted._is_at_its_line(failure, script):
                 near = wanted._difference(failure, script) if wanted.recorded else ""

@@ -1,10 +1,10 @@
 """From the outcomes of a script's runs to one verdict. No I/O."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from bugrepro.symptoms.checks import catch_all_around, expects_an_error
+from bugrepro.symptoms.checks import catch_all_around, expects_an_error, lines_that_decide
 from bugrepro.symptoms.failures import Failure
 from bugrepro.symptoms.kinds import find_match
 from bugrepro.symptoms.measure import Measure
@@ -47,8 +47,9 @@ def judge(
     symptoms: Sequence[Symptom],
     script: Script,
     unhealthy: str | None = None,
+    modules: Collection[str] = (),
 ) -> Judgement:
-    """`unhealthy` is how the health probe failed in this environment, if it did."""
+    """`unhealthy` is how the health probe failed here, if it did. `modules` are the package's."""
     failures = [symptom for symptom in symptoms if isinstance(symptom, Failure)]
     counting = [symptom for symptom in failures if symptom.during] if unhealthy else symptoms
     matches = [shown_in(outcome, counting, script) for outcome in outcomes]
@@ -58,12 +59,12 @@ def judge(
         if fault := transient_cause(outcome):
             detail = f"{fault}: {script.causes(outcome)[0].describe()}"
             return untestable(Reason.FAULT, detail, outcome)
-    failed = [
-        outcome
-        for outcome in outcomes
-        if not outcome.finished
-        or any(symptom.is_related(each) for each in outcome.background for symptom in failures)
-    ]
+
+    def counts(background: Outcome) -> bool:
+        is_related = any(symptom.is_related(background) for symptom in failures)
+        return is_related or bool(symptoms and _is_under_test(background, script, modules))
+
+    failed = [each for each in outcomes if not each.finished or any(map(counts, each.background))]
     observations = [each for each in symptoms if isinstance(each, Observation) and not unhealthy]
     findings = [each.judge(outcomes, script) for each in observations]
     found = min(findings, key=lambda each: _ORDER.index(each.verdict), default=None)
@@ -86,6 +87,15 @@ def judge(
     detail = "; also ".join([first + where, *others])
     seen = _failure(failed[0], script).describe() + where
     return Judgement(verdict, detail, failed[0], other_failures=tuple(others), seen=seen)
+
+
+def _is_under_test(failure: Outcome, script: Script, modules: Collection[str]) -> bool:
+    """Whether a thread or a child failed in the script or the package, and not on purpose."""
+    raises = any(f.file == script.name and f.code.startswith("raise") for f in failure.frames[-1:])
+    if raises and not lines_that_decide(script.source, script.lines(failure)):
+        return False
+    paths = tuple(f"{name.replace('.', '/')}{end}" for name in modules for end in ("/", ".py"))
+    return any(script.owns(f) or (f.installed_as or "").startswith(paths) for f in failure.frames)
 
 
 def shown_in(outcome: Outcome, symptoms: Sequence[Symptom], script: Script) -> Sighting | None:

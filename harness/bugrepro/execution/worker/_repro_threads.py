@@ -1,7 +1,7 @@
-"""Prints a thread's uncaught exception in one piece.
+"""Prints a thread's uncaught exception to the real standard error, in one piece.
 
 From 3.8 on Python writes it word by word, so that what other threads print lands in the middle.
-It also goes to the real standard error, or redirecting sys.stderr would hide it.
+A hook, such as pytest's, or a redirected sys.stderr would hide it.
 """
 
 import sys
@@ -14,20 +14,28 @@ if MYPY:
 
 def watch():
     # type: () -> None
-    """Does nothing until something has imported threading, and leaves a script's own hook alone."""
+    """Does nothing until something has imported threading."""
     threading = sys.modules.get("threading")  # type: Any
-    usual = getattr(threading, "excepthook", None)  # type: Any
-    if getattr(usual, "__module__", None) != "_thread":
+    # Each new thread asks this for what calls the hook. Replacing the hook cannot get round it.
+    usual = getattr(threading, "_make_invoke_excepthook", None)  # type: Any
+    if getattr(usual, "__module__", None) != "threading":
         return
 
-    def in_one_piece(failure):
-        # type: (Any) -> None
-        if failure.exc_type is SystemExit or failure.thread is None:
-            usual(failure)
-            return
-        lines = traceback.format_exception(*failure[:3])
-        for stream in filter(None, {sys.stderr, sys.__stderr__}):
-            stream.write("Exception in thread %s:\n%s" % (failure.thread.name, "".join(lines)))
-            stream.flush()
+    def make():
+        # type: () -> Any
+        call_the_hook = usual()
 
-    threading.excepthook = in_one_piece
+        def tell(thread):
+            # type: (Any) -> None
+            has_a_hook = getattr(threading.excepthook, "__module__", None) != "_thread"
+            if sys.exc_info()[0] is not SystemExit:
+                text = "Exception in thread %s:\n%s" % (thread.name, traceback.format_exc())
+                for stream in filter(None, {sys.__stderr__, None if has_a_hook else sys.stderr}):
+                    stream.write(text)
+                    stream.flush()
+            if has_a_hook:
+                call_the_hook(thread)
+
+        return tell
+
+    threading._make_invoke_excepthook = make
