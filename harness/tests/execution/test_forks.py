@@ -69,6 +69,7 @@ def test_a_dependency_that_imports_the_package_gets_each_release(bisect, heavy):
     [
         "try:\n    import toy\n    has_toy = True\nexcept ImportError:\n    has_toy = False",
         "import importlib.util\nhas_toy = importlib.util.find_spec('toy')",
+        "import pkgutil\nhas_toy = 'toy' in [each.name for each in pkgutil.iter_modules()]",
         "import importlib.metadata as m\nhas_toy = list(m.distributions(name='Toy'))",
     ],
 )

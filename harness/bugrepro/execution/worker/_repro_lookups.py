@@ -10,6 +10,7 @@ if MYPY:
     from typing import Any, Dict, List, Set, Tuple
 
 ALL = "*"  # all that is installed was searched, as it is for plugins
+FILES = "/"  # the files of site-packages were listed
 
 
 class Lookups(object):
@@ -23,6 +24,19 @@ class Lookups(object):
         # type: () -> None
         self.preloading = ""
         self.made = set()  # type: Set[Tuple[str, str, str]]
+
+    def start(self):
+        # type: () -> None
+        finder = self  # type: Any
+        sys.meta_path.insert(0, finder)
+        if hasattr(sys, "addaudithook") and not self.made:
+            sys.addaudithook(self.hear)  # it cannot be removed
+
+    def stop(self):
+        # type: () -> None
+        finder = self  # type: Any
+        sys.meta_path[:] = [each for each in sys.meta_path if each is not finder]
+        self.preloading = ""
 
     def find_spec(self, name, path=None, target=None):
         # type: (str, Any, Any) -> None
@@ -41,10 +55,19 @@ class Lookups(object):
         self.find_spec(getattr(context, "name", None) or ALL)
         return []
 
+    def hear(self, event, arguments):
+        # type: (str, Any) -> None
+        """An audit hook, for a module that lists what is installed by itself, as pkgutil does."""
+        if self.preloading and event in ("os.listdir", "os.scandir"):
+            lister = str(sys._getframe(1).f_globals.get("__name__"))
+            is_known = "importlib" in lister or lister == "pkg_resources"
+            if not is_known and str(arguments[0]).rstrip("/").endswith("/site-packages"):
+                self.find_spec(FILES)
+
     def into(self, layer):
         # type: (str) -> List[Dict[str, str]]
         """Those that this folder would have answered."""
-        names = {top_name(each.partition("-")[0]) for each in os.listdir(layer)}
+        names = {top_name(each.partition("-")[0]) for each in os.listdir(layer)} | {FILES}
         if has_plugins(layer):
             names.update([ALL, "pkg_resources"])  # which reads all that is installed as it loads
         return [

@@ -42,8 +42,7 @@ def hide_the_worker(modules_at_start):
 def preload(names, lookups):
     # type: (List[str], _repro_lookups.Lookups) -> None
     """A module that fails here, as those of the layer do, is imported by each fork."""
-    finder = lookups  # type: Any
-    sys.meta_path.insert(0, finder)
+    lookups.start()
     broken = set()  # type: Set[str]
     for name in map(_repro_values.native, names):
         top = lookups.preloading = name.partition(".")[0]
@@ -53,6 +52,6 @@ def preload(names, lookups):
             except Exception:
                 if top not in sys.modules:
                     broken.add(top)
-    sys.meta_path[:] = [each for each in sys.meta_path if each is not finder]
+    lookups.stop()
     # Otherwise a fork's first full collection copies every page of the framework's objects.
     getattr(gc, "freeze", gc.collect)()
