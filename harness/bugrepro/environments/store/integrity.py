@@ -18,7 +18,7 @@ def _walk(folder: str) -> Iterator[os.DirEntry[str]]:
         return
     for entry in entries:
         # The ".pyc.<number>" of a file that Python is still writing is bytecode too.
-        if entry.name == "__pycache__" or ".pyc" in entry.name:
+        if ".pyc" in entry.name or entry.name.endswith(".pyo"):
             continue
         if entry.is_dir(follow_symlinks=False):
             yield from _walk(entry.path)

@@ -21,7 +21,8 @@ class Scratch(object):
         self.folder = os.path.join(self.top, "case")
         self.files = {}  # type: Dict[str, bytes]
         self.pristine = os.path.join(private, "pristine")
-        for name, variable in (("home", "HOME"), ("tmp", "TMPDIR")):
+        # Numba would keep compiled code in the environment, and reuse it for another release.
+        for name, variable in (("home", "HOME"), ("tmp", "TMPDIR"), ("numba", "NUMBA_CACHE_DIR")):
             os.makedirs(os.path.join(self.top, name))
             if variable not in own_variables:
                 os.environ[variable] = os.path.join(self.top, name)

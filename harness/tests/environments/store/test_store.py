@@ -170,6 +170,12 @@ def test_a_script_that_writes_to_its_environment_changes_no_verdict(repro, case,
     assert "toy/__init__.py" in ran.cells[0]["detail"]
 
 
+def test_a_cache_beside_the_bytecode_is_a_write_too(repro, case, make_case):
+    keeps = "import os, toy\nopen(os.path.dirname(toy.__cached__) + '/toy.cache', 'w')"
+    ran = repro("run", make_case(script=keeps, name="keeps"))
+    assert ran.verdicts == ["untestable"] and "__pycache__/toy.cache" in ran.cells[0]["detail"]
+
+
 @pytest.mark.slow
 def test_a_write_to_the_shared_python_changes_no_verdict(repro, case, make_case, cache):
     (cache / "pythons").unlink()  # other tests use those
