@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from packaging.version import Version
 
 from bugrepro.cases.model import History, Spec
-from bugrepro.results.model import Cell, Results, Source, Span, TriageInfo, place_of
+from bugrepro.results.model import Boundary, Cell, Results, Source, Span, TriageInfo, place_of
 from bugrepro.results.namesakes import renamed, with_unique_case_names
 from bugrepro.results.ranges import spans
 from bugrepro.support import values
@@ -126,7 +126,7 @@ def _merge(sources: Sequence[Source]) -> tuple[Results, list[str], list[str]]:
         complete=not gaps,
         cells=cells,
         boundaries=_latest(
-            (part.boundaries for part in parts),
+            (_current_boundaries(part, parts[at + 1 :]) for at, part in enumerate(parts)),
             lambda b: (b.case, b.axis, b.package, b.history or b.package),
         ),
         ranges=_ranges([part.ranges for part in parts if part.ranges and not part.shard], cells),
@@ -155,6 +155,12 @@ def _merge(sources: Sequence[Source]) -> tuple[Results, list[str], list[str]]:
         cache=_only(part.cache for part in parts),
     )
     return results, gaps, conflicts
+
+
+def _current_boundaries(part: Results, later: Sequence[Results]) -> list[Boundary]:
+    """The commit that a gate blamed is set aside together with its row."""
+    judged_again = {row.case for each in later for row in each.gate or ()} if part.gate else set()
+    return [each for each in part.boundaries or () if each.case not in judged_again]
 
 
 def _cells(sources: Sequence[Source]) -> tuple[list[Cell], list[str]]:

@@ -9,7 +9,9 @@ from bugrepro.results.model import Results, Source
 
 def with_unique_case_names(sources: Sequence[Source]) -> list[Source]:
     """Where one name stands for several scripts, each gets the name of the first file it is in."""
-    scripts = [_scripts_of(source.results) for source in sources]
+    abouts = [about for source in reversed(sources) for about in source.results.cases]
+    first_learnt = {about.code: about.learnt for about in abouts if about.learnt}
+    scripts = [_scripts_of(source.results, first_learnt) for source in sources]
     files: dict[str, dict[str, str]] = {}
     for source, own in zip(sources, scripts, strict=True):
         for case, script in own.items():
@@ -21,9 +23,13 @@ def with_unique_case_names(sources: Sequence[Source]) -> list[Source]:
     return found
 
 
-def _scripts_of(results: Results) -> dict[str, str]:
-    """What identifies each lone script, and each report of a backlog."""
-    scripts = {about.case: _without_comments(about.code) for about in results.cases if about.code}
+def _scripts_of(results: Results, first_learnt: dict[str | None, str]) -> dict[str, str]:
+    """What identifies each report of a backlog, and each lone script with the bug that it shows."""
+    scripts = {}
+    for about in results.cases:
+        if about.code:
+            other_bug = "" if about.learnt in (None, first_learnt.get(about.code)) else about.learnt
+            scripts[about.case] = f"{_without_comments(about.code)}\n{other_bug}"
     return scripts | {t.case: f"{t.report}\n{t.script}" for t in results.triages or ()}
 
 

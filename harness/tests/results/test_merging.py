@@ -13,7 +13,17 @@ from hypothesis import strategies as st
 from bugrepro.cli import main
 from bugrepro.results.formats import to_json
 from bugrepro.results.merging import merge
-from bugrepro.results.model import CaseInfo, Cell, Results, Source, Status, TriageInfo
+from bugrepro.results.model import (
+    Boundary,
+    CaseInfo,
+    Cell,
+    GateRow,
+    GateState,
+    Results,
+    Source,
+    Status,
+    TriageInfo,
+)
 from bugrepro.symptoms.verdict import Verdict
 
 STORED = sorted((Path(__file__).parents[1] / "fixtures").glob("*/**/*.json"))
@@ -135,6 +145,24 @@ def test_different_scripts_with_one_name_are_kept_apart():
     other = source("c", Verdict.REPRODUCED, cases=[CaseInfo("bug", code="other()")])
     assert cases(one, saved) == ["bug"]
     assert cases(one, saved, other) == ["bug (a)", "bug (c)"]
+    first, second = (
+        source(name, Verdict.PASSED, cases=[CaseInfo("bug", code="one()", learnt=name)])
+        for name in ("KeyError", "OSError")
+    )
+    assert cases(one, first) == ["bug"] and cases(first, second) == [
+        "bug (KeyError)",
+        "bug (OSError)",
+    ]
     may = source("may", Verdict.PASSED, triages=[TriageInfo(report="1.md", case="bug")])
     june = source("june", Verdict.REPRODUCED, triages=[TriageInfo(report="2.md", case="bug")])
     assert cases(may, june) == ["bug (may)", "bug (june)"]
+
+
+def test_a_blamed_commit_goes_with_the_gate_that_a_later_one_replaces():
+    def gate(state, boundaries):
+        rows = [GateRow("bug", GateState(state))]
+        return Source(f"{state}.json", Results(complete=True, gate=rows, boundaries=boundaries))
+
+    blamed = [Boundary("bug", "commit", "toy", "introduced", "abc", "def")]
+    back, fixed = gate("came-back", blamed), gate("still-fixed", None)
+    assert merge([back, fixed]).boundaries is None and merge([fixed, back]).boundaries == blamed
