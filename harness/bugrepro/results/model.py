@@ -435,6 +435,7 @@ class AxisInfo:
     replay: str = ""
     # Where nothing says what is right: how far out the script does as on the known-bad point.
     open_ends: tuple[Boundary, ...] = ()
+    not_run: tuple[str, ...] | None = None  # the releases that a bisect left out
 
 
 @dataclass(frozen=True)

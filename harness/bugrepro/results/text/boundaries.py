@@ -5,6 +5,7 @@ from itertools import groupby
 from textwrap import shorten
 
 from bugrepro.results.model import PRE_RELEASE, Boundary, Cell, Change
+from bugrepro.results.text.document import without_folders
 
 # Above this chance that the good side only got lucky, a boundary is a guess.
 from bugrepro.symptoms.odds import TRUSTED_MISS_CHANCE
@@ -87,7 +88,7 @@ def what_was_held(cells: Sequence[Cell]) -> str:
 
 
 def few(names: Sequence[str]) -> str:
-    return ", ".join(names) if len(names) <= 12 else f"{names[0]} to {names[-1]}"
+    return ", ".join(names) if len(names) <= 12 else f"{len(names)} from {names[0]} to {names[-1]}"
 
 
 def from_to(first: str, last: str) -> str:
@@ -168,7 +169,7 @@ def _not_judged(boundary: Boundary) -> list[str]:
     tried = [item for item in boundary.reasons.items() if item[0] not in boundary.left_out]
     lines = [
         f"Could not judge {few([name for name, _ in group])}{_because(reason)}"
-        for reason, group in groupby(tried, key=lambda item: item[1])
+        for reason, group in groupby(tried, key=lambda item: without_folders(item[1]))
     ]
     if unexplained := [name for name in boundary.skipped if name not in boundary.reasons]:
         lines.append(f"Could not judge {few(unexplained)}")

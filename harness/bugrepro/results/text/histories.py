@@ -1,5 +1,6 @@
 """Grids, ranges and boundaries, in words."""
 
+from bisect import bisect
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
@@ -144,7 +145,7 @@ def _describe_search(
         document.say(f"Held at every release: {', '.join(axis.held)}.")
     if held := what_was_held(cells):
         document.say(held)
-    describe_boundaries(document, boundaries, cells)
+    describe_boundaries(document, boundaries, cells, axis.not_run)
     if axis.size:
         unit = {"date": "days", "nightly": "nightly builds", "python": "Pythons"}.get(
             axis.kind, f"{axis.kind}s"
@@ -156,7 +157,10 @@ def _describe_search(
 
 
 def describe_boundaries(
-    document: Document, boundaries: Sequence[Boundary], cells: Sequence[Cell]
+    document: Document,
+    boundaries: Sequence[Boundary],
+    cells: Sequence[Cell],
+    not_run: Sequence[str] | None = None,
 ) -> None:
     yanked = {str(cell.release) for cell in cells if cell.yanked}
     for boundary in boundaries:
@@ -165,31 +169,44 @@ def describe_boundaries(
         if boundary.code:
             document.say(code_headline(boundary.code))
             show_diffs(document, boundary.code)
-    _table_of_verdicts(document, cells)
+    _table_of_verdicts(document, cells, not_run)
     _table_of_measures(document, cells)
     document.items(_remarks(cells))
 
 
-def _table_of_verdicts(document: Document, cells: Sequence[Cell]) -> None:
+def _table_of_verdicts(
+    document: Document, cells: Sequence[Cell], not_run: Sequence[str] | None
+) -> None:
     """Where one verdict stands for several failures, each gets a row that says what it is."""
     found = stretches(cells)
     failures = {(each.verdict, each.seen) for each in found if each.verdict in _FAILING}
     if len(failures) > len({verdict for verdict, _ in failures}):
         rows: list[tuple[str, ...]] = [("verdict", "tested", "what happens")]
-        rows += [(each.verdict.value, _tested(each.cells), in_short(each.seen)) for each in found]
+        rows += [
+            (each.verdict.value, _tested(each.cells, not_run), in_short(each.seen))
+            for each in found
+        ]
     else:
         groups = groupby(cells, key=lambda cell: cell.verdict)
-        rows = [("verdict", "tested"), *((verdict.value, _tested(own)) for verdict, own in groups)]
+        rows = [
+            ("verdict", "tested"),
+            *((verdict.value, _tested(own, not_run)) for verdict, own in groups),
+        ]
     document.table(rows, wrap=True)
 
 
-def _tested(cells: Iterable[Cell]) -> str:
-    """A long row of single runs is given by its ends and its count."""
-    parts = []
-    for is_repeated, group in groupby(cells, key=lambda cell: cell.runs > 1):
+def _tested(cells: Iterable[Cell], not_run: Sequence[str] | None) -> str:
+    """A long row of single runs with no gap is given by its ends."""
+    gaps, parts = sorted(map(version_order, not_run or ())), []
+
+    def row_of(cell: Cell) -> int | str:
+        is_plain = not_run is not None and cell.runs <= 1 and not cell.yanked
+        return bisect(gaps, version_order(cell.point)) if is_plain else cell.point
+
+    for _, group in groupby(cells, key=row_of):
         names = [_release(cell) + _counts(cell) for cell in group]
-        is_long = not is_repeated and len(names) > _MOST_LISTED
-        parts += [f"{len(names)} from {names[0]} to {names[-1]}"] if is_long else names
+        is_long = len(names) > _MOST_LISTED
+        parts += [f"all {len(names)} from {names[0]} to {names[-1]}"] if is_long else names
     return ", ".join(parts)
 
 

@@ -23,7 +23,7 @@ def stretches(cells: Sequence[Cell], preferred: str | None = None) -> list[Stret
     words: dict[tuple[Verdict, str], str] = {}
     for cell in cells:
         if _behaviour(cell) not in words or cell.point == preferred:
-            words[_behaviour(cell)] = _what_was_seen(cell)
+            words[_behaviour(cell)] = what_was_seen(cell)
     rows = groupby(cells, key=lambda cell: (cell.verdict, words[_behaviour(cell)]))
     return [Stretch(verdict, seen, list(group)) for (verdict, seen), group in rows]
 
@@ -36,7 +36,7 @@ def _behaviour(cell: Cell) -> tuple[Verdict, str]:
     return cell.verdict, cell.behaves_like or cell.point
 
 
-def _what_was_seen(cell: Cell) -> str:
+def what_was_seen(cell: Cell) -> str:
     """Where its runs did not all do one thing, the detail has the counts and the other failures."""
     is_steady = cell.sightings in (0, cell.runs) and not cell.other_failures
     if cell.seen and is_steady and cell.verdict not in (Verdict.FLAKY, Verdict.UNTESTABLE):

@@ -1,15 +1,12 @@
 """Turns what a bisection knows into boundaries, and finds what is to blame for each."""
 
 import threading
-from collections.abc import Iterable
 from dataclasses import replace
 
-from bugrepro.execution.trial import TrialResult
 from bugrepro.results.model import Boundary
-from bugrepro.results.ranges import in_stretches
 from bugrepro.results.text.boundaries import few, headline
 from bugrepro.results.text.code import code_headline
-from bugrepro.results.text.rows import stretches
+from bugrepro.results.text.rows import what_was_seen
 from bugrepro.search.bisection import Edge, edges
 from bugrepro.search.blame import PYTHON
 from bugrepro.support.errors import Exit, NoAnswer, TransientError
@@ -98,8 +95,8 @@ class Boundaries:
     def _boundary(self, edge: Edge) -> Boundary | None:
         bisection, names = self.bisection, self.names
         between = edge.between(bisection.size)
-        tried = {names[at]: bisection.results[at] for at in between if at in bisection.results}
-        reasons = dict(zip(tried, _reasons(tried.values()), strict=True))
+        cells = {names[at]: bisection.results[at].cell for at in between if at in bisection.results}
+        reasons = {name: f"{cell.verdict}: {what_was_seen(cell)}" for name, cell in cells.items()}
         settled, chance = bisection.is_settled(edge), bisection.miss_chance(edge)
         backport = bisection.backport_before(edge)
         found = replace(
@@ -119,8 +116,8 @@ class Boundaries:
                 found, kind="changed", bad_side="after" if edge.introduced else "before"
             )
         if edge.closed and any(isinstance(each, Observation) for each in self.case.symptoms):
-            cells = (bisection.results[at].cell for at in edge.sides)
-            found = replace(found, seen={cell.point: cell.detail for cell in cells})
+            sides = (bisection.results[at].cell for at in edge.sides)
+            found = replace(found, seen={cell.point: cell.detail for cell in sides})
         if (chance or 0) > TRUSTED_MISS_CHANCE:
             found = replace(found, blame="unconfirmed")
         return bisection.axis.amend(edge, found, bisection.results)
@@ -163,9 +160,3 @@ class Boundaries:
         self._update()
         if boundary := self._boundary(edge):
             session.reporter.note(headline(boundary))
-
-
-def _reasons(results: Iterable[TrialResult]) -> list[str]:
-    """Neighbours that fail alike get the same words, whatever paths their messages hold."""
-    found = stretches(in_stretches((each.cell, each.fingerprint) for each in results))
-    return [f"{each.verdict}: {each.seen}" for each in found for _ in each.cells]

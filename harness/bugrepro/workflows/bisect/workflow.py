@@ -127,8 +127,11 @@ def _search(search: Search[Any], found: Boundaries, options: BisectOptions) -> N
         runs = ((bisection.results[at].cell, bisection.results[at].fingerprint) for at in tried)
         results.cells = [*in_stretches(runs), *further]
         again = session.replay("bisect", axis.case, *search.arguments, *axis.flags)
-        results.axes = [replace(axis.info(), replay=again, open_ends=found.open_ends)]
+        results.axes = [info := replace(axis.info(), replay=again, open_ends=found.open_ends)]
         if found.edges and isinstance(axis, ReleaseAxis) and not axis.is_of_nightlies:
+            results.axes = [
+                replace(info, not_run=tuple(found.names[at] for at in bisection.untried))
+            ]
             versions = [release.version for release in axis.points]
             results.ranges = spans(axis.case.name, axis.history, versions, _verdicts(bisection))
     if good is not None and search.needs_good and not results.boundaries:

@@ -8,6 +8,7 @@ from toy import BROKEN, OTHER_FAILURE, WORKING
 
 pytestmark = pytest.mark.slow
 
+COMPILED = "cp311-cp311-manylinux2014_x86_64"
 FROM_HEAVY = "from heavy import double\n"
 
 
@@ -117,8 +118,17 @@ def test_releases_that_one_base_cannot_run_are_not_tried_on_a_base_beyond_it(bis
     assert ran.err.count("toy 1.3 bug.py: different") + ran.err.count("1.3 bug.py: untestable") == 1
 
 
-def test_a_long_history_is_told_briefly(bisect):
+def test_a_long_history_is_told_briefly_and_truly(bisect):
     lacks = "def double(n):\n    from toy import gone\n"  # its error names the environment's path
-    ran = bisect(*[(lacks, "")] * 3, *[(BROKEN, "")] * 16, bad="1.3")
-    assert ran.out.count("Could not judge") == 1 and "Could not judge 1.0, 1.1, 1.2," in ran.out
-    assert "1.3 [3 of 3], 15 from 1.4 to 1.18" in ran.out
+    opens = [(f"def double(n):\n    open('/no/{name}.conf')", "") for name in ("one", "two")]
+    ran = bisect(*opens, *[(lacks, "")] * 3, *[(BROKEN, "")] * 16, bad="1.5")
+    assert ran.out.count("Could not judge") == 3 and "Could not judge 1.2, 1.3, 1.4," in ran.out
+    assert "/no/two.conf" in ran.results["boundaries"][0]["reasons"]["1.1"]
+    assert "1.5 [3 of 3], all 15 from 1.6 to 1.20" in ran.out
+
+
+def test_a_row_with_a_release_that_was_not_run_lists_each_one(repro, index, script):
+    for number in range(20):
+        index.publish("toy", f"1.{number}", BROKEN, tag=COMPILED if number == 9 else "py3-none-any")
+    ran = repro("bisect", script(), "--package=toy", "--bad=1.0")
+    assert ran.results["axes"][0]["not_run"] == ["1.9"] and "1.7, 1.8, 1.10, 1.11" in ran.out
