@@ -101,7 +101,8 @@ class Behaviour:
 
     def _failure(self, outcome: Outcome, run: Outcome, *, is_caught: bool) -> Failure:
         # A crash may have no stack, and a thread has none of the top level.
-        lines = self.source.lines(outcome) or [max(run.reach.ran, default=1)]
+        own = self.source.lines(outcome)
+        lines = own if own and not outcome.where else [max(run.reach.ran, default=1), *own]
         position = self.script.position_of(lines[0])
         later = range(self.script.spans[position].stop, self.script.spans[-1].stop)
         so_far = replace(outcome, reach=Reach(not_run=tuple(later)))

@@ -24,6 +24,15 @@ def raising(error):
     return f"def double(n):\n    if n == 3: raise {error}\n    return 2 * n"
 
 
+IN_A_THREAD = code(
+    "import threading",
+    "def work():\n    assert toy.double(3) == 6",
+    "thread = threading.Thread(target=work)",
+    "thread.start()",
+    "thread.join()",
+)
+
+
 CALL = code("print(toy.double(3))")
 BOTH = code("print(toy.double(2))", "print(toy.double(3))")
 LOOKALIKES = {
@@ -144,6 +153,8 @@ def test_it_is_not_taken_for_the_bug(triage, name):
             BROKEN,
             "confirmed",
         ),
+        (IN_A_THREAD + ERROR, BROKEN, WORKING, "fixed"),
+        (IN_A_THREAD + ERROR, BROKEN, raising("KeyError(n)"), "observed"),
     ],
 )
 def test_the_bug_beside_them_is_found(triage, text, on_reported, on_newest, status):
