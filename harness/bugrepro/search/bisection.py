@@ -119,7 +119,7 @@ def _backward(
     tips = [p for p in older if p == older[0] or limit.branches[p] != limit.branches[p + 1]]
     if limit.whole:
         rest = [position for position in tips if position in untried]
-        return _outward(untried, last_bad, origin, limit.oldest) or rest[:2]
+        return _to_the_last_bad(untried, last_bad, origin, limit.oldest) or rest[:2]
     if len(untried) == len(older):
         return _outward(untried, last_bad, origin, limit.oldest)
     if adjacent := [p for p, expected in zip(untried, older, strict=False) if p == expected]:
@@ -129,18 +129,23 @@ def _backward(
 
 
 def _outward(untried: list[int], last_bad: int, origin: int, end: int) -> list[int]:
+    """First finds where the bad ones stop, and then looks just past them."""
+    if wanted := _to_the_last_bad(untried, last_bad, origin, end):
+        return wanted
+    if len(untried) <= FEW:
+        return untried[:2]
+    return [position for position in untried if abs(position - last_bad) <= NEAREST]
+
+
+def _to_the_last_bad(untried: list[int], last_bad: int, origin: int, end: int) -> list[int]:
     """Doubles its stride from `origin` towards `end`. `untried` runs the same way."""
     step = 1 if end > last_bad else -1
     strides = {origin + step * 2**power for power in range(abs(end - origin).bit_length())}
     if ahead := [position for position in untried if position in strides or position == end]:
         return ahead[:1]
-    # Only unknown releases were met. First find where the bad ones stop, then look just past them.
+    # Only unknown releases were met.
     adjacent = [p for n, p in enumerate(untried, 1) if p == last_bad + step * n]
-    if adjacent:
-        return [adjacent[len(adjacent) // 2]]
-    if len(untried) <= FEW:
-        return untried[:2]
-    return [position for position in untried if abs(position - last_bad) <= NEAREST]
+    return [adjacent[len(adjacent) // 2]] if adjacent else []
 
 
 def backport_positions(known: Known, points: Sequence[Point]) -> list[int]:

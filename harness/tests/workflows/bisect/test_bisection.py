@@ -16,7 +16,7 @@ from bugrepro.cases.model import Case, Spec
 from bugrepro.environments.planning.locks import Lock, Locked
 from bugrepro.execution.trial import Trial
 from bugrepro.results.model import AxisInfo, Location
-from bugrepro.search.bisection import Edge, Point
+from bugrepro.search.bisection import Answer, Edge, Point, SearchLimit, next_positions
 from bugrepro.support.errors import NoAnswer
 from bugrepro.symptoms.raises import Raises
 from bugrepro.workflows.axes.base import Axis
@@ -217,3 +217,11 @@ def test_a_fault_in_a_swap_blames_nobody():
     assert found.bisection.session.results.boundaries[-1].culprits == ()
     with pytest.raises(NoAnswer, match="a fault kept blame"):
         found.exit_code()
+
+
+def test_going_back_through_unknown_branches_tries_only_the_newest_patch_of_each():
+    limit, known = SearchLimit(tuple(at // 4 for at in range(13)), whole=True), {12: Answer.BAD}
+    while wanted := next_positions(known, 13, 12, limit):
+        known |= dict.fromkeys(wanted, Answer.UNKNOWN)
+    strides, newest_patches = {11, 10, 8, 4, 0}, {11, 7, 3}
+    assert known.keys() == {12} | strides | newest_patches
