@@ -9,7 +9,8 @@ want = -np.tril(np.linalg.solve(matrix.T, np.ones((3, 1))) @ np.linalg.solve(mat
 
 
 def gradient(alone):
-    a, b = (paddle.to_tensor(each, stop_gradient=False) for each in (matrix, right))
+    a = paddle.to_tensor(matrix, stop_gradient=False)
+    b = paddle.to_tensor(right, stop_gradient=alone)
     total = paddle.linalg.triangular_solve(a, b, upper=False).sum()
     return paddle.grad(total, [a] if alone else [a, b])[0].numpy()
 
