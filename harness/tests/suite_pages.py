@@ -20,7 +20,11 @@ def affected(history):
     for specifier in history.affected:
         first, gone = _bounds(specifier)
         if not first or (searched_from and Version(first) <= Version(searched_from)):
-            first = f"{first or searched_from or 'the oldest on the index'} or earlier"
+            first = (
+                f"{first or searched_from} (the oldest judged)"
+                if first or searched_from
+                else "the oldest on the index"
+            )
         end = ", and as far as was searched" if searched_to else ", with no fixed release found"
         ranges.append(f"from {first}" + (f", gone in {gone}" if gone else end))
     return f"{history.package} {'; '.join(ranges)}"

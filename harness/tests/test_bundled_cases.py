@@ -34,8 +34,8 @@ def test_the_docs_say_what_the_cases_do():
     ("searched", "affected", "words"),
     [
         (">=1.0", ">=1.1,<1.3", "toy from 1.1, gone in 1.3"),
-        (">=1.0", ">=1.0.0,<1.3", "toy from 1.0.0 or earlier, gone in 1.3"),
-        (">=1.0", "<1.3", "toy from 1.0 or earlier, gone in 1.3"),
+        (">=1.0", ">=1.0.0,<1.3", "toy from 1.0.0 (the oldest judged), gone in 1.3"),
+        (">=1.0", "<1.3", "toy from 1.0 (the oldest judged), gone in 1.3"),
         (">=1.0,<=1.4", ">=1.1", "toy from 1.1, and as far as was searched"),
         (">=1.0", ">=1.1", "toy from 1.1, with no fixed release found"),
     ],
