@@ -6,8 +6,6 @@ from textwrap import shorten
 
 from bugrepro.results.model import PRE_RELEASE, Boundary, Cell, Change
 from bugrepro.results.text.document import without_folders
-
-# Above this chance that the good side only got lucky, a boundary is a guess.
 from bugrepro.symptoms.odds import TRUSTED_MISS_CHANCE
 
 _SUBJECTS = {"date": "", "python": "Python"}
